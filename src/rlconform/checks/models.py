@@ -1,0 +1,158 @@
+"""Does each part of an observation reach a layer that suits it?"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from rlconform.checks.errors import is_refusal, judge_error
+from rlconform.verdict import Facts, Judgement, Verdict
+
+
+class Reading(StrEnum):
+    """From best to worst. A model is as good as its worst leaf."""
+
+    OK = "ok"
+    FLATTENED = "flattened"
+    MISREAD = "misread"
+    UNSUPPORTED = "unsupported"
+    CRASH = "crash"
+
+
+@dataclass(frozen=True)
+class LeafReading:
+    path: str
+    encoder: str
+    reading: Reading = Reading.OK
+    message: str = ""
+    cause: str = ""
+    fix: str = ""
+
+
+def is_image(leaf: Facts) -> bool:
+    """Three axes, or two axes of bytes. Any other 2-D Box is a matrix."""
+    axes = len(leaf["shape"])
+    return leaf["kind"] == "Box" and (axes == 3 or (axes == 2 and leaf["dtype"] == "uint8"))
+
+
+def channel_axis(shape: Sequence[int]) -> int | None:
+    """The shorter of an image's outer axes; the last where they tie; none for a grey image."""
+    if len(shape) == 2:
+        return None
+    return 0 if shape[0] < shape[2] else 2
+
+
+def read_leaf(leaf: Facts) -> LeafReading:
+    path, entry = leaf["path"], leaf["entry"]
+    if entry is None or not leaf["changes_output"]:
+        return LeafReading(
+            path,
+            "none",
+            Reading.MISREAD,
+            f"changing {path} leaves the output as it is, but should change it",
+            "The model drops this part of the observation.",
+            "Feed every part of the observation to an encoder.",
+        )
+    if is_image(leaf):
+        return _read_image(leaf)
+    if leaf["kind"] in ("Discrete", "MultiDiscrete"):
+        return _read_discrete(leaf)
+    return LeafReading(path, "CNN" if entry["kind"] == "convolution" else "MLP")
+
+
+def _read_image(leaf: Facts) -> LeafReading:
+    path, entry, shape = leaf["path"], leaf["entry"], tuple(leaf["shape"])
+    if entry["kind"] != "convolution":
+        return LeafReading(
+            path,
+            "MLP",
+            Reading.FLATTENED,
+            f"the image {path} {shape} reaches a dense layer with {entry['width']:,} inputs, "
+            "but should reach a convolution",
+            "The image is turned into a vector before the first layer.",
+            "Give the image an encoder of its own, as a Box of shape (height, width, channels).",
+        )
+    axis = channel_axis(shape)
+    wanted = 1 if axis is None else shape[axis]
+    on_channels = [a for a, lands in enumerate(leaf["axes"]) if lands == entry["channel_axis"]]
+    if on_channels == ([axis] if wanted > 1 else []):
+        return LeafReading(path, "CNN")
+    return LeafReading(
+        path,
+        "CNN",
+        Reading.MISREAD,
+        f"the image {path} {shape} is read as {entry['width']} channels along axis "
+        f"{', '.join(map(str, on_channels)) or 'none'}, but should be read as {wanted}"
+        + ("" if axis is None else f" along axis {axis}"),
+        "The convolution takes another axis for the channels.",
+        "Move the channels to the last axis: (height, width, channels).",
+    )
+
+
+def _read_discrete(leaf: Facts) -> LeafReading:
+    if leaf["entry"]["kind"] == "embedding":
+        return LeafReading(leaf["path"], "embedding")
+    if all(map(_is_one_hot, leaf["codes"])):
+        return LeafReading(leaf["path"], "one-hot")
+    return LeafReading(
+        leaf["path"],
+        "MLP",
+        Reading.MISREAD,
+        f"the {leaf['kind']} {leaf['path']} arrives as a number, but should arrive one-hot or "
+        "embedded",
+        "The network takes its values for points on a scale.",
+        "One-hot the value before the model.",
+    )
+
+
+def _is_one_hot(codes: Sequence[Sequence[float]]) -> bool:
+    """`codes` has a row for each value, and a column for each input that varies with it."""
+    if len(codes) <= 2:  # two values have no order to misread, so any two codes will do
+        return len(set(map(tuple, codes))) == len(codes)
+    owners = set()
+    for column in zip(*codes, strict=True):
+        cold = Counter(column).most_common(1)[0][0]
+        hot = [row for row, value in enumerate(column) if value != cold]
+        if len(hot) != 1:
+            return False
+        owners.add(hot[0])
+    return len(owners) == len(codes)
+
+
+def read_model(facts: Facts) -> Reading:
+    if error := facts.get("error"):
+        return Reading.UNSUPPORTED if is_refusal(error) else Reading.CRASH
+    if facts["trained"] is False:
+        return Reading.CRASH
+    return max((read_leaf(leaf).reading for leaf in facts["leaves"]), key=list(Reading).index)
+
+
+def check_model(name: str, facts: Facts) -> Judgement:
+    reading = read_model(facts)
+    leaves = [read_leaf(leaf) for leaf in facts["leaves"]]
+    observed = {
+        "reading": str(reading),
+        "model": facts["model"],
+        "parameters": facts["parameters"],
+        "encoders": {leaf.path: leaf.encoder for leaf in leaves},
+    }
+    if facts.get("error"):
+        judged = judge_error(facts["error"])
+        return Judgement(judged.verdict, judged.message, details=judged.details, observed=observed)
+    if reading is Reading.CRASH:
+        message = (
+            f"crash: a training step leaves {name}'s weights as they are, but should move them."
+        )
+        return Judgement(Verdict.CRASH, message, observed=observed)
+    if reading is Reading.OK:
+        routes = ", ".join(f"{leaf.path} to {leaf.encoder}" for leaf in leaves)
+        return Judgement(Verdict.PASS, f"ok: {name} sends {routes}.", observed=observed)
+    worst = next(leaf for leaf in leaves if leaf.reading is reading)
+    return Judgement(
+        Verdict.FAIL,
+        f"{reading}: in {name}, {worst.message}.",
+        cause=worst.cause,
+        fix=worst.fix,
+        details={"model": f"{facts['model']}, {facts['parameters']:,} parameters"},
+        observed=observed,
+    )

@@ -1,0 +1,178 @@
+"""Does the same seed give the same training?
+
+A run's `trace` is a list of events in the order they happened. An event has a `stage`, a `step`
+within that stage, and `tensors`: a digest for each name. Events are matched by stage and step, so
+threads that record side by side do not count as a difference.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from rlconform.verdict import Facts, Judgement, Verdict
+
+INITIAL = "initial weights"
+#: The stages whose tensors are weights.
+_TRAINED = ("optimizer step", "iteration")
+_SUSPECTS = {
+    INITIAL: "a network is built before its generator is seeded",
+    "environment": "an environment or the exploration draws from a generator with no seed",
+    "": "the training batch or the update differs: a generator with no seed, or threads that race",
+}
+_SEED_ALL = "Seed every generator, private ones too, before anything is built."
+
+
+@dataclass(frozen=True)
+class Difference:
+    stage: str
+    step: int
+    #: None where only one run reaches this step.
+    tensor: str | None
+
+    @property
+    def where(self) -> str:
+        return self.stage if self.stage == INITIAL else f"{self.stage} {self.step}"
+
+    def __str__(self) -> str:
+        what = "reached by one run only" if self.tensor is None else f'tensor "{self.tensor}"'
+        return f"{self.where}, {what}"
+
+
+def first_difference(ours: Sequence[Facts], theirs: Sequence[Facts]) -> Difference | None:
+    left, right = ({(e["stage"], e["step"]): e["tensors"] for e in t} for t in (ours, theirs))
+    for key in left | right:
+        if key not in left or key not in right:
+            return Difference(*key, None)
+        for name in left[key] | right[key]:
+            if left[key].get(name) != right[key].get(name):
+                return Difference(*key, name)
+    return None
+
+
+def check_same_seed(name: str, runs: Sequence[Facts]) -> Judgement:
+    if len(runs) < 2:
+        return _no_evidence(f"{name} ran once, but should run twice to be compared.")
+    if unfit := _lacks_evidence(name, runs):
+        return unfit
+    for run in runs[1:]:
+        if found := first_difference(runs[0]["trace"], run["trace"]):
+            suspect = next(text for key, text in _SUSPECTS.items() if found.stage.startswith(key))
+            return Judgement(
+                Verdict.FAIL,
+                f"{name} differs from its twin at {found.where}, but should be identical "
+                f"(seed {run['seed']}).",
+                details={"first difference": str(found)},
+                cause=f"suspect: {suspect}.",
+                fix=_SEED_ALL,
+            )
+    events = len(runs[0]["trace"])
+    return Judgement(Verdict.PASS, f"{name} is identical in {len(runs)} runs of {events} events.")
+
+
+def check_other_seed(name: str, runs: Sequence[Facts]) -> Judgement:
+    if unfit := _lacks_evidence(name, runs):
+        return unfit
+    ours, theirs = runs
+    seeds = f"seeds {ours['seed']} and {theirs['seed']}"
+    if found := first_difference(_evidence(ours), _evidence(theirs)):
+        return Judgement(Verdict.PASS, f"{name} differs between {seeds} at {found}.")
+    return Judgement(
+        Verdict.FAIL,
+        f"{name} trains the same with {seeds}, but should differ.",
+        cause="suspect: the seed is ignored, or replaced by a constant.",
+        fix="Pass the run's seed to every generator.",
+    )
+
+
+def check_resume(name: str, straight: Facts, before: Facts, after: Facts) -> Judgement:
+    """`before` stops at a checkpoint, and `after` goes on from it in another process."""
+    if unfit := _lacks_evidence(name, [straight, before]):
+        return unfit
+    resumed = before["trace"] + after["trace"]
+    if not any(event["stage"] in _TRAINED for event in after["trace"]):
+        return _no_evidence(f"{name} makes no update after its checkpoint, but should train on.")
+    if found := first_difference(straight["trace"], resumed):
+        return Judgement(
+            Verdict.FAIL,
+            f"{name}, resumed from a checkpoint, differs at {found.where}, but should equal "
+            "the run that never stopped.",
+            details={"first difference": str(found)},
+            cause="suspect: the checkpoint leaves out some state.",
+            fix="Save the optimizers, the buffers, the environment and every generator's state.",
+        )
+    return Judgement(Verdict.PASS, f"{name} resumes exactly, over {len(resumed)} events.")
+
+
+def check_runner_streams(name: str, runs: Sequence[Facts], runners: int) -> Judgement:
+    """Each run's `streams` holds, for each env runner, the events of its first steps."""
+    for run in runs:
+        if (count := sum(map(bool, run["streams"].values()))) != runners:
+            return _no_evidence(
+                f"{name} has {count} env runners that step, but should have {runners}."
+            )
+    streams = runs[0]["streams"]
+    for one, other in combinations(streams, 2):
+        for tensor in ("start", "action"):
+            ours, theirs = (
+                [
+                    event["tensors"][tensor]
+                    for event in streams[runner]
+                    if tensor in event["tensors"]
+                ]
+                for runner in (one, other)
+            )
+            shared = min(len(ours), len(theirs))
+            if ours[:shared] == theirs[:shared]:
+                return Judgement(
+                    Verdict.FAIL,
+                    f"{name}'s env runners {one} and {other} draw the same {tensor}s, but should "
+                    "have distinct streams.",
+                    cause="suspect: both get the same seed.",
+                    fix="Add the runner's index to its seed.",
+                )
+    for run in runs[1:]:
+        for runner, stream in streams.items():
+            if found := first_difference(stream, run["streams"].get(runner, [])):
+                return Judgement(
+                    Verdict.FAIL,
+                    f"{name}'s env runner {runner} differs from its twin at {found.where}, but "
+                    "should repeat.",
+                    details={"first difference": str(found)},
+                    cause=f"suspect: {_SUSPECTS['environment']}.",
+                    fix=_SEED_ALL,
+                )
+    return Judgement(Verdict.PASS, f"{name}'s {runners} env runners are distinct and repeat.")
+
+
+def _evidence(run: Facts) -> list[Facts]:
+    """The weights; for an algorithm that has none, all that it did."""
+    stages = (INITIAL, *_TRAINED)
+    return [e for e in run["trace"] if e["stage"] in stages or not run.get("learns", True)]
+
+
+def _lacks_evidence(name: str, runs: Sequence[Facts]) -> Judgement | None:
+    for run in runs:
+        if not run["trace"]:
+            return _no_evidence(f"{name} left an empty trace, but should record its training.")
+        if run.get("learns", True) and not _weights_moved(run["trace"]):
+            return _no_evidence(f"{name}'s weights never moved, but should change in training.")
+    return None
+
+
+def _weights_moved(trace: Sequence[Facts]) -> bool:
+    first: dict[str, str] = {}
+    return any(
+        first.setdefault(name, digest) != digest
+        for event in trace
+        if event["stage"] in (INITIAL, *_TRAINED)
+        for name, digest in event["tensors"].items()
+    )
+
+
+def _no_evidence(message: str) -> Judgement:
+    return Judgement(
+        Verdict.FAIL,
+        message,
+        cause="Runs that do nothing match each other, which proves nothing.",
+        fix="Train long enough for an update, with a learning rate above zero.",
+    )

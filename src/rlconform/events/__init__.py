@@ -1,0 +1,1 @@
+"""Reading what a training run logged: event files and result.json."""

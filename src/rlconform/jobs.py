@@ -1,0 +1,55 @@
+"""The jobs that the suites give to probes."""
+
+import tomllib
+from pathlib import Path
+
+from rlconform import paths
+from rlconform.lab import Job
+from rlconform.recipes import merged
+from rlconform.spaces.build import parse_space
+from rlconform.target import Target
+from rlconform.verdict import Facts, not_run
+
+SEED = 7
+OTHER_SEED = 8
+TRAINER_STEPS = 70
+#: The metric that the event cases add, and the first iteration that has it.
+LATE_METRIC = "late_metric"
+ITERATIONS = 3
+
+
+def trainer(target: Target, name: str | Path, env: str, device: str = "cpu") -> Job:
+    """`name` is one of fixtures/trainers, or the path of a file like them."""
+    target.require("torch", "numpy", *([] if env in ("point", "pixels") else ["gymnasium"]))
+    path = name if isinstance(name, Path) else paths.FIXTURES / "trainers" / f"{name.lower()}.py"
+    arguments = {"path": str(path), "env": env, "device": device}
+    return Job("trainers.trace", {**arguments, "seed": SEED, "steps": TRAINER_STEPS})
+
+
+def training(recipe: Facts, device: str = "cpu") -> Job:
+    return Job("training.trace", {"recipe": recipe, "device": device, "seed": SEED})
+
+
+def runs_needed(recipe: Facts) -> int:
+    """One matching pair proves little where threads race."""
+    return 4 if recipe["threaded"] else 2
+
+
+def logging(recipe: Facts, via: str) -> Job:
+    """`via` is "tune" or "train"."""
+    arguments = {"via": via, "iterations": ITERATIONS, "late_metric": LATE_METRIC}
+    return Job("logs.write", {"recipe": recipe, **arguments})
+
+
+def spaces() -> dict[str, Facts]:
+    table = tomllib.loads((paths.FIXTURES / "spaces.toml").read_text())
+    return {name: parse_space(text) for name, text in table.items()}
+
+
+def model(recipe: Facts, space: Facts, *, flatten: bool = False, train: bool = True) -> Job:
+    if reason := recipe.get("fixed_observations"):
+        raise not_run(recipe["algorithm"], reason)
+    changes = {"config": recipe["models"], "flatten": flatten}
+    return Job(
+        "models.examine", {"recipe": merged(recipe, changes), "space": space, "train": train}
+    )

@@ -1,0 +1,108 @@
+"""Warm probes, and the ways in which a case puts them to work."""
+
+import contextlib
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rlconform import paths
+from rlconform.checks.errors import judge_error
+from rlconform.client import Probe
+from rlconform.target import Target
+from rlconform.verdict import Decided, Facts, not_run
+
+DEFAULT_TIMEOUT = 300.0
+
+
+@dataclass(frozen=True)
+class Job:
+    """An operation of the probe (`module.function`) with its arguments."""
+
+    operation: str
+    arguments: dict[str, Any]
+
+    def but(self, **changes: Any) -> "Job":
+        return Job(self.operation, self.arguments | changes)
+
+
+class Lab:
+    """Two separately started probes with different hash seeds. A lost one is replaced.
+
+    With a `memo` folder, a numbered run of a job is made once and serves every case that
+    asks for it, in any worker.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        *,
+        timeout: float = DEFAULT_TIMEOUT,
+        allow_network: bool = False,
+        memo: Path | None = None,
+    ) -> None:
+        self.target = target
+        self.timeout = timeout
+        #: The facts of every run since this list was last cleared.
+        self.facts: list[Facts] = []
+        self._allow_network = allow_network
+        self._memo = memo
+        self._probes: dict[int, Probe] = {}
+
+    def run(self, job: Job, *, twin: int = 0) -> Facts:
+        probe = self._probe(twin)
+        probe.send(job.operation, job.arguments)
+        return self._keep(self._receive(probe))
+
+    def twins(self, job: Job, runs: int = 2) -> list[Facts]:
+        """The same job several times, in turn in the two probes."""
+        return [self._numbered(job, number) for number in range(runs)]
+
+    def each(self, jobs: Sequence[Job]) -> list[Facts]:
+        """The first run of each job."""
+        return [self._numbered(job, 0) for job in jobs]
+
+    def _numbered(self, job: Job, number: int) -> Facts:
+        if self._memo is None:
+            return self.run(job, twin=number % 2)
+        key = json.dumps([job.operation, job.arguments, number], sort_keys=True)
+        kept = self._memo / hashlib.sha256(key.encode()).hexdigest()
+        with contextlib.suppress(OSError):
+            return self._keep(json.loads(kept.read_text()))
+        facts = self.run(job, twin=number % 2)
+        with contextlib.suppress(OSError):
+            paths.write_atomically(kept, json.dumps(facts))
+        return facts
+
+    def _keep(self, facts: Facts) -> Facts:
+        self.facts.append(facts)
+        return facts
+
+    def _probe(self, twin: int) -> Probe:
+        if twin in self._probes and not self._probes[twin].usable:
+            self._probes.pop(twin).close()
+        if twin not in self._probes:
+            self._probes[twin] = Probe(
+                self.target.python, hash_seed=twin + 1, allow_network=self._allow_network
+            )
+        return self._probes[twin]
+
+    def _receive(self, probe: Probe) -> Facts:
+        reply = probe.receive(self.timeout)
+        if reply["spent"]:
+            probe.alive = False  # replaced on its next use; its files are readable until then
+        if "missing" in reply:
+            missing = reply["missing"]
+            fix = missing["fix"] or self.target.install_command(missing["name"])
+            raise not_run(missing["name"], missing["reason"], fix)
+        if "error" in reply:
+            self._keep({"error": reply["error"]})
+            raise Decided(judge_error(reply["error"]))
+        return reply["facts"]
+
+    def close(self) -> None:
+        """End the probes. The lab starts new ones if it is used again."""
+        while self._probes:
+            self._probes.popitem()[1].close()

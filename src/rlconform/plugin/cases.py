@@ -1,0 +1,136 @@
+"""Runs one case: gives it a lab, takes its judgement, and settles it against the expectations."""
+
+import json
+import shlex
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from typing import Any
+
+import pytest
+from packaging.utils import canonicalize_name
+
+from rlconform import paths, recipes
+from rlconform.expectations import settle
+from rlconform.lab import Lab
+from rlconform.plugin.options import RUN
+from rlconform.results import CaseResult
+from rlconform.target import Target
+from rlconform.verdict import Decided, Judgement, Verdict
+
+_RESULT = pytest.StashKey[CaseResult]()
+
+
+def case_id(item: pytest.Item) -> str:
+    """The same wherever the suites are installed."""
+    path = item.path.resolve()
+    inside = path.is_relative_to(paths.SUITES)
+    return f"{path.relative_to(paths.SUITES).as_posix() if inside else path.name}::{item.name}"
+
+
+def is_case(item: pytest.Item) -> bool:
+    return "lab" in getattr(item, "fixturenames", ())
+
+
+@pytest.fixture(scope="session")
+def target(pytestconfig: pytest.Config) -> Target:
+    """The interpreter under test."""
+    return pytestconfig.stash[RUN].target
+
+
+@pytest.fixture(scope="session")
+def warm_lab(pytestconfig: pytest.Config, target: Target) -> Iterator[Lab]:
+    """This worker's probes. A case takes `lab` instead."""
+    option = pytestconfig.option
+    lab = Lab(
+        target,
+        timeout=option.rl_timeout,
+        allow_network=option.rl_allow_network,
+        memo=None if option.rl_isolate else pytestconfig.stash[RUN].memo,
+    )
+    yield lab
+    lab.close()
+
+
+@pytest.fixture
+def lab(pytestconfig: pytest.Config, warm_lab: Lab) -> Iterator[Lab]:
+    """Makes the test a conformance case, which ends by passing a judgement to `conclude`."""
+    warm_lab.facts.clear()
+    yield warm_lab
+    if pytestconfig.option.rl_isolate:
+        warm_lab.close()
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """The arguments `algorithm` and `online_algorithm` range over the target's own registry."""
+    for name in ("algorithm", "online_algorithm"):
+        if name in metafunc.fixturenames:
+            target = metafunc.config.stash[RUN].target
+            metafunc.parametrize(name, recipes.algorithms(target, online_only=name != "algorithm"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Function) -> Generator[None, None, None]:
+    __tracebackhide__ = True
+    if not is_case(item):
+        return (yield)
+    try:
+        yield
+    except Decided as decided:
+        found = decided.judgement
+    else:
+        found = Judgement(Verdict.FAIL, "The case ends with no judgement, but should conclude.")
+    judgement = _record(item, found)
+    if judgement.verdict is Verdict.NOT_RUN:
+        pytest.skip("; ".join(filter(None, [judgement.message, judgement.fix])))
+    if judgement.verdict.is_red:
+        pytest.fail(judgement.text(run_again=item.stash[_RESULT].command), pytrace=False)
+    if judgement.verdict is not Verdict.PASS:
+        pytest.xfail(f"{judgement.verdict.label}: {judgement.cause}")
+    return None
+
+
+def _record(item: pytest.Function, found: Judgement) -> Judgement:
+    option = item.config.option
+    judgement, entry = settle(case_id(item), found, item.config.stash[RUN].expectations)
+    required = {canonicalize_name(name) for names in option.require for name in names.split(",")}
+    if found.verdict is Verdict.NOT_RUN and canonicalize_name(found.needs) in required:
+        message = (
+            f"The case is not run, but --require {found.needs} says it should: {found.message}"
+        )
+        judgement = replace(found, verdict=Verdict.FAIL, message=message)
+    again = [
+        "pytest",
+        item.nodeid,
+        *([f"--rl-python={option.rl_python}"] if option.rl_python else []),
+    ]
+    lab: Any = item.funcargs["lab"]
+    item.stash[_RESULT] = CaseResult(
+        id=case_id(item),
+        verdict=judgement.verdict,
+        found=found.verdict,
+        message=judgement.message,
+        cause=judgement.cause,
+        fix=judgement.fix,
+        details={label: text for label, text in judgement.details.items() if text},
+        observed=dict(judgement.observed),
+        expectation=entry.id if entry else "",
+        intermittent=any(
+            e.intermittent and e.covers(case_id(item)) for e in item.config.stash[RUN].expectations
+        ),
+        link=entry.link if entry else "",
+        command=shlex.join(again),
+        facts=list(lab.facts),
+    )
+    return judgement
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
+    """Puts the result on the report, which is how it gets from a worker to the controller."""
+    report = yield
+    if is_case(item):
+        report.rlconform_case = case_id(item)
+        if report.when == "call" and _RESULT in item.stash:
+            result = replace(item.stash[_RESULT], seconds=round(report.duration, 3))
+            report.rlconform_result = json.dumps(vars(result))
+    return report

@@ -1,0 +1,102 @@
+"""The command-line options, and the settings of a run that follow from them."""
+
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from rlconform import contained, paths, system
+from rlconform.errors import InputError
+from rlconform.expectations import Expectation, load_expectations
+from rlconform.lab import DEFAULT_TIMEOUT
+from rlconform.target import Target, inspect_target
+
+#: Two probes, each with a Ray instance and a few workers that have imported torch.
+_BYTES_PER_WORKER = 5 * 2**30
+
+
+@dataclass
+class Run:
+    python: str | None
+    entries: list[Expectation]
+    #: Shared by all workers, for the runs that serve several cases.
+    memo: Path
+
+    @cached_property
+    def target(self) -> Target:
+        return inspect_target(self.python)
+
+    @cached_property
+    def expectations(self) -> list[Expectation]:
+        return [entry for entry in self.entries if entry.holds_for(self.target.versions)]
+
+
+RUN = pytest.StashKey[Run]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("rlconform").addoption
+    add("--rl-python", metavar="PATH", help="the interpreter or environment to test")
+    add("--rl-results", metavar="FILE", help="write every case's verdict and facts as JSON")
+    add("--rl-cell", metavar="NAME", help="this run's column in a report (default: FILE's stem)")
+    add("--rl-expectations", metavar="FILE", help="use this in place of suites/expectations.toml")
+    add("--rl-isolate", action="store_true", help="give every case fresh probes")
+    add(
+        "--rl-timeout",
+        type=float,
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help="the time limit of one run in a probe (default: %(default)s)",
+    )
+    add(
+        "--rl-allow-network",
+        action="store_true",
+        help="run a Ray that cannot be kept on loopback, where there are no network namespaces",
+    )
+    add(
+        "--require",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="fail the cases that are not run for want of this device or package",
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    shared = getattr(config, "workerinput", {}).get("rlconform")
+    chosen = config.getoption("rl_expectations")
+    try:
+        entries = load_expectations(Path(chosen) if chosen else paths.SUITES / "expectations.toml")
+        if config.getoption("rl_python") and not shared:
+            inspect_target(config.getoption("rl_python"), registry=False)
+        if not config.getoption("rl_timeout") > 0:
+            raise InputError("--rl-timeout should be above zero")
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None
+    memo = Path(shared["memo"] if shared else tempfile.mkdtemp(prefix="rlconform-"))
+    run = config.stash[RUN] = Run(config.getoption("rl_python"), entries, memo)
+    if shared:
+        contained.OWNERS.append(shared["controller"])
+        run.target = Target(Path(shared["python"]), shared["versions"], shared["rllib"])
+    else:
+        config.add_cleanup(lambda: shutil.rmtree(memo, ignore_errors=True))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    run = node.config.stash[RUN]
+    shared = {"memo": str(run.memo), "controller": os.getpid()}
+    node.workerinput["rlconform"] = shared | vars(run.target) | {"python": str(run.target.python)}
+
+
+@pytest.hookimpl(optionalhook=True, wrapper=True)
+def pytest_xdist_auto_num_workers() -> Any:
+    workers = yield
+    memory = system.memory_bytes()
+    return workers if memory is None else max(1, min(workers, memory // _BYTES_PER_WORKER))

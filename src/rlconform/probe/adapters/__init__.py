@@ -1,0 +1,1 @@
+"""One adapter for each generation of RLlib's API. All that differs by version is here."""

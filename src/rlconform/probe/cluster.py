@@ -1,0 +1,64 @@
+"""The one Ray instance of this probe."""
+
+from __future__ import annotations
+
+import gc
+import os
+from pathlib import Path
+
+from . import state
+from .faults import Missing
+
+#: Logical CPUs. Ray Data's actors need some that Tune has not reserved, or they wait for ever.
+_CPUS = 12
+_OBJECT_STORE_BYTES = 300_000_000
+
+
+def _require_containment() -> None:
+    import ray
+
+    constants = getattr(getattr(ray, "_private", None), "ray_constants", None)
+    has_switch = getattr(constants, "ENABLE_RAY_CLUSTER", True) is False
+    if not (
+        has_switch
+        or os.environ.get("RLCONFORM_NAMESPACE")
+        or os.environ.get("RLCONFORM_ALLOW_NETWORK")
+    ):
+        raise Missing(
+            "namespace",
+            "this Ray has no switch that keeps it on loopback, and the system allows no network "
+            "namespace",
+            "Pass --rl-allow-network to let it use this machine's network.",
+        )
+
+
+def _is_broken() -> bool:
+    import ray
+
+    # Ray 1.x keeps the worker module at the top level.
+    node = (getattr(ray._private, "worker", None) or ray.worker)._global_node
+    vital = [process for name in ("raylet", "gcs_server") for process in node.all_processes[name]]
+    return any(info.process.poll() is not None for info in vital)
+
+
+def start() -> None:
+    """Start Ray unless it runs. Only a probe that the driver has contained gets this far."""
+    import ray
+
+    if ray.is_initialized():
+        return
+    _require_containment()
+    # An idle worker costs a second of start-up, and most cases need none.
+    os.environ["RAY_enable_worker_prestart"] = "0"  # noqa: SIM112
+    os.environ["RAY_prestart_worker_first_driver"] = "0"  # noqa: SIM112
+    before = dict(os.environ)
+    ray.init(
+        num_cpus=_CPUS,
+        include_dashboard=False,
+        object_store_memory=_OBJECT_STORE_BYTES,
+        _temp_dir=str(Path(os.environ["RAY_TMPDIR"], "ray")),
+    )
+    state.LASTING_ENVIRONMENT.update(os.environ.items() - before.items())
+    state.SPENT_CHECKS.append(_is_broken)
+    gc.collect()
+    gc.freeze()  # or each collection between cases walks all of RLlib and torch

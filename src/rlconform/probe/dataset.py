@@ -1,0 +1,29 @@
+"""Random play, as data for the offline algorithms."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from rlconform_fixtures.envs import OLD_GYM, draw
+
+_EPISODES = 8
+
+
+def play(env: Any) -> list[dict[str, Any]]:
+    """The same episodes on every call, each as RLlib's columns."""
+    rng, episodes = np.random.RandomState(0), []
+    for number in range(_EPISODES):
+        if OLD_GYM:
+            env.seed(number)
+        observation = env.reset() if OLD_GYM else env.reset(seed=number)[0]
+        rows: list[dict[str, Any]] = []
+        while not (rows and rows[-1]["terminateds"]):
+            action = draw(env.action_space, rng)
+            following, reward, *ended, _ = env.step(action)
+            row = {"eps_id": number, "t": len(rows), "obs": observation, "actions": action}
+            rows.append({**row, "rewards": float(reward), "new_obs": following})
+            rows[-1].update(terminateds=any(ended), truncateds=False)
+            observation = following
+        episodes.append({column: np.array([row[column] for row in rows]) for column in rows[0]})
+    return episodes

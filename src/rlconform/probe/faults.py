@@ -1,0 +1,111 @@
+"""Turns exceptions into facts."""
+
+from __future__ import annotations
+
+import contextlib
+import dis
+import re
+import threading
+import traceback
+from pathlib import Path
+from typing import Any, Callable, Iterator
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_LONGEST_MESSAGE = 600
+#: Modules whose distribution has another name.
+_DISTRIBUTIONS = {"PIL": "pillow", "cv2": "opencv-python-headless", "tree": "dm-tree"}
+
+
+class Missing(Exception):
+    """The case needs a package or a device that the target lacks."""
+
+    def __init__(self, name: str, reason: str, fix: str = "") -> None:
+        super().__init__(reason)
+        self.name, self.fix = name, fix
+
+
+@contextlib.contextmanager
+def needing_packages(who: str) -> Iterator[None]:
+    """An import of somebody else's package that fails in here makes the case "not run"."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        module = (error.name or "ray").partition(".")[0]
+        if module == "ray":
+            raise
+        name = _DISTRIBUTIONS.get(module, module)
+        raise Missing(name, f"{who} needs {name}, which is not installed") from error
+
+
+def require_device(device: str) -> None:
+    if device == "cuda":
+        with needing_packages("CUDA"):
+            import torch
+        if not torch.cuda.is_available():
+            raise Missing(
+                "cuda", "torch sees no CUDA device", "Use a GPU and a CUDA build of torch."
+            )
+
+
+@contextlib.contextmanager
+def stage(name: str) -> Iterator[None]:
+    """Label an exception with the part of the work that raised it."""
+    try:
+        yield
+    except Exception as error:
+        error.__dict__.setdefault("rlconform_stage", name)
+        raise
+
+
+@contextlib.contextmanager
+def watching_threads() -> Iterator[Callable[[], None]]:
+    """Yields a function that raises what any thread started in here has died of."""
+    older, deaths = set(threading.enumerate()), []
+    usual = threading.excepthook
+
+    def note(death: Any) -> None:
+        if death.thread not in older:
+            deaths.append(death.exc_value)
+        usual(death)
+
+    def reraise() -> None:
+        if deaths:
+            raise deaths[0]
+
+    threading.excepthook = note
+    try:
+        yield reraise
+    finally:
+        threading.excepthook = usual
+
+
+def describe(error: BaseException) -> dict[str, Any]:
+    root = error
+    while root.__cause__ is not None:
+        root = root.__cause__
+    innermost = root.__traceback__ or error.__traceback__
+    assert innermost is not None
+    while innermost.tb_next is not None:
+        innermost = innermost.tb_next
+    code = innermost.tb_frame.f_code
+    message = " ".join(_COLOUR.sub("", str(root)).split())
+    if len(message) > _LONGEST_MESSAGE:  # an error from a Ray worker has its point at the end
+        half = _LONGEST_MESSAGE // 2
+        message = f"{message[:half]} ... {message[-half:]}"
+    lines = traceback.format_exception(type(error), error, error.__traceback__)
+    return {
+        "type": type(root).__name__,
+        "message": message,
+        "stage": getattr(error, "rlconform_stage", "run"),
+        "file": _from_package(code.co_filename),
+        "line": innermost.tb_lineno,
+        "deliberate": dis.opname[code.co_code[innermost.tb_lasti]] == "RAISE_VARARGS",
+        "traceback": _COLOUR.sub("", "".join(lines))[-6000:],
+    }
+
+
+def _from_package(filename: str) -> str:
+    """A file's path from its top-level package down, the same on every machine."""
+    path = Path(filename)
+    packages = [folder for folder in path.parents if (folder / "__init__.py").exists()]
+    return path.relative_to(packages[-1].parent).as_posix() if packages else filename

@@ -1,0 +1,57 @@
+"""Keeps one case from leaking into the next in a warm probe."""
+
+from __future__ import annotations
+
+import gc
+import os
+import random
+import sys
+from typing import Any, Callable
+
+#: Asked after each case: is this process unfit for another?
+SPENT_CHECKS: list[Callable[[], bool]] = []
+#: Variables that a library set once for the life of the process.
+LASTING_ENVIRONMENT: dict[str, str] = {}
+
+
+class CleanSlate:
+    """Restores the environment and torch's process-wide flags, and unseeds the global generators.
+
+    Twins that have both run a seeded case hold the same generator states. Left so, they would
+    make an unseeded training look reproducible.
+    """
+
+    def __enter__(self) -> None:
+        self._environment = dict(os.environ)
+        self._torch = _torch_flags()
+        random.seed()
+        if numpy := sys.modules.get("numpy"):
+            numpy.random.seed()
+        if torch := sys.modules.get("torch"):
+            torch.seed()
+
+    def __exit__(self, *_: object) -> None:
+        os.environ.clear()
+        os.environ.update({**self._environment, **LASTING_ENVIRONMENT})
+        if torch := sys.modules.get("torch"):
+            torch.use_deterministic_algorithms(self._torch["deterministic"])
+            torch.backends.cudnn.deterministic = self._torch["cudnn_deterministic"]
+            torch.backends.cudnn.benchmark = self._torch["cudnn_benchmark"]
+            torch.set_num_threads(self._torch["threads"])
+            torch.set_default_dtype(self._torch["dtype"] or torch.float32)
+            torch.set_grad_enabled(True)
+
+    def spent(self) -> bool:
+        gc.collect()  # releases the case's Ray actors
+        return any(check() for check in SPENT_CHECKS)
+
+
+def _torch_flags() -> dict[str, Any]:
+    torch = sys.modules.get("torch")
+    return {
+        "deterministic": bool(torch and torch.are_deterministic_algorithms_enabled()),
+        "cudnn_deterministic": bool(torch and torch.backends.cudnn.deterministic),
+        "cudnn_benchmark": bool(torch and torch.backends.cudnn.benchmark),
+        "threads": torch.get_num_threads() if torch else 1,
+        "dtype": torch and torch.get_default_dtype(),
+    }

@@ -1,0 +1,52 @@
+"""Makes a recipe's environment, and records the first steps that each env runner takes in it."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from rlconform_fixtures.envs import OLD_GYM, gym
+
+from .digest import digest
+from .named import find
+
+#: No more than one rollout fragment, which is sampled before any weights can race to the runner.
+STEPS = 32
+
+
+class Recorded(gym.Wrapper):
+    def __init__(self, env: Any, path: Path) -> None:
+        super().__init__(env)
+        self._path, self._steps, self._start = path, 0, None
+
+    def reset(self, **options: Any) -> Any:
+        outcome = self.env.reset(**options)
+        self._start = outcome if OLD_GYM else outcome[0]
+        return outcome
+
+    def step(self, action: Any) -> Any:
+        outcome = self.env.step(action)
+        if self._steps < STEPS:
+            self._steps += 1
+            tensors = {"start": self._start, "action": action, "observation": outcome[0]}
+            digests = {name: digest(value) for name, value in tensors.items() if value is not None}
+            with self._path.open("a") as stream:
+                event = {"stage": "environment step", "step": self._steps, "tensors": digests}
+                stream.write(json.dumps(event) + "\n")
+        self._start = None
+        return outcome
+
+
+def make_env(name: str, streams: str | None, config: Any) -> Any:
+    env = find(name)(config)
+    return Recorded(env, Path(streams, str(config.worker_index))) if streams else env
+
+
+def read(folder: str) -> dict[str, list[dict[str, Any]]]:
+    """Each env runner's events. RLlib may check an environment first, so the last ones count."""
+    streams = {}
+    for path in sorted(Path(folder).iterdir()):
+        events = [json.loads(line) for line in path.read_text().splitlines()]
+        streams[path.name] = list({event["step"]: event for event in events}.values())
+    return streams

@@ -1,0 +1,97 @@
+"""Trains an RLlib algorithm briefly, and traces it."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import tempfile
+import time
+from typing import Any, Callable, Iterator
+
+from . import streams
+from .adapters.base import Recipe
+from .digest import Trace, digests
+from .faults import stage, watching_threads
+from .rllib import adapter, built
+
+_ITERATIONS = 3
+#: Enough for a learner thread to send weights back to the samplers twice.
+_THREADED_UPDATES = 24
+#: An algorithm that has not trained by then never will.
+_PATIENCE_SECONDS = 90
+_PATIENCE_ITERATIONS = 40
+
+
+@contextlib.contextmanager
+def after_each_update(note: Callable[[Any], None]) -> Iterator[bool]:
+    """Call `note` with each torch optimizer that has stepped. Yields whether that is possible."""
+    module = sys.modules.get("torch.optim.optimizer")
+    register = getattr(module, "register_optimizer_step_post_hook", None)
+    with register(lambda optimizer, *_: note(optimizer)) if register else contextlib.nullcontext():
+        yield register is not None
+
+
+def train_until(algorithm: Any, recipe: Recipe, enough: Callable[[], bool]) -> bool:
+    """Call `train` until `enough`, or until it is clear that this will not come."""
+    deadline, calls = time.monotonic() + _PATIENCE_SECONDS, 0
+    waits = recipe["threaded"] or recipe["runners"]
+    while time.monotonic() < deadline and (waits or calls < _PATIENCE_ITERATIONS):
+        with stage("training step"):
+            algorithm.train()
+        calls += 1
+        if enough():
+            return True
+    return False
+
+
+def trace(recipe: Recipe, device: str, seed: int) -> dict[str, Any]:
+    folder = tempfile.mkdtemp()
+    watched = not (recipe["offline"] or "policies" in recipe or recipe.get("unwrapped"))
+    config = adapter().configure(recipe, seed, device, folder if watched else None)
+    recorded = Trace()
+    with watching_threads() as reraise, built(recipe, config) as algorithm:
+        weights = adapter().weights(algorithm)
+        names = {id(tensor): name for name, tensor in weights.items()}
+        recorded.add("initial weights", weights)
+        latest = digests(weights)
+
+        def note(optimizer: Any) -> None:
+            stepped = [p for group in optimizer.param_groups for p in group["params"]]
+            named = {names[id(p)]: p for p in stepped if id(p) in names}
+            if named and not (in_thread and recorded.counts["optimizer step"] >= _THREADED_UPDATES):
+                gradients = {name: p.grad for name, p in named.items() if p.grad is not None}
+                recorded.add("gradients", gradients)
+                recorded.add("optimizer step", named)
+
+        def enough() -> bool:
+            nonlocal latest
+            reraise()
+            if in_thread:  # weights read from this thread would be caught in mid-update
+                return recorded.counts["optimizer step"] >= _THREADED_UPDATES
+            now = adapter().weights(algorithm)
+            if digests(now) != latest or not recipe["learns"]:
+                latest = digests(now)
+                recorded.add("iteration", now)
+            return recorded.counts["iteration"] >= _ITERATIONS
+
+        with after_each_update(note) as hooked:
+            in_thread = hooked and recipe["threaded"]
+            train_until(algorithm, recipe, enough)
+        if watched and recipe["runners"]:
+            _await_runners(algorithm, recipe, folder)
+    sampled = streams.read(folder)
+    facts = {"seed": seed, "learns": recipe["learns"], "trace": recorded.events, "streams": sampled}
+    if not recipe["learns"]:
+        facts["trace"] = [event for stream in sampled.values() for event in stream]
+    return facts
+
+
+def _await_runners(algorithm: Any, recipe: Recipe, folder: str) -> None:
+    """An asynchronous algorithm may finish on one runner's samples before the other has begun."""
+
+    def all_stepped() -> bool:
+        full = [s for s in streams.read(folder).values() if len(s) >= streams.STEPS]
+        return len(full) >= recipe["runners"]
+
+    if recipe["threaded"] and not all_stepped():
+        train_until(algorithm, recipe, all_stepped)

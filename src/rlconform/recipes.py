@@ -1,0 +1,93 @@
+"""How to run each RLlib algorithm on a tiny budget, read from fixtures/recipes."""
+
+import functools
+import tomllib
+from typing import Any
+
+from rlconform import paths
+from rlconform.target import Target
+from rlconform.verdict import Decided, Facts, Judgement, Verdict, not_run
+
+_DEFAULTS: Facts = {
+    "env": "envs.cartpole",
+    "env_config": {},
+    "actions": "discrete",
+    "runners": 0,
+    "offline": False,
+    "threaded": False,
+    "learns": True,
+    "needs": [],
+    "config": {},
+    "models": {},
+    "evaluation": {},
+}
+#: Two agents in rock-paper-scissors, as changes to a recipe.
+MULTI_AGENT: dict[str, Facts] = {
+    "shared_policy": {"policies": ["shared"], "mapping": "multi_agent.shared_policy"},
+    "policy_each": {"policies": ["left", "right"], "mapping": "multi_agent.own_policy"},
+}
+#: Stands for the registry's algorithms where there is none, so that the run says why.
+_NO_REGISTRY = "RLlib"
+
+
+@functools.cache
+def _book(adapter: str) -> Facts:
+    return tomllib.loads((paths.FIXTURES / "recipes" / f"{adapter}.toml").read_text())
+
+
+def merged(base: Facts, changes: Facts) -> Facts:
+    result = dict(base)
+    for key, value in changes.items():
+        deep = isinstance(value, dict) and isinstance(base.get(key), dict)
+        result[key] = merged(base[key], value) if deep else value
+    return result
+
+
+def _entry(book: Facts, name: str) -> Facts:
+    entry = dict(book["algorithms"][name])
+    like = entry.pop("like", None)
+    return merged(_entry(book, like) if like else merged(_DEFAULTS, book["common"]), entry)
+
+
+def algorithms(target: Target, *, online_only: bool = False) -> list[str]:
+    """The target's own registry. An algorithm with no recipe counts as online."""
+    if "algorithms" not in target.rllib:
+        return [_NO_REGISTRY]
+    book = _book(target.rllib["adapter"])
+    return [
+        name
+        for name in target.rllib["algorithms"]
+        if not (online_only and name in book["algorithms"] and _entry(book, name)["offline"])
+    ]
+
+
+def require_rllib(target: Target) -> None:
+    target.require("ray")
+    if missing := target.rllib.get("missing"):
+        raise not_run("ray", missing["reason"], target.install_command("ray"))
+    if problem := target.rllib.get("problem"):
+        message = f"crash: importing RLlib raises an error, but should work. {problem}"
+        raise Decided(Judgement(Verdict.CRASH, message))
+
+
+def recipe(target: Target, algorithm: str, **changes: Any) -> Facts:
+    require_rllib(target)
+    adapter = target.rllib["adapter"]
+    if algorithm not in _book(adapter)["algorithms"]:
+        raise Decided(
+            Judgement(
+                Verdict.FAIL,
+                f"{algorithm} is not covered, but every algorithm in the registry should be.",
+                cause="There is no recipe that says how to run it on a tiny budget.",
+                fix=f"Add [algorithms.{algorithm}] to fixtures/recipes/{adapter}.toml.",
+            )
+        )
+    found = _entry(_book(adapter), algorithm)
+    if reason := found.get("not_run"):
+        raise not_run(algorithm, reason)
+    target.require(*found["needs"])
+    return merged({"algorithm": algorithm, **found}, changes)
+
+
+def multi_agent_recipe(target: Target, algorithm: str, layout: str) -> Facts:
+    return recipe(target, algorithm, env="multi_agent.RockPaperScissors", **MULTI_AGENT[layout])

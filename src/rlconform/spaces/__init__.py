@@ -1,0 +1,1 @@
+"""Observation spaces as text: parsed, never evaluated."""

@@ -1,0 +1,134 @@
+"""All that differs between operating systems: namespaces, process trees, memory.
+
+Standard library only, and no import from the package: the warden loads this file by path.
+"""
+
+import contextlib
+import ctypes
+import os
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+LINUX = sys.platform == "linux"
+_NEW_UTS, _NEW_USER, _NEW_NET = 0x04000000, 0x10000000, 0x40000000
+_SET_CHILD_SUBREAPER = 36
+_SET_INTERFACE_FLAGS, _UP_AND_RUNNING = 0x8914, 0x41
+#: Ray adds about 70 bytes to its temp folder, and a socket's path may have 107.
+_LONGEST_TEMP_ROOT = 16
+
+
+def own_group() -> dict[str, Any]:
+    """Popen arguments that keep the terminal's Ctrl-C away from a child."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
+
+
+def short_temp_root() -> str:
+    root = tempfile.gettempdir()
+    plain = root.isascii() and " " not in root and len(root) <= _LONGEST_TEMP_ROOT
+    return root if plain or not os.access("/tmp", os.W_OK) else "/tmp"
+
+
+def memory_bytes() -> int | None:
+    """The machine's memory, or the container's limit where that is lower."""
+    if sys.platform == "win32":
+        return None
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with contextlib.suppress(OSError, ValueError):
+        return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total
+
+
+def enter_loopback_namespace() -> bool:
+    """Leave this process with loopback as its only network. False if the kernel refuses."""
+    if sys.platform != "linux":
+        return False
+    import fcntl
+
+    libc = ctypes.CDLL(None)
+    user, group = os.getuid(), os.getgid()
+    try:
+        if libc.unshare(_NEW_NET | _NEW_UTS) != 0:
+            if libc.unshare(_NEW_USER | _NEW_NET | _NEW_UTS) != 0:
+                return False
+            Path("/proc/self/setgroups").write_text("deny")
+            Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
+            Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+        with socket.socket() as handle:
+            fcntl.ioctl(
+                handle, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP_AND_RUNNING)
+            )
+        socket.sethostname("localhost")
+    except OSError:
+        return False
+    return True
+
+
+def adopt_orphans() -> None:
+    """Become the parent of every descendant whose own parent dies, so that none can hide."""
+    if LINUX:
+        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def is_alive(pid: int) -> bool:
+    if sys.platform == "win32":
+        kernel = ctypes.windll.kernel32
+        handle = kernel.OpenProcess(0x00100000, False, pid)  # SYNCHRONIZE
+        running = bool(handle) and kernel.WaitForSingleObject(handle, 0) != 0
+        kernel.CloseHandle(handle)
+        return running
+    if LINUX:
+        return _status(pid)[0] not in "ZX"
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
+
+
+def reap_orphans(child: "subprocess.Popen[bytes]") -> None:
+    """Collect adopted processes that have ended, and leave the child's status to Popen."""
+    if sys.platform == "linux":
+        with contextlib.suppress(ChildProcessError):
+            while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                if ended.si_pid == child.pid:
+                    return
+                os.waitpid(ended.si_pid, 0)
+
+
+def kill_tree(child: "subprocess.Popen[bytes]") -> None:
+    """End a child that leads its own group, and all that it started."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)
+    else:
+        with contextlib.suppress(OSError):
+            os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
+    while LINUX and (orphans := _children()):
+        for pid in orphans:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(0.01)
+        reap_orphans(child)
+
+
+def _status(pid: int) -> tuple[str, int]:
+    """A Linux process's state letter and parent."""
+    try:
+        state, parent = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[:2]
+    except (OSError, ValueError):
+        return "X", 0
+    return state.decode(), int(parent)
+
+
+def _children() -> list[int]:
+    pids = (int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdigit())
+    return [pid for pid in pids if _status(pid)[1] == os.getpid()]

@@ -1,0 +1,68 @@
+"""What a check concludes, and how that reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NoReturn
+
+Facts = dict[str, Any]
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    KNOWN_FAULT = "known-fault"
+    UNSUPPORTED = "unsupported"
+    NOT_RUN = "not-run"
+    FAIL = "fail"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+
+    @property
+    def label(self) -> str:
+        return self.replace("-", " ")
+
+    @property
+    def is_red(self) -> bool:
+        return self in (Verdict.FAIL, Verdict.CRASH, Verdict.TIMEOUT)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A verdict with its reasons. The message reads "X, but should be Y"."""
+
+    verdict: Verdict
+    message: str
+    cause: str = ""
+    fix: str = ""
+    #: Labelled evidence, shown between the message and the cause.
+    details: Mapping[str, str] = field(default_factory=dict)
+    #: What an upgrade may change without changing the verdict: the model, the tags.
+    observed: Mapping[str, Any] = field(default_factory=dict)
+    #: For "not run": the name that `--require` takes.
+    needs: str = ""
+
+    def text(self, **extra: str) -> str:
+        rows = {**self.details, "cause": self.cause, "fix": self.fix}
+        rows |= {label.replace("_", " "): value for label, value in extra.items()}
+        lines = [self.message]
+        for label, value in rows.items():
+            if value:
+                lines.append(f"  {label:<17} " + value.replace("\n", "\n" + " " * 20))
+        return "\n".join(lines)
+
+
+class Decided(Exception):
+    """Ends a case: its check has spoken, the probe died, the library raised, a GPU is missing."""
+
+    def __init__(self, judgement: Judgement) -> None:
+        super().__init__(judgement.message)
+        self.judgement = judgement
+
+
+def not_run(needs: str, reason: str, fix: str = "") -> Decided:
+    return Decided(Judgement(Verdict.NOT_RUN, reason, fix=fix, needs=needs))
+
+
+def conclude(judgement: Judgement) -> NoReturn:
+    """The last line of a case."""
+    raise Decided(judgement)

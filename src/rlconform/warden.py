@@ -1,0 +1,54 @@
+"""Stands between the driver and one command, and sees that nothing outlives either.
+
+    python -I warden.py SCRATCH OWNER_PIDS {loopback|open} COMMAND...
+
+When the command ends, an owner dies or a signal arrives, the warden kills all that the command
+started. It then waits for the driver to read the log and remove the scratch folder, and removes
+the folder itself if the driver is gone. It is a process of its own, so that all this also happens
+after the driver is killed.
+"""
+
+import os
+import runpy
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+_POLL_SECONDS = 0.05
+
+
+def main(scratch: Path, owners: list[int], confine: bool, command: list[str]) -> None:
+    system = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("system.py"))))
+    signalled: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, _: signalled.append(number))
+
+    def wanted() -> bool:
+        return scratch.exists() and all(map(system.is_alive, owners))
+
+    system.adopt_orphans()
+    if confine:
+        os.environ["RLCONFORM_NAMESPACE"] = "1" if system.enter_loopback_namespace() else ""
+    child = subprocess.Popen(command, **system.own_group())
+    os.close(0)
+    os.close(1)
+    while child.poll() is None and wanted() and not signalled and not (scratch / "stop").exists():
+        system.reap_orphans(child)
+        time.sleep(_POLL_SECONDS)
+    system.kill_tree(child)
+    try:
+        # The status is a folder's name, which appears whole and needs no data block.
+        (scratch / f"exit{child.returncode}").mkdir()
+        while wanted() and not signalled:
+            time.sleep(_POLL_SECONDS)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    folder, pids, network, *words = sys.argv[1:]
+    main(Path(folder), [int(pid) for pid in pids.split(",")], network == "loopback", words)

@@ -1,0 +1,71 @@
+"""Every RLlib algorithm trains the same with the same seed, and differently with another."""
+
+import pytest
+
+from rlconform import jobs
+from rlconform.checks.reproducibility import (
+    check_other_seed,
+    check_runner_streams,
+    check_same_seed,
+)
+from rlconform.recipes import MULTI_AGENT, multi_agent_recipe, recipe
+from rlconform.verdict import conclude
+
+RUNNERS = 2
+devices = pytest.mark.parametrize("device", ["cpu", "cuda"])
+distributed = pytest.mark.parametrize("name", ["PPO", "IMPALA"])
+layouts = pytest.mark.parametrize("layout", MULTI_AGENT)
+
+
+def twins(lab, plan, device):
+    return lab.twins(jobs.training(plan, device), jobs.runs_needed(plan))
+
+
+def two_seeds(lab, plan, device):
+    job = jobs.training(plan, device)
+    return lab.each([job, job.but(seed=jobs.OTHER_SEED)])
+
+
+@devices
+def test_same_seed(lab, algorithm, device):
+    conclude(check_same_seed(algorithm, twins(lab, recipe(lab.target, algorithm), device)))
+
+
+@devices
+def test_other_seed(lab, algorithm, device):
+    conclude(check_other_seed(algorithm, two_seeds(lab, recipe(lab.target, algorithm), device)))
+
+
+@devices
+@distributed
+def test_same_seed_with_runners(lab, name, device):
+    plan = recipe(lab.target, name, runners=RUNNERS)
+    conclude(check_same_seed(name, twins(lab, plan, device)))
+
+
+@devices
+@distributed
+def test_runner_streams(lab, name, device):
+    plan = recipe(lab.target, name, runners=RUNNERS)
+    conclude(check_runner_streams(name, twins(lab, plan, device), RUNNERS))
+
+
+@devices
+@distributed
+def test_other_seed_with_runners(lab, name, device):
+    plan = recipe(lab.target, name, runners=RUNNERS)
+    conclude(check_other_seed(name, two_seeds(lab, plan, device)))
+
+
+@devices
+@layouts
+def test_same_seed_multi_agent(lab, layout, device):
+    plan = multi_agent_recipe(lab.target, "PPO", layout)
+    conclude(check_same_seed("PPO", twins(lab, plan, device)))
+
+
+@devices
+@layouts
+def test_other_seed_multi_agent(lab, layout, device):
+    plan = multi_agent_recipe(lab.target, "PPO", layout)
+    conclude(check_other_seed("PPO", two_seeds(lab, plan, device)))

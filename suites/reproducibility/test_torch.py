@@ -1,0 +1,45 @@
+"""Plain torch actor-critics repeat with a seed, differ with another, and resume exactly."""
+
+import pytest
+
+from rlconform import jobs
+from rlconform.checks.reproducibility import check_other_seed, check_resume, check_same_seed
+from rlconform.verdict import conclude
+
+#: "point" and "pixels" are built in; "pixels" goes through convolutions.
+CONTINUOUS = ["point", "pixels", "Pendulum-v1"]
+ENVIRONMENTS = {
+    "DDPG": CONTINUOUS,
+    "TD3": CONTINUOUS,
+    "SAC": CONTINUOUS,
+    "A2C": [*CONTINUOUS, "CartPole-v1"],
+    "PPO": [*CONTINUOUS, "CartPole-v1"],
+}
+#: In the middle of an episode and of a rollout.
+CHECKPOINT_STEP = 45
+
+pytestmark = [
+    pytest.mark.parametrize(
+        ("trainer", "env"), [(name, env) for name, envs in ENVIRONMENTS.items() for env in envs]
+    ),
+    pytest.mark.parametrize("device", ["cpu", "cuda"]),
+]
+
+
+def test_trainer_repeats(lab, trainer, env, device):
+    job = jobs.trainer(lab.target, trainer, env, device)
+    conclude(check_same_seed(trainer, lab.twins(job)))
+
+
+def test_trainer_follows_its_seed(lab, trainer, env, device):
+    job = jobs.trainer(lab.target, trainer, env, device)
+    conclude(check_other_seed(trainer, lab.each([job, job.but(seed=jobs.OTHER_SEED)])))
+
+
+def test_trainer_resumes(lab, trainer, env, device):
+    job = jobs.trainer(lab.target, trainer, env, device)
+    (straight,) = lab.each([job])
+    before = lab.run(job.but(steps=CHECKPOINT_STEP, save=True))
+    # The other seed shows that all state comes from the checkpoint.
+    after = lab.run(job.but(seed=jobs.OTHER_SEED, resume=before["checkpoint"]), twin=1)
+    conclude(check_resume(trainer, straight, before, after))
