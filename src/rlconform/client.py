@@ -7,6 +7,7 @@ import signal
 import site
 import threading
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -44,7 +45,15 @@ _DROPPED = {
 }
 
 
-def _environment(scratch: Path, hash_seed: int, allow_network: bool) -> dict[str, str]:
+@dataclass(frozen=True)
+class Options:
+    #: Run a Ray that cannot be kept on loopback.
+    allow_network: bool = False
+    #: Let Ray start each worker as a new interpreter, and not from the probe's nursery.
+    cold: bool = False
+
+
+def _environment(scratch: Path, hash_seed: int, options: Options) -> dict[str, str]:
     home, modules, temp = (scratch / name for name in ("home", "modules", "tmp"))
     for folder in (home, modules, temp):
         folder.mkdir()
@@ -71,14 +80,15 @@ def _environment(scratch: Path, hash_seed: int, allow_network: bool) -> dict[str
         "PYTHONPYCACHEPREFIX": str(paths.cache_dir("bytecode")),
         # cuBLAS reads this once, when CUDA starts, and a warm probe starts CUDA once.
         "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
-        "RLCONFORM_ALLOW_NETWORK": "1" if allow_network else "",
+        "RLCONFORM_ALLOW_NETWORK": "1" if options.allow_network else "",
+        "RLCONFORM_COLD": "1" if options.cold else "",
     }
 
 
 class Probe:
     """One interpreter of the target, which answers one request at a time."""
 
-    def __init__(self, python: Path, *, hash_seed: int = 1, allow_network: bool = False) -> None:
+    def __init__(self, python: Path, *, hash_seed: int = 1, options: Options | None = None) -> None:
         self._box = Contained()
         self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._sent_at = 0.0
@@ -87,7 +97,7 @@ class Probe:
         try:
             process = self._box.start(
                 [str(python), "-m", "rlconform_probe.server"],
-                _environment(self._box.scratch, hash_seed, allow_network),
+                _environment(self._box.scratch, hash_seed, options or Options()),
                 cwd=self._box.scratch,
                 loopback=True,
             )

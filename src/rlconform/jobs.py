@@ -30,11 +30,6 @@ def training(recipe: Facts, device: str = "cpu") -> Job:
     return Job("training.trace", {"recipe": recipe, "device": device, "seed": SEED})
 
 
-def runs_needed(recipe: Facts) -> int:
-    """One matching pair proves little where threads race."""
-    return 4 if recipe["threaded"] else 2
-
-
 def logging(recipe: Facts, via: str) -> Job:
     """`via` is "tune" or "train"."""
     arguments = {"via": via, "iterations": ITERATIONS, "late_metric": LATE_METRIC}
@@ -49,7 +44,7 @@ def spaces() -> dict[str, Facts]:
 def model(recipe: Facts, space: Facts, *, flatten: bool = False, train: bool = True) -> Job:
     if reason := recipe.get("fixed_observations"):
         raise not_run(recipe["algorithm"], reason)
-    changes = {"config": recipe["models"], "flatten": flatten}
-    return Job(
-        "models.examine", {"recipe": merged(recipe, changes), "space": space, "train": train}
-    )
+    recipe = merged(recipe, {"config": recipe["models"]})
+    if flatten:
+        recipe = merged(recipe, {"config": recipe["flattening"]})
+    return Job("models.examine", {"recipe": recipe, "space": space, "train": train})

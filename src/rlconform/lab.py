@@ -10,7 +10,7 @@ from typing import Any
 
 from rlconform import paths
 from rlconform.checks.errors import judge_error
-from rlconform.client import Probe
+from rlconform.client import Options, Probe
 from rlconform.target import Target
 from rlconform.verdict import Decided, Facts, not_run
 
@@ -40,14 +40,14 @@ class Lab:
         target: Target,
         *,
         timeout: float = DEFAULT_TIMEOUT,
-        allow_network: bool = False,
+        options: Options | None = None,
         memo: Path | None = None,
     ) -> None:
         self.target = target
         self.timeout = timeout
         #: The facts of every run since this list was last cleared.
         self.facts: list[Facts] = []
-        self._allow_network = allow_network
+        self._options = options
         self._memo = memo
         self._probes: dict[int, Probe] = {}
 
@@ -57,8 +57,11 @@ class Lab:
         return self._keep(self._receive(probe))
 
     def twins(self, job: Job, runs: int = 2) -> list[Facts]:
-        """The same job several times, in turn in the two probes."""
-        return [self._numbered(job, number) for number in range(runs)]
+        """The same job up to `runs` times, in turn in the two probes, until two runs differ."""
+        made = [self._numbered(job, 0)]
+        while len(made) < runs and made[-1] == made[0]:
+            made.append(self._numbered(job, len(made)))
+        return made
 
     def each(self, jobs: Sequence[Job]) -> list[Facts]:
         """The first run of each job."""
@@ -85,7 +88,7 @@ class Lab:
             self._probes.pop(twin).close()
         if twin not in self._probes:
             self._probes[twin] = Probe(
-                self.target.python, hash_seed=twin + 1, allow_network=self._allow_network
+                self.target.python, hash_seed=twin + 1, options=self._options
             )
         return self._probes[twin]
 

@@ -15,14 +15,19 @@ SPACES = jobs.spaces()
 spaces = pytest.mark.parametrize("space", SPACES)
 
 
+def examined(lab, name, space, **options):
+    plan = recipe(lab.target, name)
+    train = space in plan.get("trains_on", SPACES)
+    (facts,) = lab.each([jobs.model(plan, SPACES[space], train=train, **options)])
+    return check_model(name, facts)
+
+
 @spaces
 def test_default_model(lab, online_algorithm, space):
-    job = jobs.model(recipe(lab.target, online_algorithm), SPACES[space])
-    conclude(check_model(online_algorithm, lab.run(job)))
+    conclude(examined(lab, online_algorithm, space))
 
 
 @spaces
 def test_flattened_model(lab, online_algorithm, space):
     """With the library's documented way to flatten observations."""
-    job = jobs.model(recipe(lab.target, online_algorithm), SPACES[space], flatten=True)
-    conclude(check_model(online_algorithm, lab.run(job)))
+    conclude(examined(lab, online_algorithm, space, flatten=True))

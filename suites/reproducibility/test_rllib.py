@@ -18,7 +18,7 @@ layouts = pytest.mark.parametrize("layout", MULTI_AGENT)
 
 
 def twins(lab, plan, device):
-    return lab.twins(jobs.training(plan, device), jobs.runs_needed(plan))
+    return lab.twins(jobs.training(plan, device), plan["runs"])
 
 
 def two_seeds(lab, plan, device):

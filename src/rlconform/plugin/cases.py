@@ -10,6 +10,7 @@ import pytest
 from packaging.utils import canonicalize_name
 
 from rlconform import paths, recipes
+from rlconform.client import Options
 from rlconform.expectations import settle
 from rlconform.lab import Lab
 from rlconform.plugin.options import RUN
@@ -44,7 +45,7 @@ def warm_lab(pytestconfig: pytest.Config, target: Target) -> Iterator[Lab]:
     lab = Lab(
         target,
         timeout=option.rl_timeout,
-        allow_network=option.rl_allow_network,
+        options=Options(allow_network=option.rl_allow_network, cold=option.rl_isolate),
         memo=None if option.rl_isolate else pytestconfig.stash[RUN].memo,
     )
     yield lab

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import sys
 from pathlib import Path
 
 from . import state
@@ -12,6 +13,28 @@ from .faults import Missing
 #: Logical CPUs. Ray Data's actors need some that Tune has not reserved, or they wait for ever.
 _CPUS = 12
 _OBJECT_STORE_BYTES = 300_000_000
+_SETTINGS = {
+    # An idle worker costs a second of start-up, and most cases need none.
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+    # At Ray's usual low priority, a driver that polls for its workers starves them.
+    "RAY_worker_niceness": "0",
+}
+
+
+def _nursery() -> dict[str, str]:
+    """The variables that send Ray's workers to the nursery. CUDA does not survive a fork."""
+    if (
+        os.environ.get("RLCONFORM_COLD")
+        or sys.platform != "linux"
+        or Path("/dev/nvidiactl").exists()
+    ):
+        return {}
+    hook = Path(__file__).with_name("worker_hook")
+    return {
+        "PYTHONPATH": f"{hook}{os.pathsep}{os.environ['PYTHONPATH']}",
+        "RLCONFORM_NURSERY": str(Path(os.environ["RAY_TMPDIR"], "nursery")),
+    }
 
 
 def _require_containment() -> None:
@@ -48,9 +71,7 @@ def start() -> None:
     if ray.is_initialized():
         return
     _require_containment()
-    # An idle worker costs a second of start-up, and most cases need none.
-    os.environ["RAY_enable_worker_prestart"] = "0"  # noqa: SIM112
-    os.environ["RAY_prestart_worker_first_driver"] = "0"  # noqa: SIM112
+    os.environ.update({**_SETTINGS, **_nursery()})  # until the case ends; Ray's processes keep them
     before = dict(os.environ)
     ray.init(
         num_cpus=_CPUS,

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import copy
+import functools
 import threading
 from typing import Any, Callable, NamedTuple
 
 from .digest import as_array
+
+_GRAPH_KINDS = {"Conv2D": "convolution", "MatMul": "dense"}
 
 
 class Call(NamedTuple):
@@ -40,3 +44,45 @@ def torch_calls(forward: Callable[[], Any]) -> tuple[list[Call], Any]:
     torch.manual_seed(0)  # a model that samples inside must draw the same on every pass
     with nn.modules.module.register_module_forward_hook(note):
         return calls, forward()
+
+
+def graph_calls(forward: Callable[[], Any]) -> tuple[list[Call], Any]:
+    """The same for a TensorFlow graph: the last run of a session is made again, fetching layers."""
+    import tensorflow as tf
+
+    session_class, runs = tf.compat.v1.Session, []
+    usual = session_class.run
+
+    def run(session: Any, fetches: Any, feed_dict: Any = None, **options: Any) -> Any:
+        if feed_dict and (layers := _layers_behind(tuple(t.op for t in _tensors(tf, fetches)))):
+            runs.append((session, layers, copy.copy(feed_dict)))
+        return usual(session, fetches, feed_dict, **options)
+
+    session_class.run = run
+    try:
+        result = forward()
+    finally:
+        del session_class.run
+    session, layers, feed = runs[-1]
+    values = session.run([(op.inputs[0], op.outputs[0]) for op in layers], feed)
+    calls = []
+    for op, (given, returned) in zip(layers, values):
+        first = op.type == "Conv2D" and op.get_attr("data_format") == b"NCHW"
+        calls.append(Call(_GRAPH_KINDS[op.type], given, returned, 1 if first else given.ndim - 1))
+    return calls, result
+
+
+def _tensors(tf: Any, fetches: Any) -> list[Any]:
+    return [fetch for fetch in tf.nest.flatten(fetches) if isinstance(fetch, tf.Tensor)]
+
+
+@functools.lru_cache(maxsize=4)
+def _layers_behind(outputs: tuple[Any, ...]) -> list[Any]:
+    """The layers that these operations depend on. Those inside a loop cannot be fetched."""
+    seen, waiting = set(), list(outputs)
+    while waiting:
+        if (op := waiting.pop()) not in seen:
+            seen.add(op)
+            waiting += [tensor.op for tensor in op.inputs]
+    layers = [op for op in seen if op.type in _GRAPH_KINDS and op._control_flow_context is None]
+    return sorted(layers, key=lambda op: op._id)

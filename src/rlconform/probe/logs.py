@@ -5,6 +5,7 @@ from __future__ import annotations
 import tempfile
 from typing import Any
 
+from . import cluster
 from .adapters.base import Recipe
 from .faults import stage
 from .rllib import adapter, built
@@ -20,6 +21,7 @@ def write(recipe: Recipe, via: str, iterations: int, late_metric: str) -> dict[s
     recipe = {**recipe, "config": {**recipe["config"], **recipe["evaluation"]}}
     config = adapter().with_callback(adapter().configure(recipe, seed=0), add_late_metric)
     if via == "tune":
+        cluster.start()
         with stage("Tune run"):
             folder = adapter().tune(recipe["algorithm"], config, iterations, tempfile.mkdtemp())
     else:

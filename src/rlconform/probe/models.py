@@ -5,45 +5,56 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from rlconform_fixtures.envs import make_space
+from rlconform_fixtures.envs import Showing, make_space
 
-from .adapters.base import Recipe
+from .adapters.base import Recipe, Sampler
 from .digest import digests
 from .faults import Missing, describe, stage, watching_threads
-from .layers import Call, torch_calls
+from .layers import Call, graph_calls, torch_calls
 from .rllib import adapter, built
 from .routing import Experiment, leaves
 from .training import train_until
 
 
-def _forward(algorithm: Any, observation: Any) -> tuple[list[Call], Any]:
-    calls, output = torch_calls(lambda: adapter().act(algorithm, observation))
+def _forward(sampler: Sampler, observation: Any) -> tuple[list[Call], Any]:
+    Showing.shown[:] = [observation]
+    try:
+        calls, output = (torch_calls if sampler.framework == "torch" else graph_calls)(sampler.act)
+    finally:
+        Showing.shown.clear()
     return calls, calls[-1].returned if output is None and calls else output
+
+
+def _trains(recipe: Recipe, config: Any) -> bool:
+    with watching_threads() as reraise, built(recipe, config) as algorithm:
+        before = digests(adapter().weights(algorithm))
+
+        def moved() -> bool:
+            with stage("training step"):
+                reraise()
+            return digests(adapter().weights(algorithm)) != before
+
+        return train_until(algorithm, recipe, moved)
 
 
 def examine(recipe: Recipe, space: dict[str, Any], train: bool) -> dict[str, Any]:
     """An error from the library is one more fact, beside all that was seen before it."""
     env_config = {**recipe["env_config"], "space": space, "actions": recipe["actions"]}
-    recipe = {**recipe, "env": "envs.Showing", "env_config": env_config}
+    recipe = {**recipe, "env": recipe["showing"], "env_config": env_config}
     facts: dict[str, Any] = {"model": None, "parameters": None, "leaves": [], "trained": None}
+    shown = make_space(space)
     try:
         with stage("build"):
-            config = adapter().configure(recipe, seed=0)
-        with watching_threads() as reraise, built(recipe, config) as algorithm:
-            facts["model"], facts["parameters"] = adapter().model(algorithm)
-            shown = make_space(space)
+            sampler = adapter().sampler(recipe, adapter().configure(recipe, seed=0))
+        try:
+            facts.update(model=sampler.model, parameters=sampler.parameters)
             with stage("first step"):
-                experiment = Experiment(functools.partial(_forward, algorithm), shown)
+                experiment = Experiment(functools.partial(_forward, sampler), shown)
                 facts["leaves"] = [experiment.follow(*leaf) for leaf in leaves(shown)]
-            if train:
-                before = digests(adapter().weights(algorithm))
-
-                def moved() -> bool:
-                    with stage("training step"):
-                        reraise()
-                    return digests(adapter().weights(algorithm)) != before
-
-                facts["trained"] = train_until(algorithm, recipe, moved)
+        finally:
+            sampler.stop()
+        if train:
+            facts["trained"] = _trains(recipe, adapter().configure(recipe, seed=0))
     except Missing:
         raise
     except Exception as error:

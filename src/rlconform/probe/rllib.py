@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import importlib
+import importlib.util
+import threading
 from typing import Any, Iterator
 
 from . import cluster
 from .adapters.base import Adapter, Recipe
 from .faults import needing_packages, stage
+
+_SECONDS_TO_FINISH_AN_UPDATE = 0.3
 
 
 @functools.lru_cache(maxsize=None)
@@ -18,8 +21,14 @@ def adapter() -> Adapter:
     with needing_packages("RLlib"):
         importlib.import_module("ray.rllib")
     from .adapters.modules import ModuleAdapter
+    from .adapters.policies import PolicyAdapter
+    from .adapters.trainers import TrainerAdapter
 
-    return ModuleAdapter()
+    if importlib.util.find_spec("ray.rllib.algorithms") is None:
+        return TrainerAdapter()
+    ppo = ModuleAdapter().algorithm_class("PPO").get_default_config()
+    on_modules = getattr(ppo, "enable_env_runner_and_connector_v2", False)
+    return ModuleAdapter() if on_modules else PolicyAdapter()
 
 
 def registry() -> dict[str, Any]:
@@ -29,9 +38,21 @@ def registry() -> dict[str, Any]:
 @contextlib.contextmanager
 def built(recipe: Recipe, config: Any) -> Iterator[Any]:
     cluster.start()
-    with stage("build"):
-        algorithm = adapter().algorithm_class(recipe["algorithm"])(config=config)
+    older = set(threading.enumerate())
     try:
-        yield algorithm
+        with stage("build"):
+            algorithm = adapter().algorithm_class(recipe["algorithm"])(config=config)
+        try:
+            yield algorithm
+        finally:
+            algorithm.stop()
     finally:
-        adapter().stop(algorithm)
+        _quieten(set(threading.enumerate()) - older)
+
+
+def _quieten(threads: set[threading.Thread]) -> None:
+    """A learner thread outlives `stop`, and must not draw random numbers in the next case."""
+    for thread in threads:
+        if type(thread).__module__.startswith("ray.rllib"):
+            vars(thread)["stopped"] = True
+            thread.join(_SECONDS_TO_FINISH_AN_UPDATE)

@@ -50,6 +50,7 @@ class Experiment:
     def __init__(self, forward: Forward, space: Any) -> None:
         self.forward, self.rng = forward, np.random.RandomState(0)
         self.observation = draw(space, self.rng)
+        forward(self.observation)  # a first pass may do more, such as making an initial state
         self.calls, self.output = forward(self.observation)
 
     def _with(self, keys: tuple[Any, ...], value: Any) -> tuple[list[Call], Any]:

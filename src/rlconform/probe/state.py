@@ -14,6 +14,14 @@ SPENT_CHECKS: list[Callable[[], bool]] = []
 LASTING_ENVIRONMENT: dict[str, str] = {}
 
 
+def unseed() -> None:
+    random.seed()
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed()
+    if torch := sys.modules.get("torch"):
+        torch.seed()
+
+
 class CleanSlate:
     """Restores the environment and torch's process-wide flags, and unseeds the global generators.
 
@@ -24,11 +32,7 @@ class CleanSlate:
     def __enter__(self) -> None:
         self._environment = dict(os.environ)
         self._torch = _torch_flags()
-        random.seed()
-        if numpy := sys.modules.get("numpy"):
-            numpy.random.seed()
-        if torch := sys.modules.get("torch"):
-            torch.seed()
+        unseed()
 
     def __exit__(self, *_: object) -> None:
         os.environ.clear()

@@ -38,9 +38,14 @@ class Recorded(gym.Wrapper):
         return outcome
 
 
-def make_env(name: str, streams: str | None, config: Any) -> Any:
+def make_env(name: str, steps: list[str], streams: str | None, config: Any) -> Any:
+    """`steps` names the functions of fixtures/remedies/observations.py to pass observations through."""
     env = find(name)(config)
-    return Recorded(env, Path(streams, str(config.worker_index))) if streams else env
+    if steps:
+        functions = [find(f"remedies.observations.{step}") for step in steps]
+        env = find("remedies.observations.Prepared")(env, functions)
+    runner = getattr(config, "worker_index", 0)
+    return Recorded(env, Path(streams, str(runner))) if streams else env
 
 
 def read(folder: str) -> dict[str, list[dict[str, Any]]]:

@@ -41,6 +41,8 @@ def train_until(algorithm: Any, recipe: Recipe, enough: Callable[[], bool]) -> b
         calls += 1
         if enough():
             return True
+        if waits:
+            time.sleep(0.01)  # `train` may return at once, and leave the workers no core
     return False
 
 

@@ -6,13 +6,22 @@ import functools
 import itertools
 import tempfile
 from pathlib import Path
-from typing import Any, Dict
+from typing import Any, Callable, Dict, NamedTuple
 
 from ..faults import needing_packages, require_device
 from ..named import find, resolve
 
 Recipe = Dict[str, Any]
 _env_numbers = itertools.count()
+
+
+class Sampler(NamedTuple):
+    model: str
+    parameters: int
+    #: Starts an episode and acts once. Returns the model's output, where the library keeps it.
+    act: Callable[[], Any]
+    stop: Callable[[], None]
+    framework: str
 
 
 class Adapter:
@@ -34,22 +43,21 @@ class Adapter:
         """The config of a recipe. With `streams`, env runners record their steps in that folder."""
         from ray.tune.registry import register_env
 
-        from .. import cluster
         from ..dataset import play
         from ..streams import make_env
 
         require_device(device)
-        self.algorithm_class(recipe["algorithm"])
-        framework = self.framework(recipe)
-        cluster.start()
         env = f"rlconform-{next(_env_numbers)}"
-        register_env(env, functools.partial(make_env, recipe["env"], streams))
         settings = {"env": env, "env_config": recipe["env_config"], "seed": seed}
-        settings.update(framework=framework, **self.resources(recipe["runners"], device))
+        settings.update(framework=self.framework(recipe), **self.resources(recipe, device))
+        register_env(env, functools.partial(make_env, recipe["env"], recipe["wrap"], streams))
         if recipe["offline"]:
-            episodes = play(find(recipe["env"])(recipe["env_config"]))
-            settings.update(self.write_dataset(episodes, Path(tempfile.mkdtemp())))
-        return self.finish(recipe, {**settings, **resolve(recipe["config"])})
+            played = find(recipe["env"])(recipe["env_config"])
+            settings.update(self.write_dataset(played, play(played), Path(tempfile.mkdtemp())))
+        config = self.finish(recipe, {**settings, **resolve(recipe["config"])})
+        for remedy in recipe["remedies"]:
+            config = find(remedy)(config)
+        return config
 
     def framework(self, recipe: Recipe) -> str:
         """torch, unless the algorithm is written for TensorFlow alone."""
@@ -58,15 +66,22 @@ class Adapter:
             __import__("torch" if default == "torch" else "tensorflow")
         return default
 
-    def resources(self, runners: int, device: str) -> dict[str, Any]:
+    def resources(self, recipe: Recipe, device: str) -> dict[str, Any]:
         raise NotImplementedError
 
-    def write_dataset(self, episodes: list[dict[str, Any]], folder: Path) -> dict[str, Any]:
+    def write_dataset(
+        self, env: Any, episodes: list[dict[str, Any]], folder: Path
+    ) -> dict[str, Any]:
         """Write offline data, and return the settings that read it."""
         raise NotImplementedError
 
     def finish(self, recipe: Recipe, settings: dict[str, Any]) -> Any:
-        raise NotImplementedError
+        config = self.algorithm_class(recipe["algorithm"]).get_default_config()
+        config.update_from_dict(settings)
+        if "policies" in recipe:
+            mapping = find(recipe["mapping"])
+            config.multi_agent(policies=set(recipe["policies"]), policy_mapping_fn=mapping)
+        return config
 
     def with_callback(self, config: Any, method: Any) -> Any:
         """The config with `method` as its `on_train_result`."""
@@ -76,19 +91,29 @@ class Adapter:
 
     def weights(self, algorithm: Any) -> dict[str, Any]:
         """The tensors that training changes, by name. For torch, the live parameters."""
-        raise NotImplementedError
+        modules = algorithm.learner_group._learner.module
+        return {
+            f"{name}.{key}": parameter
+            for name in sorted(modules.keys())
+            for key, parameter in modules[name].unwrapped().named_parameters()
+        }
 
-    def model(self, algorithm: Any) -> tuple[str, int]:
-        """The name and the parameter count of the model that trains."""
-        raise NotImplementedError
-
-    def act(self, algorithm: Any, observation: Any) -> Any:
-        """Send one observation from the environment to the model, and return its output if known."""
+    def sampler(self, recipe: Recipe, config: Any) -> Sampler:
+        """The algorithm's own way from an environment to its model, with no learner or cluster."""
         raise NotImplementedError
 
     def tune(self, name: str, config: Any, iterations: int, folder: str) -> str:
         """Run one trial, and return its folder."""
-        raise NotImplementedError
+        from ray import air, tune
 
-    def stop(self, algorithm: Any) -> None:
-        algorithm.stop()
+        kit = tune if hasattr(tune, "RunConfig") else air
+        run_config = kit.RunConfig(
+            storage_path=folder,
+            stop={"training_iteration": iterations},
+            checkpoint_config=kit.CheckpointConfig(checkpoint_at_end=False),
+            verbose=0,
+        )
+        (result,) = tune.Tuner(name, param_space=config, run_config=run_config).fit()
+        if result.error:
+            raise result.error
+        return result.path

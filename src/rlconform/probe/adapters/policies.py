@@ -1,0 +1,132 @@
+"""Ray 2.x before env runners: AlgorithmConfig, policies and rollout workers."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Any, Callable
+
+import numpy as np
+
+from .base import Adapter, Recipe, Sampler
+
+#: Where a sampled batch keeps the model's output, best first.
+_OUTPUTS = ("action_dist_inputs", "q_values")
+
+
+class PolicyAdapter(Adapter):
+    name = "policies"
+
+    def resources(self, recipe: Recipe, device: str) -> dict[str, Any]:
+        where = "num_gpus_per_worker" if recipe.get("learns_on_runners") else "num_gpus"
+        return {"num_workers": recipe["runners"], "num_gpus": 0, where: int(device == "cuda")}
+
+    def write_dataset(
+        self, env: Any, episodes: list[dict[str, Any]], folder: Path
+    ) -> dict[str, Any]:
+        from ray.rllib.offline.json_writer import JsonWriter
+        from ray.rllib.policy.sample_batch import SampleBatch
+
+        writer = JsonWriter(str(folder))
+        for episode in episodes:
+            steps = len(episode["t"])
+            columns = {
+                "action_prob": np.ones(steps, np.float32),
+                "action_logp": np.zeros(steps, np.float32),
+                "agent_index": np.zeros(steps, int),
+                "unroll_id": episode["eps_id"],
+                **episode,
+                "rewards": episode["rewards"].astype(np.float32),
+            }
+            if not hasattr(SampleBatch, "TERMINATEDS"):
+                columns["dones"] = columns.pop("terminateds") | columns.pop("truncateds")
+            writer.write(SampleBatch(columns))
+        writer.cur_file.close()
+        return {"input": str(folder)}
+
+    def weights(self, algorithm: Any) -> dict[str, Any]:
+        if getattr(algorithm, "learner_group", None):
+            return super().weights(algorithm)
+        if hasattr(getattr(algorithm, "policy", None), "get_flat_weights"):  # ES and ARS
+            return {"flat weights": algorithm.policy.get_flat_weights()}
+        policies = algorithm.workers.local_worker().policy_map
+        return {
+            f"{name}.{key}": tensor
+            for name in sorted(policies.keys())
+            for key, tensor in _tensors(policies[name]).items()
+        }
+
+    def sampler(self, recipe: Recipe, config: Any) -> Sampler:
+        from ray.rllib.env.env_context import EnvContext
+        from ray.tune.registry import ENV_CREATOR, _global_registry
+        from rlconform_fixtures.envs import OLD_GYM
+
+        make_env = _global_registry.get(ENV_CREATOR, config["env"])
+        if recipe.get("acts_alone"):
+            env = make_env(EnvContext(config["env_config"], worker_index=0))
+            policy = self.lone_policy(recipe, config, env)
+
+            def act_alone() -> None:
+                start = env.reset()
+                observation = start if OLD_GYM else start[0]
+                policy.compute_actions([observation], update=False)
+
+            return _sampler(policy, act_alone, lambda: None, config["framework"])
+
+        worker = self.local_worker(recipe, config, make_env)
+
+        def act() -> Any:
+            worker.sample()  # has already reset the environment, to the observation before this
+            batch = worker.sample()
+            batch = getattr(batch, "policy_batches", {"default_policy": batch})["default_policy"]
+            return next((batch[column][0] for column in _OUTPUTS if column in batch), None)
+
+        return _sampler(worker.get_policy(), act, worker.stop, config["framework"])
+
+    def lone_policy(self, recipe: Recipe, config: Any, env: Any) -> Any:
+        """The policy of an algorithm that has no rollout worker."""
+        module = sys.modules[self.algorithm_class(recipe["algorithm"]).__module__]
+        config.validate()
+        return module.get_policy_class(config)(env.observation_space, env.action_space, config)
+
+    def local_worker(self, recipe: Recipe, config: Any, make_env: Any) -> Any:
+        from ray.rllib.evaluation.worker_set import WorkerSet
+
+        config.validate()
+        config.update_from_dict(ONE_STEP_AT_A_TIME)
+        algorithm = self.algorithm_class(recipe["algorithm"])
+        workers = WorkerSet(
+            env_creator=make_env,
+            default_policy_class=algorithm.get_default_policy_class(config),
+            config=config,
+            num_workers=0,
+        )
+        return workers.local_worker()
+
+
+#: Makes the local worker sample, whether or not the algorithm would ask it to.
+ONE_STEP_AT_A_TIME = {
+    "create_env_on_driver": True,
+    "sample_async": False,
+    "rollout_fragment_length": 1,
+}
+
+
+def _tensors(policy: Any) -> dict[str, Any]:
+    model = getattr(policy, "model", None)
+    if hasattr(model, "state_dict"):
+        return model.state_dict(keep_vars=True)
+    return policy.get_weights() or {}
+
+
+def _sampler(
+    policy: Any, act: Callable[[], Any], stop: Callable[[], None], framework: str
+) -> Sampler:
+    model = getattr(policy, "model", None)
+    if hasattr(model, "parameters"):
+        parameters = sum(p.numel() for p in model.parameters() if p.requires_grad)
+    elif model is None:
+        parameters = policy.num_params
+    else:
+        parameters = sum(np.prod(v.shape.as_list()) for v in model.trainable_variables())
+    return Sampler(type(model or policy).__name__, int(parameters), act, stop, framework)

@@ -1,0 +1,92 @@
+"""Ray 1.x: trainers with dict configs."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+from typing import Any
+
+from ..faults import needing_packages
+from ..named import find
+from .base import Recipe
+from .policies import ONE_STEP_AT_A_TIME, PolicyAdapter
+
+
+class _FarEnough(BaseException):
+    """Leaves a trainer's constructor once it has made its local worker."""
+
+
+class TrainerAdapter(PolicyAdapter):
+    name = "trainers"
+
+    def registry(self) -> dict[str, Any]:
+        from ray.rllib.agents.registry import ALGORITHMS
+
+        return ALGORITHMS
+
+    def _defaults(self, recipe: Recipe) -> dict[str, Any]:
+        return self.algorithm_class(recipe["algorithm"])._default_config
+
+    def framework(self, recipe: Recipe) -> str:
+        if importlib.util.find_spec("torch"):
+            return "torch"
+        with needing_packages(recipe["algorithm"]):
+            importlib.import_module("tensorflow")
+        return "tf"
+
+    def finish(self, recipe: Recipe, settings: dict[str, Any]) -> Any:
+        # A trainer refuses the keys that it does not have, and the recipes share their budgets.
+        defaults = self._defaults(recipe)
+        config = {**{k: v for k, v in recipe["where_known"].items() if k in defaults}, **settings}
+        if "policies" in recipe:
+            env = find(recipe["env"])(recipe["env_config"])
+            spec: Any = (None, env.observation_space, env.action_space, {})
+            config["multiagent"] = {
+                "policies": dict.fromkeys(recipe["policies"], spec),
+                "policy_mapping_fn": find(recipe["mapping"]),
+            }
+        return config
+
+    def with_callback(self, config: Any, method: Any) -> Any:
+        from ray.rllib.agents.callbacks import DefaultCallbacks
+
+        return {
+            **config,
+            "callbacks": type("Late", (DefaultCallbacks,), {"on_train_result": method}),
+        }
+
+    def lone_policy(self, recipe: Recipe, config: Any, env: Any) -> Any:
+        trainer = self.algorithm_class(recipe["algorithm"])
+        full = trainer.merge_trainer_configs(self._defaults(recipe), config)
+        policy_class = sys.modules[trainer.__module__].get_policy_class(full)
+        if config["framework"] == "tf":
+            sys.modules["tensorflow"].compat.v1.reset_default_graph()
+        return policy_class(env.observation_space, env.action_space, full)
+
+    def local_worker(self, recipe: Recipe, config: Any, make_env: Any) -> Any:
+        """A trainer chooses its policy inside its constructor, so the constructor must run."""
+        from ray.tune.logger import NoopLogger
+
+        trainer = self.algorithm_class(recipe["algorithm"])
+
+        def make_workers(self: Any, *, config: Any, **options: Any) -> None:
+            options.update(config={**config, **ONE_STEP_AT_A_TIME}, num_workers=0)
+            raise _FarEnough(trainer._make_workers(self, **options).local_worker())
+
+        try:
+            stopping = type(trainer.__name__, (trainer,), {"_make_workers": make_workers})
+            stopping(config=config, logger_creator=lambda config: NoopLogger(config, "."))
+        except _FarEnough as reached:
+            return reached.args[0]
+        raise RuntimeError(f"{recipe['algorithm']} made no rollout worker")
+
+    def tune(self, name: str, config: Any, iterations: int, folder: str) -> str:
+        from ray import tune
+
+        stop = {"training_iteration": iterations}
+        (trial,) = tune.run(
+            name, config=config, stop=stop, local_dir=folder, verbose=0, raise_on_failed_trial=False
+        ).trials
+        if trial.error_msg:
+            raise RuntimeError(trial.error_msg)
+        return trial.logdir

@@ -1,0 +1,66 @@
+"""Imports RLlib once, and forks the Ray workers of one probe from that.
+
+Importing is nine tenths of a worker's cost. Each probe has a nursery of its own, so twins share
+nothing, and every fork takes fresh entropy for its global generators, as a new interpreter would.
+"""
+
+from __future__ import annotations
+
+import array
+import contextlib
+import gc
+import importlib
+import json
+import os
+import runpy
+import signal
+import socket
+import sys
+from pathlib import Path
+
+from .state import unseed
+
+#: What a worker would import anyway. torch's optimizers import its compiler on first use.
+_PRELOADED = ("ray.rllib", "ray.data", "torch._dynamo")
+
+
+def _become_worker(connection: socket.socket) -> None:
+    os.setsid()  # Ray may end a worker's whole process group
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    streams = array.array("i")
+    streams.frombytes(connection.recvmsg(1, socket.CMSG_LEN(3 * streams.itemsize))[1][0][2])
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+        os.close(stream)
+    request = json.loads(connection.makefile().readline())
+    connection.sendall(b"\n")
+    connection.set_inheritable(True)  # Ray's first script replaces itself with its second
+    os.chdir(request["cwd"])
+    os.environ.clear()
+    os.environ.update(request["environ"])
+    sys.argv[:] = request["argv"]
+    script = Path(sys.argv[0])
+    if "--worker-shim-pid" in script.read_text():  # this Ray knows a worker by the ID it started
+        sys.argv.append(f"--worker-shim-pid={os.environ['RLCONFORM_WORKER_PID']}")
+    sys.path[0] = str(script.parent)
+    unseed()
+    runpy.run_path(str(script), run_name="__main__")
+
+
+def main() -> None:
+    for name in _PRELOADED:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
+    gc.freeze()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    with socket.socket(fileno=int(sys.argv[1])) as listener:
+        while True:
+            connection, _ = listener.accept()
+            if os.fork() == 0:
+                break
+            connection.close()
+    _become_worker(connection)
+
+
+if __name__ == "__main__":
+    main()
