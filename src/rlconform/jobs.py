@@ -4,6 +4,7 @@ import tomllib
 from pathlib import Path
 
 from rlconform import paths
+from rlconform.checks.models import MOST_PARAMETERS
 from rlconform.lab import Job
 from rlconform.recipes import merged
 from rlconform.spaces.build import parse_space
@@ -47,4 +48,5 @@ def model(recipe: Facts, space: Facts, *, flatten: bool = False, train: bool = T
     recipe = merged(recipe, {"config": recipe["models"]})
     if flatten:
         recipe = merged(recipe, {"config": recipe["flattening"]})
-    return Job("models.examine", {"recipe": recipe, "space": space, "train": train})
+    limits = {"train": train, "most_parameters": MOST_PARAMETERS}
+    return Job("models.examine", {"recipe": recipe, "space": space, **limits})

@@ -9,6 +9,7 @@ _CHECKOUT = PACKAGE.parent.parent
 DATA = _CHECKOUT if (_CHECKOUT / "suites" / "expectations.toml").exists() else PACKAGE / "_data"
 SUITES = DATA / "suites"
 FIXTURES = DATA / "fixtures"
+CHECK_SETTINGS = PACKAGE / "check.ini"
 PROBE = PACKAGE / "probe"
 
 

@@ -91,8 +91,25 @@ def recipe(target: Target, algorithm: str, **changes: Any) -> Facts:
     if reason := found.get("not_run"):
         raise not_run(algorithm, reason)
     target.require(*found["needs"])
+    if "torch" in target.versions:
+        target.require(*found.get("needs_with_torch", ()))
     return merged({"algorithm": algorithm, **found}, changes)
 
 
 def multi_agent_recipe(target: Target, algorithm: str, layout: str) -> Facts:
     return recipe(target, algorithm, env="multi_agent.RockPaperScissors", **MULTI_AGENT[layout])
+
+
+def remedy_cases(target: Target, kind: str) -> dict[str, Facts]:
+    """The rows of `[[model_remedy]]` or `[[seed_remedy]]`, one for each algorithm and space."""
+    rows = _book(target.rllib["adapter"]).get(kind, []) if "adapter" in target.rllib else []
+    return {
+        "-".join(filter(None, [algorithm, space, row["name"]])): {
+            "algorithm": algorithm,
+            "space": space,
+            "changes": row["changes"],
+        }
+        for row in rows
+        for algorithm in row["algorithms"]
+        for space in row.get("spaces", [""])
+    }

@@ -1,14 +1,17 @@
 """The result file: every case's verdict and facts, with the versions that gave them."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, get_origin
 
+from rlconform.errors import InputError
 from rlconform.paths import write_atomically
+from rlconform.text import read_text
 from rlconform.verdict import Facts, Verdict
 
 SCHEMA = 1
+_Record = TypeVar("_Record", "CaseResult", "Results")
 
 
 @dataclass(frozen=True)
@@ -59,3 +62,32 @@ class Results:
     def write(self, path: Path) -> None:
         cases = [vars(self.cases[name]) for name in sorted(self.cases)]
         write_atomically(path, json.dumps({"schema": SCHEMA, **vars(self), "cases": cases}) + "\n")
+
+    def ran(self) -> set[str]:
+        return {name for name, case in self.cases.items() if case.found is not Verdict.NOT_RUN}
+
+
+def read_results(path: Path) -> Results:
+    try:
+        data = json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: damaged, or not a result file: {error}") from None
+    if not isinstance(data, dict) or not isinstance(schema := data.pop("schema", None), int):
+        raise InputError(f"{path}: not a result file; --rl-results FILE writes one")
+    if schema > SCHEMA:
+        raise InputError(f"{path}: schema {schema} is newer than this rlconform reads; upgrade it")
+    try:
+        cases = [_typed(CaseResult.from_json(case)) for case in data.pop("cases")]
+        results = _typed(Results(**data, cases={case.id: case for case in cases}))
+    except (TypeError, ValueError, KeyError) as error:
+        raise InputError(f"{path}: a damaged result file: {type(error).__name__}: {error}") from None
+    results.cell = results.cell or path.stem
+    return results
+
+
+def _typed(record: _Record) -> _Record:
+    for spec in fields(record):
+        wanted: Any = int | float if spec.type is float else get_origin(spec.type) or spec.type
+        if not isinstance(getattr(record, spec.name), wanted):
+            raise TypeError(f"{spec.name} holds the wrong kind of value")
+    return record

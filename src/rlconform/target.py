@@ -47,7 +47,7 @@ class Target:
 
 def inspect_target(where: str | None, *, registry: bool = True) -> Target:
     """`where` is an interpreter, a command on PATH, or an environment's folder."""
-    found = _installed(_interpreter(where or sys.executable))
+    found = _installed(find_interpreter(where or sys.executable))
     python = Path(found["executable"])
     versions = {str(canonicalize_name(name)): v for name, v in found["versions"].items()}
     if not registry or "ray" not in versions:
@@ -55,7 +55,7 @@ def inspect_target(where: str | None, *, registry: bool = True) -> Target:
     return Target(python, versions, _registry(python, found))
 
 
-def _interpreter(where: str) -> Path:
+def find_interpreter(where: str) -> Path:
     path = Path(where).expanduser()
     if path.is_dir():
         for name in _INTERPRETERS:

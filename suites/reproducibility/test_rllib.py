@@ -69,3 +69,10 @@ def test_same_seed_multi_agent(lab, layout, device):
 def test_other_seed_multi_agent(lab, layout, device):
     plan = multi_agent_recipe(lab.target, "PPO", layout)
     conclude(check_other_seed("PPO", two_seeds(lab, plan, device)))
+
+
+@devices
+def test_same_seed_with_remedy(lab, seed_remedy, device):
+    name = seed_remedy["algorithm"]
+    plan = recipe(lab.target, name, **seed_remedy["changes"])
+    conclude(check_same_seed(name, twins(lab, plan, device)))

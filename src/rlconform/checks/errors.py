@@ -14,6 +14,7 @@ def is_refusal(error: Facts) -> bool:
         error["stage"] == "build"
         and error["file"].startswith("ray/")
         and error["deliberate"]
+        and not error["in_forward"]
         and error["type"] in _REFUSALS
         and len(error["message"].split()) >= 3
     )

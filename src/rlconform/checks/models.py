@@ -8,6 +8,10 @@ from enum import StrEnum
 from rlconform.checks.errors import is_refusal, judge_error
 from rlconform.verdict import Facts, Judgement, Verdict
 
+#: A larger model is not trained: with gradients and Adam's state it takes over 8 GB.
+MOST_PARAMETERS = 500_000_000
+_TRAINING_BYTES_PER_PARAMETER = 16
+
 
 class Reading(StrEnum):
     """From best to worst. A model is as good as its worst leaf."""
@@ -122,7 +126,7 @@ def _is_one_hot(codes: Sequence[Sequence[float]]) -> bool:
 def read_model(facts: Facts) -> Reading:
     if error := facts.get("error"):
         return Reading.UNSUPPORTED if is_refusal(error) else Reading.CRASH
-    if facts["trained"] is False:
+    if facts["trained"] is False or facts["parameters"] > MOST_PARAMETERS:
         return Reading.CRASH
     return max((read_leaf(leaf).reading for leaf in facts["leaves"]), key=list(Reading).index)
 
@@ -139,6 +143,14 @@ def check_model(name: str, facts: Facts) -> Judgement:
     if facts.get("error"):
         judged = judge_error(facts["error"])
         return Judgement(judged.verdict, judged.message, details=judged.details, observed=observed)
+    if (count := facts["parameters"]) > MOST_PARAMETERS:
+        message = (
+            f"crash: {name}'s model has {count:,} parameters and would take "
+            f"{count * _TRAINING_BYTES_PER_PARAMETER / 1e9:.0f} GB to train, but should have at "
+            f"most {MOST_PARAMETERS:,}."
+        )
+        fix = "Make the encoder's output smaller."
+        return Judgement(Verdict.CRASH, message, fix=fix, observed=observed)
     if reading is Reading.CRASH:
         message = (
             f"crash: a training step leaves {name}'s weights as they are, but should move them."

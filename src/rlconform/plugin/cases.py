@@ -62,11 +62,19 @@ def lab(pytestconfig: pytest.Config, warm_lab: Lab) -> Iterator[Lab]:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    """The arguments `algorithm` and `online_algorithm` range over the target's own registry."""
-    for name in ("algorithm", "online_algorithm"):
-        if name in metafunc.fixturenames:
-            target = metafunc.config.stash[RUN].target
-            metafunc.parametrize(name, recipes.algorithms(target, online_only=name != "algorithm"))
+    """These arguments range over what the target offers."""
+    run = metafunc.config.stash[RUN]
+    for name in metafunc.fixturenames if "lab" in metafunc.fixturenames else ():
+        if name in ("algorithm", "online_algorithm"):
+            metafunc.parametrize(name, recipes.algorithms(run.target, online_only=name != "algorithm"))
+        elif name in ("model_remedy", "seed_remedy"):
+            rows = recipes.remedy_cases(run.target, name)
+            metafunc.parametrize(name, list(rows.values()), ids=list(rows))
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """A table with no row for this target is no case at all."""
+    items[:] = [item for item in items if not (is_case(item) and "NOTSET" in item.name)]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -99,11 +107,9 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
             f"The case is not run, but --require {found.needs} says it should: {found.message}"
         )
         judgement = replace(found, verdict=Verdict.FAIL, message=message)
-    again = [
-        "pytest",
-        item.nodeid,
-        *([f"--rl-python={option.rl_python}"] if option.rl_python else []),
-    ]
+    installed = item.config.inipath == paths.CHECK_SETTINGS
+    again = [*(["rlconform", "check"] if installed else ["pytest"]), item.nodeid]
+    again += [f"--rl-python={option.rl_python}"] if option.rl_python else []
     lab: Any = item.funcargs["lab"]
     item.stash[_RESULT] = CaseResult(
         id=case_id(item),

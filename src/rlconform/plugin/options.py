@@ -70,6 +70,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
     shared = getattr(config, "workerinput", {}).get("rlconform")
+    if config.inipath == paths.CHECK_SETTINGS and config.args_source is not config.ArgsSource.ARGS:
+        config.args = [str(paths.SUITES)]
     chosen = config.getoption("rl_expectations")
     try:
         entries = load_expectations(Path(chosen) if chosen else paths.SUITES / "expectations.toml")

@@ -8,6 +8,7 @@ import re
 import threading
 import traceback
 from pathlib import Path
+from types import FrameType
 from typing import Any, Callable, Iterator
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -100,8 +101,15 @@ def describe(error: BaseException) -> dict[str, Any]:
         "file": _from_package(code.co_filename),
         "line": innermost.tb_lineno,
         "deliberate": dis.opname[code.co_code[innermost.tb_lasti]] == "RAISE_VARARGS",
+        "in_forward": any(map(_is_model_call, traceback.walk_tb(root.__traceback__))),
         "traceback": _COLOUR.sub("", "".join(lines))[-6000:],
     }
+
+
+def _is_model_call(step: tuple[FrameType, int]) -> bool:
+    frame = step[0]
+    calling = frame.f_code.co_name in ("forward", "__call__")
+    return calling and hasattr(type(frame.f_locals.get("self")), "forward")
 
 
 def _from_package(filename: str) -> str:

@@ -37,7 +37,7 @@ def _trains(recipe: Recipe, config: Any) -> bool:
         return train_until(algorithm, recipe, moved)
 
 
-def examine(recipe: Recipe, space: dict[str, Any], train: bool) -> dict[str, Any]:
+def examine(recipe: Recipe, space: dict[str, Any], train: bool, most_parameters: int) -> dict[str, Any]:
     """An error from the library is one more fact, beside all that was seen before it."""
     env_config = {**recipe["env_config"], "space": space, "actions": recipe["actions"]}
     recipe = {**recipe, "env": recipe["showing"], "env_config": env_config}
@@ -53,7 +53,7 @@ def examine(recipe: Recipe, space: dict[str, Any], train: bool) -> dict[str, Any
                 facts["leaves"] = [experiment.follow(*leaf) for leaf in leaves(shown)]
         finally:
             sampler.stop()
-        if train:
+        if train and sampler.parameters <= most_parameters:
             facts["trained"] = _trains(recipe, adapter().configure(recipe, seed=0))
     except Missing:
         raise

@@ -17,6 +17,7 @@ import signal
 import socket
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 from .state import unseed
 
@@ -47,10 +48,35 @@ def _become_worker(connection: socket.socket) -> None:
     runpy.run_path(str(script), run_name="__main__")
 
 
-def main() -> None:
+def _preload() -> None:
+    """Import, without starting Ray's native generator of IDs: every fork would repeat it."""
+    import ray.actor
+
+    native = ray.actor.ActorClassID  # drawn for each class that is marked as remote
+    size = len(native.nil().binary())
+    ray.actor.ActorClassID = SimpleNamespace(from_random=lambda: native(os.urandom(size)))
     for name in _PRELOADED:
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
+    ray.actor.ActorClassID = native
+
+
+def _id_in_a_fork() -> bytes:
+    import ray
+
+    reader, writer = os.pipe()
+    if os.fork() == 0:
+        os.write(writer, ray.ObjectRef.from_random().binary())
+        os._exit(0)
+    os.close(writer)
+    with os.fdopen(reader, "rb") as drawn:
+        return drawn.read()
+
+
+def main() -> None:
+    _preload()
+    if _id_in_a_fork() == _id_in_a_fork():
+        sys.exit("Forks of this Ray draw the same IDs, so its workers start as new interpreters.")
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     with socket.socket(fileno=int(sys.argv[1])) as listener:

@@ -41,7 +41,7 @@ def train_until(algorithm: Any, recipe: Recipe, enough: Callable[[], bool]) -> b
         calls += 1
         if enough():
             return True
-        if waits:
+        if recipe["runners"]:  # with none, a pause would hide a race with the learner thread
             time.sleep(0.01)  # `train` may return at once, and leave the workers no core
     return False
 

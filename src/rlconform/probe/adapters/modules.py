@@ -33,13 +33,18 @@ class ModuleAdapter(Adapter):
         }
 
     def sampler(self, recipe: Recipe, config: Any) -> Sampler:
+        import torch
         from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 
         config.validate()
         runner = (config.env_runner_cls or SingleAgentEnvRunner)(config=config)
         # The runner's copy of the module leaves out what only training needs.
         spec = config.get_multi_rl_module_spec(env=runner.env, spaces=runner.get_spaces())
-        module = spec.build()["default_policy"]
+        try:
+            with torch.device("meta"):  # takes no memory, however large the module is
+                module = spec.build()["default_policy"]
+        except (RuntimeError, NotImplementedError, TypeError):  # it computes while it is built
+            module = spec.build()["default_policy"]
         parameters = sum(p.numel() for p in module.parameters() if p.requires_grad)
 
         def act() -> Any:

@@ -10,6 +10,7 @@ import json
 import os
 import socket
 import sys
+import time
 from pathlib import Path
 
 _WORKER_SCRIPTS = ("setup_worker.py", "default_worker.py")
@@ -23,13 +24,15 @@ def _connect(address: str) -> socket.socket:
         except OSError:
             pass
         else:
+            listener.listen(64)
             import subprocess
 
-            listener.listen(64)
             command = [sys.executable, "-m", "rlconform_probe.nursery", str(listener.fileno())]
             subprocess.Popen(command, pass_fds=[listener.fileno()], start_new_session=True)
     connection = socket.socket(socket.AF_UNIX)
-    connection.connect(address)
+    if connection.connect_ex(address):
+        time.sleep(0.2)  # another worker has bound the address, and is about to listen
+        connection.connect(address)
     return connection
 
 

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# uv reads none of pip's variables.
+ifdef PIP_FIND_LINKS
+export UV_FIND_LINKS ?= $(PIP_FIND_LINKS)
+endif
+
+.PHONY: setup check test lint slow
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rlconform needs Python 3.11 or newer: make PYTHON=python3.11")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[rllib,dev]'
+	touch $@
+
+check: setup
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: lint
+	$(BIN)/pytest tests -n auto --dist loadfile -m 'not slow' $(ARGS)
+
+slow: setup
+	$(BIN)/pytest tests -n auto --dist loadfile -m slow $(ARGS)
