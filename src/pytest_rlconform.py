@@ -1,6 +1,7 @@
 """The part of rlconform that every pytest run loads. It imports nothing until it is used."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import pytest
 
@@ -31,3 +32,21 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
     return pytest.main(config.stash[_JOINED]) if _JOINED in config.stash else None
+
+
+@pytest.fixture
+def assert_reproducible() -> Callable[..., Any]:
+    """Takes the arguments of `rlconform.api.check_reproducible`, and fails with the diagnosis."""
+    from rlconform.api import InputError, check_reproducible
+
+    def check(*arguments: Any, **options: Any) -> Any:
+        __tracebackhide__ = True
+        try:
+            found = check_reproducible(*arguments, **options)
+        except InputError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        if not found.identical:
+            pytest.fail(str(found), pytrace=False)
+        return found
+
+    return check

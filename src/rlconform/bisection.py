@@ -19,7 +19,9 @@ class Boundary(Generic[Release]):
     after: str
 
 
-def bisect(releases: Sequence[Release], verdict: Callable[[Release], str | None]) -> Boundary[Release]:
+def bisect(
+    releases: Sequence[Release], verdict: Callable[[Release], str | None]
+) -> Boundary[Release]:
     """`verdict` returns None for a release to skip. The first and the last must differ."""
     ends = []
     for end in (releases[0], releases[-1]):

@@ -13,9 +13,13 @@ from rlconform.verdict import Decided
 JSON_SCHEMA = 1
 _COMMANDS = {
     "check": "run the suites, from any folder",
+    "repro": "find where and why a training does not repeat",
+    "events": "find out whether a run's metrics reached TensorBoard",
+    "model": "show which network an observation space gets",
     "report": "show result files as a table of cases against versions",
     "diff": "show what an upgrade changes",
     "bisect": "find the release that changed a verdict",
+    "include-dir": "print where the C++ tracing header is",
 }
 #: The verdict that `--json` gives when the question cannot be answered.
 _UNANSWERED = "no-evidence"

@@ -7,6 +7,7 @@ import signal
 import site
 import threading
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -53,31 +54,37 @@ class Options:
     cold: bool = False
 
 
-def _environment(scratch: Path, hash_seed: int, options: Options) -> dict[str, str]:
-    home, modules, temp = (scratch / name for name in ("home", "modules", "tmp"))
-    for folder in (home, modules, temp):
-        folder.mkdir()
+def ray_containment(scratch: Path, environment: Mapping[str, str]) -> dict[str, str]:
+    """The environment with Ray kept on loopback, and away from the user's cluster and folders."""
+    home, temp = scratch / "home", scratch / "tmp"
+    home.mkdir()
+    temp.mkdir()
     # Ray takes this file as a sign that it need not ask cloud metadata addresses where it runs.
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return {
+        **{name: value for name, value in environment.items() if name not in _DROPPED},
+        **_RAY_SWITCHES,
+        "HOME": str(home),
+        "USERPROFILE": str(home),
+        "TMPDIR": str(temp),
+        "RAY_TMPDIR": str(scratch),
+        "PYTHONUSERBASE": site.getuserbase(),
+        # Without bytecode, every Ray worker takes three times as long to import RLlib.
+        # It is kept in our cache, so that nothing is written into the target.
+        "PYTHONPYCACHEPREFIX": str(paths.cache_dir("bytecode")),
+    }
+
+
+def probe_variables(scratch: Path, options: Options) -> dict[str, str]:
+    (modules := scratch / "modules").mkdir()
     # Two stub packages load our folders by path, in the probe and in its Ray workers.
     for name, folder in (("rlconform_probe", paths.PROBE), ("rlconform_fixtures", paths.FIXTURES)):
         (modules / name).mkdir()
         (modules / name / "__init__.py").write_text(f"__path__ = [{str(folder)!a}]\n")
     users = [Path(p).absolute() for p in os.environ.get("PYTHONPATH", "").split(os.pathsep) if p]
     return {
-        **{name: value for name, value in os.environ.items() if name not in _DROPPED},
-        **_RAY_SWITCHES,
         **_ONE_THREAD,
-        "HOME": str(home),
-        "USERPROFILE": str(home),
-        "TMPDIR": str(temp),
-        "RAY_TMPDIR": str(scratch),
-        "PYTHONUSERBASE": site.getuserbase(),
         "PYTHONPATH": os.pathsep.join(map(str, [modules, *users])),
-        "PYTHONHASHSEED": str(hash_seed),
-        # Without bytecode, every Ray worker takes three times as long to import RLlib.
-        # It is kept in our cache, so that nothing is written into the target.
-        "PYTHONPYCACHEPREFIX": str(paths.cache_dir("bytecode")),
         # cuBLAS reads this once, when CUDA starts, and a warm probe starts CUDA once.
         "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
         "RLCONFORM_ALLOW_NETWORK": "1" if options.allow_network else "",
@@ -97,7 +104,9 @@ class Probe:
         try:
             process = self._box.start(
                 [str(python), "-m", "rlconform_probe.server"],
-                _environment(self._box.scratch, hash_seed, options or Options()),
+                ray_containment(self._box.scratch, os.environ)
+                | probe_variables(self._box.scratch, options or Options())
+                | {"PYTHONHASHSEED": str(hash_seed)},
                 cwd=self._box.scratch,
                 loopback=True,
             )

@@ -22,20 +22,27 @@ class Contained:
 
     def __init__(self) -> None:
         self.scratch = Path(tempfile.mkdtemp(prefix="rlc-", dir=system.short_temp_root()))
-        self.log = self.scratch / "log"
+        self.log, self.output = self.scratch / "log", self.scratch / "output"
         self._warden: subprocess.Popen[bytes] | None = None
 
     def start(
-        self, command: Sequence[str], env: Mapping[str, str], *, cwd: Path, loopback: bool
+        self,
+        command: Sequence[str],
+        env: Mapping[str, str],
+        *,
+        cwd: Path,
+        loopback: bool,
+        piped: bool = True,
     ) -> "subprocess.Popen[bytes]":
-        """The command's standard input and output are pipes; its errors go to the log."""
+        """The command's errors go to `log`. Its input and output are pipes, or else it gets no
+        input and its output goes to `output`."""
         owners = ",".join(map(str, [os.getpid(), *OWNERS]))
         warden = [sys.executable, "-I", "-S", str(paths.PACKAGE / "warden.py"), str(self.scratch)]
-        with self.log.open("ab") as log:
+        with self.log.open("ab") as log, self.output.open("ab") as output:
             self._warden = subprocess.Popen(
                 [*warden, owners, "loopback" if loopback else "open", *command],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
+                stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
+                stdout=subprocess.PIPE if piped else output,
                 stderr=log,
                 env=env,
                 cwd=cwd,
@@ -60,11 +67,17 @@ class Contained:
             time.sleep(0.01)
         return status
 
+    def printed_bytes(self) -> int:
+        return self.log.stat().st_size + self.output.stat().st_size
+
     def tail(self, lines: int = 15) -> str:
-        with contextlib.suppress(OSError), self.log.open("rb") as log:
-            log.seek(max(0, self.log.stat().st_size - _TAIL_BYTES))
-            return "\n".join(log.read().decode(errors="replace").strip().splitlines()[-lines:])
-        return ""
+        """The end of the output, then the end of the errors."""
+        found: list[str] = []
+        for path in (self.output, self.log):
+            with contextlib.suppress(OSError), path.open("rb") as file:
+                file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+                found += file.read().decode(errors="replace").strip().splitlines()[-lines:]
+        return "\n".join(found)
 
     def close(self) -> None:
         self.stop()

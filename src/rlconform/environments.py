@@ -38,7 +38,9 @@ def _python(version: str) -> str:
     return str(next(iter(sorted(pyenv.glob(f"versions/{version}.*/bin/python"))), version))
 
 
-def build(requirements: Sequence[str], python: str, cutoff: str = "", *, fresh: bool = False) -> Path:
+def build(
+    requirements: Sequence[str], python: str, cutoff: str = "", *, fresh: bool = False
+) -> Path:
     """The folder of an environment with these requirements, as they resolved on `cutoff`."""
     key = json.dumps([sorted(requirements), python, cutoff, os.environ.get("PIP_FIND_LINKS")])
     folder = paths.cache_dir("environments") / hashlib.sha256(key.encode()).hexdigest()[:16]

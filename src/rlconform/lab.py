@@ -47,7 +47,9 @@ class Lab:
         self.timeout = timeout
         #: The facts of every run since this list was last cleared.
         self.facts: list[Facts] = []
-        self._options = options
+        self.options = options or Options()
+        #: The job whose twins were last compared.
+        self.compared: Job | None = None
         self._memo = memo
         self._probes: dict[int, Probe] = {}
 
@@ -58,6 +60,7 @@ class Lab:
 
     def twins(self, job: Job, runs: int = 2) -> list[Facts]:
         """The same job up to `runs` times, in turn in the two probes, until two runs differ."""
+        self.compared = job
         made = [self._numbered(job, 0)]
         while len(made) < runs and made[-1] == made[0]:
             made.append(self._numbered(job, len(made)))
@@ -87,9 +90,7 @@ class Lab:
         if twin in self._probes and not self._probes[twin].usable:
             self._probes.pop(twin).close()
         if twin not in self._probes:
-            self._probes[twin] = Probe(
-                self.target.python, hash_seed=twin + 1, options=self._options
-            )
+            self._probes[twin] = Probe(self.target.python, hash_seed=twin + 1, options=self.options)
         return self._probes[twin]
 
     def _receive(self, probe: Probe) -> Facts:

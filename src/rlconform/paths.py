@@ -10,6 +10,7 @@ DATA = _CHECKOUT if (_CHECKOUT / "suites" / "expectations.toml").exists() else P
 SUITES = DATA / "suites"
 FIXTURES = DATA / "fixtures"
 CHECK_SETTINGS = PACKAGE / "check.ini"
+INCLUDE = PACKAGE / "include"
 PROBE = PACKAGE / "probe"
 
 

@@ -91,8 +91,8 @@ def recipe(target: Target, algorithm: str, **changes: Any) -> Facts:
     if reason := found.get("not_run"):
         raise not_run(algorithm, reason)
     target.require(*found["needs"])
-    if "torch" in target.versions:
-        target.require(*found.get("needs_with_torch", ()))
+    framework = "torch" if "torch" in target.versions else "tensorflow"
+    target.require(*found.get("needs_with", {}).get(framework, ()))
     return merged({"algorithm": algorithm, **found}, changes)
 
 

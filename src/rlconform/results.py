@@ -80,7 +80,9 @@ def read_results(path: Path) -> Results:
         cases = [_typed(CaseResult.from_json(case)) for case in data.pop("cases")]
         results = _typed(Results(**data, cases={case.id: case for case in cases}))
     except (TypeError, ValueError, KeyError) as error:
-        raise InputError(f"{path}: a damaged result file: {type(error).__name__}: {error}") from None
+        raise InputError(
+            f"{path}: a damaged result file: {type(error).__name__}: {error}"
+        ) from None
     results.cell = results.cell or path.stem
     return results
 

@@ -8,6 +8,7 @@ import ctypes
 import os
 import signal
 import socket
+import stat
 import struct
 import subprocess
 import sys
@@ -118,6 +119,18 @@ def kill_tree(child: "subprocess.Popen[bytes]") -> None:
                 os.kill(pid, signal.SIGKILL)
         time.sleep(0.01)
         reap_orphans(child)
+
+
+def is_open_for_writing(path: Path) -> bool:
+    """Only Linux can tell, and only of the processes that this user may look into."""
+    real = str(path.resolve())
+    for folder in Path("/proc").glob("[0-9]*") if LINUX else ():
+        with contextlib.suppress(OSError):
+            for link in (folder / "fd").iterdir():
+                with contextlib.suppress(OSError):
+                    if str(link.readlink()) == real and link.lstat().st_mode & stat.S_IWUSR:
+                        return True
+    return False
 
 
 def _status(pid: int) -> tuple[str, int]:

@@ -19,11 +19,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
+def suggestion(word: str, known: Iterable[str], *, list_all: bool = True) -> str:
     choices = {choice.lower(): choice for choice in known}
     if close := difflib.get_close_matches(word.lower(), choices, n=1):
         return f"did you mean {choices[close[0]]!r}?"
-    return f"the choices are {', '.join(choices.values())}"
+    return f"the choices are {', '.join(choices.values())}" if list_all else "nothing is like it"
 
 
 def check_table(

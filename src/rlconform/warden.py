@@ -33,7 +33,10 @@ def main(scratch: Path, owners: list[int], confine: bool, command: list[str]) ->
     system.adopt_orphans()
     if confine:
         os.environ["RLCONFORM_NAMESPACE"] = "1" if system.enter_loopback_namespace() else ""
-    child = subprocess.Popen(command, **system.own_group())
+    try:
+        child = subprocess.Popen(command, **system.own_group())
+    except OSError as error:
+        sys.exit(f"cannot start {command[0]}: {error.strerror}")
     os.close(0)
     os.close(1)
     while child.poll() is None and wanted() and not signalled and not (scratch / "stop").exists():

@@ -15,10 +15,12 @@ SPACES = jobs.spaces()
 spaces = pytest.mark.parametrize("space", SPACES)
 
 
-def examined(lab, name, space, **options):
+def examined(lab, name, space, flatten=False):
     plan = recipe(lab.target, name)
-    train = space in plan.get("trains_on", SPACES)
-    (facts,) = lab.each([jobs.model(plan, SPACES[space], train=train, **options)])
+    train = space in plan.get(
+        "flattened_trains_on" if flatten and plan["flattening"] else "trains_on", SPACES
+    )
+    (facts,) = lab.each([jobs.model(plan, SPACES[space], flatten=flatten, train=train)])
     return check_model(name, facts)
 
 

@@ -34,7 +34,16 @@ def find_faults(trial: "Trial") -> list[Finding]:
     findings = [finding for file in trial.files for finding in _in_file(file)]
     for tag, expected in trial.reference.series.items() if trial.reference else ():
         findings += _against_reference(trial, tag, expected)
+    if trial.writing:
+        steps = (series.steps[-1] for series in trial.files[-1].series.values())
+        latest = max(steps, default=-1)
+        findings = [finding for finding in findings if not _may_yet_come(finding, latest)]
     return findings
+
+
+def _may_yet_come(finding: Finding, latest_step: int) -> bool:
+    missing = finding.kind in ("missing-tag", "missing-step")
+    return finding.kind == "truncated" or (missing and (finding.step or 0) >= latest_step)
 
 
 def _in_file(file: "EventFile") -> Iterator[Finding]:

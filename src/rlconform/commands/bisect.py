@@ -30,7 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("bad", help="a release with another verdict")
     parser.add_argument("-k", dest="case", required=True, help="selects the case, as in pytest")
     parser.add_argument(
-        "--with", dest="beside", action="append", default=[], metavar="REQUIREMENT",
+        "--with",
+        dest="beside",
+        action="append",
+        default=[],
+        metavar="REQUIREMENT",
         help="install this too, in place of the default of the same name",
     )
     parser.add_argument("--python", default="3.11", metavar="VERSION", help="default: %(default)s")
@@ -71,7 +75,9 @@ def run(options: argparse.Namespace) -> int:
     for end in (good, bad):
         if end not in known:
             raise InputError(f"{package} has no release {end} for Python {options.python}")
-    between = sorted((v for v in known if min(good, bad) <= v <= max(good, bad)), reverse=good > bad)
+    between = sorted(
+        (v for v in known if min(good, bad) <= v <= max(good, bad)), reverse=good > bad
+    )
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     console.print(f"{len(between)} releases, about {2 + (len(between) - 2).bit_length()} to test")
 

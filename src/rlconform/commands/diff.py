@@ -28,12 +28,18 @@ def run(options: argparse.Namespace) -> int:
         if not (old.ran() & new.ran()):
             raise InputError("no case ran in both files, so there is nothing to compare")
         if not new.complete:
-            raise InputError(f"{options.new} is from an interrupted run, which may hide a regression")
+            raise InputError(
+                f"{options.new} is from an interrupted run, which may hide a regression"
+            )
     if options.json:
-        print_json("regressed" if regressed else "no-regression", changes=[asdict(c) for c in changes])
+        print_json(
+            "regressed" if regressed else "no-regression", changes=[asdict(c) for c in changes]
+        )
         return int(regressed)
     for name in ("python", *STACK):
-        if (before := old.versions.get(name, "absent")) != (after := new.versions.get(name, "absent")):
+        if (before := old.versions.get(name, "absent")) != (
+            after := new.versions.get(name, "absent")
+        ):
             print(f"{name} {before} -> {after}")
     for kind in Kind:
         if found := [change for change in changes if change.kind is kind]:

@@ -13,7 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("results", nargs="+", type=Path, help="result files, or folders of them")
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER")
     parser.add_argument(
-        "--expect", action="append", default=[], metavar="CELL",
+        "--expect",
+        action="append",
+        default=[],
+        metavar="CELL",
         help="show this cell as missing if no file has it; commas separate several",
     )
 

@@ -36,6 +36,7 @@ class Series:
 @dataclass
 class EventFile:
     path: Path
+    size: int
     series: dict[str, Series] = field(default_factory=dict)
     #: Tags of histograms, images and text.
     other_tags: set[str] = field(default_factory=set)
@@ -58,7 +59,7 @@ def _tensor_scalar(tensor: Any) -> float | None:
 
 
 def read_event_file(path: Path) -> EventFile:
-    found = EventFile(path)
+    found = EventFile(path, path.stat().st_size)
     series: defaultdict[bytes, Series] = defaultdict(Series)
     with path.open("rb", buffering=1 << 16) as file:
         for record in read_records(file):

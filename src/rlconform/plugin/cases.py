@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 
 from rlconform import paths, recipes
 from rlconform.client import Options
+from rlconform.diagnosis import diagnosed
 from rlconform.expectations import settle
 from rlconform.lab import Lab
 from rlconform.plugin.options import RUN
@@ -56,6 +57,7 @@ def warm_lab(pytestconfig: pytest.Config, target: Target) -> Iterator[Lab]:
 def lab(pytestconfig: pytest.Config, warm_lab: Lab) -> Iterator[Lab]:
     """Makes the test a conformance case, which ends by passing a judgement to `conclude`."""
     warm_lab.facts.clear()
+    warm_lab.compared = None
     yield warm_lab
     if pytestconfig.option.rl_isolate:
         warm_lab.close()
@@ -66,7 +68,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     run = metafunc.config.stash[RUN]
     for name in metafunc.fixturenames if "lab" in metafunc.fixturenames else ():
         if name in ("algorithm", "online_algorithm"):
-            metafunc.parametrize(name, recipes.algorithms(run.target, online_only=name != "algorithm"))
+            metafunc.parametrize(
+                name, recipes.algorithms(run.target, online_only=name != "algorithm")
+            )
         elif name in ("model_remedy", "seed_remedy"):
             rows = recipes.remedy_cases(run.target, name)
             metafunc.parametrize(name, list(rows.values()), ids=list(rows))
@@ -111,6 +115,11 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
     again = [*(["rlconform", "check"] if installed else ["pytest"]), item.nodeid]
     again += [f"--rl-python={option.rl_python}"] if option.rl_python else []
     lab: Any = item.funcargs["lab"]
+    wanted = {"all": True, "unexpected": judgement.verdict.is_red, "none": False}[
+        option.rl_diagnose
+    ]
+    if wanted and lab.compared and "first difference" in judgement.details:
+        judgement = diagnosed(judgement, lab, lab.compared)
     item.stash[_RESULT] = CaseResult(
         id=case_id(item),
         verdict=judgement.verdict,

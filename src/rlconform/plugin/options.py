@@ -47,6 +47,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--rl-expectations", metavar="FILE", help="use this in place of suites/expectations.toml")
     add("--rl-isolate", action="store_true", help="give every case fresh probes")
     add(
+        "--rl-diagnose",
+        choices=["unexpected", "all", "none"],
+        default="unexpected",
+        help="which trainings that do not repeat get their cause found (default: %(default)s)",
+    )
+    add(
         "--rl-timeout",
         type=float,
         default=DEFAULT_TIMEOUT,

@@ -47,7 +47,7 @@ def torch_calls(forward: Callable[[], Any]) -> tuple[list[Call], Any]:
 
 
 def graph_calls(forward: Callable[[], Any]) -> tuple[list[Call], Any]:
-    """The same for a TensorFlow graph: the last run of a session is made again, fetching layers."""
+    """The same for a TensorFlow graph: the first run of a session is made again, fetching layers."""
     import tensorflow as tf
 
     session_class, runs = tf.compat.v1.Session, []
@@ -63,7 +63,7 @@ def graph_calls(forward: Callable[[], Any]) -> tuple[list[Call], Any]:
         result = forward()
     finally:
         del session_class.run
-    session, layers, feed = runs[-1]
+    session, layers, feed = runs[0]
     values = session.run([(op.inputs[0], op.outputs[0]) for op in layers], feed)
     calls = []
     for op, (given, returned) in zip(layers, values):

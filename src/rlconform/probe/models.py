@@ -19,6 +19,7 @@ from .training import train_until
 def _forward(sampler: Sampler, observation: Any) -> tuple[list[Call], Any]:
     Showing.shown[:] = [observation]
     try:
+        sampler.flush()
         calls, output = (torch_calls if sampler.framework == "torch" else graph_calls)(sampler.act)
     finally:
         Showing.shown.clear()
@@ -37,7 +38,9 @@ def _trains(recipe: Recipe, config: Any) -> bool:
         return train_until(algorithm, recipe, moved)
 
 
-def examine(recipe: Recipe, space: dict[str, Any], train: bool, most_parameters: int) -> dict[str, Any]:
+def examine(
+    recipe: Recipe, space: dict[str, Any], train: bool, most_parameters: int
+) -> dict[str, Any]:
     """An error from the library is one more fact, beside all that was seen before it."""
     env_config = {**recipe["env_config"], "space": space, "actions": recipe["actions"]}
     recipe = {**recipe, "env": recipe["showing"], "env_config": env_config}
@@ -60,3 +63,10 @@ def examine(recipe: Recipe, space: dict[str, Any], train: bool, most_parameters:
     except Exception as error:
         facts["error"] = describe(error)
     return facts
+
+
+def settings(recipe: Recipe) -> dict[str, Any]:
+    """The names of the settings that the algorithm and its model take."""
+    own, model = adapter().setting_names(recipe)
+    tables = {"model_table": adapter().model_table, "framework": adapter().framework(recipe)}
+    return {"algorithm": sorted(own), "model": sorted(model), **tables}

@@ -11,12 +11,16 @@ from .faults import Missing, describe
 from .state import CleanSlate
 
 
+def operation_named(name: str) -> Any:
+    module, _, function = name.rpartition(".")
+    return getattr(importlib.import_module(f"{__package__}.{module}"), function)
+
+
 def answer(operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
     slate = CleanSlate()
     reply: dict[str, Any]
     try:
-        module, _, function = operation.rpartition(".")
-        run = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+        run = operation_named(operation)
         with slate:
             reply = {"facts": run(**arguments)}
     except Missing as missing:

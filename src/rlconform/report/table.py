@@ -25,7 +25,11 @@ class Column:
 
     @property
     def counts(self) -> Counter[Verdict]:
-        return Counter(case.verdict for case in self.results.cases.values()) if self.results else Counter()
+        return (
+            Counter(case.verdict for case in self.results.cases.values())
+            if self.results
+            else Counter()
+        )
 
     @property
     def state(self) -> str:

@@ -6,7 +6,7 @@ import functools
 import itertools
 import tempfile
 from pathlib import Path
-from typing import Any, Callable, Dict, NamedTuple
+from typing import Any, Callable, Dict, Iterable, NamedTuple
 
 from ..faults import needing_packages, require_device
 from ..named import find, resolve
@@ -22,10 +22,14 @@ class Sampler(NamedTuple):
     act: Callable[[], Any]
     stop: Callable[[], None]
     framework: str
+    #: Uses up an observation that was fetched before the one to be shown.
+    flush: Callable[[], Any] = lambda: None
 
 
 class Adapter:
     name: str
+    #: The setting that holds the model's settings.
+    model_table = "model"
 
     def registry(self) -> dict[str, Any]:
         """Each algorithm's name, and the function that imports it."""
@@ -55,6 +59,8 @@ class Adapter:
             played = find(recipe["env"])(recipe["env_config"])
             settings.update(self.write_dataset(played, play(played), Path(tempfile.mkdtemp())))
         config = self.finish(recipe, {**settings, **resolve(recipe["config"])})
+        if "module" in recipe:
+            config = self.with_module(config, find(recipe["module"]))
         for remedy in recipe["remedies"]:
             config = find(remedy)(config)
         return config
@@ -65,6 +71,16 @@ class Adapter:
         with needing_packages(recipe["algorithm"]):
             __import__("torch" if default == "torch" else "tensorflow")
         return default
+
+    def setting_names(self, recipe: Recipe) -> tuple[Iterable[str], Iterable[str]]:
+        """Those of the algorithm, and those of its model."""
+        config = self.algorithm_class(recipe["algorithm"]).get_default_config()
+        return vars(config), config.model
+
+    def with_module(self, config: Any, module: Any) -> Any:
+        """The config with a model class of the user's own."""
+        config["model"]["custom_model"] = module
+        return config
 
     def resources(self, recipe: Recipe, device: str) -> dict[str, Any]:
         raise NotImplementedError
@@ -77,6 +93,9 @@ class Adapter:
 
     def finish(self, recipe: Recipe, settings: dict[str, Any]) -> Any:
         config = self.algorithm_class(recipe["algorithm"]).get_default_config()
+        for key, value in settings.items():  # RLlib would replace some of its tables whole
+            if isinstance(value, dict) and isinstance(default := vars(config).get(key), dict):
+                settings[key] = {**default, **value}
         config.update_from_dict(settings)
         if "policies" in recipe:
             mapping = find(recipe["mapping"])

@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterable
 
 from .base import Adapter, Recipe, Sampler
 
 
 class ModuleAdapter(Adapter):
     name = "modules"
+    model_table = "_model_config"
+
+    def setting_names(self, recipe: Recipe) -> tuple[Iterable[str], Iterable[str]]:
+        from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
+
+        return super().setting_names(recipe)[0], vars(DefaultModelConfig())
+
+    def with_module(self, config: Any, module: Any) -> Any:
+        from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+
+        return config.rl_module(rl_module_spec=RLModuleSpec(module_class=module))
 
     def resources(self, recipe: Recipe, device: str) -> dict[str, Any]:
         return {"num_env_runners": recipe["runners"], "num_gpus_per_learner": int(device == "cuda")}

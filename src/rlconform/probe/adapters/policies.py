@@ -76,12 +76,12 @@ class PolicyAdapter(Adapter):
         worker = self.local_worker(recipe, config, make_env)
 
         def act() -> Any:
-            worker.sample()  # has already reset the environment, to the observation before this
             batch = worker.sample()
             batch = getattr(batch, "policy_batches", {"default_policy": batch})["default_policy"]
             return next((batch[column][0] for column in _OUTPUTS if column in batch), None)
 
-        return _sampler(worker.get_policy(), act, worker.stop, config["framework"])
+        sampler = _sampler(worker.get_policy(), act, worker.stop, config["framework"])
+        return sampler._replace(flush=worker.sample)
 
     def lone_policy(self, recipe: Recipe, config: Any, env: Any) -> Any:
         """The policy of an algorithm that has no rollout worker."""
@@ -93,7 +93,7 @@ class PolicyAdapter(Adapter):
         from ray.rllib.evaluation.worker_set import WorkerSet
 
         config.validate()
-        config.update_from_dict(ONE_STEP_AT_A_TIME)
+        config.update_from_dict(SAMPLE_LOCALLY)
         algorithm = self.algorithm_class(recipe["algorithm"])
         workers = WorkerSet(
             env_creator=make_env,
@@ -104,11 +104,11 @@ class PolicyAdapter(Adapter):
         return workers.local_worker()
 
 
-#: Makes the local worker sample, whether or not the algorithm would ask it to.
-ONE_STEP_AT_A_TIME = {
+#: Makes the local worker sample, whether or not the algorithm would ask it to. V-trace needs two steps.
+SAMPLE_LOCALLY = {
     "create_env_on_driver": True,
     "sample_async": False,
-    "rollout_fragment_length": 1,
+    "rollout_fragment_length": 2,
 }
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import importlib.util
 import sys
-from typing import Any
+from typing import Any, Iterable
 
 from ..faults import needing_packages
 from ..named import find
 from .base import Recipe
-from .policies import ONE_STEP_AT_A_TIME, PolicyAdapter
+from .policies import SAMPLE_LOCALLY, PolicyAdapter
 
 
 class _FarEnough(BaseException):
@@ -26,6 +26,12 @@ class TrainerAdapter(PolicyAdapter):
 
     def _defaults(self, recipe: Recipe) -> dict[str, Any]:
         return self.algorithm_class(recipe["algorithm"])._default_config
+
+    def setting_names(self, recipe: Recipe) -> tuple[Iterable[str], Iterable[str]]:
+        return self._defaults(recipe), self._defaults(recipe)["model"]
+
+    def with_module(self, config: Any, module: Any) -> Any:
+        return {**config, "model": {**config.get("model", {}), "custom_model": module}}
 
     def framework(self, recipe: Recipe) -> str:
         if importlib.util.find_spec("torch"):
@@ -65,13 +71,27 @@ class TrainerAdapter(PolicyAdapter):
 
     def local_worker(self, recipe: Recipe, config: Any, make_env: Any) -> Any:
         """A trainer chooses its policy inside its constructor, so the constructor must run."""
+        from ray.rllib.evaluation.rollout_worker import RolloutWorker
+        from ray.rllib.evaluation.worker_set import WorkerSet
         from ray.tune.logger import NoopLogger
 
         trainer = self.algorithm_class(recipe["algorithm"])
 
-        def make_workers(self: Any, *, config: Any, **options: Any) -> None:
-            options.update(config={**config, **ONE_STEP_AT_A_TIME}, num_workers=0)
-            raise _FarEnough(trainer._make_workers(self, **options).local_worker())
+        def make_workers(
+            self: Any, *, config: Any, env_creator: Any, policy_class: Any, **_: Any
+        ) -> None:
+            config = {**config, **SAMPLE_LOCALLY}
+            workers = WorkerSet(env_creator=env_creator, trainer_config=config, _setup=False)
+            worker = workers._make_worker(
+                cls=RolloutWorker,
+                env_creator=env_creator,
+                validate_env=None,
+                policy_cls=policy_class,
+                worker_index=0,
+                num_workers=config["num_workers"],
+                config=config,
+            )
+            raise _FarEnough(worker)
 
         try:
             stopping = type(trainer.__name__, (trainer,), {"_make_workers": make_workers})

@@ -1,0 +1,32 @@
+"""rlconform for use in your own tests."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from rlconform.errors import InputError
+from rlconform.repro.causes import Cause
+from rlconform.repro.outcome import Reproduction
+from rlconform.repro.runs import Request
+from rlconform.repro.search import reproduce
+
+__all__ = ["Cause", "InputError", "Reproduction", "check_reproducible"]
+
+
+def check_reproducible(
+    command: Sequence[str | os.PathLike[str]],
+    *,
+    runs: int = 2,
+    steps: int | None = None,
+    timeout: float | None = None,
+    compare: Sequence[str] = (),
+    vary_threads: bool = False,
+    contain: bool = False,
+    env: Mapping[str, str] | None = None,
+) -> Reproduction:
+    """What `rlconform repro` does. Raises InputError where that would exit with status 2."""
+    if isinstance(command, str):
+        raise InputError("give the command as a list of words; no shell splits it")
+    words = [os.fspath(word) for word in command]
+    return reproduce(
+        Request(words, runs, steps, timeout, compare, vary_threads, contain, env or {})
+    )

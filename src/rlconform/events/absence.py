@@ -1,0 +1,54 @@
+"""Why a trial has no event file."""
+
+import os
+from dataclasses import dataclass
+
+from rlconform.verdict import Facts
+
+_SWITCH = "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"
+_REASONS = {
+    "needs-torch": (
+        "this Tune adds its TensorBoard logger only where torch can be imported, as Ray 1.5 does",
+        "Pass callbacks=[ray.tune.logger.TBXLoggerCallback()] to tune.run, or upgrade to Ray 1.6.",
+    ),
+    "no-tensorboardx": (
+        "tensorboardX is missing or does not import",
+        "pip install --upgrade tensorboardX",
+    ),
+    "switched-off": (f"{_SWITCH}=1 switches Tune's loggers off", f"Unset {_SWITCH}."),
+    "train-logs-nothing": (
+        "algo.train() writes no logs on this Ray",
+        "Train through ray.tune.Tuner.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Reason:
+    kind: str
+    message: str
+    fix: str
+    #: True where an inspected environment shows it; otherwise it is only possible.
+    shown: bool
+
+
+def reasons(facts: Facts | None, *, has_results: bool) -> list[Reason]:
+    """`facts` come from the probe's `loggers.inspect`; None where no environment was named."""
+    found: dict[str, str] = {}
+    if facts is not None:
+        if facts["tensorboardx_error"]:
+            found["no-tensorboardx"] = f" ({facts['tensorboardx_error']})"
+        elif facts["tune_logs"] is False and facts["tune_logs_with_torch"]:
+            found["needs-torch"] = ""
+        if os.environ.get(_SWITCH) == "1":
+            found["switched-off"] = ""
+        if facts["train_logs"] is False and not has_results:
+            found["train-logs-nothing"] = ""
+    # Whether the loggers were switched off for a past run cannot be seen afterwards.
+    possible = [] if found else list(_REASONS) if facts is None else ["switched-off"]
+    if has_results:
+        possible = [kind for kind in possible if kind != "train-logs-nothing"]
+    return [
+        Reason(kind, _REASONS[kind][0] + found.get(kind, ""), _REASONS[kind][1], kind in found)
+        for kind in [*found, *possible]
+    ]

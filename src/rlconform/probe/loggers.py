@@ -1,0 +1,54 @@
+"""Finds out by trial whether this environment would write TensorBoard files. Starts no Ray."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import inspect as inspection
+import os
+import sys
+import tempfile
+from types import ModuleType
+from typing import Any
+
+
+def _tensorboardx_error() -> str | None:
+    try:
+        with importlib.import_module("tensorboardX").SummaryWriter(tempfile.mkdtemp()) as writer:
+            writer.add_scalar("test", 1.0, 1)
+    except Exception as error:
+        return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+    return None
+
+
+def _tune_logs() -> bool:
+    module = importlib.import_module("ray.tune.utils.callback")
+    make = getattr(module, "_create_default_callbacks", None) or module.create_default_callbacks
+    options = {}
+    if "sync_config" in inspection.signature(make).parameters:
+        options["sync_config"] = importlib.import_module("ray.tune").SyncConfig()
+    if "loggers" in inspection.signature(make).parameters:
+        options["loggers"] = None
+    return any("TBX" in type(callback).__name__ for callback in make([], **options))
+
+
+def _tune_logs_with_torch() -> bool:
+    """Whether it would, if only `import torch` worked."""
+    if importlib.util.find_spec("torch"):
+        return _tune_logs()
+    sys.modules["torch"] = ModuleType("torch")
+    try:
+        return _tune_logs()
+    finally:
+        del sys.modules["torch"]
+
+
+def inspect() -> dict[str, Any]:
+    os.environ.pop("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", None)
+    facts: dict[str, Any] = dict.fromkeys(("tune_logs", "tune_logs_with_torch", "train_logs"))
+    facts["tensorboardx_error"] = _tensorboardx_error()
+    if importlib.util.find_spec("ray") and not facts["tensorboardx_error"]:
+        facts.update(tune_logs=_tune_logs(), tune_logs_with_torch=_tune_logs_with_torch())
+        trainable = importlib.import_module("ray.tune").Trainable
+        facts["train_logs"] = "logger_creator" in inspection.signature(trainable).parameters
+    return facts

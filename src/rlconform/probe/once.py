@@ -1,0 +1,11 @@
+"""Runs one operation as an ordinary program, for `rlconform repro` to trace."""
+
+from __future__ import annotations
+
+import json
+import sys
+
+from .server import operation_named
+
+if __name__ == "__main__":
+    operation_named(sys.argv[1])(**json.loads(sys.argv[2]))

@@ -1,0 +1,175 @@
+"""Watches the process-wide generators of Python, NumPy, torch and CUDA."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import linecache
+import os
+import sys
+from types import FrameType
+from typing import Any, Callable
+
+from . import lanes, plan, training
+from .frames import beyond_standard, nearest_user, owner, place
+from .patching import after_import, replace
+
+_RESEEDS_TO_WARN = 3
+_generators: list[Watched] = []
+
+
+class Watched:
+    """A generator is a suspect if its state moves before anybody has given it a seed."""
+
+    def __init__(self, name: str, state: Callable[[], Any], seed: Callable[[int], Any]) -> None:
+        self.name, self.key, self.state, self.seed = name, f"global {name}", state, seed
+        self.seeded = False
+        #: For each place that seeds: the last seed, the optimizer step then, and how often in a row.
+        self.seedings: dict[plan.Place, tuple[str, int, int]] = {}
+        _generators.append(self)
+        if plan.PINNING:
+            self.begin()
+            if self.key in plan.RELEASED:
+                _find_first_draw(self)
+
+    def begin(self) -> None:
+        self.seeded = False
+        if self.key not in plan.RELEASED:
+            self.seed(plan.PINNED_SEED)
+        self.untouched = self.state()
+
+    def check(self) -> None:
+        if plan.PINNING and not self.seeded and self.state() != self.untouched:
+            plan.pinned("global-generator", plan.Place(), key=self.key, generator=self.name)
+
+    def given_seed(self, real: Any, *args: Any, **kwargs: Any) -> Any:
+        seed = args[0] if args else next(iter(kwargs.values()), None)
+        made = place(beyond_standard())
+        if seed is None:
+            held = plan.PINNING and plan.pinned("os-entropy", made, nearest_user(), likely=True)
+            args, kwargs = ((plan.PINNED_SEED,), {}) if held else (args, kwargs)
+        else:
+            self._count_reseeding(made, repr(seed))
+        if plan.PINNING and not self.seeded:
+            self.check()
+            user = nearest_user()
+            plan.note("seeded", self.key, at=user if user.file else made)
+        self.seeded = True
+        return real(*args, **kwargs)
+
+    def _count_reseeding(self, where: plan.Place, seed: str) -> None:
+        last, step, count = self.seedings.get(where, ("", -1, 0))
+        count = count + (step != training.steps_taken) if seed == last else 1
+        self.seedings[where] = seed, training.steps_taken, count
+        if count >= _RESEEDS_TO_WARN and self.name != "CUDA":
+            plan.note("reseeded", f"{where}", generator=self.name, at=where)
+
+
+_followed: list[Watched] = []
+
+
+def _find_first_draw(generator: Watched) -> None:
+    """Step through the user's lines until the generator's state first moves."""
+    _followed.append(generator)
+    if len(_followed) > 1:
+        return
+    states: dict[str, Any] = {}
+    last = plan.Place()
+
+    def each_line(frame: FrameType, event: str, argument: Any) -> Any:
+        nonlocal last
+        if all(watched.seeded for watched in _followed):
+            return None
+        for watched in [watched for watched in _followed if not watched.seeded]:
+            before, states[watched.key] = (
+                states.get(watched.key, watched.untouched),
+                watched.state(),
+            )
+            source = linecache.getline(last.file or "", last.line or 0).lstrip()
+            if states[watched.key] != before and not source.startswith(("import ", "from ")):
+                plan.note("first draw", watched.key, at=last)
+                _followed.remove(watched)
+        outer = frame.f_back if event == "return" else frame
+        while outer and owner(outer.f_code.co_filename) != "user":
+            outer = outer.f_back
+        last = place(outer or frame)
+        return each_line
+
+    def each_call(frame: FrameType, event: str, argument: Any) -> Any:
+        return each_line if owner(frame.f_code.co_filename) == "user" else None
+
+    sys.settrace(each_call)
+    running: FrameType | None = sys._getframe()
+    while running:
+        running.f_trace = each_call(running, "call", None)
+        running = running.f_back
+
+
+def _watch_python(random: Any) -> None:
+    watched = Watched("random", random.getstate, random.seed)
+    replace(random, "seed", watched.given_seed)
+    if plan.PINNING and hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=watched.begin)  # Python reseeds it in every fork
+
+
+def _watch_numpy(random: Any) -> None:
+    def state() -> Any:
+        _, key, *rest = random.get_state()
+        return key.tobytes(), rest
+
+    replace(random, "seed", Watched("NumPy", state, random.seed).given_seed)
+
+
+def _watch_torch(torch: Any) -> None:
+    def state_of(generator: Any) -> bytes:
+        return generator.get_state().numpy().tobytes()
+
+    def cuda_state() -> Any:
+        """None until it is drawn from, so that starting CUDA is not taken for a draw."""
+        started = torch.cuda.default_generators if torch.cuda.is_initialized() else ()
+        return [state_of(g) for g in started if getattr(g, "get_offset", lambda: 1)()] or None
+
+    default = torch.default_generator
+    on_cpu = Watched("torch", functools.partial(state_of, default), default.manual_seed)
+    on_cuda = Watched("CUDA", cuda_state, torch.cuda.manual_seed_all)
+    manual_seed = torch.manual_seed
+
+    def from_entropy(real: Any) -> int:
+        on_cpu.given_seed(lambda seed=None: real() if seed is None else manual_seed(seed))
+        return torch.initial_seed()
+
+    for module in (torch, torch.random):
+        replace(module, "manual_seed", on_cpu.given_seed)
+        replace(module, "seed", from_entropy)
+    for name in ("manual_seed", "manual_seed_all"):  # torch.manual_seed calls the second
+        replace(torch.cuda, name, on_cuda.given_seed)
+
+
+def _check_all() -> None:
+    if (
+        training.steps_taken < 64
+        or training.steps_taken % 16 == 0
+        or training.steps_taken == plan.LAST_STEP
+    ):
+        _check_now()
+
+
+def _check_now() -> None:
+    for generator in _generators:
+        generator.check()
+
+
+def _check_in_worker(lane: Any, stage: str, values: Any) -> None:
+    """A worker may never step an optimizer, and may end without running its exit handlers."""
+    if lane.records & (lane.records - 1) == 0:
+        _check_now()
+
+
+def install() -> None:
+    after_import("random", _watch_python)
+    after_import("numpy.random", _watch_numpy)
+    after_import("torch", _watch_torch)
+    if plan.PINNING:
+        training.AFTER_STEP.append(_check_all)
+        lanes.WATCHERS.append(_check_in_worker)
+        atexit.register(_check_now)

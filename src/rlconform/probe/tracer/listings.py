@@ -1,0 +1,53 @@
+"""Controls the order of the folder listings that the user's own code asks for."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Iterator
+
+from . import plan
+from .frames import beyond_standard, place, whose
+from .patching import replace
+
+
+class _Entries:
+    """What `os.scandir` returns, over a list."""
+
+    def __init__(self, entries: list[Any]) -> None:
+        self._entries = iter(entries)
+
+    def __iter__(self) -> Iterator[Any]:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._entries)
+
+    def __enter__(self) -> _Entries:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._entries = iter(())
+
+
+def _listing(real: Any, *args: Any, **kwargs: Any) -> Any:
+    listed, caller = real(*args, **kwargs), beyond_standard()
+    if not caller or whose(caller) != "user":
+        return listed
+    entries = list(listed)
+    if not plan.PINNING:
+        entries.reverse()
+    elif len(entries) > 1:
+        held = plan.pinned("listing-order", place(caller))
+        entries.sort(key=lambda entry: getattr(entry, "name", entry), reverse=not held)
+    return entries if isinstance(listed, list) else _Entries(entries)
+
+
+def install() -> None:
+    for name in ("listdir", "scandir") if plan.PINNING or plan.REVERSE_LISTINGS else ():
+        takes_descriptors = getattr(os, name) in os.supports_fd
+        replace(os, name, _listing)
+        if takes_descriptors:
+            os.supports_fd.add(getattr(os, name))

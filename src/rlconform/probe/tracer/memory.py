@@ -1,0 +1,45 @@
+"""Pins uninitialised memory to zeros. Released, it holds ones: both are what it may really hold."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+from typing import Any
+
+from . import plan
+from .frames import user_caller
+from .patching import after_import, replace, replace_method
+
+#: Larger blocks come fresh from the system, as zeros, and filling them would commit their memory.
+_MOST_ELEMENTS = 8_000_000
+
+
+def _empty(real: Any, *args: Any, **kwargs: Any) -> Any:
+    block = real(*args, **kwargs)
+    if caller := user_caller():
+        tensor = hasattr(block, "numel")
+        if (block.numel() if tensor else block.size) <= _MOST_ELEMENTS:
+            value = int(not plan.pinned("uninitialised-memory", caller))
+            if tensor:
+                block.data.fill_(value)
+            elif block.dtype.kind in "fiub":
+                block.fill(value)
+    return block
+
+
+def _watch(library: Any) -> None:
+    for name in ("empty", "empty_like"):
+        replace(library, name, _empty)
+
+
+def _watch_torch(torch: Any) -> None:
+    with contextlib.suppress(ImportError, AttributeError):
+        # torch remembers, by identity, which functions a default device applies to.
+        importlib.import_module("torch.utils._device")._device_constructors()
+    _watch(torch)
+    replace_method(torch.Tensor, "new_empty", _empty)
+
+
+def install() -> None:
+    after_import("numpy", _watch)
+    after_import("torch", _watch_torch)

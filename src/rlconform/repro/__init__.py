@@ -1,0 +1,1 @@
+"""Finds where, and why, two runs of a user's command first differ."""

@@ -1,0 +1,48 @@
+"""The answer to "does this training repeat?", and how it reads."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from rlconform.repro.causes import Cause
+from rlconform.repro.close_up import in_words
+from rlconform.verdict import Facts
+
+_RULED_OUT_SHOWN = 12
+
+
+@dataclass
+class Reproduction:
+    verdict: Literal["identical", "diverged"]
+    message: str
+    #: "trace", or "output" where only what the command printed and wrote could be compared.
+    evidence: Literal["trace", "output"] = "trace"
+    #: `stage`, `step`, `tensor`, `text`, and from a closer look `detail`.
+    first_divergence: Facts | None = None
+    causes: list[Cause] = field(default_factory=list)
+    ruled_out: list[Cause] = field(default_factory=list)
+    warnings: list[Cause] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    runs: int = 0
+
+    @property
+    def identical(self) -> bool:
+        return self.verdict == "identical"
+
+    def rows(self) -> list[tuple[str, str]]:
+        rows = []
+        if first := self.first_divergence:
+            rows.append(("first difference", first["text"]))
+            if first.get("detail"):
+                rows.append(("close up", in_words(first["detail"])))
+        for cause in self.causes:
+            rows.append(("cause, confirmed" if cause.confirmed else "suspect", str(cause)))
+            rows.append(("fix", cause.fix))
+        if not self.identical and not any(cause.confirmed for cause in self.causes):
+            rows.append(("cause", "none is confirmed"))
+            rows += [("ruled out", str(cause)) for cause in self.ruled_out[:_RULED_OUT_SHOWN]]
+        for warning in self.warnings:
+            rows += [("warning", str(warning)), ("fix", warning.fix)]
+        return rows + [("note", note) for note in self.notes]
+
+    def __str__(self) -> str:
+        return "\n".join([self.message, *(f"  {label:<17} {text}" for label, text in self.rows())])

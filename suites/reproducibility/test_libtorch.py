@@ -1,0 +1,19 @@
+"""A C++ DDPG, built against the target's torch wheel, repeats with `srand` and `manual_seed`."""
+
+import pytest
+
+from rlconform.checks.reproducibility import check_other_seed, check_same_seed
+from rlconform.jobs import OTHER_SEED, SEED
+from rlconform.native import trace_ddpg
+from rlconform.verdict import conclude
+
+NAME = "The libtorch DDPG"
+pytestmark = pytest.mark.parametrize("device", ["cpu", "cuda"])
+
+
+def test_libtorch_repeats(lab, device):
+    conclude(check_same_seed(NAME, trace_ddpg(lab, device, [SEED, SEED], ["deterministic"])))
+
+
+def test_libtorch_follows_its_seed(lab, device):
+    conclude(check_other_seed(NAME, trace_ddpg(lab, device, [SEED, OTHER_SEED], ["deterministic"])))
