@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import functools
+import operator
 from typing import Any, Callable, Iterator, List, Tuple
 
 import numpy as np
@@ -59,8 +61,11 @@ class Experiment:
     def follow(self, keys: tuple[Any, ...], leaf: Any) -> dict[str, Any]:
         facts = {**describe(keys, leaf), "entry": None, "changes_output": False}
         reached: list[int] = []
+        usual = functools.reduce(operator.getitem, keys, self.observation)
         for _ in range(_ATTEMPTS):
-            calls, output = self._with(keys, draw(leaf, self.rng))
+            if np.array_equal(value := draw(leaf, self.rng), usual):
+                continue
+            calls, output = self._with(keys, value)
             pairs = enumerate(zip(self.calls, calls))
             reached = reached or [i for i, (a, b) in pairs if _changed(a.given, b.given).any()]
             if _changed(np.asarray(self.output), np.asarray(output)).any():

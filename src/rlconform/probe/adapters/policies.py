@@ -49,7 +49,11 @@ class PolicyAdapter(Adapter):
             return super().weights(algorithm)
         if hasattr(getattr(algorithm, "policy", None), "get_flat_weights"):  # ES and ARS
             return {"flat weights": algorithm.policy.get_flat_weights()}
-        policies = algorithm.workers.local_worker().policy_map
+        if learners := getattr(algorithm, "distributed_learners", None):  # AlphaStar
+            import ray
+
+            return {name: ray.get(actor.get_weights.remote()) for name, actor, _ in learners}
+        policies = algorithm.workers.local_worker().policy_map if algorithm.workers else {}
         return {
             f"{name}.{key}": tensor
             for name in sorted(policies.keys())

@@ -1,0 +1,75 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from hypothesis import settings
+
+from rlconform import paths
+from rlconform.cli import main
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("quick")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(autouse=True)
+def bytecode(monkeypatch):
+    """Scripts that import torch start three times as fast with it."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(paths.cache_dir("bytecode")))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command, and returns its status, output and errors. `--json` output is parsed."""
+
+    def run(*words):
+        status = main(list(map(str, words)))
+        printed = capsys.readouterr()
+        return status, json.loads(printed.out) if "--json" in words else printed.out, printed.err
+
+    return run
+
+
+@pytest.fixture
+def run_pytest():
+    def run(*words, cwd=ROOT, **variables):
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+        return subprocess.run(
+            [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *map(str, words)],
+            cwd=cwd,
+            env=environment | variables,
+            capture_output=True,
+            text=True,
+        )
+
+    return run
+
+
+@pytest.fixture
+def wait_for():
+    def wait(condition, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not (found := condition()):
+            assert time.monotonic() < deadline, "the condition never came true"
+            time.sleep(0.05)
+        return found
+
+    return wait
+
+
+@pytest.fixture
+def all_end(wait_for):
+    def ended(process):
+        try:
+            return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return lambda processes: wait_for(lambda: all(map(ended, processes)), 30)

@@ -1,0 +1,131 @@
+"""A probe talks to loopback only, fails alone, and outlives nothing."""
+
+import contextlib
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from rlconform import jobs
+from rlconform.lab import Lab
+from rlconform.recipes import recipe
+from rlconform.verdict import Decided
+
+ROOT = Path(__file__).parent.parent
+RUNNERS_CASE = "suites/reproducibility/test_rllib.py::test_same_seed_with_runners[PPO-cpu]"
+
+
+@pytest.fixture
+def own_lab(target):
+    with contextlib.closing(Lab(target)) as lab:
+        yield lab
+
+
+@pytest.mark.parametrize(
+    ("code", "verdict", "message"),
+    [
+        ("import os; print('dying', flush=True); os.kill(os.getpid(), 9)", "crash", "signal 9"),
+        (
+            "import time; print('x' * 5_000_000, 'dying', flush=True); time.sleep(600)",
+            "timeout",
+            "no answer",
+        ),
+    ],
+)
+def test_a_lost_probe_fails_its_own_case_only(own_lab, tmp_path, code, verdict, message):
+    sound = jobs.trainer(own_lab.target, "A2C", "point")
+    before = own_lab.run(sound)
+    (tmp_path / "lost.py").write_text(code)
+    own_lab.timeout = 3
+    with pytest.raises(Decided, match=message) as lost:
+        own_lab.run(sound.but(path=str(tmp_path / "lost.py")))
+    assert lost.value.judgement.verdict == verdict
+    assert lost.value.judgement.details["last output"].endswith("dying")
+    own_lab.timeout = 300
+    assert own_lab.run(sound) == before
+
+
+def test_a_probe_whose_raylet_died_is_replaced(own_lab, all_end):
+    job = jobs.training(recipe(own_lab.target, "PPO"))
+    older = set(psutil.Process().children(recursive=True))
+    before = own_lab.run(job)
+    started = set(psutil.Process().children(recursive=True)) - older
+    (raylet,) = [process for process in started if process.name() == "raylet"]
+    assert os.readlink(f"/proc/{raylet.pid}/ns/net") != os.readlink("/proc/self/ns/net")
+    assert raylet.environ()["HOME"] != os.environ["HOME"]
+    raylet.kill()
+    with contextlib.suppress(Decided):
+        own_lab.run(job)
+    assert own_lab.run(job) == before
+    all_end(started)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_nothing_outlives_the_driver(how, wait_for, all_end):
+    driver = psutil.Popen(
+        [sys.executable, "-m", "pytest", "-n", "1", RUNNERS_CASE],
+        cwd=ROOT,
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+    def raylet():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return next((p for p in driver.children(recursive=True) if p.name() == "raylet"), None)
+
+    scratch = Path(wait_for(raylet).cwd())
+    started = driver.children(recursive=True)
+    if how == signal.SIGINT:
+        os.killpg(driver.pid, how)  # as a terminal does
+    else:
+        driver.kill()
+    driver.wait()
+    all_end(started)
+    assert not scratch.exists()
+
+
+@pytest.mark.slow
+def test_a_normal_run_connects_to_loopback_only(tmp_path):
+    assert shutil.which("strace"), "this test watches system calls with strace"
+    case = "suites/events/test_event_files.py::test_metrics_logged[PPO-tune]"
+    watch = [
+        "strace",
+        "-f",
+        "--seccomp-bpf",
+        "-e",
+        "trace=connect,sendto",
+        "-o",
+        tmp_path / "calls",
+    ]
+    done = subprocess.run(
+        [*watch, sys.executable, "-m", "pytest", case], cwd=ROOT, capture_output=True
+    )
+    assert done.returncode == 0, done.stdout
+    calls = (tmp_path / "calls").read_text()
+    addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', calls))
+    assert addresses
+    assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+def test_the_driver_imports_neither_torch_nor_ray():
+    code = """
+import importlib, pkgutil, sys, rlconform
+for module in pkgutil.walk_packages(rlconform.__path__, "rlconform."):
+    if not module.name.startswith(("rlconform.probe.", "rlconform.__main__")):
+        importlib.import_module(module.name)
+print(sorted({"torch", "ray", "numpy", "gymnasium"} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_the_probe_imports_nothing_of_the_driver():
+    for folder in (ROOT / "src/rlconform/probe", ROOT / "fixtures"):
+        for file in folder.rglob("*.py"):
+            assert not re.search(r"^\s*(from|import) rlconform\b", file.read_text(), re.M), file

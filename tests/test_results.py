@@ -1,0 +1,182 @@
+"""`report`, `diff` and the search behind `bisect`."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rlconform.bisection import bisect
+from rlconform.errors import InputError
+from rlconform.results import CaseResult, Results, read_results
+from rlconform.verdict import Verdict
+
+HOSTILE = '</script><img src=x onerror="document.title=1"> | [a](b) `c`'
+
+
+def case(name, verdict, found=None, message="It is so.", **more):
+    return CaseResult(name, Verdict(verdict), Verdict(found or verdict), message, **more)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def to_file(cell, *cases, ray="2.61.0", complete=True):
+        results = Results(cell, {"ray": ray}, "Linux", "", complete, cases={c.id: c for c in cases})
+        results.write(tmp_path / f"{cell}.json")
+        return tmp_path / f"{cell}.json"
+
+    return to_file
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status", "heading"),
+    [
+        (["pass"], ["fail"], 1, "newly failing"),
+        (["pass"], ["known-fault", "fail"], 1, "newly failing"),
+        (["pass"], ["unsupported"], 1, "newly failing"),
+        (["known-fault", "fail"], ["crash"], 1, "newly failing"),
+        (["known-fault", "fail"], ["pass"], 0, "fixed"),
+        (["known-fault", "fail"], ["fail", "pass"], 0, "fixed"),
+        (["known-fault", "fail"], ["known-fault", "crash"], 0, "failing in another way"),
+        (["pass"], ["not-run"], 0, "no longer run"),
+        (["not-run"], ["known-fault", "fail"], 0, "newly run, and failing"),
+    ],
+)
+def test_diff(cli, write, old, new, status, heading):
+    steady = case("m/f::steady", "pass")
+    files = [write(n, steady, case("m/f::x", *v)) for n, v in (("old", old), ("new", new))]
+    found, printed, _ = cli("diff", *files)
+    assert found == status
+    assert f"{heading} (1)" in printed
+
+
+def test_diff_shows_models_and_tags_and_forgives_a_race(cli, write):
+    def cases(model, tags, *race):
+        seen = {"model": model, "parameters": 1000, "encoders": {"obs": "CNN"}}
+        yield case("m/f::m", "pass", observed=seen)
+        yield case("e/f::e", "pass", observed={"tags": tags})
+        yield case("r/f::r", *race, intermittent=True)
+
+    old = write("old", *cases("Vision", ["a", "b"], "pass"))
+    new = write("new", *cases("Module", ["b", "c"], "known-fault", "fail"))
+    status, answer, _ = cli("diff", old, new, "--json")
+    tags, model, race = answer["changes"]
+    assert (status, race["kind"]) == (0, "intermittent in both")
+    assert (tags["removed"], tags["added"]) == (["a"], ["c"])
+    assert model["text"] == "Vision (CNN; 1,000 parameters) -> Module (CNN; 1,000 parameters)"
+
+
+def test_diff_needs_evidence(cli, write):
+    old = write("old", case("m/f::x", "pass"))
+    assert cli("diff", old, write("other", case("m/f::y", "pass")))[0] == 2
+    assert cli("diff", old, write("cut", case("m/f::x", "pass"), complete=False))[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:-20], "damaged"),
+        (lambda text: "[]", "not a result file"),
+        (lambda text: text.replace('"schema": 1', '"schema": 2'), "schema 2 is newer"),
+        (lambda text: text.replace('"pass"', '"fine"'), "damaged"),
+        (lambda text: text.replace('"It is so."', "7"), "message holds the wrong kind"),
+    ],
+)
+def test_bad_result_files(cli, write, tmp_path, damage, message):
+    file = write("cell", case("m/f::x", "pass"))
+    file.write_text(damage(file.read_text()))
+    for words in (["diff", file, file], ["report", file, "-o", tmp_path / "out"]):
+        status, _, errors = cli(*words)
+        assert status == 2
+        assert message in errors
+        assert len(errors.splitlines()) == 1
+
+
+def test_a_stored_file_of_schema_1_opens_whole(tmp_path):
+    stored = Path(__file__).with_name("results-schema-1.json")
+    read_results(stored).write(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(stored.read_text())
+
+
+@pytest.fixture
+def report(cli, write, tmp_path):
+    steady = case("events/f::steady", "pass")
+    broken = case(
+        "models/f::cnn", "crash", message=HOSTILE, cause="why", fix="how", command="again"
+    )
+    write("new", steady, broken, case("models/f::added", "pass"))
+    write("old", steady, case("models/f::cnn", "pass"), ray="2.6.3")
+    assert cli("report", tmp_path, "-o", tmp_path / "out", "--expect", "old,lost")[0] == 0
+    return tmp_path / "out"
+
+
+def test_markdown_keeps_text_as_text(report):
+    text = (report / "summary.md").read_text()
+    assert text.index("| old | green") < text.index("| new | red") < text.index("| lost | missing")
+    assert r"\</script\>\<img src=x" in text
+    assert r"\| \[a\]\(b\) \`c\`" in text
+
+
+def test_the_page_in_a_browser(report):
+    from playwright.sync_api import sync_playwright
+
+    chromium = (
+        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    )
+    if not chromium:
+        assert not os.environ.get("CI"), "CI must install Chromium"
+        pytest.skip("Chromium is not installed")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((report / "index.html").as_uri())
+
+        def shown():
+            return page.locator("tbody tr:visible th").all_inner_texts()
+
+        assert shown() == ["steady", "added", "cnn"]
+        assert page.locator("tbody tr").nth(1).locator("td").all_inner_texts() == [
+            "missing",
+            "pass",
+            "missing",
+        ]
+        page.select_option("select", "models")
+        assert shown() == ["added", "cnn"]
+        page.check("[name=differs]")
+        assert shown() == ["cnn"]
+        page.fill("[name=text]", "nothing like it")
+        assert shown() == []
+        page.fill("[name=text]", "CRASH")
+        page.click("td.crash button")
+        assert page.locator("dd").all_inner_texts() == [HOSTILE, "why", "how", "again"]
+        assert page.locator("img").count() == 0
+        assert requests == [page.url]
+
+
+@given(
+    st.integers(2, 40).flatmap(lambda n: st.tuples(st.just(n), st.integers(1, n - 1))),
+    st.sets(st.integers(1, 38)),
+)
+def test_bisect_brackets_the_change(sizes, broken):
+    count, change = sizes
+    broken -= {count - 1}
+    asked = []
+
+    def verdict(release):
+        asked.append(release)
+        return None if release in broken else "new" if release >= change else "old"
+
+    found = bisect(range(count), verdict)
+    assert found.last_same < change <= found.first_different
+    assert set(found.untested) <= broken
+    assert len(set(asked) - broken) <= 2 + count.bit_length()
+
+
+def test_bisect_refuses_ends_that_agree():
+    with pytest.raises(InputError, match="same verdict"):
+        bisect([1, 2, 3], lambda release: "pass")
