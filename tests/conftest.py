@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import subprocess
@@ -11,6 +12,8 @@ from hypothesis import settings
 
 from rlconform import paths
 from rlconform.cli import main
+from rlconform.client import ray_containment
+from rlconform.contained import Contained
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("quick")
@@ -73,3 +76,19 @@ def all_end(wait_for):
             return True
 
     return lambda processes: wait_for(lambda: all(map(ended, processes)), 30)
+
+
+@pytest.fixture
+def run_contained(wait_for):
+    """Runs a script that starts Ray, inside the probes' containment. Returns what it prints."""
+
+    def run(*words, python=sys.executable, **variables):
+        with contextlib.closing(Contained()) as box:
+            environment = ray_containment(box.scratch, os.environ) | variables
+            command = list(map(str, [python, *words]))
+            box.start(command, environment, cwd=box.scratch, loopback=True, piped=False)
+            wait_for(lambda: box.status() is not None, 600)
+            assert box.status() == 0, box.tail(40)
+            return box.output.read_text()
+
+    return run

@@ -57,7 +57,7 @@ def test_a_probe_whose_raylet_died_is_replaced(own_lab, all_end):
     before = own_lab.run(job)
     started = set(psutil.Process().children(recursive=True)) - older
     (raylet,) = [process for process in started if process.name() == "raylet"]
-    assert os.readlink(f"/proc/{raylet.pid}/ns/net") != os.readlink("/proc/self/ns/net")
+    assert Path(f"/proc/{raylet.pid}/ns/net").readlink() != Path("/proc/self/ns/net").readlink()
     assert raylet.environ()["HOME"] != os.environ["HOME"]
     raylet.kill()
     with contextlib.suppress(Decided):

@@ -63,7 +63,8 @@ NOT_REPEATING = {
         super().learn()
         if self.steps == 70:
             weights = dict(self.nets["actor"].named_parameters(prefix="actor"))
-            weights["actor.layers.2.bias"].data.view(torch.int32)[0] ^= int(os.environ["PYTHONHASHSEED"]) % 2
+            flip = int(os.environ["PYTHONHASHSEED"]) % 2
+            weights["actor.layers.2.bias"].data.view(torch.int32)[0] ^= flip
             self.observe("optimizer step", weights, 79)
 """,
         'optimizer step 79, tensor "actor.layers.2.bias"',

@@ -68,15 +68,16 @@ def _model(case: CaseResult) -> str:
     return f"{seen['model']} ({encoders}; {seen.get('parameters') or 0:,} parameters)"
 
 
+def _first_few(tags: tuple[str, ...]) -> str:
+    return ", ".join(tags[:_TAGS_SHOWN]) + ", ..." * (len(tags) > _TAGS_SHOWN)
+
+
 def _observed_changes(old: CaseResult, new: CaseResult) -> Iterator[Change]:
     if old.observed.get("model") and new.observed.get("model") and _model(old) != _model(new):
         yield Change(Kind.MODEL, new.id, f"{_model(old)} -> {_model(new)}")
     before, after = (set(case.observed.get("tags", ())) for case in (old, new))
     if before != after:
         added, removed = tuple(sorted(after - before)), tuple(sorted(before - after))
-        parts = [
-            f"{len(tags)} {label} ({', '.join(tags[:_TAGS_SHOWN])}{', ...' * (len(tags) > _TAGS_SHOWN)})"
-            for label, tags in (("removed", removed), ("added", added))
-            if tags
-        ]
+        sides = (("removed", removed), ("added", added))
+        parts = [f"{len(tags)} {label} ({_first_few(tags)})" for label, tags in sides if tags]
         yield Change(Kind.TAGS, new.id, "; ".join(parts), added, removed)

@@ -43,7 +43,8 @@ class CaseResult:
 
     @classmethod
     def from_json(cls, data: Facts) -> "CaseResult":
-        return cls(**data | {key: Verdict(data[key]) for key in ("verdict", "found")})
+        verdicts: Facts = {key: Verdict(data[key]) for key in ("verdict", "found")}
+        return cls(**data | verdicts)
 
 
 @dataclass
@@ -55,6 +56,8 @@ class Results:
     #: False until the run has ended by itself with a verdict for every selected case.
     complete: bool = False
     seconds: float = 0.0
+    #: The generation of RLlib's API; empty without Ray.
+    adapter: str = ""
     cases: dict[str, CaseResult] = field(default_factory=dict)
     #: What failed the run apart from its cases.
     problems: list[str] = field(default_factory=list)

@@ -88,7 +88,10 @@ def work(number):
         parts.append(number)
         time.sleep(0)
 """
-_CHILD = "import numpy as np; print(np.random.default_rng({}).random())"
+_CHILD = """\
+child = "import numpy as np; print(np.random.default_rng({}).random())"
+scale += float(subprocess.check_output([sys.executable, "-c", child]))
+"""
 
 #: name -> (the kinds to confirm, the faulty slots, the repaired slots)
 CORPUS = {
@@ -114,12 +117,8 @@ CORPUS = {
     ),
     "a generator in a child process": (
         ["private-generator"],
-        {
-            "scale": f"scale += float(subprocess.check_output([sys.executable, '-c', '{_CHILD.format('')}']))"
-        },
-        {
-            "scale": f"scale += float(subprocess.check_output([sys.executable, '-c', '{_CHILD.format(1)}']))"
-        },
+        {"scale": _CHILD.format("")},
+        {"scale": _CHILD.format(1)},
     ),
     "environment": (["environment"], {"reset": "observation, _ = env.reset()  # here"}, {}),
     "action space": (["space"], {"seed_space": "", "act": here("act")}, {}),
@@ -201,7 +200,8 @@ CORPUS = {
     "torch.empty": (
         ["uninitialised-memory"],
         {
-            "extra": "actor[0].weight = torch.nn.Parameter(torch.empty(16, 4).nan_to_num().clamp(-1, 1))  # here"
+            "extra": "blank = torch.empty(16, 4)  # here\n"
+            "actor[0].weight = torch.nn.Parameter(blank.nan_to_num().clamp(-1, 1))"
         },
         {"extra": "actor[0].weight = torch.nn.Parameter(torch.zeros(16, 4))"},
     ),

@@ -40,7 +40,7 @@ def test_the_close_up_names_the_module_and_the_size(script, cli):
 @pytest.mark.slow
 def test_a_cause_beyond_the_suspects_is_not_pinned_on_them(script):
     path, _ = script(
-        scale="scale += open('/dev/urandom', 'rb').read(3).hex().encode()[0] * 1e-3 + id(object) % 99991 / 1e5"
+        scale="scale += int.from_bytes(open('/dev/urandom', 'rb').read(3), 'big') / 1e7"
     )
     found = check_reproducible([sys.executable, path])
     assert found.verdict == "diverged"

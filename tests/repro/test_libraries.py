@@ -28,7 +28,7 @@ config.build_algo().train()
 
 @pytest.mark.parametrize("flags", [[], ["deterministic"]])
 @pytest.mark.parametrize(
-    ("fault", "stage"),
+    ("variant", "stage"),
     [
         ("none", None),
         ("network-first", "initial weights"),
@@ -36,8 +36,8 @@ config.build_algo().train()
         ("random-device", "gradients"),
     ],
 )
-def test_libtorch_faults_are_caught_at_their_stage(warm_lab, fault, stage, flags):
-    command = [build_ddpg(warm_lab, "cpu"), "7", "9999", "cpu", fault, *flags]
+def test_libtorch_faults_are_caught_at_their_stage(warm_lab, variant, stage, flags):
+    command = [build_ddpg(warm_lab, "cpu"), "7", "9999", "cpu", variant, *flags]
     found = check_reproducible(command, steps=10)
     assert found.verdict == ("diverged" if stage else "identical")
     assert (found.first_divergence or {}).get("stage") == stage

@@ -117,7 +117,7 @@ def _summary(name: str, facts: Facts) -> Facts:
 
 
 def _print_json(answers: list[Answer]) -> None:
-    each = [
+    each: list[Facts] = [
         _summary(a.recipe["algorithm"], a.facts)
         | {
             "fix": a.fix and a.fix.text,

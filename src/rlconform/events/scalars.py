@@ -74,9 +74,10 @@ def read_event_file(path: Path) -> EventFile:
                 continue
             found.records += 1
             for value in event.summary.value:
-                if (number := value.simple_value) or value.HasField("simple_value"):
-                    series[value.tag].add(event.step, number, offset)
-                elif (number := _tensor_scalar(value.tensor)) is not None:
+                number = value.simple_value
+                if not number and not value.HasField("simple_value"):
+                    number = _tensor_scalar(value.tensor)
+                if number is not None:
                     series[value.tag].add(event.step, number, offset)
                 else:
                     found.other_tags.add(value.tag.decode(errors="replace"))

@@ -36,7 +36,7 @@ def combined(pieces: Sequence[Piece]) -> Facts:
 
 
 def fitted_filters(height: int, width: int, *, down_to_a_point: bool) -> list[list[object]]:
-    """Halve the image until it is small. The older model API wants a last layer that gives 1 x 1."""
+    """Halve the image until it is small. The older model API must end in 1 x 1."""
     filters: list[list[object]] = []
     while not filters or max(height, width) > _SMALLEST_SIDE:
         filters.append([min(16 << len(filters), 64), [4, 4], 2])

@@ -12,14 +12,14 @@ from rlconform.verdict import Facts
 _FUTURE = "from __future__ import annotations\n"
 
 
-def _literal(value: Any, used: list[str]) -> str:
+def literal(value: Any, used: list[str]) -> str:
     """Python source for plain data. Users' text only ever appears inside `repr`."""
     if isinstance(value, dict) and set(value) == {"find"}:
         return _remedy(value["find"], used)
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key!r}: {_literal(v, used)}" for key, v in value.items()) + "}"
+        return "{" + ", ".join(f"{key!r}: {literal(v, used)}" for key, v in value.items()) + "}"
     if isinstance(value, list):
-        return "[" + ", ".join(_literal(item, used) for item in value) + "]"
+        return "[" + ", ".join(literal(item, used) for item in value) + "]"
     return f"float('{value}')" if isinstance(value, float) and value - value != 0 else repr(value)
 
 
@@ -29,31 +29,35 @@ def _remedy(name: str, used: list[str]) -> str:
     return function
 
 
-def _space(space: Facts) -> str:
+def space_source(space: Facts) -> str:
     kind = space["kind"]
     if kind == "Dict":
-        inside = "{" + ", ".join(f"{k!r}: {_space(v)}" for k, v in space["spaces"].items()) + "}"
+        inside = (
+            "{" + ", ".join(f"{k!r}: {space_source(v)}" for k, v in space["spaces"].items()) + "}"
+        )
     elif kind == "Tuple":
-        inside = "[" + ", ".join(map(_space, space["spaces"])) + "]"
+        inside = "[" + ", ".join(map(space_source, space["spaces"])) + "]"
     elif kind == "Box":
         dtype, shape = f"np.{space['dtype']}".replace("bool", "bool_"), tuple(space["shape"])
-        ends = (f"np.full({shape}, {_literal(space[e], [])}, {dtype})" for e in ("low", "high"))
-        inside = f"{', '.join(ends)}, dtype={dtype}"
+        low, high = (literal(space[end], []) for end in ("low", "high"))
+        if "[" in low + high:
+            low, high = (f"np.full({shape}, {end}, {dtype})" for end in (low, high))
+        inside = f"{low}, {high}, {shape}, {dtype}"
     else:
         inside = f"{space['n']}" + (f", start={space['start']}" if space.get("start") else "")
     return f"gym.spaces.{kind}({inside})"
 
 
 def write_script(path: Path, setup: Facts) -> None:
-    """`setup` has the adapter, algorithm, framework, env, both spaces, the changes and their text."""
+    """`setup` holds what the template names, and the `changes` to the recipe."""
     changes, used = setup["changes"], list[str]()
     values = {
         "steps": [_remedy(f"remedies.observations.{step}", used) for step in changes["wrap"]],
         "remedies": [_remedy(name, used) for name in changes.get("remedies", ())],
-        "settings": _literal(changes.get("config", {}), used),
+        "settings": literal(changes.get("config", {}), used),
         "module": changes.get("module"),
-        "observation_space": _space(setup["space"]),
-        "action_space": _space(setup["actions"]),
+        "observation_space": space_source(setup["space"]),
+        "action_space": space_source(setup["actions"]),
     }
     sources = [
         (paths.FIXTURES / "remedies" / f"{name}.py").read_text() for name in dict.fromkeys(used)

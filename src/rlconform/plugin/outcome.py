@@ -65,7 +65,11 @@ class Outcome:
     def _write(self) -> str | None:
         self.written = time.monotonic()
         self.results.seconds = round(self.written - self.began, 1)
-        self.results.versions = self.config.stash[RUN].target.versions
+        target = self.config.stash[RUN].target
+        self.results.versions, self.results.adapter = (
+            target.versions,
+            target.rllib.get("adapter", ""),
+        )
         try:
             if self.path:
                 self.results.write(self.path)

@@ -47,7 +47,7 @@ def torch_calls(forward: Callable[[], Any]) -> tuple[list[Call], Any]:
 
 
 def graph_calls(forward: Callable[[], Any]) -> tuple[list[Call], Any]:
-    """The same for a TensorFlow graph: the first run of a session is made again, fetching layers."""
+    """The same for a TensorFlow graph: a session's first run is made again, fetching layers."""
     import tensorflow as tf
 
     session_class, runs = tf.compat.v1.Session, []

@@ -39,7 +39,7 @@ class Recorded(gym.Wrapper):
 
 
 def make_env(name: str, steps: list[str], streams: str | None, config: Any) -> Any:
-    """`steps` names the functions of fixtures/remedies/observations.py to pass observations through."""
+    """`steps` names functions of fixtures/remedies/observations.py, to be applied."""
     env = find(name)(config)
     if steps:
         functions = [find(f"remedies.observations.{step}") for step in steps]

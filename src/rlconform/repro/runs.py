@@ -129,7 +129,7 @@ class Runner:
         }
         command = [word.replace("{run}", run.name) for word in self.request.command]
         box.start(command, environment, cwd=Path.cwd(), loopback=self.request.contain, piped=False)
-        comparison = against and Comparison(against.trace, against.whole, trace)
+        comparison = Comparison(against.trace, against.whole, trace) if against else None
         self._follow(run, f"{run.name}: {label}", plan, comparison, budget)
         box.stop()
         run.progress.advance()

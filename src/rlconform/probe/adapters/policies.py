@@ -108,7 +108,7 @@ class PolicyAdapter(Adapter):
         return workers.local_worker()
 
 
-#: Makes the local worker sample, whether or not the algorithm would ask it to. V-trace needs two steps.
+#: Makes the local worker sample, even where the algorithm would not. V-trace needs two steps.
 SAMPLE_LOCALLY = {
     "create_env_on_driver": True,
     "sample_async": False,
@@ -117,7 +117,7 @@ SAMPLE_LOCALLY = {
 
 
 def _tensors(policy: Any) -> dict[str, Any]:
-    model = getattr(policy, "model", None)
+    model: Any = getattr(policy, "model", None)
     if hasattr(model, "state_dict"):
         return model.state_dict(keep_vars=True)
     return policy.get_weights() or {}
@@ -126,7 +126,7 @@ def _tensors(policy: Any) -> dict[str, Any]:
 def _sampler(
     policy: Any, act: Callable[[], Any], stop: Callable[[], None], framework: str
 ) -> Sampler:
-    model = getattr(policy, "model", None)
+    model: Any = getattr(policy, "model", None)
     if hasattr(model, "parameters"):
         parameters = sum(p.numel() for p in model.parameters() if p.requires_grad)
     elif model is None:

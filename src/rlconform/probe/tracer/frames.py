@@ -56,7 +56,7 @@ def user_caller() -> Place | None:
 
 
 def beyond_standard() -> FrameType | None:
-    """The first caller outside the standard library, unless the call is that library's own affair."""
+    """The first caller outside the standard library, unless that acts for itself."""
     for frame in callers():
         if whose(frame) != "standard":
             return frame

@@ -24,7 +24,7 @@ class Watched:
     def __init__(self, name: str, state: Callable[[], Any], seed: Callable[[int], Any]) -> None:
         self.name, self.key, self.state, self.seed = name, f"global {name}", state, seed
         self.seeded = False
-        #: For each place that seeds: the last seed, the optimizer step then, and how often in a row.
+        #: For each place that seeds: the last seed, the optimizer step then, and a count.
         self.seedings: dict[plan.Place, tuple[str, int, int]] = {}
         _generators.append(self)
         if plan.PINNING:

@@ -104,7 +104,7 @@ class Lane:
 
 
 def lane_of(subject: object, *, anew: bool = False) -> Lane:
-    """With `anew`, a worker begins a lane: which worker gets which seeded task is left to chance."""
+    """With `anew`, a worker begins a lane: chance decides who gets which seeded task."""
     on_main = threading.current_thread() is threading.main_thread()
     root = on_main and not _is_child
     key = 0 if root else id(subject)

@@ -45,7 +45,8 @@ def _name_parameters(torch: Any) -> dict[int, str]:
 
 
 def _weights(optimizer: Any) -> dict[str, Any]:
-    names, weights = _names.get(optimizer, {}), {}
+    names = _names.get(optimizer, {})
+    weights: dict[str, Any] = {}
     for group in optimizer.param_groups:
         for parameter in group["params"]:
             name = names.get(id(parameter))
@@ -140,7 +141,7 @@ def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def _watch_environments(core: Any) -> None:
-    def subclassed(cls: Any, **kwargs: Any) -> None:
+    def subclassed(cls: Any, /, **kwargs: Any) -> None:
         super(core.Env, cls).__init_subclass__(**kwargs)
         if not issubclass(cls, core.Wrapper):
             for name, instead in (("reset", _reset), ("step", _step)):
