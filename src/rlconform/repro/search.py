@@ -172,6 +172,6 @@ class _Search:
 
 #: Experiments need Python. For a native program, the stage narrows the cause down.
 _NATIVE_HINTS = {
-    "initial weights": "Suspect a network that is built before torch::manual_seed, or a seed that varies.",
+    "initial weights": "Suspect a network built before torch::manual_seed, or a seed that varies.",
     "": "Suspect a generator with a seed that varies: srand(time(0)), std::random_device.",
 }

@@ -1,0 +1,122 @@
+name: nightly
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  list:
+    runs-on: ubuntu-latest
+    outputs:
+      cells: ${{ steps.tox.outputs.cells }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: astral-sh/setup-uv@v6
+      - id: tox
+        run: |
+          cells=$(uvx --with tox-uv tox list --no-desc -d | jq -Rnc '[inputs]')
+          echo "cells=$cells" >> "$GITHUB_OUTPUT"
+
+  cell:
+    needs: list
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        cell: ${{ fromJSON(needs.list.outputs.cells) }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: astral-sh/setup-uv@v6
+      - run: uv python install 3.8 3.11 3.13
+      - name: Let probes have network namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: uvx --with tox-uv tox -e ${{ matrix.cell }}
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: results-${{ matrix.cell }}
+          path: results/*.json
+
+  slow-tests:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    env:
+      UV_TORCH_BACKEND: cpu
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: sudo apt-get install -y strace && sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make slow
+
+  cuda:
+    if: vars.RLCONFORM_CUDA == 'true'
+    runs-on: [self-hosted, linux]
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: astral-sh/setup-uv@v6
+      - run: uvx --with tox-uv tox -e default -- -n 1 -k cuda --require cuda --rl-results=results/cuda.json
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: results-cuda
+          path: results/cuda.json
+
+  platform:
+    name: ${{ matrix.os }} (not yet run)
+    runs-on: ${{ matrix.os }}-latest
+    timeout-minutes: 60
+    continue-on-error: true
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos, windows]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: astral-sh/setup-uv@v6
+      - run: uv python install 3.11
+      - run: uvx --with tox-uv tox -e default -- --rl-results=results/${{ matrix.os }}.json
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: results-${{ matrix.os }}
+          path: results/${{ matrix.os }}.json
+
+  report:
+    needs: [list, cell, cuda, platform]
+    if: always()
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.pages.outputs.page_url }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: astral-sh/setup-uv@v6
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: results-*
+          path: results
+          merge-multiple: true
+      - name: Merge the result files
+        env:
+          CELLS: ${{ join(fromJSON(needs.list.outputs.cells || '[]'), ',') }}
+        run: |
+          mkdir -p results
+          uvx --from . rlconform report results --expect "$CELLS" -o site
+          cat site/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: site
+      - id: pages
+        uses: actions/deploy-pages@v4
