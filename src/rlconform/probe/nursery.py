@@ -18,7 +18,9 @@ import socket
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
+from .patching import after_import
 from .state import unseed
 
 #: What a worker would import anyway. torch's optimizers import its compiler on first use.
@@ -50,15 +52,17 @@ def _become_worker(connection: socket.socket) -> None:
 
 def _preload() -> None:
     """Import, without starting Ray's native generator of IDs: every fork would repeat it."""
-    import ray.actor
 
-    native = ray.actor.ActorClassID  # drawn for each class that is marked as remote
-    size = len(native.nil().binary())
-    ray.actor.ActorClassID = SimpleNamespace(from_random=lambda: native(os.urandom(size)))
+    def draw_from_the_system(actor: Any) -> None:
+        native = actor.ActorClassID  # drawn for each class that is marked as remote
+        size = len(native.nil().binary())
+        actor.ActorClassID = SimpleNamespace(from_random=lambda: native(os.urandom(size)))
+
+    after_import("ray.actor", draw_from_the_system)
     for name in _PRELOADED:
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
-    ray.actor.ActorClassID = native
+    vars(sys.modules["ray.actor"])["ActorClassID"] = sys.modules["ray"].ActorClassID
 
 
 def _id_in_a_fork() -> bytes:
@@ -66,7 +70,7 @@ def _id_in_a_fork() -> bytes:
 
     reader, writer = os.pipe()
     if os.fork() == 0:
-        os.write(writer, ray.ObjectRef.from_random().binary())
+        os.write(writer, ray.ActorClassID.from_random().binary())
         os._exit(0)
     os.close(writer)
     with os.fdopen(reader, "rb") as drawn:

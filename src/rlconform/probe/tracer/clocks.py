@@ -12,9 +12,9 @@ import time
 import types
 from typing import Any
 
+from ..patching import replace
 from . import plan
 from .frames import owner, user_caller
-from .patching import replace
 
 _TICK_SECONDS = 0.001
 _CLOCKS = ("time", "monotonic", "perf_counter", "process_time")

@@ -6,9 +6,9 @@ import os
 import warnings
 from typing import Any
 
+from ..patching import after_import, replace
 from . import plan
 from .frames import nearest_user
-from .patching import after_import, replace
 
 _NO_FORM = " does not have a deterministic implementation"
 _WORKSPACE = "CUBLAS_WORKSPACE_CONFIG"

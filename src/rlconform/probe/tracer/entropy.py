@@ -9,6 +9,7 @@ from collections import Counter
 from types import FrameType
 from typing import Any
 
+from ..patching import after_import, replace, replace_method
 from . import plan
 from .frames import (
     beyond_standard,
@@ -19,7 +20,6 @@ from .frames import (
     user_caller,
     whose,
 )
-from .patching import after_import, replace, replace_method
 
 _PINNED_PROCESS_ID = 4_194_999  # above any real one, so that a signal sent to it harms nobody
 _drawn: Counter[str] = Counter()

@@ -18,7 +18,7 @@ _OURS = __file__.rpartition(f"{os.sep}tracer{os.sep}")[0] + os.sep
 def owner(file: str) -> str:
     """Whose file this is: "user", "library", "standard" or "tracer"."""
     if file.startswith(_OURS):
-        return "tracer" if file.startswith(f"{_OURS}trace") else "library"
+        return "tracer" if file.startswith((f"{_OURS}trace", f"{_OURS}patching")) else "library"
     if "site-packages" in file or "dist-packages" in file or file.endswith((".pyx", ".pxi")):
         return "library"
     standard = file.startswith(_STANDARD) or (file.startswith("<") and file != "<string>")

@@ -10,9 +10,9 @@ import sys
 from types import FrameType
 from typing import Any, Callable
 
+from ..patching import after_import, replace
 from . import lanes, plan, training
 from .frames import beyond_standard, nearest_user, owner, place
-from .patching import after_import, replace
 
 _RESEEDS_TO_WARN = 3
 _generators: list[Watched] = []

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from typing import Any, Iterator
 
+from ..patching import replace
 from . import plan
 from .frames import beyond_standard, place, whose
-from .patching import replace
 
 
 class _Entries:

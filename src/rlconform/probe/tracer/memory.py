@@ -6,9 +6,9 @@ import contextlib
 import importlib
 from typing import Any
 
+from ..patching import after_import, replace, replace_method
 from . import plan
 from .frames import user_caller
-from .patching import after_import, replace, replace_method
 
 #: Larger blocks come fresh from the system, as zeros, and filling them would commit their memory.
 _MOST_ELEMENTS = 8_000_000

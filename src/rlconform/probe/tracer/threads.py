@@ -7,9 +7,9 @@ import threading
 from time import monotonic, sleep
 from typing import Any, Callable
 
+from ..patching import after_import, replace, replace_method
 from . import plan
 from .frames import beyond_standard, nearest_user, place, user_caller
-from .patching import after_import, replace, replace_method
 
 #: A thread that neither ends nor waits for work in this time goes on beside the others.
 _PATIENCE_SECONDS = 10

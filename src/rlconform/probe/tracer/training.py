@@ -9,9 +9,9 @@ import threading
 import weakref
 from typing import Any, Callable
 
+from ..patching import after_import, replace_method
 from . import lanes, plan
 from .frames import callers
-from .patching import after_import, replace_method
 
 #: Called after every optimizer step.
 AFTER_STEP: list[Callable[[], None]] = []

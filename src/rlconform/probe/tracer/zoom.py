@@ -6,8 +6,8 @@ import json
 import sys
 from typing import Any
 
+from ..patching import after_import
 from . import lanes, plan
-from .patching import after_import
 
 _NUMBERS_KEPT = 20_000
 _MOST_ENTRIES = 400
