@@ -91,7 +91,7 @@ match = "so"
         ("--rl-python=/no/such/python", "no such file or command"),
         ("--rl-python=/bin/true", "not a working Python"),
         ("--rl-python=docs", "holds no bin/python"),
-        ("--rl-expectations=README.md", "not valid TOML"),
+        ("--rl-expectations=Makefile", "not valid TOML"),
         ("--rl-results=docs", "should be a file"),
     ],
 )

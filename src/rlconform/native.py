@@ -32,7 +32,8 @@ def _cached(name: str, ingredients: object, command: Sequence[str]) -> Path:
             done = subprocess.run([*command, "-o", draft], capture_output=True, text=True)
             if done.returncode:
                 message = "crash: the libtorch DDPG does not build, but should."
-                details = {"compiler": done.stderr[-1500:]}
+                errors = [line for line in done.stderr.splitlines() if "error" in line]
+                details = {"compiler": "\n".join(errors[:5]) or done.stderr[-1500:]}
                 raise Decided(Judgement(Verdict.CRASH, message, details=details))
             draft.replace(made)
     return made
