@@ -1,6 +1,6 @@
 """Measures rlconform's own commands against a reference, as ratios within one run.
 
-    python tools/measure.py {tracing|diagnosis|events|model}...
+python tools/measure.py {tracing|diagnosis|events|model}...
 """
 
 import contextlib
@@ -45,7 +45,9 @@ def timed(*command: str | Path) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def compare(name: str, ours: Callable[[], float], reference: Callable[[], float], pairs: int) -> None:
+def compare(
+    name: str, ours: Callable[[], float], reference: Callable[[], float], pairs: int
+) -> None:
     times = [(ours(), reference()) for _ in range(pairs)]
     ratios = sorted(one / other for one, other in times)
     listed = ", ".join(f"{one:.1f} s / {other:.1f} s" for one, other in times)
@@ -89,7 +91,9 @@ def events(folder: Path) -> None:
     seconds, megabytes = timed(*RLCONFORM, "events", large)
     print(f"1,000,000 scalars: {seconds:.1f} s, {megabytes:.0f} MB")
     theirs = timed(sys.executable, "-c", _TENSORBOARD, large)[0]
-    compare("TensorBoard / events", lambda: theirs, lambda: timed(*RLCONFORM, "events", large)[0], 1)
+    compare(
+        "TensorBoard / events", lambda: theirs, lambda: timed(*RLCONFORM, "events", large)[0], 1
+    )
     idle = timed(*RLCONFORM, "events", _scalars(folder / "empty", 1))[0]
     compare(
         "1,000,000 / 100,000 scalars, less start-up",

@@ -77,7 +77,7 @@ def _spaces_of(lab: Lab, env: str) -> Facts:
     return found
 
 
-def _answer(lab: Lab, recipe: Facts, subject: Facts, settings: Facts, train: bool) -> Answer:
+def answer_for(lab: Lab, recipe: Facts, subject: Facts, settings: Facts, train: bool) -> Answer:
     known = lab.run(Job("models.settings", {"recipe": recipe}))
     asked = as_changes(settings, known)
     actions = subject.get("actions") or parse_space(_ACTIONS[recipe["actions"]])
@@ -162,7 +162,7 @@ def run(options: argparse.Namespace) -> int:
         chosen = [_algorithm(lab, name) for name in options.algo]
         if subject["env"] is not None:
             subject |= _spaces_of(lab, subject["env"])
-        answers = [_answer(lab, recipe, subject, settings, options.train) for recipe in chosen]
+        answers = [answer_for(lab, recipe, subject, settings, options.train) for recipe in chosen]
     if options.fix and answers[0].fix:
         from rlconform.models.script import write_script
 

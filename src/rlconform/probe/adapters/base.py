@@ -75,7 +75,10 @@ class Adapter:
     def setting_names(self, recipe: Recipe) -> tuple[Iterable[str], Iterable[str]]:
         """Those of the algorithm, and those of its model."""
         config = self.algorithm_class(recipe["algorithm"]).get_default_config()
-        return vars(config), config.model
+        settable = [
+            name for name in dir(config) if getattr(getattr(type(config), name, 0), "fset", 0)
+        ]
+        return [*vars(config), *settable], config.model
 
     def with_module(self, config: Any, module: Any) -> Any:
         """The config with a model class of the user's own."""
