@@ -4,12 +4,22 @@ With `--install-only` it stops after the first step, which is the only one that 
 """
 
 import os
+import subprocess
 import sys
-
-import pytest
+import tomllib
+from pathlib import Path
 
 from rlconform.environments import build
 from rlconform.errors import InputError
+from rlconform.target import find_interpreter
+
+
+def driver() -> Path:
+    """tox's own interpreter, unless the cell asks for another Python."""
+    if not (python := os.environ.get("RL_DRIVER")):
+        return Path(sys.executable)
+    requirements = tomllib.loads(Path("pyproject.toml").read_text())["project"]["dependencies"]
+    return find_interpreter(str(build(requirements, python, os.environ["RL_CUTOFF"])))
 
 
 def main(words: list[str]) -> int:
@@ -17,6 +27,7 @@ def main(words: list[str]) -> int:
     requirements = os.environ["RL_REQUIRES"].split()
     try:
         target = build(requirements, os.environ["RL_PYTHON"], cutoff, fresh=not cutoff)
+        python = driver()
     except InputError as error:
         print(f"{cell}: {error}", file=sys.stderr)
         return 2
@@ -24,7 +35,7 @@ def main(words: list[str]) -> int:
         print(target)
         return 0
     options = ["-n", "auto", f"--rl-python={target}", f"--rl-results=results/{cell}.json"]
-    return pytest.main([*options, *words])
+    return subprocess.call([python, "-m", "pytest", *options, *words])
 
 
 if __name__ == "__main__":

@@ -97,7 +97,7 @@ def _entry(where: str, table: Any, verdict: Verdict) -> Expectation:
     check_table(where, table, _KEYS, required=("id", "cases", "versions", "reason", "match"))
     lists = {k: strings(f"{where}: {k}", table.get(k, [])) for k in ("cases", "except", "without")}
     try:
-        match = re.compile(table["match"])
+        match = re.compile(table["match"].replace("\xa0", " "))  # as pasted from a web page
         versions = {
             str(canonicalize_name(name)): tuple(
                 map(SpecifierSet, strings(f"{where}: versions", s if isinstance(s, list) else [s]))
