@@ -1,6 +1,7 @@
 """Names the first release whose verdict on a case differs from that of GOOD."""
 
 import argparse
+import contextlib
 import subprocess
 import sys
 import tempfile
@@ -18,10 +19,11 @@ from rlconform.errors import InputError
 from rlconform.results import read_results
 from rlconform.verdict import Verdict
 
-#: What stands beside the package. Ray 2.40 does not import with pyarrow 21 or later.
-_BESIDE = {"ray": ["torch==2.13.0", "pillow", "pyarrow<21"], "torch": ["numpy", "gymnasium"]}
-_BESIDE["gymnasium"] = ["numpy", "torch==2.13.0"]
-_BESIDE_OTHERS = ["ray[rllib]==2.61.0", "torch==2.13.0", "pillow"]
+_DEFAULT_STACK = ["ray[rllib]==2.61.0", "torch==2.13.0", "pillow"]
+#: What is installed beside the package, unless that is the rest of the default stack.
+_BESIDE = {"torch": ["numpy", "gymnasium"], "gymnasium": ["numpy", "torch==2.13.0"]}
+#: Old releases of Ray do not import with a later pyarrow, and new ones do not install without one.
+_WHERE_POSSIBLE = {"ray": ["pyarrow<21"]}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,10 +46,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _requirements(package: str, release: Version, beside: list[str]) -> list[str]:
     own = f"{package}{'[rllib]' * (package == 'ray')}=={release}"
     try:
-        texts = [*_BESIDE.get(package, _BESIDE_OTHERS), *beside, own]
+        texts = [*_BESIDE.get(package, _DEFAULT_STACK), *beside, own]
         return list({canonicalize_name(Requirement(text).name): text for text in texts}.values())
     except InvalidRequirement as error:
         raise InputError(f"not a requirement: {error}") from None
+
+
+def _install(package: str, release: Version, options: argparse.Namespace) -> Path:
+    if caps := _WHERE_POSSIBLE.get(package):
+        with contextlib.suppress(environments.InstallError):
+            wanted = _requirements(package, release, [*caps, *options.beside])
+            return environments.build(wanted, options.python)
+    return environments.build(_requirements(package, release, options.beside), options.python)
 
 
 def _run_case(environment: Path, case: str) -> str:
@@ -84,8 +94,7 @@ def run(options: argparse.Namespace) -> int:
     def verdict(release: Version) -> str | None:
         try:
             with console.status(f"{package} {release}: installing") as status:
-                wanted = _requirements(package, release, options.beside)
-                environment = environments.build(wanted, options.python)
+                environment = _install(package, release, options)
                 status.update(f"{package} {release}: running")
                 found = _run_case(environment, options.case)
         except environments.InstallError as error:
