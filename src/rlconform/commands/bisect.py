@@ -64,7 +64,14 @@ def _run_case(environment: Path, case: str) -> str:
     """What the checks found, whatever the expectations say."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "results.json")
-        options = [f"--rl-python={environment}", f"--rl-results={file}", "-q", "-k", case]
+        options = [
+            f"--rl-python={environment}",
+            f"--rl-results={file}",
+            "--rl-diagnose=none",
+            "-q",
+            "-k",
+            case,
+        ]
         done = subprocess.run(
             [sys.executable, "-m", "rlconform", "check", *options], capture_output=True, text=True
         )
