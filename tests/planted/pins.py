@@ -19,7 +19,14 @@ def _seed_appo_buffer(algorithm):
 
 
 def _seed_replay(algorithm):
-    algorithm.replay_buffer.rng = np.random.default_rng(0)
+    """DreamerV3 makes its buffer after the callback, so this waits for the first step."""
+    step, rng = algorithm.training_step, np.random.default_rng(0)
+
+    def seeded_step():
+        algorithm.replay_buffer.rng = rng
+        return step()
+
+    algorithm.training_step = seeded_step
 
 
 def _seed_actions(algorithm):

@@ -78,7 +78,8 @@ def _pinned_seconds() -> float | None:
         held = plan.pinned("clock-bound", plan.Place(caller.file, comparison))
     else:
         held = plan.pinned("clock", caller)
-    return plan.EPOCH + next(_ticks) * _TICK_SECONDS if held else None
+    ticks = next(_ticks)  # also for a released reading, or releasing it would shift all the others
+    return plan.EPOCH + ticks * _TICK_SECONDS if held else None
 
 
 def _seconds(real: Any) -> float:
