@@ -17,6 +17,7 @@ from google_crc32c import value as crc32c
 _HEADER = struct.Struct("<QI")
 _FOOTER = struct.Struct("<I")
 _CHUNK = 1 << 20
+_MASK_OFFSET = 0xA282EAD8
 #: The upper half of any length that protobuf allows; a run of zeros is passed over as a whole.
 _HIGH_ZEROS = re.compile(rb"\x00{4,}")
 
@@ -29,7 +30,7 @@ class Damage:
 
 
 def _mask(crc: int) -> int:
-    return (((crc >> 15) | (crc << 17)) + 0xA282EAD8) & 0xFFFFFFFF
+    return (((crc >> 15) | (crc << 17)) + _MASK_OFFSET) & 0xFFFFFFFF
 
 
 def masked(data: bytes) -> int:
@@ -45,9 +46,9 @@ def read_records(file: BinaryIO) -> Iterator[tuple[int, bytes] | Damage]:
     """Each whole record with its offset, and each damaged stretch, in the file's order."""
     size = os.fstat(file.fileno()).st_size  # a run that is still writing is read up to here
     lengths: dict[bytes, int] = {}  # most records share a few headers, verified once each
-    offset = 0
+    offset, read, pack = 0, file.read, _FOOTER.pack
     while offset < size:
-        header = file.read(12)
+        header = read(12)
         if len(header) < 12:
             yield Damage("truncated", offset, size - offset)
             return
@@ -63,8 +64,9 @@ def read_records(file: BinaryIO) -> Iterator[tuple[int, bytes] | Damage]:
                 lengths[header] = length
         end = offset + 16 + length
         if end <= size and (length < _CHUNK or _holds_in_chunks(file, length)):
-            data = file.read(length)
-            if file.read(4) == _FOOTER.pack(masked(data)):
+            data = read(length)
+            crc = crc32c(data)  # `masked`, written out: calls dominate this loop
+            if read(4) == pack((((crc >> 15) | (crc << 17)) + _MASK_OFFSET) & 0xFFFFFFFF):
                 yield offset, data
                 offset = end
                 continue

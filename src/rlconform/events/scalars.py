@@ -27,11 +27,6 @@ class Series:
     def __init__(self) -> None:
         self.steps, self.values, self.offsets = array("q"), array("f"), array("q")
 
-    def add(self, step: int, value: float, offset: int) -> None:
-        self.steps.append(step)
-        self.values.append(value)
-        self.offsets.append(offset)
-
 
 @dataclass
 class EventFile:
@@ -61,6 +56,7 @@ def _tensor_scalar(tensor: Any) -> float | None:
 def read_event_file(path: Path) -> EventFile:
     found = EventFile(path, path.stat().st_size)
     series: defaultdict[bytes, Series] = defaultdict(Series)
+    parse = Event.FromString
     with path.open("rb", buffering=1 << 16) as file:
         for record in read_records(file):
             if isinstance(record, Damage):
@@ -68,17 +64,22 @@ def read_event_file(path: Path) -> EventFile:
                 continue
             offset, data = record
             try:
-                event = Event.FromString(data)
+                event = parse(data)
             except DecodeError:
                 found.damage.append(Damage("corrupt", offset, len(data) + 16))
                 continue
             found.records += 1
-            for value in event.summary.value:
+            for value in event.summary.value[
+                :
+            ]:  # a list is faster to loop over than protobuf's own
                 number = value.simple_value
                 if not number and not value.HasField("simple_value"):
                     number = _tensor_scalar(value.tensor)
                 if number is not None:
-                    series[value.tag].add(event.step, number, offset)
+                    points = series[value.tag]
+                    points.steps.append(event.step)
+                    points.values.append(number)
+                    points.offsets.append(offset)
                 else:
                     found.other_tags.add(value.tag.decode(errors="replace"))
     found.series = {tag.decode(errors="replace"): points for tag, points in series.items()}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import importlib.util
 import threading
 from typing import Any, Iterator
@@ -18,8 +19,13 @@ _SECONDS_TO_FINISH_AN_UPDATE = 0.3
 @functools.lru_cache(maxsize=None)
 def adapter() -> Adapter:
     """The newest API generation that the target's own PPO uses."""
-    with needing_packages("RLlib"):
-        importlib.import_module("ray.rllib")
+    gc.disable()  # what an import makes lives for ever, so walking it is wasted, now and later
+    try:
+        with needing_packages("RLlib"):
+            importlib.import_module("ray.rllib")
+    finally:
+        gc.freeze()
+        gc.enable()
     from .adapters.modules import ModuleAdapter
     from .adapters.policies import PolicyAdapter
     from .adapters.trainers import TrainerAdapter
