@@ -33,6 +33,8 @@ _FAMILIAR = ("[PPO", "[IMPALA", "[SAC", "[PG")
 
 def _values(case: CaseResult, results: Results) -> Facts:
     test, algorithm, variant = re.split(r"[\[-]", case.name.rstrip("]"))[:3]
+    if "multi_agent" in test:  # one agent shows the same faults in fewer lines
+        algorithm = "PPO" if results.adapter == "modules" else "PG"
     target = Target(Path(), results.versions, {"adapter": results.adapter})
     recipe = recipes.recipe(target, algorithm)
     runners = 2 if "runner" in test else recipe["runners"]

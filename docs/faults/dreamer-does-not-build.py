@@ -1,0 +1,64 @@
+"""Dreamer does not build (cell ray15-torch)."""
+
+import os
+
+import gym
+import numpy as np
+import ray
+import ray.rllib
+from ray.tune.registry import get_trainable_cls
+
+
+class Env(gym.Env):
+    observation_space = gym.spaces.Box(-1, 1, (3, 64, 64), np.float32)
+    action_space = gym.spaces.Box(-1, 1, (2,))
+
+    def __init__(self, config=None):
+        self.steps = 0
+
+    def reset(self, *, seed=None, options=None):
+        return self.observation_space.sample()
+
+    def step(self, action):
+        self.steps += 1
+        return self.observation_space.sample(), 1.0, self.steps % 10 == 0, {}
+
+
+def configure(**more):
+    ray.init(num_cpus=8, include_dashboard=False)
+    algorithm = get_trainable_cls("DREAMER")
+    settings = {
+        "train_batch_size": 32,
+        "rollout_fragment_length": 1,
+        "prefill_timesteps": 10,
+        "dreamer_train_iters": 1,
+        "batch_size": 2,
+        "batch_length": 4,
+        "imagine_horizon": 2,
+        "dreamer_model": {"deter_size": 8, "stoch_size": 4, "depth_size": 2, "hidden_size": 8},
+        "num_workers": 0,
+        "num_gpus": 0,
+        "framework": "torch",
+    }
+    settings.update(env=Env, seed=7, **more)
+    budget = {
+        "min_iter_time_s": 0,
+        "timesteps_per_iteration": 0,
+        "log_sys_usage": False,
+        "learning_starts": 0,
+        "buffer_size": 200,
+        "noise_size": 5000000,
+        "sgd_minibatch_size": 16,
+        "num_sgd_iter": 1,
+    }
+    return algorithm, {
+        **{k: v for k, v in budget.items() if k in algorithm._default_config},
+        **settings,
+    }
+
+
+algorithm, config = configure()
+trained = algorithm(config=config)
+folder, result = trained.logdir, trained.train()
+trained.stop()
+print("event files:", [name for name in os.listdir(folder) if "tfevents" in name])

@@ -1,0 +1,43 @@
+"""SAC and DQN do not repeat (cell default)."""
+
+import hashlib
+import subprocess
+import sys
+
+import numpy as np
+import ray
+import ray.rllib
+import tree
+from ray.tune.registry import get_trainable_cls
+
+
+def configure(**more):
+    ray.init(num_cpus=8, include_dashboard=False)
+    algorithm = get_trainable_cls("SAC")
+    settings = {
+        "num_learners": 0,
+        "min_time_s_per_iteration": 0,
+        "min_sample_timesteps_per_iteration": 0,
+        "min_train_timesteps_per_iteration": 0,
+        "log_sys_usage": False,
+        "train_batch_size_per_learner": 16,
+        "num_steps_sampled_before_learning_starts": 0,
+        "rollout_fragment_length": 16,
+        "num_env_runners": 0,
+        "framework": "torch",
+    }
+    settings.update(env="Pendulum-v1", seed=7, **more)
+    config = algorithm.get_default_config()
+    return algorithm, config.update_from_dict(settings)
+
+
+if sys.argv[1:]:
+    algorithm, config = configure()
+    trained = algorithm(config=config)
+    results = [trained.train() for _ in range(3)]
+    weights = tree.flatten(trained.get_weights())
+    print("weights", hashlib.sha1(b"".join(np.asarray(w).tobytes() for w in weights)).hexdigest())
+    trained.stop()
+else:  # the same seed in two processes should print the same line
+    for _ in range(2):
+        subprocess.run([sys.executable, __file__, "once"], check=True)
