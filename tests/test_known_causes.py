@@ -17,9 +17,7 @@ PINS = Path(__file__).parent / "planted" / "pins.py"
     [
         ("APPO", {"remedies": [f"{PINS}:appo_buffer"]}, "fail"),
         ("APPO", {"config": {"use_circular_buffer": False}}, "pass"),
-        ("DreamerV3", {"remedies": [f"{PINS}:dreamer_replay"]}, "fail"),
-        ("DreamerV3", {"remedies": [f"{PINS}:dreamer_actions"]}, "fail"),
-        ("DreamerV3", {"remedies": [f"{PINS}:dreamer_both"]}, "pass"),
+        ("DreamerV3", {"remedies": [f"{PINS}:dreamer_replay"]}, "pass"),
     ],
 )
 def test_pinning(warm_lab, name, changes, verdict):

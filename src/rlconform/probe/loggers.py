@@ -22,7 +22,8 @@ def _tensorboardx_error() -> str | None:
 
 
 def _tune_logs() -> bool:
-    module = importlib.import_module("ray.tune.utils.callback")
+    # Afresh, because it looks for torch as it is imported.
+    module = importlib.reload(importlib.import_module("ray.tune.utils.callback"))
     make = getattr(module, "_create_default_callbacks", None) or module.create_default_callbacks
     options = {}
     if "sync_config" in inspection.signature(make).parameters:
