@@ -3,6 +3,7 @@
 import hashlib
 import subprocess
 import sys
+import time
 
 import numpy as np
 import ray
@@ -33,7 +34,9 @@ def configure(**more):
 if sys.argv[1:]:
     algorithm, config = configure()
     trained = algorithm(config=config)
-    results = [trained.train() for _ in range(200)]
+    # `train` returns at once when no runner has answered, so this counts the sampled steps.
+    while trained.train().get("num_env_steps_sampled_lifetime", 0) < 1500:
+        time.sleep(0.01)
     weights = tree.flatten(trained.get_weights())
     print("weights", hashlib.sha1(b"".join(np.asarray(w).tobytes() for w in weights)).hexdigest())
     trained.stop()

@@ -7,7 +7,6 @@ import sys
 import numpy as np
 import ray
 import ray.rllib
-import tree
 from ray.tune.registry import get_trainable_cls
 
 
@@ -44,7 +43,7 @@ if sys.argv[1:]:
     algorithm, config = configure()
     trained = algorithm(config=config)
     results = [trained.train() for _ in range(3)]
-    weights = tree.flatten(trained.get_weights())
+    weights = [trained.policy.get_flat_weights()]
     print("weights", hashlib.sha1(b"".join(np.asarray(w).tobytes() for w in weights)).hexdigest())
     trained.stop()
 else:  # the same seed in two processes should print the same line
