@@ -35,7 +35,7 @@ if sys.argv[1:]:
     algorithm, config = configure()
     trained = algorithm(config=config)
     # `train` returns at once when no runner has answered, so this counts the sampled steps.
-    while trained.train().get("num_env_steps_sampled_lifetime", 0) < 1500:
+    while trained.train().get("num_env_steps_sampled_lifetime", 0) < 640:
         time.sleep(0.01)
     weights = tree.flatten(trained.get_weights())
     print("weights", hashlib.sha1(b"".join(np.asarray(w).tobytes() for w in weights)).hexdigest())

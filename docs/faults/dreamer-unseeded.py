@@ -22,10 +22,10 @@ def configure(**more):
         "log_sys_usage": False,
         "train_batch_size_per_learner": 16,
         "model_size": "nano",
-        "batch_size_B": 2,
+        "batch_size_B": 8,
         "batch_length_T": 4,
         "horizon_H": 2,
-        "training_ratio": 8,
+        "training_ratio": 32,
         "num_env_runners": 0,
         "framework": "torch",
     }
