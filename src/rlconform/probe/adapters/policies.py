@@ -12,6 +12,7 @@ from .base import Adapter, Recipe, Sampler
 
 #: Where a sampled batch keeps the model's output, best first.
 _OUTPUTS = ("action_dist_inputs", "q_values")
+_OBSERVATIONS_TO_FIT_A_FILTER = 32
 
 
 class PolicyAdapter(Adapter):
@@ -70,11 +71,14 @@ class PolicyAdapter(Adapter):
             env = make_env(EnvContext(config["env_config"], worker_index=0))
             policy = self.lone_policy(recipe, config, env)
 
-            def act_alone() -> None:
+            def act_alone(update: bool = False) -> None:
                 start = env.reset()
                 observation = start if OLD_GYM else start[0]
-                policy.compute_actions([observation], update=False)
+                policy.compute_actions([observation], update=update)
 
+            # A filter that has seen nothing multiplies by 1e8, and the saturated model is deaf.
+            for _ in range(_OBSERVATIONS_TO_FIT_A_FILTER):
+                act_alone(update=True)
             return _sampler(policy, act_alone, lambda: None, config["framework"])
 
         worker = self.local_worker(recipe, config, make_env)
@@ -127,10 +131,10 @@ def _sampler(
     policy: Any, act: Callable[[], Any], stop: Callable[[], None], framework: str
 ) -> Sampler:
     model: Any = getattr(policy, "model", None)
-    if hasattr(model, "parameters"):
-        parameters = sum(p.numel() for p in model.parameters() if p.requires_grad)
-    elif model is None:
+    if hasattr(policy, "num_params"):  # ES and ARS, which need no gradients
         parameters = policy.num_params
+    elif hasattr(model, "parameters"):
+        parameters = sum(p.numel() for p in model.parameters() if p.requires_grad)
     else:
         parameters = sum(np.prod(v.shape.as_list()) for v in model.trainable_variables())
     return Sampler(type(model or policy).__name__, int(parameters), act, stop, framework)
