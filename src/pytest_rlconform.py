@@ -5,7 +5,13 @@ from typing import Any
 
 import pytest
 
-_PATH_OPTIONS = ("--rl-python", "--rl-results", "--rl-expectations")
+_PATH_OPTIONS = (
+    "--rl-python",
+    "--rl-results",
+    "--rl-expectations",
+    "--rl-baseline",
+    "--rl-project",
+)
 _JOINED = pytest.StashKey[list[str]]()
 
 

@@ -1,6 +1,7 @@
 """Builds the target of one tox cell, then runs the suites on it. tox.ini sets the variables.
 
 With `--install-only` it stops after the first step, which is the only one that needs a registry.
+With `--bench` it measures the benchmarks, and runs nothing else.
 """
 
 import os
@@ -18,7 +19,8 @@ def driver() -> Path:
     """tox's own interpreter, unless the cell asks for another Python."""
     if not (python := os.environ.get("RL_DRIVER")):
         return Path(sys.executable)
-    requirements = tomllib.loads(Path("pyproject.toml").read_text())["project"]["dependencies"]
+    project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
+    requirements = [*project["dependencies"], *project["optional-dependencies"]["bench"]]
     return find_interpreter(str(build(requirements, python, os.environ["RL_CUTOFF"])))
 
 
@@ -31,11 +33,16 @@ def main(words: list[str]) -> int:
     except InputError as error:
         print(f"{cell}: {error}", file=sys.stderr)
         return 2
-    if words == ["--install-only"]:
+    if "--install-only" in words:
         print(target)
         return 0
-    options = ["-n", "auto", f"--rl-python={target}", f"--rl-results=results/{cell}.json"]
-    return subprocess.call([python, "-m", "pytest", *options, *words])
+    options = ["-n", "auto", f"--rl-results=results/{cell}.json"]
+    if "--bench" in words:
+        name = "bench" if cell == "bench" else f"bench-{cell}"
+        options = ["suites/benchmarks", "--benchmark-columns=median,iqr,ops,rounds"]
+        options.append(f"--rl-results=results/{name}.json")
+    rest = [word for word in words if word != "--bench"]
+    return subprocess.call([python, "-m", "pytest", f"--rl-python={target}", *options, *rest])
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from rlconform.results import CaseResult, Results
+from rlconform.speed.ratios import Trend, describe_change, trend
 from rlconform.verdict import Verdict
 
 _TAGS_SHOWN = 3
@@ -19,6 +20,9 @@ class Kind(StrEnum):
     LOST = "no longer run"
     MODEL = "models changed"
     TAGS = "TensorBoard tags changed"
+    SLOWER = "slower"
+    FASTER = "faster"
+    NOISY = "too noisy to say"
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,13 @@ class Change:
 def compare(old: Results, new: Results) -> list[Change]:
     changes = []
     before, after = old.ran(), new.ran()
-    for case in sorted(before | after):
+    old_speeds, new_speeds = old.speeds(), new.speeds()
+    timed = old_speeds.keys() & new_speeds.keys()
+    for case in sorted(timed):
+        was, now_takes = old_speeds[case], new_speeds[case]
+        if (found := trend(was, now_takes)) is not Trend.UNCHANGED:
+            changes.append(Change(Kind(found), case, describe_change(was, now_takes)))
+    for case in sorted((before | after) - timed):
         if case not in after:
             reason = new.cases[case].message if case in new.cases else "the case is absent"
             changes.append(Change(Kind.LOST, case, reason))

@@ -87,6 +87,8 @@ def probe_variables(scratch: Path, options: Options) -> dict[str, str]:
         "PYTHONPATH": os.pathsep.join(map(str, [modules, *users])),
         # cuBLAS reads this once, when CUDA starts, and a warm probe starts CUDA once.
         "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
+        "TORCHINDUCTOR_CACHE_DIR": str(paths.cache_dir("inductor")),
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",
         "RLCONFORM_ALLOW_NETWORK": "1" if options.allow_network else "",
         "RLCONFORM_COLD": "1" if options.cold else "",
     }

@@ -6,7 +6,7 @@ from pathlib import Path
 from rlconform import paths
 from rlconform.checks.models import MOST_PARAMETERS
 from rlconform.lab import Job
-from rlconform.recipes import merged
+from rlconform.recipes import merged, recipe
 from rlconform.spaces.build import parse_space
 from rlconform.target import Target
 from rlconform.verdict import Facts, not_run
@@ -27,14 +27,14 @@ def trainer(target: Target, name: str | Path, env: str, device: str = "cpu") -> 
     return Job("trainers.trace", {**arguments, "seed": SEED, "steps": TRAINER_STEPS})
 
 
-def training(recipe: Facts, device: str = "cpu") -> Job:
-    return Job("training.trace", {"recipe": recipe, "device": device, "seed": SEED})
+def training(plan: Facts, device: str = "cpu") -> Job:
+    return Job("training.trace", {"recipe": plan, "device": device, "seed": SEED})
 
 
-def logging(recipe: Facts, via: str) -> Job:
+def logging(plan: Facts, via: str) -> Job:
     """`via` is "tune" or "train"."""
     arguments = {"via": via, "iterations": ITERATIONS, "late_metric": LATE_METRIC}
-    return Job("logs.write", {"recipe": recipe, **arguments})
+    return Job("logs.write", {"recipe": plan, **arguments})
 
 
 def spaces() -> dict[str, Facts]:
@@ -42,11 +42,33 @@ def spaces() -> dict[str, Facts]:
     return {name: parse_space(text) for name, text in table.items()}
 
 
-def model(recipe: Facts, space: Facts, *, flatten: bool = False, train: bool = True) -> Job:
-    if reason := recipe.get("fixed_observations"):
-        raise not_run(recipe["algorithm"], reason)
-    recipe = merged(recipe, {"config": recipe["models"]})
+def model(plan: Facts, space: Facts, *, flatten: bool = False, train: bool = True) -> Job:
+    if reason := plan.get("fixed_observations"):
+        raise not_run(plan["algorithm"], reason)
+    plan = merged(plan, {"config": plan["models"]})
     if flatten:
-        recipe = merged(recipe, {"config": recipe["flattening"]})
+        plan = merged(plan, {"config": plan["flattening"]})
     limits = {"train": train, "most_parameters": MOST_PARAMETERS}
-    return Job("models.examine", {"recipe": recipe, "space": space, **limits})
+    return Job("models.examine", {"recipe": plan, "space": space, **limits})
+
+
+def trainer_forward(target: Target, name: str, **what: object) -> Job:
+    """`what` is the `network`, `mode`, `batch` and `device`."""
+    path = trainer(target, name, "point").arguments["path"]
+    return Job("bench.trainers.forward", {"path": path, **what})
+
+
+def rllib_benchmark(target: Target, operation: str, kind: str = "", **what: object) -> Job:
+    """PPO on CartPole, or on a `kind` of observation in fixtures/benchmarks.toml."""
+    plan = recipe(target, "PPO")
+    target.require("torch")
+    if kind:
+        row = benchmark_spaces()[kind]
+        shown = {"space": parse_space(row["space"]), "actions": "discrete"}
+        plan = merged(plan, {"env": plan["showing"], "env_config": shown})
+        plan = merged(plan, row.get(target.rllib["adapter"], {}))
+    return Job(f"bench.rllib.{operation}", {"recipe": plan, **what})
+
+
+def benchmark_spaces() -> dict[str, Facts]:
+    return tomllib.loads((paths.FIXTURES / "benchmarks.toml").read_text())

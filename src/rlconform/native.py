@@ -1,4 +1,4 @@
-"""Builds the libtorch DDPG against the target's torch wheel, and traces its runs."""
+"""Builds the libtorch programs against the target's torch wheel, and runs them."""
 
 import contextlib
 import hashlib
@@ -6,19 +6,18 @@ import json
 import os
 import shutil
 import subprocess
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from filelock import FileLock
 
-from rlconform import jobs, paths
+from rlconform import jobs, paths, system
 from rlconform.lab import Job, Lab
 from rlconform.repro.runs import Request, Runner
 from rlconform.repro.traces import Record, lanes, lines
 from rlconform.verdict import Decided, Facts, Judgement, Verdict, not_run
 
-_SOURCE = paths.FIXTURES / "libtorch" / "ddpg.cpp"
+_SOURCES = paths.FIXTURES / "libtorch"
 
 
 def _cached(name: str, ingredients: object, command: Sequence[str]) -> Path:
@@ -39,22 +38,53 @@ def _cached(name: str, ingredients: object, command: Sequence[str]) -> Path:
     return made
 
 
-def build_ddpg(lab: Lab, device: str) -> Path:
-    lab.target.require("torch")
+def require_compiler() -> str:
     compiler = shutil.which(os.environ.get("CXX", "g++"))
-    if not compiler or sys.platform == "win32":
+    if not compiler or system.WINDOWS:
         raise not_run(
             "g++", "there is no C++ compiler that takes GCC's flags", "Install g++, or set CXX."
         )
-    flags = lab.run(Job("libtorch.flags", {"device": device}))
+    return compiler
+
+
+def _flags(lab: Lab, device: str) -> Facts:
+    lab.target.require("torch")
+    return lab.run(Job("libtorch.flags", {"device": device}))
+
+
+def _build(name: str, optimisation: str, flags: Facts) -> Path:
+    compiler, source = require_compiler(), _SOURCES / f"{name}.cpp"
     # Environments with the same wheel have the same headers, so they share the slow step.
-    sources = [path.read_text() for path in (_SOURCE, paths.INCLUDE / "rlconform.hpp")]
-    compile_ = [compiler, "-O0", "-w", *flags["compile"], f"-I{paths.INCLUDE}", "-c", str(_SOURCE)]
-    compiled = _cached(
-        "ddpg.o", [compiler, flags["torch"], flags["compile"][:2], sources], compile_
-    )
+    files = (source, _SOURCES / "networks.hpp", paths.INCLUDE / "rlconform.hpp")
+    ingredients = [compiler, flags["torch"], flags["compile"][:2], *(f.read_text() for f in files)]
+    options = [optimisation, "-w", *flags["compile"], f"-I{paths.INCLUDE}"]
+    compiled = _cached(f"{name}.o", ingredients, [compiler, *options, "-c", str(source)])
     link = [compiler, str(compiled), *flags["link"]]
-    return _cached("ddpg", link, link)
+    return _cached(name, link, link)
+
+
+def build_ddpg(lab: Lab, device: str) -> Path:
+    return _build("ddpg", "-O0", _flags(lab, device))
+
+
+def forward_blocks(
+    lab: Lab, network: str, mode: str, batch: int, device: str
+) -> Callable[[int, float], Facts]:
+    """A function that times one block of the DDPG's forward path, in a new process."""
+    flags = _flags(lab, device)
+    command = [str(_build("forward", "-O2", flags)), network, mode, str(batch), device]
+
+    def block(number: int, seconds: float) -> Facts:
+        done = subprocess.run(
+            [*command, str(seconds)], capture_output=True, text=True, timeout=lab.timeout
+        )
+        if done.returncode:
+            message = f"crash: the libtorch benchmark exits with {done.returncode}, but should run."
+            details = {"last output": done.stderr[-1500:]}
+            raise Decided(Judgement(Verdict.CRASH, message, details=details))
+        return json.loads(done.stdout) | {"gpu": flags["gpu"]}
+
+    return block
 
 
 def trace_ddpg(

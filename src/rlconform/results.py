@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_origin
 
 from rlconform.errors import InputError
 from rlconform.paths import write_atomically
+from rlconform.speed.ratios import Speed
 from rlconform.text import read_text
 from rlconform.verdict import Facts, Verdict
 
@@ -69,6 +70,11 @@ class Results:
     def ran(self) -> set[str]:
         return {name for name, case in self.cases.items() if case.found is not Verdict.NOT_RUN}
 
+    def speeds(self) -> dict[str, Speed]:
+        """The benchmarks that were measured."""
+        found = {name: Speed.within(case.observed) for name, case in self.cases.items()}
+        return {name: speed for name, speed in found.items() if speed}
+
 
 def read_results(path: Path) -> Results:
     try:
@@ -82,7 +88,8 @@ def read_results(path: Path) -> Results:
     try:
         cases = [_typed(CaseResult.from_json(case)) for case in data.pop("cases")]
         results = _typed(Results(**data, cases={case.id: case for case in cases}))
-    except (TypeError, ValueError, KeyError) as error:
+        results.speeds()
+    except (TypeError, ValueError, KeyError, OverflowError) as error:
         raise InputError(
             f"{path}: a damaged result file: {type(error).__name__}: {error}"
         ) from None

@@ -6,6 +6,7 @@ Standard library only, and no import from the package: the warden loads this fil
 import contextlib
 import ctypes
 import os
+import platform
 import signal
 import socket
 import stat
@@ -17,7 +18,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-LINUX = sys.platform == "linux"
+LINUX, WINDOWS = sys.platform == "linux", sys.platform == "win32"
 _NEW_UTS, _NEW_USER, _NEW_NET = 0x04000000, 0x10000000, 0x40000000
 _SET_CHILD_SUBREAPER = 36
 _SET_INTERFACE_FLAGS, _UP_AND_RUNNING = 0x8914, 0x41
@@ -46,6 +47,16 @@ def memory_bytes() -> int | None:
     with contextlib.suppress(OSError, ValueError):
         return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return total
+
+
+def processor() -> str:
+    """The CPU's model, as closely as the system tells it."""
+    with contextlib.suppress(OSError):
+        lines = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
+        fields = {key.strip(): text.strip() for key, _, text in (s.partition(":") for s in lines)}
+        if "model name" in fields:  # a virtual machine may name only the product line
+            return f"{fields['model name']} ({fields.get('cpu family')}/{fields.get('model')})"
+    return platform.processor() or platform.machine()
 
 
 def enter_loopback_namespace() -> bool:

@@ -1,5 +1,6 @@
 """Runs the suites from any folder, untouched by the pytest settings and plugins found there."""
 
+import importlib.util
 import os
 import sys
 
@@ -13,6 +14,8 @@ def pytest_arguments(words: list[str]) -> list[str]:
         for word in joined_paths(words)
     ]
     plugins = ["-p", "xdist.plugin", "-p", "rlconform.plugin"]
+    if importlib.util.find_spec("pytest_benchmark"):
+        plugins += ["-p", "pytest_benchmark.plugin"]
     return ["-c", str(paths.CHECK_SETTINGS), f"--rootdir={paths.DATA}", *plugins, *located]
 
 

@@ -1,4 +1,4 @@
-"""Compares two result files. Exits with 1 on a regression, also one that is a known fault."""
+"""Compares two result files. Exits with 1 on a regression, also a known fault or a slowdown."""
 
 import argparse
 from dataclasses import asdict
@@ -8,6 +8,7 @@ from rlconform.changes import Kind, compare
 from rlconform.cli import print_json
 from rlconform.errors import InputError
 from rlconform.results import read_results
+from rlconform.speed.ratios import other_hardware
 from rlconform.target import STACK
 
 _SHOWN = 25
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     old, new = read_results(options.old), read_results(options.new)
     changes = compare(old, new)
-    regressed = any(change.kind is Kind.REGRESSION for change in changes)
+    regressed = any(change.kind in (Kind.REGRESSION, Kind.SLOWER) for change in changes)
     if not regressed:
         if not (old.ran() & new.ran()):
             raise InputError("no case ran in both files, so there is nothing to compare")
@@ -31,10 +32,11 @@ def run(options: argparse.Namespace) -> int:
             raise InputError(
                 f"{options.new} is from an interrupted run, which may hide a regression"
             )
+    was, now = old.speeds(), new.speeds()
+    warnings = sorted({other_hardware(was[c], now[c]) for c in was.keys() & now.keys()} - {""})
     if options.json:
-        print_json(
-            "regressed" if regressed else "no-regression", changes=[asdict(c) for c in changes]
-        )
+        verdict = "regressed" if regressed else "no-regression"
+        print_json(verdict, changes=[asdict(c) for c in changes], warnings=warnings)
         return int(regressed)
     for name in ("python", *STACK):
         if (before := old.versions.get(name, "absent")) != (
@@ -48,5 +50,7 @@ def run(options: argparse.Namespace) -> int:
                 print(f"  {change.case.rpartition('::')[2]}: {change.text}")
             if len(found) > _SHOWN and not options.all:
                 print(f"  and {len(found) - _SHOWN} more; --all shows them")
-    print("\nThe upgrade breaks cases that worked." if regressed else "\nNo regression.")
+    for warning in warnings:
+        print(f"\n{warning}")
+    print("\nThe upgrade breaks or slows cases that worked." if regressed else "\nNo regression.")
     return int(regressed)

@@ -1,3 +1,5 @@
 """The pytest plugin that runs the suites. Load it with `-p rlconform.plugin`."""
 
-pytest_plugins = ["rlconform.plugin.options", "rlconform.plugin.cases", "rlconform.plugin.outcome"]
+pytest_plugins = [
+    f"rlconform.plugin.{name}" for name in ("options", "cases", "benchmarks", "outcome")
+]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 from pathlib import Path
@@ -81,5 +80,3 @@ def start() -> None:
     )
     state.LASTING_ENVIRONMENT.update(os.environ.items() - before.items())
     state.SPENT_CHECKS.append(_is_broken)
-    gc.collect()
-    gc.freeze()  # or each collection between cases walks all of RLlib and torch

@@ -19,6 +19,7 @@ def flags(device: str) -> dict[str, Any]:
     abi = int(torch._C._GLIBCXX_USE_CXX11_ABI)
     return {
         "torch": str(torch.__version__),
+        "gpu": torch.cuda.get_device_name() if device == "cuda" else "",
         "compile": [
             f"-std={standard}",
             f"-D_GLIBCXX_USE_CXX11_ABI={abi}",

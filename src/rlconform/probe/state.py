@@ -12,6 +12,8 @@ from typing import Any, Callable
 SPENT_CHECKS: list[Callable[[], bool]] = []
 #: Variables that a library set once for the life of the process.
 LASTING_ENVIRONMENT: dict[str, str] = {}
+_MODULES_WORTH_FREEZING = 50
+_frozen_modules = 0
 
 
 def unseed() -> None:
@@ -46,7 +48,11 @@ class CleanSlate:
             torch.set_grad_enabled(True)
 
     def spent(self) -> bool:
+        global _frozen_modules
         gc.collect()  # releases the case's Ray actors
+        if len(sys.modules) > _frozen_modules + _MODULES_WORTH_FREEZING:
+            _frozen_modules = len(sys.modules)
+            gc.freeze()  # or every later collection walks all that the imports made
         return any(check() for check in SPENT_CHECKS)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from rlconform.report.chart import build_chart
 from rlconform.report.table import Table
 from rlconform.results import CaseResult
 from rlconform.verdict import Verdict
@@ -41,7 +42,7 @@ def render_html(table: Table) -> str:
     details = [[cell and describe(cell) for cell in row.cells] for row in table.rows]
     data = {"details": details, "texts": list(texts), "cells": [c.name for c in table.columns]}
     template = _environment(html=True).get_template("page.html")
-    return template.render(table=table, data=data, verdicts=list(Verdict))
+    return template.render(table=table, data=data, chart=build_chart(table))
 
 
 def render_markdown(table: Table) -> str:

@@ -6,10 +6,13 @@ import functools
 import itertools
 import tempfile
 from pathlib import Path
-from typing import Any, Callable, Dict, Iterable, NamedTuple
+from typing import TYPE_CHECKING, Any, Callable, Dict, Iterable, NamedTuple
 
 from ..faults import needing_packages, require_device
 from ..named import find, resolve
+
+if TYPE_CHECKING:
+    from .acting import Acting
 
 Recipe = Dict[str, Any]
 _env_numbers = itertools.count()
@@ -42,7 +45,7 @@ class Adapter:
             return self.registry()[name]()[0]
 
     def configure(
-        self, recipe: Recipe, seed: int, device: str = "cpu", streams: str | None = None
+        self, recipe: Recipe, seed: int | None, device: str = "cpu", streams: str | None = None
     ) -> Any:
         """The config of a recipe. With `streams`, env runners record their steps in that folder."""
         from ray.tune.registry import register_env
@@ -122,6 +125,10 @@ class Adapter:
 
     def sampler(self, recipe: Recipe, config: Any) -> Sampler:
         """The algorithm's own way from an environment to its model, with no learner or cluster."""
+        raise NotImplementedError
+
+    def acting(self, recipe: Recipe, config: Any, environments: int, learning: bool) -> Acting:
+        """A sampler to time. With `learning`, its model has the parts that only training needs."""
         raise NotImplementedError
 
     def tune(self, name: str, config: Any, iterations: int, folder: str) -> str:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, Iterable
+from typing import TYPE_CHECKING, Any, Iterable
 
 from .base import Adapter, Recipe, Sampler
+
+if TYPE_CHECKING:
+    from .acting import Acting
 
 
 class ModuleAdapter(Adapter):
@@ -42,6 +45,11 @@ class ModuleAdapter(Adapter):
             "input_": [str(folder)],
             "input_read_method_kwargs": {"override_num_blocks": 1},
         }
+
+    def acting(self, recipe: Recipe, config: Any, environments: int, learning: bool) -> Acting:
+        from .acting import ModuleActing
+
+        return ModuleActing(config, environments, learning)
 
     def sampler(self, recipe: Recipe, config: Any) -> Sampler:
         import torch

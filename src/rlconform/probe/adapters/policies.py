@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
 import numpy as np
 
 from .base import Adapter, Recipe, Sampler
+
+if TYPE_CHECKING:
+    from .acting import Acting
 
 #: Where a sampled batch keeps the model's output, best first.
 _OUTPUTS = ("action_dist_inputs", "q_values")
@@ -61,14 +64,19 @@ class PolicyAdapter(Adapter):
             for key, tensor in _tensors(policies[name]).items()
         }
 
+    def acting(self, recipe: Recipe, config: Any, environments: int, learning: bool) -> Acting:
+        from .acting import STEPS, PolicyActing
+
+        sizes = {"num_envs_per_worker": environments}
+        sizes["rollout_fragment_length"] = STEPS // environments
+        return PolicyActing(self.local_worker(recipe, config, {**_SAMPLE_LOCALLY, **sizes}))
+
     def sampler(self, recipe: Recipe, config: Any) -> Sampler:
         from ray.rllib.env.env_context import EnvContext
-        from ray.tune.registry import ENV_CREATOR, _global_registry
         from rlconform_fixtures.envs import OLD_GYM
 
-        make_env = _global_registry.get(ENV_CREATOR, config["env"])
         if recipe.get("acts_alone"):
-            env = make_env(EnvContext(config["env_config"], worker_index=0))
+            env = _env_maker(config)(EnvContext(config["env_config"], worker_index=0))
             policy = self.lone_policy(recipe, config, env)
 
             def act_alone(update: bool = False) -> None:
@@ -81,7 +89,7 @@ class PolicyAdapter(Adapter):
                 act_alone(update=True)
             return _sampler(policy, act_alone, lambda: None, config["framework"])
 
-        worker = self.local_worker(recipe, config, make_env)
+        worker = self.local_worker(recipe, config, _SAMPLE_LOCALLY)
 
         def act() -> Any:
             batch = worker.sample()
@@ -97,14 +105,14 @@ class PolicyAdapter(Adapter):
         config.validate()
         return module.get_policy_class(config)(env.observation_space, env.action_space, config)
 
-    def local_worker(self, recipe: Recipe, config: Any, make_env: Any) -> Any:
+    def local_worker(self, recipe: Recipe, config: Any, settings: dict[str, Any]) -> Any:
         from ray.rllib.evaluation.worker_set import WorkerSet
 
         config.validate()
-        config.update_from_dict(SAMPLE_LOCALLY)
+        config.update_from_dict(settings)
         algorithm = self.algorithm_class(recipe["algorithm"])
         workers = WorkerSet(
-            env_creator=make_env,
+            env_creator=_env_maker(config),
             default_policy_class=algorithm.get_default_policy_class(config),
             config=config,
             num_workers=0,
@@ -113,11 +121,17 @@ class PolicyAdapter(Adapter):
 
 
 #: Makes the local worker sample, even where the algorithm would not. V-trace needs two steps.
-SAMPLE_LOCALLY = {
+_SAMPLE_LOCALLY = {
     "create_env_on_driver": True,
     "sample_async": False,
     "rollout_fragment_length": 2,
 }
+
+
+def _env_maker(config: Any) -> Any:
+    from ray.tune.registry import ENV_CREATOR, _global_registry
+
+    return _global_registry.get(ENV_CREATOR, config["env"])
 
 
 def _tensors(policy: Any) -> dict[str, Any]:

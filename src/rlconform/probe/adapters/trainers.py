@@ -9,7 +9,7 @@ from typing import Any, Iterable
 from ..faults import needing_packages
 from ..named import find
 from .base import Recipe
-from .policies import SAMPLE_LOCALLY, PolicyAdapter
+from .policies import PolicyAdapter
 
 
 class _FarEnough(BaseException):
@@ -69,7 +69,7 @@ class TrainerAdapter(PolicyAdapter):
             sys.modules["tensorflow"].compat.v1.reset_default_graph()
         return policy_class(env.observation_space, env.action_space, full)
 
-    def local_worker(self, recipe: Recipe, config: Any, make_env: Any) -> Any:
+    def local_worker(self, recipe: Recipe, config: Any, settings: dict[str, Any]) -> Any:
         """A trainer chooses its policy inside its constructor, so the constructor must run."""
         from ray.rllib.evaluation.rollout_worker import RolloutWorker
         from ray.rllib.evaluation.worker_set import WorkerSet
@@ -80,7 +80,7 @@ class TrainerAdapter(PolicyAdapter):
         def make_workers(
             self: Any, *, config: Any, env_creator: Any, policy_class: Any, **_: Any
         ) -> None:
-            config = {**config, **SAMPLE_LOCALLY}
+            config = {**config, **settings}
             workers = WorkerSet(env_creator=env_creator, trainer_config=config, _setup=False)
             worker = workers._make_worker(
                 cls=RolloutWorker,

@@ -1,0 +1,1 @@
+"""Times a forward path in turn with its reference. Each operation measures one block."""

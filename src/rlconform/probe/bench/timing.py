@@ -1,0 +1,89 @@
+"""Times two ways to the same outputs, interleaved, so that a change of speed reaches both."""
+
+from __future__ import annotations
+
+import gc
+from time import perf_counter
+from typing import Any, Callable, NamedTuple, Sequence
+
+import torch
+
+Call = Callable[[], Any]
+_BURST_SECONDS = 0.001
+_WARM_UP_SECONDS = 0.01
+_LEAST_BURSTS = 2
+
+
+class Pair(NamedTuple):
+    ours: Call
+    reference: Call
+    #: The tensors that each side computes.
+    outputs: Sequence[Any]
+    wanted: Sequence[Any]
+    #: The observations that one step handles, and the steps that one call of each side takes.
+    batch: int = 1
+    steps: tuple[int, int] = (1, 1)
+
+
+def waiting(call: Call, device: str) -> Call:
+    """A call that returns only when the device has finished."""
+    if device != "cuda":
+        return call
+
+    def synchronised() -> None:
+        call()
+        torch.cuda.synchronize()
+
+    return synchronised
+
+
+def _burst(call: Call, calls: int, steps: int = 1) -> list[float]:
+    times = []
+    for _ in range(calls):
+        start = perf_counter()
+        call()
+        times.append((perf_counter() - start) / steps)
+    return times
+
+
+def _warm_up(call: Call) -> int:
+    """Returns the number of calls that fill a burst."""
+    times: list[float] = []
+    while sum(times) < _WARM_UP_SECONDS:
+        times += _burst(call, 1)
+    return max(1, round(_BURST_SECONDS / min(times)))
+
+
+def _agreement(pair: Pair) -> dict[str, Any]:
+    sides = [
+        (ours.reshape(theirs.shape), theirs) for ours, theirs in zip(pair.outputs, pair.wanted)
+    ]
+    errors = [(ours - theirs).abs().max() / theirs.abs().max() for ours, theirs in sides]
+    return {
+        "compared": sum(theirs.numel() for _, theirs in sides),
+        "difference": torch.stack(errors).max().item(),
+        "identical": all(torch.equal(ours, theirs) for ours, theirs in sides),
+    }
+
+
+def time_block(pair: Pair, device: str, seconds: float) -> dict[str, Any]:
+    """`ours` and `reference` hold bursts of seconds a step. With no `seconds`, each runs once."""
+    facts = {
+        **_agreement(pair),
+        "batch": pair.batch,
+        "threads": torch.get_num_threads(),
+        "gpu": torch.cuda.get_device_name() if device == "cuda" else "",
+    }
+    calls = [waiting(pair.ours, device), waiting(pair.reference, device)]
+    sizes = [_warm_up(call) if seconds else 1 for call in calls]
+    bursts: list[list[list[float]]] = [[], []]
+    order, end = [0, 1], perf_counter() + seconds
+    gc.disable()
+    try:
+        while perf_counter() < end or len(bursts[0]) < (_LEAST_BURSTS if seconds else 1):
+            for side in order:
+                bursts[side].append(_burst(calls[side], sizes[side], pair.steps[side]))
+            order.reverse()
+    finally:
+        gc.enable()
+    return {**facts, "ours": bursts[0], "reference": bursts[1]}

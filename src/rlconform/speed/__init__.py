@@ -1,0 +1,1 @@
+"""Ratios of a forward path to its reference: measuring them, and comparing them."""

@@ -1,0 +1,35 @@
+"""Decides how many blocks a benchmark needs, and measures them."""
+
+from collections.abc import Callable
+
+from rlconform import system
+from rlconform.checks.speed import outputs_agree
+from rlconform.speed.ratios import STAGES, Speed, Trend, summarise, trend
+from rlconform.verdict import Facts
+
+#: Times one block, given its number and its length in seconds.
+Blocks = Callable[[int, float], Facts]
+_BLOCK_SECONDS = 0.08
+#: With no baseline, this run may become one, and nothing can narrow its interval later.
+_WANTED_MARGIN = 0.025
+
+
+def _is_settled(speed: Speed, baseline: Speed | None) -> bool:
+    """Only "unchanged" ends early: an alarm has to survive all the blocks."""
+    if baseline:
+        return trend(baseline, speed) is Trend.UNCHANGED
+    return speed.margin <= _WANTED_MARGIN
+
+
+def measure(block: Blocks, baseline: Speed | None) -> tuple[list[Facts], Speed | None]:
+    """The blocks, and their summary. There is none where the two sides' outputs differ."""
+    blocks: list[Facts] = []
+    for count in STAGES:
+        while len(blocks) < count:
+            blocks.append(block(len(blocks), _BLOCK_SECONDS))
+            if not outputs_agree(blocks[-1]):
+                return blocks, None
+        speed = summarise(blocks, system.processor())
+        if _is_settled(speed, baseline):
+            break
+    return blocks, speed

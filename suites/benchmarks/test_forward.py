@@ -1,0 +1,40 @@
+"""A forward pass computes what a bare network with its weights does, and keeps its ratio to it."""
+
+import pytest
+
+from rlconform import jobs
+from rlconform.native import forward_blocks
+from rlconform.verdict import conclude
+
+MODES = ["inference", "exploration", "training"]
+#: A critic does not explore.
+networks = pytest.mark.parametrize(
+    ("network", "mode"),
+    [*(("actor", mode) for mode in MODES), ("critic", "inference"), ("critic", "training")],
+)
+pytestmark = [
+    pytest.mark.parametrize("batch", [1, 32, 512]),
+    pytest.mark.parametrize("device", ["cpu", "cuda"]),
+]
+
+
+@networks
+@pytest.mark.parametrize("trainer", ["DDPG", "TD3", "SAC", "A2C", "PPO"])
+def test_trainer_forward(lab, bench, trainer, network, mode, batch, device):
+    job = jobs.trainer_forward(
+        lab.target, trainer, network=network, mode=mode, batch=batch, device=device
+    )
+    conclude(bench(f"{trainer}'s {network}", job))
+
+
+@networks
+def test_libtorch_forward(lab, bench, network, mode, batch, device):
+    blocks = forward_blocks(lab, network, mode, batch, device)
+    conclude(bench(f"The libtorch DDPG's {network}", blocks))
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("kind", jobs.benchmark_spaces())
+def test_rllib_forward(lab, bench, kind, mode, batch, device):
+    job = jobs.rllib_benchmark(lab.target, "forward", kind, mode=mode, batch=batch, device=device)
+    conclude(bench(f"RLlib's {kind} model", job))
