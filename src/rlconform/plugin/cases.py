@@ -118,7 +118,8 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
     wanted = {"all": True, "unexpected": judgement.verdict.is_red, "none": False}[
         option.rl_diagnose
     ]
-    if wanted and lab.compared and "first difference" in judgement.details:
+    traceable = lab.compared and "torch" in lab.target.versions
+    if wanted and traceable and "first difference" in judgement.details:
         judgement = diagnosed(judgement, lab, lab.compared)
     item.stash[_RESULT] = CaseResult(
         id=case_id(item),
