@@ -60,10 +60,10 @@ def test_a_probe_whose_raylet_died_is_replaced(own_lab, all_end):
     assert Path(f"/proc/{raylet.pid}/ns/net").readlink() != Path("/proc/self/ns/net").readlink()
     assert raylet.environ()["HOME"] != os.environ["HOME"]
     raylet.kill()
+    all_end(started)
     with contextlib.suppress(Decided):
         own_lab.run(job)
     assert own_lab.run(job) == before
-    all_end(started)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
@@ -112,20 +112,3 @@ def test_a_normal_run_connects_to_loopback_only(tmp_path):
     addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', calls))
     assert addresses
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
-
-
-def test_the_driver_imports_neither_torch_nor_ray():
-    code = """
-import importlib, pkgutil, sys, rlconform
-for module in pkgutil.walk_packages(rlconform.__path__, "rlconform."):
-    if not module.name.startswith(("rlconform.probe.", "rlconform.__main__")):
-        importlib.import_module(module.name)
-print(sorted({"torch", "ray", "numpy", "gymnasium"} & set(sys.modules)))
-"""
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
-
-
-def test_the_probe_imports_nothing_of_the_driver():
-    for folder in (ROOT / "src/rlconform/probe", ROOT / "fixtures"):
-        for file in folder.rglob("*.py"):
-            assert not re.search(r"^\s*(from|import) rlconform\b", file.read_text(), re.M), file

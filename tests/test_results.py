@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from rlconform.bisection import bisect
 from rlconform.errors import InputError
 from rlconform.results import CaseResult, Results, read_results
+from rlconform.speed.ratios import Speed
 from rlconform.verdict import Verdict
 
 HOSTILE = '</script><img src=x onerror="document.title=1"> | [a](b) `c`'
@@ -69,6 +70,34 @@ def test_diff_shows_models_and_tags_and_forgives_a_race(cli, write):
     assert model["text"] == "Vision (CNN; 1,000 parameters) -> Module (CNN; 1,000 parameters)"
 
 
+def timed(ratio, margin=1.01, hardware="one"):
+    speed = Speed(ratio, ratio / margin, ratio * margin, 1, 1, 1, 1, 6, hardware)
+    return case("benchmarks/f::forward", "pass", observed={"speed": vars(speed)})
+
+
+@pytest.mark.parametrize(
+    ("new", "status", "kinds"),
+    [
+        (timed(2.0), 0, []),
+        (timed(2.4), 1, ["slower"]),
+        (timed(1.5), 0, ["faster"]),
+        (timed(2.4, margin=1.5), 0, ["too noisy to say"]),
+        (timed(2.0, hardware="another"), 0, []),
+    ],
+)
+def test_diff_compares_ratios(cli, write, new, status, kinds):
+    found, answer, _ = cli("diff", write("old", timed(2.0)), write("new", new), "--json")
+    assert (found, [change["kind"] for change in answer["changes"]]) == (status, kinds)
+    assert bool(answer["warnings"]) is (new.observed["speed"]["hardware"] != "one")
+
+
+@pytest.mark.parametrize("speed", ["fast", {"ratio": 2}, vars(Speed(*[0] * 8, ""))])
+def test_a_damaged_ratio_is_refused(cli, write, speed):
+    file = write("cell", case("b/f::x", "pass", observed={"speed": speed}))
+    status, _, error = cli("diff", file, file)
+    assert (status, "a damaged result file" in error) == (2, True)
+
+
 def test_diff_needs_evidence(cli, write):
     old = write("old", case("m/f::x", "pass"))
     assert cli("diff", old, write("other", case("m/f::y", "pass")))[0] == 2
@@ -107,8 +136,8 @@ def report(cli, write, tmp_path):
     broken = case(
         "models/f::cnn", "crash", message=HOSTILE, cause="why", fix="how", command="again"
     )
-    write("new", steady, broken, case("models/f::added", "pass"))
-    write("old", steady, case("models/f::cnn", "pass"), ray="2.6.3")
+    write("new", steady, broken, case("models/f::added", "pass"), timed(3.0, hardware=HOSTILE))
+    write("old", steady, case("models/f::cnn", "pass"), timed(1.5), ray="2.6.3")
     assert cli("report", tmp_path, "-o", tmp_path / "out", "--expect", "old,lost")[0] == 0
     return tmp_path / "out"
 
@@ -139,14 +168,18 @@ def test_the_page_in_a_browser(report):
         def shown():
             return page.locator("tbody tr:visible th").all_inner_texts()
 
-        assert shown() == ["steady", "added", "cnn"]
-        assert page.locator("tbody tr").nth(1).locator("td").all_inner_texts() == [
+        assert shown() == ["forward", "steady", "added", "cnn"]
+        page.click("#chart summary")
+        old, new = (dot.bounding_box()["x"] for dot in page.locator("#chart circle").all())
+        assert old < new
+        assert page.locator("tbody tr").nth(2).locator("td").all_inner_texts() == [
             "missing",
             "pass",
             "missing",
         ]
         page.select_option("select", "models")
         assert shown() == ["added", "cnn"]
+        assert page.locator("#chart circle:visible").count() == 0
         page.check("[name=differs]")
         assert shown() == ["cnn"]
         page.fill("[name=text]", "nothing like it")

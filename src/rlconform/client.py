@@ -1,5 +1,6 @@
 """The driver's end of one probe: its environment, its requests and its death."""
 
+import contextlib
 import json
 import os
 import queue
@@ -128,6 +129,8 @@ class Probe:
 
     def send(self, operation: str, arguments: dict[str, Any]) -> None:
         self.busy, self._sent_at = True, time.monotonic()
+        with contextlib.suppress(OSError):  # only the end of this request's output is ever shown
+            os.truncate(self._box.log, 0)
         request = json.dumps({"operation": operation, "arguments": arguments})
         try:
             self._requests.write(request.encode() + b"\n")

@@ -52,7 +52,7 @@ def model(plan: Facts, space: Facts, *, flatten: bool = False, train: bool = Tru
     return Job("models.examine", {"recipe": plan, "space": space, **limits})
 
 
-def trainer_forward(target: Target, name: str, **what: object) -> Job:
+def trainer_forward(target: Target, name: str | Path, **what: object) -> Job:
     """`what` is the `network`, `mode`, `batch` and `device`."""
     path = trainer(target, name, "point").arguments["path"]
     return Job("bench.trainers.forward", {"path": path, **what})

@@ -50,7 +50,7 @@ class Lab:
         self.options = options or Options()
         #: The job whose twins were last compared.
         self.compared: Job | None = None
-        self._memo = memo
+        self.memo = memo
         self._probes: dict[int, Probe] = {}
 
     def run(self, job: Job, *, twin: int = 0) -> Facts:
@@ -71,10 +71,10 @@ class Lab:
         return [self._numbered(job, 0) for job in jobs]
 
     def _numbered(self, job: Job, number: int) -> Facts:
-        if self._memo is None:
+        if self.memo is None:
             return self.run(job, twin=number % 2)
         key = json.dumps([job.operation, job.arguments, number], sort_keys=True)
-        kept = self._memo / hashlib.sha256(key.encode()).hexdigest()
+        kept = self.memo / hashlib.sha256(key.encode()).hexdigest()
         with contextlib.suppress(OSError):
             return self._keep(json.loads(kept.read_text()))
         facts = self.run(job, twin=number % 2)

@@ -1,6 +1,9 @@
 """Where the suites, the fixtures and the caches are, and how files are written there."""
 
+import atexit
+import functools
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -18,7 +21,18 @@ def cache_dir(name: str) -> Path:
     """A folder whose loss costs only time. It may not exist yet."""
     chosen = os.environ.get("RLCONFORM_CACHE")
     base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rlconform"
-    return (Path(chosen).absolute() if chosen else base) / name
+    base = Path(chosen).absolute() if chosen else base
+    if not os.access(next(filter(os.path.exists, (base, *base.parents))), os.W_OK):
+        base = _cache_for_this_run()
+    return base / name
+
+
+@functools.cache
+def _cache_for_this_run() -> Path:
+    folder = tempfile.mkdtemp(prefix="rlconform-cache-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    os.environ["RLCONFORM_CACHE"] = folder  # for the processes that this one starts
+    return Path(folder)
 
 
 def write_atomically(path: Path, text: str) -> None:

@@ -5,6 +5,8 @@ import tomllib
 from typing import Any
 
 from rlconform import paths
+from rlconform.errors import InputError
+from rlconform.tables import suggestion
 from rlconform.target import Target
 from rlconform.verdict import Decided, Facts, Judgement, Verdict, not_run
 
@@ -64,6 +66,16 @@ def algorithms(target: Target, *, online_only: bool = False) -> list[str]:
         for name in target.rllib["algorithms"]
         if not (online_only and name in book["algorithms"] and _entry(book, name)["offline"])
     ]
+
+
+def registered_name(target: Target, name: str) -> str:
+    """The registry's own spelling of a name that a user typed."""
+    require_rllib(target)
+    known = {known.lower(): known for known in algorithms(target)}
+    if name.lower() not in known:
+        hint = suggestion(name, known.values())
+        raise InputError(f"this RLlib has no algorithm {name!r}; {hint}")
+    return known[name.lower()]
 
 
 def require_rllib(target: Target) -> None:

@@ -84,6 +84,13 @@ def enter_loopback_namespace() -> bool:
     return True
 
 
+def allows_namespaces() -> bool:
+    """Tried in another process, since there is no way back out of one."""
+    trial = "import runpy, sys; sys.exit(not runpy.run_path(sys.argv[1])[sys.argv[2]]())"
+    words = [sys.executable, "-I", "-c", trial, __file__, enter_loopback_namespace.__name__]
+    return subprocess.run(words).returncode == 0
+
+
 def adopt_orphans() -> None:
     """Become the parent of every descendant whose own parent dies, so that none can hide."""
     if LINUX:

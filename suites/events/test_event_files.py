@@ -1,11 +1,7 @@
 """Training leaves a whole event file that holds every metric of result.json, at the right step."""
 
-from pathlib import Path
-
 import pytest
 
-from rlconform import jobs
-from rlconform.checks.events import check_logs
 from rlconform.recipes import MULTI_AGENT, multi_agent_recipe, recipe
 from rlconform.verdict import conclude
 
@@ -13,14 +9,9 @@ ways = pytest.mark.parametrize("via", ["tune", "train"])
 
 
 def logs_of(lab, plan, via):
-    from rlconform.events.trial import read_trial  # needs protobuf, which the torch cases do not
+    from rlconform.events.cases import judge_algorithm  # needs protobuf; the torch cases do not
 
-    trial = read_trial(Path(lab.run(jobs.logging(plan, via))["folder"]))
-    wanted = [f"ray/tune/{jobs.LATE_METRIC}"]
-    if plan["evaluation"].get("evaluation_interval"):
-        wanted.append("ray/tune/evaluation/")
-    name = f"{plan['algorithm']} through {'Tune' if via == 'tune' else 'algo.train()'}"
-    return check_logs(name, trial, results=jobs.ITERATIONS, wanted=wanted)
+    return judge_algorithm(lab, plan, via)
 
 
 @ways

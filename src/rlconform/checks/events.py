@@ -120,19 +120,37 @@ def _and_more(steps: Sequence[object]) -> str:
     return f" (and {len(steps) - 1} more)" if len(steps) > 1 else ""
 
 
+def _first_fault(name: str, trial: "Trial", tags: list[str]) -> Judgement | None:
+    if not (findings := find_faults(trial)):
+        return None
+    first = findings[0]
+    return Judgement(
+        Verdict.FAIL,
+        f"{first.kind}: {name}: {first.message}",
+        fix=first.fix if trial.reference else "Train through Tune, with its loggers on.",
+        details={f"{len(findings) - 1} more": "\n".join(f.message for f in findings[1:4])},
+        observed={"tags": tags},
+    )
+
+
+def check_trials(name: str, trials: Sequence["Trial"]) -> Judgement:
+    """Every trial is whole, and has logged something."""
+    tags = sorted({tag for trial in trials for tag in trial.tags})
+    for trial in trials:
+        if fault := _first_fault(name, trial, tags):
+            return fault
+    if not (scalars := sum(trial.scalars for trial in trials)):
+        message = f"{name} has no scalar in its event files, but should log at least one."
+        return Judgement(Verdict.FAIL, message, fix="Close the writer before the script ends.")
+    message = f"{name} logged {scalars} scalars under {len(tags)} tags."
+    return Judgement(Verdict.PASS, message, observed={"tags": tags})
+
+
 def check_logs(name: str, trial: "Trial", *, results: int, wanted: Sequence[str]) -> Judgement:
     """The trial must have `results` results, and a tag that starts with each of `wanted`."""
     observed = {"tags": trial.tags}
-    if findings := find_faults(trial):
-        first = findings[0]
-        others = "\n".join(finding.message for finding in findings[1:4])
-        return Judgement(
-            Verdict.FAIL,
-            f"{first.kind}: {name}: {first.message}",
-            fix=first.fix if trial.reference else "Train through Tune, with its loggers on.",
-            details={f"{len(findings) - 1} more": others},
-            observed=observed,
-        )
+    if fault := _first_fault(name, trial, trial.tags):
+        return fault
     counted = trial.reference.results if trial.reference else 0
     lacking = [start for start in wanted if not any(t.startswith(start) for t in trial.tags)]
     if counted != results:

@@ -68,6 +68,7 @@ def _run_case(environment: Path, case: str) -> str:
             f"--rl-python={environment}",
             f"--rl-results={file}",
             "--rl-diagnose=none",
+            "--numprocesses=0",
             "-q",
             "-k",
             case,
@@ -75,10 +76,9 @@ def _run_case(environment: Path, case: str) -> str:
         done = subprocess.run(
             [sys.executable, "-m", "rlconform", "check", *options], capture_output=True, text=True
         )
-        if not file.exists():
+        if not (file.exists() and (cases := read_results(file).cases.values())):
             said = (done.stderr or done.stdout).strip().rpartition("\n")[2]
             raise environments.InstallError(f"-k selects no case, or RLlib does not import: {said}")
-        cases = read_results(file).cases.values()
     ran = [case for case in cases if case.found is not Verdict.NOT_RUN]
     if not ran:
         raise environments.InstallError(next(iter(cases)).message)

@@ -3,25 +3,47 @@
 import importlib.util
 import os
 import sys
+from pathlib import Path
+
+import pytest
 
 from pytest_rlconform import joined_paths
 from rlconform import paths
+from rlconform.project.config import find_project
+
+_PROJECT_CASES = {"suites", "test_project.py", "reproducibility", "events", "models"}
+
+
+def _is_suite(word: str) -> bool:
+    return word.partition("/")[0] == "suites"
+
+
+def _project_options(words: list[str]) -> list[str]:
+    """In a project's folder its cases run, in parallel, unless the words name other cases."""
+    named = {Path(word.partition("::")[0]).name for word in words if _is_suite(word)}
+    given = [word.partition("=")[2] for word in words if word.startswith("--rl-project=")]
+    if given:
+        return [] if given[-1] == "none" else ["-n", "auto"]
+    if named <= _PROJECT_CASES and (file := find_project(Path.cwd())):
+        return [f"--rl-project={os.path.relpath(file)}", "-n", "auto"]
+    return []
 
 
 def pytest_arguments(words: list[str]) -> list[str]:
-    located = [
-        str(paths.DATA / word) if word.partition("/")[0] == "suites" else word
-        for word in joined_paths(words)
-    ]
+    words = joined_paths(words)
+    located = [str(paths.DATA / word) if _is_suite(word) else word for word in words]
     plugins = ["-p", "xdist.plugin", "-p", "rlconform.plugin"]
     if importlib.util.find_spec("pytest_benchmark"):
         plugins += ["-p", "pytest_benchmark.plugin"]
-    return ["-c", str(paths.CHECK_SETTINGS), f"--rootdir={paths.DATA}", *plugins, *located]
+    settings = ["-c", str(paths.CHECK_SETTINGS), f"--rootdir={paths.DATA}"]
+    return [*settings, *plugins, *_project_options(words), *located]
 
 
 def run(words: list[str]) -> int:
-    import pytest
-
+    measuring = any(word.startswith("--benchmark-") for word in words)
+    if measuring and not importlib.util.find_spec("pytest_benchmark"):
+        print("rlconform check: --benchmark options need pytest-benchmark", file=sys.stderr)
+        return pytest.ExitCode.USAGE_ERROR
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(name, None)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"

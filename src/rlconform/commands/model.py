@@ -16,7 +16,6 @@ from rlconform.models.settings import as_changes, located, parse_settings
 from rlconform.recipes import merged
 from rlconform.spaces.build import check_limits, parse_space
 from rlconform.spaces.syntax import Misplaced
-from rlconform.tables import suggestion
 from rlconform.target import inspect_target
 from rlconform.verdict import Facts
 
@@ -53,12 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _algorithm(lab: Lab, name: str) -> Facts:
-    known = {known.lower(): known for known in recipes.algorithms(lab.target)}
-    if name.lower() not in known:
-        raise InputError(
-            f"this RLlib has no algorithm {name!r}; {suggestion(name, known.values())}"
-        )
-    recipe = recipes.recipe(lab.target, known[name.lower()])
+    recipe = recipes.recipe(lab.target, recipes.registered_name(lab.target, name))
     if recipe["offline"]:
         raise InputError(
             f"{recipe['algorithm']} learns from stored data; ask about an online algorithm"
@@ -67,7 +61,9 @@ def _algorithm(lab: Lab, name: str) -> Facts:
 
 
 def _spaces_of(lab: Lab, env: str) -> Facts:
-    found = lab.run(Job("user_envs.spaces", {"name": env, "folder": str(Path.cwd())}))
+    found = lab.run(
+        Job("user_envs.spaces", {"source": env, "config": {}, "folder": str(Path.cwd())})
+    )
     if found.get("problem"):
         raise InputError(f"--env {env}: {found['problem']}")
     try:

@@ -51,7 +51,7 @@ def parse_settings(pairs: Sequence[str]) -> Facts:
     return settings
 
 
-def as_changes(settings: Facts, known: Facts) -> Facts:
+def as_changes(settings: Facts, known: Facts, where: str = "--config") -> Facts:
     """`known` is the probe's answer: the `algorithm` and `model` keys, and the `model_table`."""
     changes: Facts = {}
     for key, value in settings.items():
@@ -67,7 +67,7 @@ def as_changes(settings: Facts, known: Facts) -> Facts:
             path = [first, *rest]
         else:
             hint = suggestion(first, [*known["model"], *known["algorithm"]], list_all=False)
-            raise InputError(f"--config: there is no setting {first!r}; {hint}")
+            raise InputError(f"{where}: there is no setting {first!r}; {hint}")
         for name in reversed(path):
             value = {name: value}
         changes = merged(changes, {"config": value})

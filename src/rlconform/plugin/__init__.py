@@ -1,5 +1,6 @@
 """The pytest plugin that runs the suites. Load it with `-p rlconform.plugin`."""
 
 pytest_plugins = [
-    f"rlconform.plugin.{name}" for name in ("options", "cases", "benchmarks", "outcome")
+    f"rlconform.plugin.{name}"
+    for name in ("options", "selection", "cases", "benchmarks", "outcome")
 ]

@@ -1,17 +1,21 @@
 """Runs one case: gives it a lab, takes its judgement, and settles it against the expectations."""
 
+import contextlib
 import json
 import shlex
+import shutil
 from collections.abc import Generator, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pytest
 from packaging.utils import canonicalize_name
 
-from rlconform import paths, recipes
+from rlconform import paths, system
 from rlconform.client import Options
 from rlconform.diagnosis import diagnosed
+from rlconform.errors import InputError
 from rlconform.expectations import settle
 from rlconform.lab import Lab
 from rlconform.plugin.options import RUN
@@ -20,6 +24,7 @@ from rlconform.target import Target
 from rlconform.verdict import Decided, Judgement, Verdict
 
 _RESULT = pytest.StashKey[CaseResult]()
+_LEAST_FREE_BYTES = 2**20
 
 
 def case_id(item: pytest.Item) -> str:
@@ -63,24 +68,6 @@ def lab(pytestconfig: pytest.Config, warm_lab: Lab) -> Iterator[Lab]:
         warm_lab.close()
 
 
-def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    """These arguments range over what the target offers."""
-    run = metafunc.config.stash[RUN]
-    for name in metafunc.fixturenames if "lab" in metafunc.fixturenames else ():
-        if name in ("algorithm", "online_algorithm"):
-            metafunc.parametrize(
-                name, recipes.algorithms(run.target, online_only=name != "algorithm")
-            )
-        elif name in ("model_remedy", "seed_remedy"):
-            rows = recipes.remedy_cases(run.target, name)
-            metafunc.parametrize(name, list(rows.values()), ids=list(rows))
-
-
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    """A table with no row for this target is no case at all."""
-    items[:] = [item for item in items if not (is_case(item) and "NOTSET" in item.name)]
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Function) -> Generator[None, None, None]:
     __tracebackhide__ = True
@@ -90,8 +77,14 @@ def pytest_runtest_call(item: pytest.Function) -> Generator[None, None, None]:
         yield
     except Decided as decided:
         found = decided.judgement
+    except (InputError, OSError) as error:
+        found = Judgement(Verdict.CRASH, f"The case cannot be judged, but should be: {error}")
     else:
         found = Judgement(Verdict.FAIL, "The case ends with no judgement, but should conclude.")
+    if found.verdict not in (Verdict.PASS, Verdict.NOT_RUN) and (full := _full_disk()):
+        # Whatever went wrong may be the disk's doing, and is not held against a library.
+        found = Judgement(Verdict.NOT_RUN, full, needs="disk")
+        item.session.shouldstop = full
     judgement = _record(item, found)
     if judgement.verdict is Verdict.NOT_RUN:
         pytest.skip("; ".join(filter(None, [judgement.message, judgement.fix])))
@@ -100,6 +93,14 @@ def pytest_runtest_call(item: pytest.Function) -> Generator[None, None, None]:
     if judgement.verdict is not Verdict.PASS:
         pytest.xfail(f"{judgement.verdict.label}: {judgement.cause}")
     return None
+
+
+def _full_disk() -> str:
+    for folder in (Path(system.short_temp_root()), paths.cache_dir("")):
+        with contextlib.suppress(OSError):
+            if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+                return f"the disk that holds {folder} is full"
+    return ""
 
 
 def _record(item: pytest.Function, found: Judgement) -> Judgement:
@@ -114,6 +115,9 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
     installed = item.config.inipath == paths.CHECK_SETTINGS
     again = [*(["rlconform", "check"] if installed else ["pytest"]), item.nodeid]
     again += [f"--rl-python={option.rl_python}"] if option.rl_python else []
+    again += [f"--rl-project={option.rl_project}"] if option.rl_project else []
+    if option.rl_baseline and "bench" in item.fixturenames:
+        again.append(f"--rl-baseline={option.rl_baseline}")
     lab: Any = item.funcargs["lab"]
     wanted = {"all": True, "unexpected": judgement.verdict.is_red, "none": False}[
         option.rl_diagnose

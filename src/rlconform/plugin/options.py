@@ -1,8 +1,7 @@
 """The command-line options, and the settings of a run that follow from them."""
 
 import os
-import shutil
-import tempfile
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +13,12 @@ from rlconform import contained, paths, system
 from rlconform.errors import InputError
 from rlconform.expectations import Expectation, load_expectations
 from rlconform.lab import DEFAULT_TIMEOUT
+from rlconform.project.config import Project, load_project
 from rlconform.target import Target, inspect_target
 
 #: Two probes, each with a Ray instance and a few workers that have imported torch.
 _BYTES_PER_WORKER = 5 * 2**30
+NO_PROJECT = "none"
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Run:
     entries: list[Expectation]
     #: Shared by all workers, for the runs that serve several cases.
     memo: Path
+    project: Project | None = None
 
     @cached_property
     def target(self) -> Target:
@@ -45,6 +47,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--rl-results", metavar="FILE", help="write every case's verdict and facts as JSON")
     add("--rl-cell", metavar="NAME", help="this run's column in a report (default: FILE's stem)")
     add("--rl-expectations", metavar="FILE", help="use this in place of suites/expectations.toml")
+    add(
+        "--rl-project",
+        metavar="FILE",
+        help="run the cases of this pyproject.toml, or with 'none' those of the libraries",
+    )
     add("--rl-isolate", action="store_true", help="give every case fresh probes")
     add(
         "--rl-diagnose",
@@ -78,22 +85,35 @@ def pytest_configure(config: pytest.Config) -> None:
     shared = getattr(config, "workerinput", {}).get("rlconform")
     if config.inipath == paths.CHECK_SETTINGS and config.args_source is not config.ArgsSource.ARGS:
         config.args = [str(paths.SUITES)]
-    chosen = config.getoption("rl_expectations")
+    chosen, named = config.getoption("rl_expectations"), config.getoption("rl_project")
     try:
-        entries = load_expectations(Path(chosen) if chosen else paths.SUITES / "expectations.toml")
+        project = load_project(Path(named)) if named and named != NO_PROJECT else None
+        usual = project.expectations if project else paths.SUITES / "expectations.toml"
+        file = Path(chosen) if chosen else usual
+        entries = load_expectations(file) if file else []
         if config.getoption("rl_python") and not shared:
             inspect_target(config.getoption("rl_python"), registry=False)
         if not config.getoption("rl_timeout") > 0:
             raise InputError("--rl-timeout should be above zero")
+        memo = Path(shared["memo"]) if shared else _memo_folder(config)
     except InputError as error:
         raise pytest.UsageError(str(error)) from None
-    memo = Path(shared["memo"] if shared else tempfile.mkdtemp(prefix="rlconform-"))
-    run = config.stash[RUN] = Run(config.getoption("rl_python"), entries, memo)
+    except OSError as error:
+        raise pytest.UsageError(f"cannot make a temporary folder: {error}") from None
+    run = config.stash[RUN] = Run(config.getoption("rl_python"), entries, memo, project)
     if shared:
         contained.OWNERS.append(shared["controller"])
         run.target = Target(Path(shared["python"]), shared["versions"], shared["rllib"])
-    else:
-        config.add_cleanup(lambda: shutil.rmtree(memo, ignore_errors=True))
+
+
+def _memo_folder(config: pytest.Config) -> Path:
+    """It has a warden, which removes it even if this process is killed."""
+    box = contained.Contained()
+    config.add_cleanup(box.close)
+    idle = [sys.executable, "-I", "-S", "-c", ""]
+    box.start(idle, os.environ, cwd=box.scratch, loopback=False, piped=False)
+    (memo := box.scratch / "memo").mkdir()
+    return memo
 
 
 @pytest.hookimpl(optionalhook=True)

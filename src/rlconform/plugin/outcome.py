@@ -1,5 +1,6 @@
 """Gathers the cases of a run: the result file, the run's own failures and the closing table."""
 
+import contextlib
 import json
 import platform
 import time
@@ -12,11 +13,12 @@ from typing import Any
 import pytest
 
 from rlconform import paths
+from rlconform.errors import InputError
 from rlconform.plugin.options import RUN
+from rlconform.plugin.saving import ResultFile
 from rlconform.results import CaseResult, Results
 from rlconform.verdict import Verdict
 
-_SECONDS_BETWEEN_WRITES = 5
 _FILTERS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
 
 
@@ -41,41 +43,36 @@ class Outcome:
             started=datetime.now(UTC).isoformat(timespec="seconds"),
         )
         self.began = time.monotonic()
-        self.written = 0.0
         #: The case that each pytest ID stands for, once it has begun.
         self.begun: dict[str, str] = {}
-        if self.path:
-            _check_writable(self.path)
+        try:
+            self.file = ResultFile(self.path, self.results) if self.path else None
+        except InputError as error:
+            raise pytest.UsageError(str(error)) from None
+        if self.file:
+            config.add_cleanup(self.file.release)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        first = not self.begun
         if case := getattr(report, "rlconform_case", None):
             self.begun[report.nodeid] = case
         if hasattr(report, "rlconform_result"):
-            result = CaseResult.from_json(json.loads(report.rlconform_result))
+            self._keep(CaseResult.from_json(json.loads(report.rlconform_result)))
         elif report.failed and report.nodeid in self.begun:  # our own error, or a dead worker
             last = report.longreprtext.strip().splitlines()[-1:]
             message = f"The case ends in an error, but should reach a verdict: {''.join(last)}"
-            result = CaseResult(self.begun[report.nodeid], Verdict.CRASH, Verdict.CRASH, message)
-        else:
-            return
-        self.results.cases[result.id] = result
-        if time.monotonic() - self.written > _SECONDS_BETWEEN_WRITES:
-            self._write()
+            self._keep(CaseResult(self.begun[report.nodeid], Verdict.CRASH, Verdict.CRASH, message))
+        elif first and case:  # from now on, an earlier run's file must not pass for this one's
+            self._keep()
 
-    def _write(self) -> str | None:
-        self.written = time.monotonic()
-        self.results.seconds = round(self.written - self.began, 1)
-        target = self.config.stash[RUN].target
-        self.results.versions, self.results.adapter = (
-            target.versions,
-            target.rllib.get("adapter", ""),
-        )
-        try:
-            if self.path:
-                self.results.write(self.path)
-        except OSError as error:
-            return f"Cannot write {self.path}: {error.strerror}."
-        return None
+    def _keep(self, *cases: CaseResult) -> None:
+        target, results = self.config.stash[RUN].target, self.results
+        with self.file.lock if self.file else contextlib.nullcontext():
+            results.cases.update({case.id: case for case in cases})
+            results.seconds = round(time.monotonic() - self.began, 1)
+            results.versions, results.adapter = target.versions, target.rllib.get("adapter", "")
+        if self.file:
+            self.file.save_soon()
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         results = self.results
@@ -83,7 +80,9 @@ class Outcome:
             return
         ended = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
         results.complete = ended and not (session.shouldstop or session.shouldfail)
-        if all(case.verdict is Verdict.NOT_RUN for case in results.cases.values()):
+        if results.complete and all(
+            case.verdict is Verdict.NOT_RUN for case in results.cases.values()
+        ):
             results.problems.append("No case ran, but at least one should.")
         if results.complete and self._unfiltered():
             results.problems += [
@@ -91,7 +90,7 @@ class Outcome:
                 for entry in self.config.stash[RUN].expectations
                 for pattern in entry.unmatched(list(results.cases))
             ]
-        if problem := self._write():
+        if problem := self.file and self.file.finish():
             results.problems.append(problem)
         if results.problems and exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
@@ -115,18 +114,6 @@ class Outcome:
             terminalreporter.line("The run is incomplete.", yellow=True)
         for problem in self.results.problems:
             terminalreporter.line(problem, red=True)
-
-
-def _check_writable(path: Path) -> None:
-    """Find out now, and not after the run."""
-    draft = path.with_name(f".{path.name}.check")
-    try:
-        if path.is_dir():
-            raise pytest.UsageError(f"--rl-results {path}: this is a folder, but should be a file")
-        paths.write_atomically(draft, "check")
-        draft.unlink()
-    except OSError as error:
-        raise pytest.UsageError(f"--rl-results {path}: cannot write: {error.strerror}") from None
 
 
 def _counts(cases: Sequence[CaseResult]) -> list[str]:

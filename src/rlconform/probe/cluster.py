@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
+import time
 from pathlib import Path
 
 from . import state
@@ -12,6 +14,7 @@ from .faults import Missing
 #: Logical CPUs. Ray Data's actors need some that Tune has not reserved, or they wait for ever.
 _CPUS = 12
 _OBJECT_STORE_BYTES = 300_000_000
+_WATCH_SECONDS = 0.5
 _SETTINGS = {
     # An idle worker costs a second of start-up, and most cases need none.
     "RAY_enable_worker_prestart": "0",
@@ -54,13 +57,21 @@ def _require_containment() -> None:
         )
 
 
-def _is_broken() -> bool:
+def _dead_part() -> str | None:
     import ray
 
     # Ray 1.x keeps the worker module at the top level.
     node = (getattr(ray._private, "worker", None) or ray.worker)._global_node
-    vital = [process for name in ("raylet", "gcs_server") for process in node.all_processes[name]]
-    return any(info.process.poll() is not None for info in vital)
+    vital = [(name, info) for name in ("raylet", "gcs_server") for info in node.all_processes[name]]
+    return next((name for name, info in vital if info.process.poll() is not None), None)
+
+
+def _end_with_ray() -> None:
+    """Without its raylet a case waits for ever, or fails in a way that would be blamed on RLlib."""
+    while not (name := _dead_part()):
+        time.sleep(_WATCH_SECONDS)
+    os.write(2, f"\nRay's {name} has died, so this probe ends.\n".encode())
+    os._exit(1)
 
 
 def start() -> None:
@@ -79,4 +90,6 @@ def start() -> None:
         _temp_dir=str(Path(os.environ["RAY_TMPDIR"], "ray")),
     )
     state.LASTING_ENVIRONMENT.update(os.environ.items() - before.items())
-    state.SPENT_CHECKS.append(_is_broken)
+    state.SPENT_CHECKS.append(lambda: _dead_part() is not None)
+    if state.serving:
+        threading.Thread(target=_end_with_ray, daemon=True).start()

@@ -7,6 +7,7 @@ import json
 import os
 from typing import Any
 
+from . import state
 from .faults import Missing, describe
 from .state import CleanSlate
 
@@ -35,6 +36,7 @@ def serve() -> None:
     requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    state.serving = True
     for line in requests:
         reply = json.dumps({"rlconform": answer(**json.loads(line))})
         replies.write(f"\n{reply}\n")

@@ -14,6 +14,8 @@ SPENT_CHECKS: list[Callable[[], bool]] = []
 LASTING_ENVIRONMENT: dict[str, str] = {}
 _MODULES_WORTH_FREEZING = 50
 _frozen_modules = 0
+#: False where an operation runs as an ordinary program.
+serving = False
 
 
 def unseed() -> None:

@@ -38,6 +38,8 @@ class Request:
     #: Keep Ray on loopback, with a scratch HOME.
     contain: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
+    #: Where the command runs.
+    folder: Path = field(default_factory=Path.cwd)
 
 
 @dataclass
@@ -128,7 +130,13 @@ class Runner:
             "RLCONFORM_PLAN": json.dumps(plan),
         }
         command = [word.replace("{run}", run.name) for word in self.request.command]
-        box.start(command, environment, cwd=Path.cwd(), loopback=self.request.contain, piped=False)
+        box.start(
+            command,
+            environment,
+            cwd=self.request.folder,
+            loopback=self.request.contain,
+            piped=False,
+        )
         comparison = Comparison(against.trace, against.whole, trace) if against else None
         self._follow(run, f"{run.name}: {label}", plan, comparison, budget)
         box.stop()

@@ -1,0 +1,47 @@
+"""Does an environment repeat, and keep to the space that it declares?"""
+
+from collections.abc import Sequence
+
+from rlconform.checks.reproducibility import first_difference
+from rlconform.verdict import Facts, Judgement, Verdict
+
+_OWN_GENERATOR = "Call super().reset(seed=seed), and draw only from self.np_random."
+_SUSPECTS = {
+    "seeded reset": ("reset() draws from a generator that its seed does not reach", _OWN_GENERATOR),
+    "step": ("step() draws from a generator that the seed does not reach", _OWN_GENERATOR),
+    "unseeded reset": (
+        "reset() makes a new generator even when it is given no seed",
+        "Seed only when seed is not None, as super().reset(seed=seed) does.",
+    ),
+}
+
+
+def check_environment_repeats(name: str, runs: Sequence[Facts]) -> Judgement:
+    ours, theirs = runs
+    if found := first_difference(ours["trace"], theirs["trace"]):
+        suspect, fix = _SUSPECTS[found.stage]
+        return Judgement(
+            Verdict.FAIL,
+            f"{name} differs from its twin at {found.where}, but should be identical "
+            f"(seed {ours['seed']}).",
+            details={"first difference": str(found)},
+            cause=f"suspect: {suspect}.",
+            fix=fix,
+        )
+    events = len(ours["trace"])
+    return Judgement(Verdict.PASS, f"{name} is identical in two processes, over {events} events.")
+
+
+def check_observations(name: str, run: Facts) -> Judgement:
+    seen = len(run["trace"])
+    if not run["outside"]:
+        return Judgement(Verdict.PASS, f"All {seen} observations of {name} lie in its space.")
+    first = run["outside"][0]
+    return Judgement(
+        Verdict.FAIL,
+        f"At {first['stage']} {first['step']} of {name}, {first['path']} has {first['found']}, "
+        f"but should lie in {first['space']}.",
+        details={"how often": f"{len(run['outside'])} of {seen} observations"},
+        cause="RLlib builds its model and buffers from the declared space.",
+        fix="Cast and clip the observation, or declare the space that it really has.",
+    )

@@ -1,0 +1,1 @@
+"""The user's own project: `[tool.rlconform]`, and the cases that follow from it."""

@@ -1,0 +1,63 @@
+"""Runs a project's training commands on the target, contained like a probe."""
+
+import contextlib
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from rlconform import system
+from rlconform.errors import InputError
+from rlconform.lab import Lab
+from rlconform.project.config import LOGS, Command
+from rlconform.repro.outcome import Reproduction
+from rlconform.repro.runs import Request, Runner
+from rlconform.repro.search import reproduce
+from rlconform.verdict import not_run
+
+_PYTHON = re.compile(r"python[\d.]*")
+
+
+@contextlib.contextmanager
+def _request(lab: Lab, command: Command, subfolder: str) -> Iterator[tuple[Request, Path]]:
+    """The request, and the folder that stands for `{logs}` in it."""
+    target = lab.target
+    old_ray = target.rllib.get("adapter") == "trainers"
+    if old_ray and not (lab.options.allow_network or system.allows_namespaces()):
+        raise not_run(
+            "namespace",
+            "this Ray has no switch that keeps it on loopback, and there is no network namespace",
+            "Pass --rl-allow-network to let it use this machine's network.",
+        )
+    with tempfile.TemporaryDirectory(dir=lab.memo) as logs:
+        folder = str(Path(logs, subfolder))
+        words = [word.replace(LOGS, folder) for word in command.words]
+        if _PYTHON.fullmatch(words[0]):
+            words[0] = str(target.python)
+        elif os.sep in words[0]:
+            words[0] = str(command.folder / words[0])
+        path = os.pathsep.join([str(target.python.parent), os.environ.get("PATH", "")])
+        limits = {"timeout": lab.timeout, **command.limits}
+        limits["compare"] = [name.replace(LOGS, folder) for name in limits.get("compare", [])]
+        request = Request(words, contain=True, env={"PATH": path}, folder=command.folder, **limits)
+        yield request, Path(logs)
+
+
+def repeated(lab: Lab, command: Command) -> Reproduction:
+    with _request(lab, command, "{run}") as (request, _):
+        return reproduce(request)
+
+
+@contextlib.contextmanager
+def logs_of(lab: Lab, command: Command) -> Iterator[Path]:
+    """Runs the command to its end, and yields the folder that it was given for its logs."""
+    with _request(lab, command, "") as (request, logs):
+        with contextlib.closing(Runner(replace(request, steps=None))) as runner:
+            run = runner.run("logging", {}, hash_seed="1")
+            if run.stopped:
+                raise InputError(f"{command.name} is not done after {request.timeout:g} s")
+            if not run.whole:
+                raise run.failure(f"{command.name} exits with status {run.status}")
+        yield logs

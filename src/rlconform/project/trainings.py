@@ -1,0 +1,45 @@
+"""Turns a project's algorithm and environment into a recipe."""
+
+from rlconform import recipes
+from rlconform.errors import InputError
+from rlconform.lab import Job, Lab
+from rlconform.models.settings import as_changes
+from rlconform.project.config import Environment, Training
+from rlconform.verdict import Facts
+
+_RUNNER_KEYS = ("num_env_runners", "num_rollout_workers", "num_workers")
+
+
+def _require_gym(lab: Lab) -> None:
+    if "gym" not in lab.target.versions:
+        lab.target.require("gymnasium")
+
+
+def episodes(lab: Lab, environment: Environment, seed: int) -> Job:
+    _require_gym(lab)
+    return Job("user_envs.play", {**environment.as_facts(), "seed": seed})
+
+
+def training_recipe(lab: Lab, training: Training, *, for_models: bool = False) -> Facts:
+    """The algorithm's tiny budget, under the project's own settings. The cases choose the seed."""
+    recipe = recipes.recipe(lab.target, recipes.registered_name(lab.target, training.algorithm))
+    if for_models:
+        recipe = recipes.merged(recipe, {"config": recipe["models"]}) | {"models": {}}
+    settings = {key: value for key, value in training.config.items() if key != "seed"}
+    for key in _RUNNER_KEYS:
+        recipe["runners"] = settings.pop(key, recipe["runners"])
+    known = lab.run(Job("models.settings", {"recipe": recipe}))
+    recipe = recipes.merged(recipe, as_changes(settings, known, f"the config of {training.name}"))
+    recipe["remedies"] = [*recipe["remedies"], *training.functions]
+    if for_models:
+        return recipe
+    made = {"env": "rlconform_probe.user_envs:from_context"}
+    return recipe | made | {"env_config": training.environment.as_facts()}
+
+
+def spaces_of(lab: Lab, environment: Environment) -> Facts:
+    """Its `space` and its `actions`."""
+    found = lab.run(Job("user_envs.spaces", environment.as_facts()))
+    if problem := found.get("problem"):
+        raise InputError(f"The environment {environment.name} cannot be used: {problem}")
+    return found

@@ -1,0 +1,18 @@
+"""The metrics of a project's algorithms and training commands reach TensorBoard."""
+
+from rlconform.events.cases import judge_algorithm, judge_folder
+from rlconform.project.commands import logs_of
+from rlconform.project.trainings import training_recipe
+from rlconform.verdict import conclude, not_run
+
+
+def test_training_logs(lab, project_training):
+    plan = training_recipe(lab, project_training)
+    conclude(judge_algorithm(lab, plan, project_training.logs_through))
+
+
+def test_command_logs(lab, project_command):
+    if not project_command.logs:
+        raise not_run("logs", "the command has no {logs}", "Pass {logs} as its log folder.")
+    with logs_of(lab, project_command) as folder:
+        conclude(judge_folder(project_command.name, folder))

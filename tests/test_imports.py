@@ -1,0 +1,55 @@
+"""The rules of who may import what. ruff's banned-api list holds the rest."""
+
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from rlconform import paths
+
+ROOT = Path(__file__).parent.parent
+
+
+def imported_by(file):
+    nodes = list(ast.walk(ast.parse(file.read_text())))
+    plain = [alias.name for n in nodes if isinstance(n, ast.Import) for alias in n.names]
+    return {*plain, *(n.module for n in nodes if isinstance(n, ast.ImportFrom) and not n.level)}
+
+
+def test_the_driver_imports_neither_torch_nor_ray():
+    code = """
+import importlib, pkgutil, sys, rlconform
+for module in pkgutil.walk_packages(rlconform.__path__, "rlconform."):
+    if not module.name.startswith(("rlconform.probe.", "rlconform.__main__")):
+        importlib.import_module(module.name)
+print(sorted({"torch", "ray", "numpy", "gymnasium"} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_the_probe_imports_nothing_of_the_driver():
+    for folder in (ROOT / "src/rlconform/probe", ROOT / "fixtures"):
+        for file in folder.rglob("*.py"):
+            assert not re.search(r"^\s*(from|import) rlconform\b", file.read_text(), re.M), file
+
+
+def test_the_probe_starts_on_the_standard_library_alone():
+    code = "import sys; sys.path.append(sys.argv[1]); import probe.server"
+    subprocess.run([sys.executable, "-I", "-S", "-c", code, paths.PACKAGE], check=True)
+
+
+def test_the_probe_and_the_fixtures_parse_as_python_3_8():
+    for file in [*paths.PROBE.rglob("*.py"), *paths.FIXTURES.rglob("*.py")]:
+        assert ast.parse(file.read_text(), str(file), feature_version=(3, 8))
+
+
+def test_a_check_needs_neither_pytest_nor_a_probe():
+    banned = {"pytest", "subprocess", "rlconform.lab", "rlconform.client", "rlconform.target"}
+    for file in (paths.PACKAGE / "checks").glob("*.py"):
+        assert not imported_by(file) & banned, file
+
+
+def test_nothing_asks_for_rays_version():
+    for file in [*paths.PACKAGE.rglob("*.py"), *paths.FIXTURES.rglob("*.py")]:
+        assert "ray.__version__" not in file.read_text(), file

@@ -1,0 +1,139 @@
+"""rlconform as a team gets it: installed into a clean environment, and used from another folder."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rlconform.results import read_results
+
+ROOT = Path(__file__).parent.parent
+UV = Path(sys.executable).with_name("uv")
+STACK = f"--rl-python={sys.prefix}"
+#: One fault of each kind: a file of the example, a text in it, and what replaces that.
+FAULTS = [
+    ("parking.py", "self.np_random.normal", "np.random.default_rng().normal"),
+    ("parking.py", "shape = (SIDE, SIDE, 3)", "shape = (3, SIDE, SIDE)"),
+    ("parking.py", "return picture", "return picture.transpose(2, 0, 1)"),
+    ("train.py", "SummaryWriter(options.logs)", "SummaryWriter(options.logs, write_to_disk=False)"),
+]
+
+
+def run(*words, cwd=None):
+    variables = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "PYTHONPATH"))}
+    return subprocess.run(words, cwd=cwd, env=variables, capture_output=True, text=True)
+
+
+def uv(*words):
+    """From uv's cache, which `make setup` has filled, and only then from a registry."""
+    if run(UV, "--offline", *words).returncode:
+        done = run(UV, *words)
+        assert done.returncode == 0, done.stderr
+
+
+@pytest.fixture(scope="module", params=["wheel", pytest.param("git", marks=pytest.mark.slow)])
+def installed(request, tmp_path_factory):
+    """The `bin` folder of the new environment. The source is gone by the time it is used."""
+    folder = tmp_path_factory.mktemp(request.param)
+    source = folder / "source"
+    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).stdout.splitlines():
+        if (ROOT / name).is_file():
+            (source / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, source / name)
+    if request.param == "wheel":
+        uv("build", "--wheel", "--out-dir", folder, source)
+        (requirement,) = folder.glob("*.whl")
+    else:
+        for step in (
+            "init",
+            "add .",
+            "-c user.name=test -c user.email=test@localhost commit -m it",
+        ):
+            assert run("git", *step.split(), cwd=source).returncode == 0
+        requirement = f"git+{source.as_uri()}"
+    uv("venv", "--python", sys.executable, folder / "env")
+    uv("pip", "install", "--python", folder / "env", requirement)
+    shutil.rmtree(source)
+    return folder / "env" / "bin"
+
+
+@pytest.fixture(scope="module")
+def example(installed, tmp_path_factory):
+    """A copy of the example project, which has been checked once into old.json."""
+    folder = tmp_path_factory.mktemp("team") / "car park \u00e9"
+    shutil.copytree(ROOT / "examples" / "parking", folder)
+    (folder / "conftest.py").write_text("raise SystemExit('loaded')")
+    done = run(installed / "rlconform", "check", STACK, "--rl-results", "old.json", cwd=folder)
+    assert done.returncode == 0, done.stdout
+    return folder
+
+
+def test_the_install_is_whole_and_brings_no_stack(installed):
+    (site,) = installed.parent.glob("lib/*/site-packages")
+    for name in ("py.typed", "report/page.html", "_data/fixtures/remedies/mixed_encoder.py"):
+        assert (site / "rlconform" / name).is_file()
+    include = Path(run(installed / "rlconform", "include-dir").stdout.strip())
+    assert include.is_relative_to(site)
+    assert (include / "rlconform.hpp").is_file()
+    assert not {"torch", "ray", "numpy", "pytest_benchmark"} & {p.name for p in site.iterdir()}
+
+
+def test_an_unrelated_pytest_run_is_as_it_was(installed, tmp_path):
+    (tmp_path / "test_it.py").write_text("def test_it(): pass")
+    printed = [
+        re.sub(r"[\d.]+s", "", run(installed / "pytest", "-q", *off, cwd=tmp_path).stdout)
+        for off in ([], ["-p", "no:pytest_rlconform"])
+    ]
+    assert "1 passed" in printed[0]
+    assert printed[0] == printed[1]
+
+
+def test_the_example_passes_in_all_three_suites(example):
+    cases = read_results(example / "old.json").cases.values()
+    passed = {case.suite for case in cases if case.verdict == "pass"}
+    assert passed == {"reproducibility", "events", "models"}
+    others = [(case.name, case.expectation) for case in cases if case.verdict != "pass"]
+    assert others == [("test_training_logs[DQN-sensors]", "dqn-has-no-curves")]
+
+
+def test_a_planted_fault_of_each_kind_is_caught(installed, example, tmp_path):
+    folder = shutil.copytree(example, tmp_path / "planted")
+    for name, old, new in FAULTS:
+        text = (folder / name).read_text()
+        assert old in text
+        (folder / name).write_text(text.replace(old, new))
+    chosen = "(environment_repeats and sensors) or (training_model and PPO) or command_logs"
+    command = installed / "rlconform"
+    done = run(command, "check", STACK, "--rl-results=new.json", "-k", chosen, cwd=folder)
+    assert done.returncode == 1, done.stdout
+    found = {case.suite: case for case in read_results(folder / "new.json").cases.values()}
+    assert {case.verdict for case in found.values()} == {"fail"}
+    assert "parking.py:" in found["reproducibility"].details["cause, confirmed"]
+    assert found["models"].message.startswith("misread")
+    assert found["events"].message.startswith("no-event-file")
+
+    changes = run(command, "diff", "old.json", "new.json", "--json", cwd=folder)
+    kinds = [change["kind"] for change in json.loads(changes.stdout)["changes"]]
+    assert (changes.returncode, kinds.count("newly failing")) == (1, 3)
+    assert run(command, "report", "old.json", "new.json", "-o", "site", cwd=folder).returncode == 0
+    assert "test_command_logs[reinforce]" in (folder / "site" / "index.html").read_text()
+
+
+@pytest.mark.slow
+def test_the_readmes_commands(installed, example):
+    """Each is run in the example's folder, and gives an answer: 0 or 1, and never 2."""
+    lines = re.findall(r"(?m)^rlconform .*", (ROOT / "README.md").read_text())
+    assert len(lines) >= 5
+    for line in lines:
+        _, name, *words = shlex.split(line, comments=True)
+        words = [sys.executable if word == "python" else word for word in words]
+        stack = [STACK] if name in ("check", "model") else []
+        done = run(installed / "rlconform", name, *stack, *words, cwd=example)
+        assert done.returncode in (0, 1), (line, done.stdout, done.stderr)
+        assert "Traceback" not in done.stderr
