@@ -18,7 +18,12 @@ def diagnosed(judgement: Judgement, lab: Lab, job: Job) -> Judgement:
     with tempfile.TemporaryDirectory() as folder:
         variables = probe_variables(Path(folder), Options(lab.options.allow_network, cold=True))
         request = Request(
-            [str(lab.target.python), *once], timeout=lab.timeout, contain=True, env=variables
+            [str(lab.target.python), *once],
+            timeout=lab.timeout,
+            # An environment that is played trains nothing, which `repro` would refuse.
+            compare=["-"] if job.operation == "user_envs.play" else [],
+            contain=True,
+            env=variables,
         )
         try:
             found = reproduce(request)

@@ -13,6 +13,8 @@ if TYPE_CHECKING:  # the readers need protobuf, which a machine that runs only t
     from rlconform.events.trial import Trial
 
 _REBUILD = "Write the curves again from the results: rlconform events PATH --rebuild OUT"
+_USE_TUNE = "Train through Tune, with its loggers on."
+_WRITE_EVENTS = "Give a SummaryWriter this folder, and close it. With RLlib, train through Tune."
 _FLOAT32_SPACING = 2**-23
 
 
@@ -120,14 +122,15 @@ def _and_more(steps: Sequence[object]) -> str:
     return f" (and {len(steps) - 1} more)" if len(steps) > 1 else ""
 
 
-def _first_fault(name: str, trial: "Trial", tags: list[str]) -> Judgement | None:
+def _first_fault(name: str, trial: "Trial", tags: list[str], fix: str) -> Judgement | None:
+    """`fix` is for a trial that has no results to write its curves from."""
     if not (findings := find_faults(trial)):
         return None
     first = findings[0]
     return Judgement(
         Verdict.FAIL,
         f"{first.kind}: {name}: {first.message}",
-        fix=first.fix if trial.reference else "Train through Tune, with its loggers on.",
+        fix=first.fix if trial.reference else fix,
         details={f"{len(findings) - 1} more": "\n".join(f.message for f in findings[1:4])},
         observed={"tags": tags},
     )
@@ -137,11 +140,11 @@ def check_trials(name: str, trials: Sequence["Trial"]) -> Judgement:
     """Every trial is whole, and has logged something."""
     tags = sorted({tag for trial in trials for tag in trial.tags})
     for trial in trials:
-        if fault := _first_fault(name, trial, tags):
+        if fault := _first_fault(name, trial, tags, _WRITE_EVENTS):
             return fault
     if not (scalars := sum(trial.scalars for trial in trials)):
         message = f"{name} has no scalar in its event files, but should log at least one."
-        return Judgement(Verdict.FAIL, message, fix="Close the writer before the script ends.")
+        return Judgement(Verdict.FAIL, message, fix=_WRITE_EVENTS)
     message = f"{name} logged {scalars} scalars under {len(tags)} tags."
     return Judgement(Verdict.PASS, message, observed={"tags": tags})
 
@@ -149,7 +152,7 @@ def check_trials(name: str, trials: Sequence["Trial"]) -> Judgement:
 def check_logs(name: str, trial: "Trial", *, results: int, wanted: Sequence[str]) -> Judgement:
     """The trial must have `results` results, and a tag that starts with each of `wanted`."""
     observed = {"tags": trial.tags}
-    if fault := _first_fault(name, trial, trial.tags):
+    if fault := _first_fault(name, trial, trial.tags, _USE_TUNE):
         return fault
     counted = trial.reference.results if trial.reference else 0
     lacking = [start for start in wanted if not any(t.startswith(start) for t in trial.tags)]

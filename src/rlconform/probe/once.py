@@ -9,3 +9,4 @@ from .server import operation_named
 
 if __name__ == "__main__":
     operation_named(sys.argv[1])(**json.loads(sys.argv[2]))
+    print("done")  # the output to compare, where no optimizer steps

@@ -134,6 +134,7 @@ class Adapter:
     def tune(self, name: str, config: Any, iterations: int, folder: str) -> str:
         """Run one trial, and return its folder."""
         from ray import air, tune
+        from ray.tune.registry import TRAINABLE_CLASS, _global_registry
 
         kit = tune if hasattr(tune, "RunConfig") else air
         run_config = kit.RunConfig(
@@ -142,7 +143,12 @@ class Adapter:
             checkpoint_config=kit.CheckpointConfig(checkpoint_at_end=False),
             verbose=0,
         )
-        (result,) = tune.Tuner(name, param_space=config, run_config=run_config).fit()
+        try:
+            (result,) = tune.Tuner(name, param_space=config, run_config=run_config).fit()
+        except Exception:
+            # Tune may have registered half of RLlib, and would not fail that way a second time.
+            _global_registry.unregister_all(TRAINABLE_CLASS)
+            raise
         if result.error:
             raise result.error
         return result.path
