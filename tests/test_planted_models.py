@@ -57,3 +57,12 @@ def test_a_model_too_large_to_train_is_not_built(warm_lab):
     facts = warm_lab.run(job)
     assert facts["trained"] is None
     assert "would take 10 GB" in check_model("PPO", facts | {"parameters": 6 * 10**8}).message
+
+
+def test_a_leaf_that_seldom_moves_a_sampled_state_still_counts(warm_lab):
+    """4 inputs in 21,172 move DreamerV3's state little."""
+    space = jobs.spaces()["dict_image_vector"]
+    job = jobs.model(recipe(warm_lab.target, "DreamerV3"), space, flatten=True, train=False)
+    first, second = warm_lab.run(job), warm_lab.run(job)
+    assert [leaf["changes_output"] for leaf in first["leaves"]] == [True, True]
+    assert first == second

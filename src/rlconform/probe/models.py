@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from typing import Any
 
 from rlconform_fixtures.envs import Showing, make_space
@@ -48,7 +49,10 @@ def examine(
     shown = make_space(space)
     try:
         with stage("build"):
-            sampler = adapter().sampler(recipe, adapter().configure(recipe, seed=0))
+            config = adapter().configure(recipe, seed=0)
+            if torch := sys.modules.get("torch"):
+                torch.manual_seed(0)  # not every algorithm's sampler does, and facts must repeat
+            sampler = adapter().sampler(recipe, config)
         try:
             facts.update(model=sampler.model, parameters=sampler.parameters)
             with stage("first step"):

@@ -16,6 +16,7 @@ from .layers import Call
 Forward = Callable[[Any], Tuple[List[Call], Any]]
 #: A model that samples a discrete state inside may need several changes before one shows.
 _ATTEMPTS = 24
+_OTHER_OBSERVATIONS = 200
 _CODES_SHOWN = 6
 
 
@@ -50,7 +51,7 @@ class Experiment:
     """Changes one leaf of a fixed observation at a time, and compares the passes."""
 
     def __init__(self, forward: Forward, space: Any) -> None:
-        self.forward, self.rng = forward, np.random.RandomState(0)
+        self.forward, self.space, self.rng = forward, space, np.random.RandomState(0)
         self.observation = draw(space, self.rng)
         forward(self.observation)  # a first pass may do more, such as making an initial state
         self.calls, self.output = forward(self.observation)
@@ -73,6 +74,7 @@ class Experiment:
                 break
         if not reached:
             return facts
+        facts["changes_output"] = facts["changes_output"] or self._matters_elsewhere(keys, leaf)
         index, entry = reached[0], self.calls[reached[0]]
         width = int(entry.given.shape[entry.channel_axis])
         facts["entry"] = {"kind": entry.kind, "channel_axis": entry.channel_axis, "width": width}
@@ -85,6 +87,15 @@ class Experiment:
         elif isinstance(leaf, gym.spaces.Box) and len(leaf.shape) > 1:
             facts.update(self._layout(keys, leaf, index))
         return facts
+
+    def _matters_elsewhere(self, keys: tuple[Any, ...], leaf: Any) -> bool:
+        """Around one observation, a sampled state may lie too far from any edge to be moved."""
+        for _ in range(_OTHER_OBSERVATIONS):
+            one = draw(self.space, self.rng)
+            other = _replaced(one, keys, draw(leaf, self.rng))
+            if _changed(*(np.asarray(self.forward(each)[1]) for each in (one, other))).any():
+                return True
+        return False
 
     def _codes(self, keys: tuple[Any, ...], leaf: Any, index: int) -> Iterator[list[list[float]]]:
         """For each component, a row for each value: the entry layer's inputs that vary."""
