@@ -2,6 +2,7 @@
 
 import pytest
 
+from rlconform import paths
 from rlconform.checks.environments import check_environment_repeats, check_observations
 from rlconform.commands.check import pytest_arguments
 from rlconform.errors import InputError
@@ -154,3 +155,11 @@ def test_the_ways_to_name_an_environment(warm_lab, tmp_path, source):
     )
     run = warm_lab.run(episodes(warm_lab, Environment("it", source, {}, tmp_path), 7))
     assert len(run["trace"]) > 200
+
+
+def test_the_manuals_example_is_a_part_of_the_example_project(project, tmp_path):
+    (tmp_path / "parking.py").touch()
+    shown = (paths.DATA / "docs/project.md").read_text().split("```toml")[1].split("```")[0]
+    assert list(project(shown).trainings) == ["PPO-camera"]
+    whole = (paths.DATA / "examples/parking/pyproject.toml").read_text()
+    assert set(shown.splitlines()) <= set(whole.splitlines())

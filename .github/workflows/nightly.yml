@@ -42,6 +42,24 @@ jobs:
           name: results-${{ matrix.cell }}
           path: results/*.json
 
+  # Both sides of each comparison are measured on one runner.
+  bench:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: astral-sh/setup-uv@v6
+      - run: uv python install 3.11
+      - run: uvx --with tox-uv tox -e ray26,ray240,bench -- --bench
+      - name: Hold the newest releases against the default stack
+        if: always()
+        run: uvx --with tox-uv tox -e latest -- --bench --rl-baseline=results/bench.json
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: results-bench
+          path: results/*.json
+
   slow-tests:
     runs-on: ubuntu-latest
     timeout-minutes: 60
@@ -64,10 +82,12 @@ jobs:
       - uses: astral-sh/setup-uv@v6
       - run: uvx --with tox-uv tox -e default -- -n 1 -k cuda --require cuda --rl-results=results/cuda.json
       - if: always()
+        run: uvx --with tox-uv tox -e bench -- -k cuda --require cuda --rl-results=results/bench-cuda.json
+      - if: always()
         uses: actions/upload-artifact@v4
         with:
           name: results-cuda
-          path: results/cuda.json
+          path: results/*cuda.json
 
   platform:
     name: ${{ matrix.os }} (not yet run)
@@ -90,7 +110,7 @@ jobs:
           path: results/${{ matrix.os }}.json
 
   report:
-    needs: [list, cell, cuda, platform]
+    needs: [list, cell, bench, cuda, platform]
     if: always()
     runs-on: ubuntu-latest
     permissions:
