@@ -243,3 +243,15 @@ def test_a_length_that_lies_takes_no_memory(tmp_path, length):
     tracemalloc.stop()
     assert (len(found.damage), found.scalars()) == (1, 6)
     assert peak < 5_000_000
+
+
+def test_no_value_is_left_out_in_silence(trial, cli):
+    (trial / "result.json").write_text(lines(RESULTS)[:-2] + ",}\n")
+    status, _, error = cli("events", trial)
+    assert (status, "line 3 is not one JSON object" in error) == (2, True)
+
+    (trial / "result.json").unlink()
+    (trial / "progress.csv").write_text(CSV.replace("1.0", "#REF!"))
+    assert "line 4, column loss is '#REF!', and was left out" in cli("events", trial)[1]
+    (trial / "progress.csv").write_text(CSV.replace("1.0", "\uff12\uff0e\uff10"), "utf-8")
+    assert "is 1 at step 3, but should be 2" in cli("events", trial)[1]

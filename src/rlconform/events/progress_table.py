@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
@@ -35,6 +36,7 @@ def _header(path: Path, file: Iterator[str]) -> tuple[list[str], str, int]:
 
 
 def _number(text: str, delimiter: str, where: str) -> float | None:
+    text = unicodedata.normalize("NFKC", text)
     if delimiter != "," and text.count(",") == 1 and "." not in text:
         text = text.replace(",", ".")  # a spreadsheet that avoids commas uses them for decimals
     if not _PLAIN.fullmatch(text):
@@ -54,6 +56,8 @@ def read_progress_table(path: Path, notes: list[str]) -> Iterator[tuple[str, dic
         return
     csv.field_size_limit(2**31 - 1)  # a histogram is one long field
     short = None
+    numeric: set[str] = set()
+    worded: dict[str, str] = {}
     with open_text(path) as file:
         try:
             names, delimiter, offset = _header(path, file)
@@ -72,15 +76,17 @@ def read_progress_table(path: Path, notes: list[str]) -> Iterator[tuple[str, dic
                     if len(cells) > len(names):
                         raise short
                     continue
-                yield (
-                    where,
-                    {
-                        name: _number(cell, delimiter, f"{where}, column {name}")
-                        for name, cell in zip(names, cells, strict=False)
-                        if name and name not in _TEXT_COLUMNS
-                    },
-                )
+                result = {}
+                for name, cell in zip(names, cells, strict=False):
+                    if name and name not in _TEXT_COLUMNS:
+                        result[name] = _number(cell, delimiter, f"{where}, column {name}")
+                        if result[name] is not None:
+                            numeric.add(name)
+                        elif cell.lower() not in ("", "nan"):
+                            worded.setdefault(name, f"{where}, column {name} is {cell!r}")
+                yield where, result
         except csv.Error as error:
             raise InputError(f"{path}: {error}") from None
+    notes += [f"{worded[name]}, and was left out." for name in worded if name in numeric]
     if short:
         notes.append(f"The last line of {path.name} is cut short, and was left out.")

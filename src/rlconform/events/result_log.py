@@ -23,7 +23,7 @@ def read_result_log(path: Path, notes: list[str]) -> Iterator[tuple[str, dict[st
                 result = json.loads(text)
             except (ValueError, RecursionError) as error:
                 cut = InputError(f"{where} is not one JSON object, as Tune writes it: {error}")
-                if not text.startswith("{"):
+                if not text.startswith("{") or text.count("{") <= text.count("}"):
                     raise cut from None
                 continue
             if not isinstance(result, dict):

@@ -13,7 +13,7 @@ import sys
 import threading
 import zlib
 from time import time
-from typing import Any, Callable, Iterator
+from typing import Any, Callable
 
 from . import plan
 
@@ -67,15 +67,17 @@ def digest(value: Any) -> str:
     return f"{layout}{_checksum(array if array.flags.c_contiguous else array.tobytes()):x}"
 
 
-def leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+def leaves(name: str, value: Any, found: dict[str, Any]) -> dict[str, Any]:
+    """Adds the value's parts to `found`. This runs on every step, where generators cost much."""
     if isinstance(value, dict):
         for key in sorted(value, key=str):
-            yield from leaves(f"{name}.{' '.join(str(key).split())}", value[key])
+            leaves(f"{name}.{' '.join(str(key).split())}", value[key], found)
     elif isinstance(value, (tuple, list)):
         for index, item in enumerate(value):
-            yield from leaves(f"{name}.{index}", item)
+            leaves(f"{name}.{index}", item, found)
     else:
-        yield name, value
+        found[name] = value
+    return found
 
 
 class Lane:
@@ -105,7 +107,7 @@ class Lane:
 
 def lane_of(subject: object, *, anew: bool = False) -> Lane:
     """With `anew`, a worker begins a lane: chance decides who gets which seeded task."""
-    on_main = threading.current_thread() is threading.main_thread()
+    on_main = threading.get_ident() == threading.main_thread().ident
     root = on_main and not _is_child
     key = 0 if root else id(subject)
     if key not in _lanes or (anew and not root):

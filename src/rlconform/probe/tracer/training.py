@@ -109,9 +109,9 @@ def _reset(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     outcome = real(env, *args, **kwargs)
     if id(env) not in _inside:
         paired = type(outcome) is tuple and len(outcome) == 2 and isinstance(outcome[1], dict)
-        leaves = lanes.leaves("observation", outcome[0] if paired else outcome)
+        leaves = lanes.leaves("observation", outcome[0] if paired else outcome, {})
         # Copies, because environments reuse their buffers.
-        values = {name: v.copy() if hasattr(v, "copy") else v for name, v in leaves}
+        values = {name: v.copy() if hasattr(v, "copy") else v for name, v in leaves.items()}
         _resets[id(env)] = kwargs.get("seed") is not None, values
     return outcome
 
@@ -126,16 +126,16 @@ def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     lane = lanes.lane_of(env, anew=seeded)
     if start is not None:
         lane.add("environment reset", start)
-    lane.add("action", dict(lanes.leaves("action", args[0] if args else kwargs)))
+    lane.add("action", lanes.leaves("action", args[0] if args else kwargs, {}))
     _inside.add(key)
     try:
         outcome = real(env, *args, **kwargs)
     finally:
         _inside.discard(key)
     if isinstance(outcome, tuple) and len(outcome) >= 4:
-        values = dict(lanes.leaves("observation", outcome[0]))
-        values.update(lanes.leaves("reward", outcome[1]))
-        values.update(lanes.leaves("ended", outcome[2:-1]))
+        values = lanes.leaves("observation", outcome[0], {})
+        lanes.leaves("reward", outcome[1], values)
+        lanes.leaves("ended", outcome[2:-1], values)
         lane.add("environment step", values)
     return outcome
 

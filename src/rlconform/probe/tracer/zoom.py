@@ -28,7 +28,9 @@ def _module_ran(module: Any, inputs: Any, output: Any) -> None:
     if len(_seen) < _MOST_ENTRIES and next(module.children(), None) is None:
         name = f"{type(module).__name__}({module.extra_repr()})"
         for side, value in (("input", inputs), ("output", output)):
-            _seen.extend(_entry(f"{side} of {name}", v) for _, v in lanes.leaves("", value))
+            _seen.extend(
+                _entry(f"{side} of {name}", v) for v in lanes.leaves("", value, {}).values()
+            )
 
 
 def _open(torch: Any) -> None:
