@@ -1,5 +1,7 @@
 """The event checks on written-out trials, at the edges of each verdict."""
 
+import math
+
 import pytest
 
 from rlconform.checks.events import check_logs, check_trials, find_faults
@@ -56,6 +58,9 @@ def trial(tmp_path):
         ([POINTS], {"wanted": [(3, 3.5)], "slack": 0.49}, ["wrong-value"]),
         ([POINTS], {"wanted": [(3, 3 + 2**-22)]}, ["wrong-value"]),
         ([POINTS], {"wanted": [(3, 3 + 2**-22)], "slack": 1e-12}, []),
+        ([[(1, math.inf), (2, 2.0)]], {"wanted": [(1, math.inf)]}, []),
+        ([[(1, 1.0)]], {"wanted": [(0, 0.0), (1, 1.0)], "writing": True}, ["missing-step"]),
+        ([[(1, 0.5)]], {"wanted": [(1, 0.0)], "slack": 0.5}, []),
         ([POINTS[::-1]], {}, ["step-went-back"]),
         ([[(1, 1.0), (1, 1.0), (2, 2.0), (3, 3.0)]], {}, []),
         ([POINTS], {"damage": "truncated"}, ["truncated"]),
@@ -65,6 +70,12 @@ def trial(tmp_path):
 )
 def test_findings(trial, files, options, kinds):
     assert [finding.kind for finding in find_faults(trial(*files, **options))] == kinds
+
+
+@pytest.mark.parametrize(("steps", "at"), [([2, 1, 3], 1), ([2, 2, 4, 3, 5], 3)])
+def test_where_the_steps_go_back(trial, steps, at):
+    (found,) = find_faults(trial([(step, 0.0) for step in steps], wanted=[]))
+    assert (found.kind, found.step) == ("step-went-back", at)
 
 
 def test_a_file_with_no_record(trial):

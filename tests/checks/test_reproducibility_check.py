@@ -96,6 +96,9 @@ def streams(*pairs):
     return {"streams": dict(enumerate(steps))}
 
 
+FIRST, SECOND = streams("ab", "cd")["streams"].values()
+
+
 @pytest.mark.parametrize(
     ("runs", "verdict", "text"),
     [
@@ -104,6 +107,8 @@ def streams(*pairs):
         ([streams("ab", "cb")] * 2, "fail", "same actions"),
         ([streams("ab", "cd"), streams("ab", "ce")], "fail", "runner 1 differs"),
         ([streams("ab", "cd"), streams("ab")], "fail", "1 env runners"),
+        ([{"streams": {0: FIRST, 1: FIRST + SECOND}}] * 2, "fail", "same starts"),
+        ([streams("ab", "cd"), {"streams": {0: FIRST, 2: SECOND}}], "fail", "runner 1 differs"),
         ([{"streams": {0: [SEEN], 1: []}}] * 2, "fail", "1 env runners"),
     ],
 )

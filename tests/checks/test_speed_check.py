@@ -92,3 +92,8 @@ def test_noise_and_alarms_get_more_blocks(ratios, baseline, blocks):
 
 def test_outputs_that_differ_are_not_timed():
     assert measure(lambda *_: block(difference=1.0), None) == ([block(difference=1.0)], None)
+
+
+def test_shares_are_averaged_over_the_blocks():
+    blocks = [block(shares={"forward": share}) for share in (0.2, 0.4)]
+    assert check_speed("It", "its floor", blocks, speed(2.0)).observed["shares"] == {"forward": 0.3}
