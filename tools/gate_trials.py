@@ -3,7 +3,7 @@
     python tools/gate_trials.py [--planted 10] [--clean 20] [-k EXPRESSION]
 
 Every run is a new pytest with new probes, held against one baseline. In every other run, a busy
-loop takes each of the other cores.
+loop takes each of the other cores, unless `--no-loops` says that they have work already.
 """
 
 import argparse
@@ -50,6 +50,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--planted", type=int, default=10)
     parser.add_argument("--clean", type=int, default=20)
+    parser.add_argument("--no-loops", action="store_true")
     parser.add_argument("-k", default=_CASES)
     chosen = parser.parse_args()
     selection = ["suites/benchmarks", "-k", chosen.k]
@@ -59,11 +60,12 @@ def main() -> None:
         for label, runs in (("planted", chosen.planted), ("clean", chosen.clean)):
             fired = 0
             for number in range(runs):
-                with _busy_cores(number % 2 * ((os.cpu_count() or 2) - 1)):
+                loops = 0 if chosen.no_loops else number % 2 * ((os.cpu_count() or 2) - 1)
+                with _busy_cores(loops):
                     options = [*selection, f"--rl-baseline={baseline}"]
                     trends = _trends(latest, options, planted=label == "planted")
                 fired += "slower" in trends
-                print(f"  {label}, {'busy' if number % 2 else 'idle'}: {dict(trends)}", flush=True)
+                print(f"  {label}, load {os.getloadavg()[0]:.1f}: {dict(trends)}", flush=True)
             print(f"{label}: the gate fired in {fired} of {runs} runs", flush=True)
 
 
