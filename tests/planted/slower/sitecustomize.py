@@ -1,4 +1,4 @@
-"""With this folder on PYTHONPATH, RLModule.forward_inference in a probe takes 15% longer."""
+"""With this folder on PYTHONPATH, an RLModule's forward_inference in a probe takes 15% longer."""
 
 import os
 from time import perf_counter
@@ -7,7 +7,7 @@ FACTOR = float(os.environ.get("PLANTED_SLOWDOWN", "1.15"))
 
 
 def slow_down(module):
-    real = module.RLModule.forward_inference
+    real = module.TorchRLModule.forward_inference
 
     def forward_inference(self, batch):
         start = perf_counter()
@@ -17,10 +17,10 @@ def slow_down(module):
             pass
         return result
 
-    module.RLModule.forward_inference = forward_inference
+    module.TorchRLModule.forward_inference = forward_inference
 
 
 if "RLCONFORM_COLD" in os.environ:
     from rlconform_probe.patching import after_import
 
-    after_import("ray.rllib.core.rl_module.rl_module", slow_down)
+    after_import("ray.rllib.core.rl_module.torch.torch_rl_module", slow_down)
