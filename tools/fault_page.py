@@ -33,8 +33,9 @@ _FAMILIAR = ("[PPO", "[IMPALA", "[SAC", "[PG")
 
 def _values(case: CaseResult, results: Results) -> Facts:
     test, algorithm, variant = re.split(r"[\[-]", case.name.rstrip("]"))[:3]
-    if "multi_agent" in test:  # one agent shows the same faults in fewer lines
-        algorithm = "PPO" if results.adapter == "modules" else "PG"
+    several = test == "test_same_seed_multi_agent"
+    if "multi_agent" in test:  # for a fault in the logs, one agent does in fewer lines
+        algorithm = "PPO" if several or results.adapter == "modules" else "PG"
     target = Target(Path(), results.versions, {"adapter": results.adapter})
     recipe = recipes.recipe(target, algorithm)
     runners = 2 if "runner" in test else recipe["runners"]
@@ -46,8 +47,7 @@ def _values(case: CaseResult, results: Results) -> Facts:
         else {"num_workers": runners, "num_gpus": 0}
     )
     settings["framework"] = "torch" if "torch" in results.versions else "tf"
-    if results.adapter == "modules" and "lr" in settings:
-        settings["lr"] = None
+    settings = {k: None if v == {"find": "builtins:None"} else v for k, v in settings.items()}
     space = jobs.spaces()[variant] if case.suite == "models" else recipe["env_config"].get("space")
     env = _GYM_IDS.get(recipe["env"], "")
     return {
@@ -55,6 +55,9 @@ def _values(case: CaseResult, results: Results) -> Facts:
         "algorithm": algorithm,
         "recipe": recipe,
         "test": test,
+        "several": several,
+        # Without the suites' one thread for TensorFlow, which hides races.
+        "budget": {k: v for k, v in recipe.get("where_known", {}).items() if "session" not in k},
         "variant": variant,
         "settings": literal(settings, []),
         "space": space and space_source(space),

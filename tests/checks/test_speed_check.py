@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -17,7 +18,7 @@ def block(ratio=2.0, scale=1e-5, **more):
 
 def speed(ratio, margin=0.01, hardware="one"):
     low, high = ratio * math.exp(-margin), ratio * math.exp(margin)
-    return Speed(ratio, low, high, 1, 1, 1, 1, 6, hardware)
+    return Speed(ratio, low, high, 1, 1, 10, 1, 6, hardware)
 
 
 def test_a_ratio_ignores_the_machines_speed_and_single_interruptions():
@@ -53,6 +54,18 @@ def test_gate(now, margin, found, verdict):
     assert judged.needs == ("quiet" if verdict == "not-run" else "")
 
 
+def test_blocks_that_a_neighbour_slowed_are_left_out_of_the_ratio():
+    found = summarise([block(2.3, scale=1.5e-5)] * 12 + [block(2.0)] * 12, "cpu")
+    assert (found.ratio, found.reference_us, found.blocks) == (2, 10, 24)
+
+
+@pytest.mark.parametrize(
+    ("now", "found"), [(2.0, "unchanged"), (2.3, "too noisy to say"), (3.0, "slower")]
+)
+def test_an_alarm_needs_more_where_the_reference_ran_at_another_pace(now, found):
+    assert trend(speed(2.0), replace(speed(now), reference_us=15)) == found
+
+
 def test_a_baseline_from_other_hardware_is_flagged():
     judged = check_speed("It", "its floor", [block()], speed(2.0), speed(2.0, hardware="another"))
     assert "other hardware: another, against one" in judged.details["baseline"]
@@ -81,9 +94,9 @@ def test_outputs(facts, verdict, measured):
         ([2.0], None, 6),
         ([2.0], speed(2.0), 6),
         ([2.4], speed(2.0), 24),
-        ([1.75, 2.25], speed(2.0), 12),
-        ([1.0, 4.0], speed(2.0), 24),
-        ([1.0, 4.0], None, 24),
+        ([1.75, 2.25, 1.75, 2.25, 1.75, 2.25, 2, 2, 2, 2, 2, 2], speed(2.0), 12),
+        ([1.0, 2.0, 4.0], speed(2.0), 24),
+        ([1.0, 2.0, 4.0], None, 24),
     ],
 )
 def test_noise_and_alarms_get_more_blocks(ratios, baseline, blocks):

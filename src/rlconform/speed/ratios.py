@@ -9,12 +9,17 @@ from typing import Any
 
 from rlconform.verdict import Facts
 
-#: The numbers of blocks after which a measurement may stop, with Student's t for 95%.
-STAGES = {6: 2.571, 12: 2.201, 24: 2.069}
+#: The numbers of blocks after which a measurement may stop.
+STAGES = (6, 12, 24)
+#: A block is quiet when it ran within this factor of the fastest one.
+_QUIET = 1.15
 #: A change counts when it is estimated beyond `_COUNTS`, and surely beyond `_SURELY`.
 _COUNTS, _SURELY = math.log(1.09), math.log(1.05)
 #: A ratio is unchanged when it has surely moved by less than this.
 _TOLERATED = math.log(1.12)
+#: A neighbour on the same core slows Python more than arithmetic, which moves a ratio by up to
+#: this part of what it moves the reference.
+_DRIFT = 0.3
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class Speed:
     high: float
     median_us: float
     p99_us: float
+    #: In the blocks that gave the ratio.
     reference_us: float
     #: Observations a second.
     throughput: float
@@ -48,6 +54,8 @@ class Speed:
         speed = cls(**{name: kind(given[name]) for name, kind in kinds.items()})
         if not 0 < speed.low <= speed.ratio <= speed.high < math.inf:
             raise ValueError("a ratio lies outside its interval")
+        if not 0 < speed.reference_us < math.inf:
+            raise ValueError("a reference takes no time")
         return speed
 
 
@@ -63,11 +71,27 @@ def _log_ratio(block: Facts) -> float:
     )
 
 
+def _quietest(blocks: Sequence[Facts]) -> list[Facts]:
+    def pace(block: Facts) -> float:
+        sides = (latencies([block], side) for side in ("ours", "reference"))
+        return statistics.geometric_mean(map(statistics.median, sides))
+
+    ranked = sorted(blocks, key=pace)
+    quiet = sum(pace(block) <= _QUIET * pace(ranked[0]) for block in ranked)
+    return ranked[: max(quiet, STAGES[0], len(blocks) // 2)]
+
+
+def _student(freedom: int) -> float:
+    """The 97.5% point of Student's t, by its series, which is good to 0.2% from 5 on."""
+    return 1.96 + 2.372 / freedom + 2.823 / freedom**2 + 2.556 / freedom**3
+
+
 def summarise(blocks: Sequence[Facts], processor: str) -> Speed:
     """The interval comes from the spread between blocks, which ran in different processes."""
-    logs = [_log_ratio(block) for block in blocks]
+    quiet = _quietest(blocks)
+    logs = [_log_ratio(block) for block in quiet]
     centre = statistics.fmean(logs)
-    margin = STAGES[len(logs)] * statistics.stdev(logs) / math.sqrt(len(logs))
+    margin = _student(len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
     times = sorted(latencies(blocks))
     median = statistics.median(times)
     return Speed(
@@ -76,7 +100,7 @@ def summarise(blocks: Sequence[Facts], processor: str) -> Speed:
         high=round(math.exp(centre + margin), 4),
         median_us=round(median * 1e6, 2),
         p99_us=round(times[math.ceil(0.99 * len(times)) - 1] * 1e6, 2),
-        reference_us=round(statistics.median(latencies(blocks, "reference")) * 1e6, 2),
+        reference_us=round(statistics.median(latencies(quiet, "reference")) * 1e6, 2),
         throughput=round(blocks[0]["batch"] / median, 1),
         blocks=len(blocks),
         hardware=", ".join(filter(None, [processor, blocks[0]["gpu"]])),
@@ -92,7 +116,8 @@ class Trend(StrEnum):
 
 def trend(old: Speed, new: Speed) -> Trend:
     change, margin = math.log(new.ratio / old.ratio), math.hypot(old.margin, new.margin)
-    if abs(change) > _COUNTS and abs(change) - margin > _SURELY:
+    drift = _DRIFT * abs(math.log(new.reference_us / old.reference_us))
+    if abs(change) > _COUNTS and abs(change) - margin - drift > _SURELY:
         return Trend.SLOWER if change > 0 else Trend.FASTER
     return Trend.UNCHANGED if abs(change) + margin < _TOLERATED else Trend.NOISY
 
