@@ -3,10 +3,10 @@
 import tomllib
 from pathlib import Path
 
-from rlconform import paths
+from rlconform import paths, recipes
 from rlconform.checks.models import MOST_PARAMETERS
 from rlconform.lab import Job
-from rlconform.recipes import merged, recipe
+from rlconform.recipes import merged
 from rlconform.spaces.build import parse_space
 from rlconform.target import Target
 from rlconform.verdict import Facts, not_run
@@ -27,14 +27,14 @@ def trainer(target: Target, name: str | Path, env: str, device: str = "cpu") -> 
     return Job("trainers.trace", {**arguments, "seed": SEED, "steps": TRAINER_STEPS})
 
 
-def training(plan: Facts, device: str = "cpu") -> Job:
-    return Job("training.trace", {"recipe": plan, "device": device, "seed": SEED})
+def training(recipe: Facts, device: str = "cpu") -> Job:
+    return Job("training.trace", {"recipe": recipe, "device": device, "seed": SEED})
 
 
-def logging(plan: Facts, via: str) -> Job:
+def logging(recipe: Facts, via: str) -> Job:
     """`via` is "tune" or "train"."""
     arguments = {"via": via, "iterations": ITERATIONS, "late_metric": LATE_METRIC}
-    return Job("logs.write", {"recipe": plan, **arguments})
+    return Job("logs.write", {"recipe": recipe, **arguments})
 
 
 def spaces() -> dict[str, Facts]:
@@ -42,14 +42,14 @@ def spaces() -> dict[str, Facts]:
     return {name: parse_space(text) for name, text in table.items()}
 
 
-def model(plan: Facts, space: Facts, *, flatten: bool = False, train: bool = True) -> Job:
-    if reason := plan.get("fixed_observations"):
-        raise not_run(plan["algorithm"], reason)
-    plan = merged(plan, {"config": plan["models"]})
+def model(recipe: Facts, space: Facts, *, flatten: bool = False, train: bool = True) -> Job:
+    if reason := recipe.get("fixed_observations"):
+        raise not_run(recipe["algorithm"], reason)
+    recipe = merged(recipe, {"config": recipe["models"]})
     if flatten:
-        plan = merged(plan, {"config": plan["flattening"]})
+        recipe = merged(recipe, {"config": recipe["flattening"]})
     limits = {"train": train, "most_parameters": MOST_PARAMETERS}
-    return Job("models.examine", {"recipe": plan, "space": space, **limits})
+    return Job("models.examine", {"recipe": recipe, "space": space, **limits})
 
 
 def trainer_forward(target: Target, name: str | Path, **what: object) -> Job:
@@ -60,7 +60,7 @@ def trainer_forward(target: Target, name: str | Path, **what: object) -> Job:
 
 def rllib_benchmark(target: Target, operation: str, kind: str = "", **what: object) -> Job:
     """PPO on CartPole, or on a `kind` of observation in fixtures/benchmarks.toml."""
-    plan = recipe(target, "PPO")
+    plan = recipes.recipe(target, "PPO")
     target.require("torch")
     if kind:
         row = benchmark_spaces()[kind]

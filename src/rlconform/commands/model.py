@@ -61,9 +61,7 @@ def _algorithm(lab: Lab, name: str) -> Facts:
 
 
 def _spaces_of(lab: Lab, env: str) -> Facts:
-    found = lab.run(
-        Job("user_envs.spaces", {"source": env, "config": {}, "folder": str(Path.cwd())})
-    )
+    found = lab.run(Job("user_envs.spaces", {"name": env, "folder": str(Path.cwd())}))
     if found.get("problem"):
         raise InputError(f"--env {env}: {found['problem']}")
     try:

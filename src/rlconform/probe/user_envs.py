@@ -68,22 +68,23 @@ def from_context(context: Any) -> Any:
     config = copy.copy(context)
     config.clear()
     config.update(context["config"])
-    return _make(context["source"], config, context["folder"])
+    return _make(context["name"], config, context["folder"])
 
 
-def spaces(source: str, config: dict[str, Any], folder: str) -> dict[str, Any]:
-    """`source` is a Gymnasium ID, `FILE.py:CLASS` or `package.module:CLASS`."""
+def spaces(name: str, folder: str, config: dict[str, Any] | None = None) -> dict[str, Any]:
+    """`name` is a Gymnasium ID, `FILE.py:CLASS` or `package.module:CLASS`."""
+    config = config or {}
     try:
-        env = _make(source, config, folder)
+        env = _make(name, config, folder)
         found = {"space": spec_of(env.observation_space), "actions": spec_of(env.action_space)}
         getattr(env, "close", bool)()
     except Exception as error:
         return {"problem": f"{type(error).__name__}: {' '.join(str(error).split())}"}
-    takes_config = _is_class(source) and _takes_config(find(source), config)
-    return {**found, "env_is_class": _is_class(source), "env_takes_config": takes_config}
+    takes_config = _is_class(name) and _takes_config(find(name), config)
+    return {**found, "env_is_class": _is_class(name), "env_takes_config": takes_config}
 
 
-def play(source: str, config: dict[str, Any], folder: str, seed: int) -> dict[str, Any]:
+def play(name: str, config: dict[str, Any], folder: str, seed: int) -> dict[str, Any]:
     """A seeded reset, then seeded random actions, with a reset that has no seed after each episode.
 
     A value is digested as it is returned, so an environment may reuse its buffers.
@@ -102,7 +103,7 @@ def play(source: str, config: dict[str, Any], folder: str, seed: int) -> dict[st
         see(event, env.reset() if OLD_GYM else env.reset(**options)[0])
 
     with _inside(folder), stage("environment"):
-        env = _make(source, config, folder)
+        env = _make(name, config, folder)
         actions = copy.deepcopy(env.action_space)  # the environment's own stays unseeded
         actions.seed(seed)
         reset("seeded reset", seed=seed)

@@ -32,7 +32,7 @@ class Environment:
     folder: Path
 
     def as_facts(self) -> Facts:
-        return {"source": self.source, "config": self.config, "folder": str(self.folder)}
+        return {"name": self.source, "config": self.config, "folder": str(self.folder)}
 
 
 @dataclass(frozen=True)

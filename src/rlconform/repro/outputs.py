@@ -1,10 +1,10 @@
 """What a run printed and wrote: weaker evidence, for a program that leaves no trace."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from rlconform.repro.runs import Request, Run
+from rlconform.repro.runs import Run
 
 PRINTED = "what it prints"
 #: File systems stamp files from a clock that lags a little.
@@ -18,8 +18,9 @@ def _digest(pieces: Iterable[bytes]) -> str:
     return hashed.hexdigest()
 
 
-def fingerprints(run: Run, request: Request, printed: bool) -> dict[str, str]:
-    compare, folder = request.compare, request.folder
+def fingerprints(
+    run: Run, compare: Sequence[str], printed: bool, folder: Path = Path()
+) -> dict[str, str]:
     found = {}
     if (printed or "-" in compare) and run.box.output.stat().st_size:
         with run.box.output.open("rb") as output:

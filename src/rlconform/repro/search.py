@@ -105,7 +105,7 @@ class _Search:
         untraced = not run.progress.records and not run.notes("python")
         if run.stopped == "steps" and self.request.compare:
             raise InputError("--compare needs the command to finish, which --steps prevents")
-        found = fingerprints(run, self.request, printed=untraced)
+        found = fingerprints(run, self.request.compare, untraced, self.request.folder)
         if not found and not run.progress.weights_moved:
             problem = (
                 "its weights never move" if run.progress.updates else "no torch optimizer steps"

@@ -69,7 +69,7 @@ class PolicyAdapter(Adapter):
 
         sizes = {"num_envs_per_worker": environments}
         sizes["rollout_fragment_length"] = STEPS // environments
-        return PolicyActing(self.local_worker(recipe, config, {**_SAMPLE_LOCALLY, **sizes}))
+        return PolicyActing(self.local_worker(recipe, config, {**SAMPLE_LOCALLY, **sizes}))
 
     def sampler(self, recipe: Recipe, config: Any) -> Sampler:
         from ray.rllib.env.env_context import EnvContext
@@ -89,7 +89,7 @@ class PolicyAdapter(Adapter):
                 act_alone(update=True)
             return _sampler(policy, act_alone, lambda: None, config["framework"])
 
-        worker = self.local_worker(recipe, config, _SAMPLE_LOCALLY)
+        worker = self.local_worker(recipe, config, SAMPLE_LOCALLY)
 
         def act() -> Any:
             batch = worker.sample()
@@ -121,7 +121,7 @@ class PolicyAdapter(Adapter):
 
 
 #: Makes the local worker sample, even where the algorithm would not. V-trace needs two steps.
-_SAMPLE_LOCALLY = {
+SAMPLE_LOCALLY = {
     "create_env_on_driver": True,
     "sample_async": False,
     "rollout_fragment_length": 2,
