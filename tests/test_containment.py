@@ -59,11 +59,13 @@ def test_a_probe_whose_raylet_died_is_replaced(own_lab, all_end):
     (raylet,) = [process for process in started if process.name() == "raylet"]
     assert Path(f"/proc/{raylet.pid}/ns/net").readlink() != Path("/proc/self/ns/net").readlink()
     assert raylet.environ()["HOME"] != os.environ["HOME"]
+    (warden,) = [process for process in started if process.ppid() == os.getpid()]
     raylet.kill()
-    all_end(started)
-    with contextlib.suppress(Decided):
+    all_end(started - {warden})  # it keeps the log until the driver lets go
+    with contextlib.suppress(Decided):  # the warden may not have told of the end yet
         own_lab.run(job)
     assert own_lab.run(job) == before
+    all_end([warden])
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
