@@ -97,7 +97,8 @@ def test_pytest_benchmark_saves_and_compares_the_probes_times(run_pytest, tmp_pa
 @pytest.mark.parametrize("way", ["-n1", "-pno:benchmark"])
 def test_a_benchmark_that_cannot_be_measured_runs_once(run_pytest, tmp_path, way):
     results = tmp_path / "results.json"
-    assert run_pytest(CASE, way, f"--rl-results={results}").returncode == 0
+    done = run_pytest(CASE, way, f"--rl-results={results}")
+    assert (done.returncode, "Warning" in done.stdout + done.stderr) == (0, False)
     (case,) = read_results(results).cases.values()
     assert (case.verdict, "speed" in case.observed) == ("pass", False)
     refused = run_pytest(CASE, f"--rl-baseline={results}")
