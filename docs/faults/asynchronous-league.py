@@ -1,6 +1,7 @@
 """AlphaStar does not repeat; cause unknown (cell ray26)."""
 
 import hashlib
+import os
 import subprocess
 import sys
 
@@ -51,5 +52,6 @@ if sys.argv[1:]:
     print("weights", hashlib.sha1(b"".join(np.asarray(w).tobytes() for w in weights)).hexdigest())
     trained.stop()
 else:  # the same seed in two processes should print the same line
-    for _ in range(2):
-        subprocess.run([sys.executable, __file__, "once"], check=True)
+    for number in "12":
+        variables = {**os.environ, "PYTHONHASHSEED": number}
+        subprocess.run([sys.executable, __file__, "once"], env=variables, check=True)

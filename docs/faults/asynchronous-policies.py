@@ -1,6 +1,7 @@
-"""The asynchronous algorithms do not repeat (cell ray15-torch)."""
+"""The asynchronous algorithms do not repeat (cell ray15-tf)."""
 
 import hashlib
+import os
 import subprocess
 import sys
 
@@ -19,7 +20,7 @@ def configure(**more):
         "rollout_fragment_length": 32,
         "num_workers": 0,
         "num_gpus": 0,
-        "framework": "torch",
+        "framework": "tf",
     }
     settings.update(env="CartPole-v1", seed=7, **more)
     budget = {
@@ -46,5 +47,6 @@ if sys.argv[1:]:
     print("weights", hashlib.sha1(b"".join(np.asarray(w).tobytes() for w in weights)).hexdigest())
     trained.stop()
 else:  # the same seed in two processes should print the same line
-    for _ in range(2):
-        subprocess.run([sys.executable, __file__, "once"], check=True)
+    for number in "12":
+        variables = {**os.environ, "PYTHONHASHSEED": number}
+        subprocess.run([sys.executable, __file__, "once"], env=variables, check=True)

@@ -1,4 +1,4 @@
-"""DDPG and TD3 flatten every image with no warning (cell ray15-torch)."""
+"""DDPG and TD3 flatten every image with no warning (cell ray15-tf)."""
 
 import gym
 import numpy as np
@@ -31,7 +31,7 @@ def configure(**more):
         "optimizer": {"num_replay_buffer_shards": 1},
         "num_workers": 1,
         "num_gpus": 0,
-        "framework": "torch",
+        "framework": "tf",
     }
     settings.update(env=Env, seed=7, **more)
     budget = {

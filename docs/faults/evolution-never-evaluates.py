@@ -1,4 +1,4 @@
-"""ES and ARS ignore evaluation_interval without a word (cell ray15-torch)."""
+"""ES and ARS ignore evaluation_interval without a word (cell ray15-tf)."""
 
 import os
 
@@ -19,7 +19,7 @@ def configure(**more):
         "evaluation_num_episodes": 1,
         "num_workers": 1,
         "num_gpus": 0,
-        "framework": "torch",
+        "framework": "tf",
     }
     settings.update(env="CartPole-v1", seed=7, **more)
     budget = {

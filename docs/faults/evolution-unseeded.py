@@ -1,6 +1,7 @@
-"""ES and ARS do not repeat (cell ray15-torch)."""
+"""ES and ARS do not repeat (cell ray15-tf)."""
 
 import hashlib
+import os
 import subprocess
 import sys
 
@@ -20,7 +21,7 @@ def configure(**more):
         "rollouts_used": 2,
         "num_workers": 1,
         "num_gpus": 0,
-        "framework": "torch",
+        "framework": "tf",
     }
     settings.update(env="CartPole-v1", seed=7, **more)
     budget = {
@@ -47,5 +48,6 @@ if sys.argv[1:]:
     print("weights", hashlib.sha1(b"".join(np.asarray(w).tobytes() for w in weights)).hexdigest())
     trained.stop()
 else:  # the same seed in two processes should print the same line
-    for _ in range(2):
-        subprocess.run([sys.executable, __file__, "once"], check=True)
+    for number in "12":
+        variables = {**os.environ, "PYTHONHASHSEED": number}
+        subprocess.run([sys.executable, __file__, "once"], env=variables, check=True)

@@ -1,4 +1,4 @@
-"""An image in a Dict, or a grey one with two axes, is flattened with... (cell ray15-torch)."""
+"""An image in a Dict, or a grey one with two axes, is flattened with... (cell ray15-tf)."""
 
 import gym
 import numpy as np
@@ -32,7 +32,7 @@ def configure(**more):
         "rollout_fragment_length": 32,
         "num_workers": 0,
         "num_gpus": 0,
-        "framework": "torch",
+        "framework": "tf",
     }
     settings.update(env=Env, seed=7, **more)
     budget = {

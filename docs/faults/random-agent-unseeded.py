@@ -1,5 +1,6 @@
 """The random agent seeds neither its environment nor its action space. (cell ray26)."""
 
+import os
 import subprocess
 import sys
 
@@ -36,5 +37,6 @@ if sys.argv[1:]:
     print("returns", [result["episode_reward_mean"] for result in results])
     trained.stop()
 else:  # the same seed in two processes should print the same line
-    for _ in range(2):
-        subprocess.run([sys.executable, __file__, "once"], check=True)
+    for number in "12":
+        variables = {**os.environ, "PYTHONHASHSEED": number}
+        subprocess.run([sys.executable, __file__, "once"], env=variables, check=True)

@@ -1,6 +1,7 @@
 """SAC and DQN do not repeat (cell default)."""
 
 import hashlib
+import os
 import subprocess
 import sys
 
@@ -39,5 +40,6 @@ if sys.argv[1:]:
     print("weights", hashlib.sha1(b"".join(np.asarray(w).tobytes() for w in weights)).hexdigest())
     trained.stop()
 else:  # the same seed in two processes should print the same line
-    for _ in range(2):
-        subprocess.run([sys.executable, __file__, "once"], check=True)
+    for number in "12":
+        variables = {**os.environ, "PYTHONHASHSEED": number}
+        subprocess.run([sys.executable, __file__, "once"], env=variables, check=True)

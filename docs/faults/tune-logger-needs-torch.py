@@ -10,9 +10,9 @@ from ray.tune.registry import get_trainable_cls
 
 def configure(**more):
     ray.init(num_cpus=8, include_dashboard=False)
-    algorithm = get_trainable_cls("PG")
+    algorithm = get_trainable_cls("PPO")
     settings = {
-        "train_batch_size": 32,
+        "train_batch_size": 64,
         "rollout_fragment_length": 32,
         "num_workers": 0,
         "num_gpus": 0,
@@ -36,6 +36,6 @@ def configure(**more):
 
 
 algorithm, config = configure()
-trial = tune.run("PG", config=config, stop={"training_iteration": 1}, verbose=0).trials[0]
+trial = tune.run("PPO", config=config, stop={"training_iteration": 1}, verbose=0).trials[0]
 folder, result = trial.logdir, trial.last_result
 print("event files:", [name for name in os.listdir(folder) if "tfevents" in name])
