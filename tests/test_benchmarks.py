@@ -49,6 +49,14 @@ def test_a_floor_whose_outputs_differ_fails(planted):
     assert (judged.verdict, "should equal it" in judged.message) == ("fail", True)
 
 
+def test_compiling_leaves_later_cases_their_checks_of_distributions(planted):
+    """torch.compile turns them off for the process, and they are part of what is timed."""
+    compiling = "torch.compile(lambda: None, backend='eager')() or real(*inputs)"
+    assert planted(compiling).verdict == "pass"
+    with pytest.raises(Decided, match="Expected parameter scale"):
+        planted("torch.distributions.Normal(0.0, -1.0) and real(*inputs)")
+
+
 def test_a_floor_leaves_out_wasted_work(run_contained):
     script = f"""
 import runpy, torch

@@ -48,6 +48,8 @@ class CleanSlate:
             torch.set_num_threads(self._torch["threads"])
             torch.set_default_dtype(self._torch["dtype"] or torch.float32)
             torch.set_grad_enabled(True)
+            # torch.compile turns this off for the whole process.
+            torch.distributions.Distribution.set_default_validate_args(__debug__)
 
     def spent(self) -> bool:
         global _frozen_modules
