@@ -137,6 +137,16 @@ def test_progress_csv_as_spreadsheets_save_it(trial, kinds, text):
     assert kinds(trial) == ["missing-step"]
 
 
+@pytest.mark.parametrize("label", ["Total", "Summe", ""])
+def test_a_row_of_sums_is_no_result(cli, tmp_path, label):
+    (tmp_path / NAME).write_bytes(scalar("ray/tune/loss", 1, 2) + scalar("ray/tune/loss", 2, 4))
+    rows = f"trial_id,loss,training_iteration,date\na,2,1,today\na,4,2,today\n{label},6,3,\n"
+    (tmp_path / "progress.csv").write_text(rows)
+    status, printed, _ = cli("events", tmp_path, "--json")
+    assert (status, printed["trials"][0]["findings"]) == (0, [])
+    assert any("line 4 lacks the date" in note for note in printed["trials"][0]["notes"])
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [

@@ -51,11 +51,16 @@ def _number(text: str, delimiter: str, where: str) -> float | None:
     return value
 
 
+def _is_stamped(names: list[str], cells: list[str]) -> bool:
+    """Tune puts a date and IDs in each row. A row of sums has none, and its label comes first."""
+    return any(c for name, c in zip(names[1:], cells[1:], strict=False) if name in _TEXT_COLUMNS)
+
+
 def read_progress_table(path: Path, notes: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
     if not path.stat().st_size:
         return
     csv.field_size_limit(2**31 - 1)  # a histogram is one long field
-    short = None
+    short, stamped = None, False
     numeric: set[str] = set()
     worded: dict[str, str] = {}
     with open_text(path) as file:
@@ -75,6 +80,11 @@ def read_progress_table(path: Path, notes: list[str]) -> Iterator[tuple[str, dic
                     )
                     if len(cells) > len(names):
                         raise short
+                    continue
+                if _is_stamped(names, cells):
+                    stamped = True
+                elif stamped:
+                    notes.append(f"{where} lacks the date and IDs of a result, and was left out.")
                     continue
                 result = {}
                 for name, cell in zip(names, cells, strict=False):
