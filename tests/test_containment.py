@@ -12,13 +12,17 @@ from pathlib import Path
 import psutil
 import pytest
 
-from rlconform import jobs
+from rlconform import jobs, system
 from rlconform.lab import Lab
 from rlconform.recipes import recipe
 from rlconform.verdict import Decided
 
 ROOT = Path(__file__).parent.parent
 RUNNERS_CASE = "suites/reproducibility/test_rllib.py::test_same_seed_with_runners[PPO-cpu]"
+
+
+def has_its_own_network(process):
+    return Path(f"/proc/{process.pid}/ns/net").readlink() != Path("/proc/self/ns/net").readlink()
 
 
 @pytest.fixture
@@ -57,7 +61,7 @@ def test_a_probe_whose_raylet_died_is_replaced(own_lab, all_end):
     before = own_lab.run(job)
     started = set(psutil.Process().children(recursive=True)) - older
     (raylet,) = [process for process in started if process.name() == "raylet"]
-    assert Path(f"/proc/{raylet.pid}/ns/net").readlink() != Path("/proc/self/ns/net").readlink()
+    assert has_its_own_network(raylet) is system.allows_namespaces()
     assert raylet.environ()["HOME"] != os.environ["HOME"]
     (warden,) = [process for process in started if process.ppid() == os.getpid()]
     raylet.kill()
@@ -66,6 +70,20 @@ def test_a_probe_whose_raylet_died_is_replaced(own_lab, all_end):
         own_lab.run(job)
     assert own_lab.run(job) == before
     all_end([warden])
+
+
+def test_ray_runs_on_loopback_where_the_id_map_is_refused(own_lab, tmp_path, monkeypatch):
+    source, shim = ROOT / "tests/planted/refuse_id_map.c", tmp_path / "refuse.so"
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", shim], check=True)
+    monkeypatch.setenv("LD_PRELOAD", str(shim))
+    assert not system.allows_namespaces()
+    older = set(psutil.Process().children(recursive=True))
+    assert own_lab.run(jobs.training(recipe(own_lab.target, "PPO")))["trace"]
+    started = set(psutil.Process().children(recursive=True)) - older
+    (raylet,) = [process for process in started if process.name() == "raylet"]
+    assert not has_its_own_network(raylet)
+    assert "--node_ip_address=127.0.0.1" in raylet.cmdline()
+    assert Path(raylet.environ()["HOME"], "ray_bootstrap_config.yaml").exists()
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

@@ -1,8 +1,16 @@
+import re
+
 import pytest
 
 from rlconform import paths
 from rlconform.errors import InputError
-from rlconform.expectations import load_expectations, settle
+from rlconform.expectations import (
+    NOT_SEEN_BEFORE,
+    applicable,
+    load_expectations,
+    nearest_tested,
+    settle,
+)
 from rlconform.verdict import Judgement, Verdict
 
 ENTRY = """[[fault]]
@@ -95,3 +103,68 @@ def test_files_saved_on_windows(load, encoding):
 def test_every_shipped_fault_has_a_fix():
     entries = load_expectations(paths.SUITES / "expectations.toml")
     assert [entry.id for entry in entries if entry.verdict == "known-fault" and not entry.fix] == []
+
+
+SHIPPED = load_expectations(paths.SUITES / "expectations.toml")
+REPLAY = "test_same_seed[SAC-cpu]", "SAC differs from its twin at gradients 1, but"
+SAMPLING = "test_same_seed[PPO-cpu]", "PPO differs from its twin at gradients 1, but"
+NO_EVENTS = "test_metrics_logged[PPO-train]", "no-event-file: it has no event file and nothing else"
+
+
+def settled(ray, case, message, found="fail", strict=False):
+    installed = {"ray": ray, "torch": "2.13.0", "pillow": "1"}
+    entries = applicable(SHIPPED, installed, strict=strict)
+    nearest = [] if strict else nearest_tested(SHIPPED, installed)
+    return settle(case, Judgement(Verdict(found), message), entries, nearest)[0]
+
+
+@pytest.mark.parametrize(
+    ("ray", "failure", "verdict", "known_on"),
+    [
+        ("2.61.0", REPLAY, "known-fault", None),
+        ("2.56.1", REPLAY, "known-fault", "2.49.2 and 2.61.0"),
+        ("3.0.0.dev0", REPLAY, "known-fault", "2.61.0"),
+        ("2.20.0", REPLAY, "known-fault", "2.40.0"),
+        ("2.5.0", REPLAY, "fail", None),
+        ("2.56.1", (REPLAY[0], "SAC differs from its twin at initial weights"), "fail", None),
+        # Fixed in 2.43.0, so its return is news, also where 2.40.0 is the nearest tested version.
+        ("2.41.0", SAMPLING, "known-fault", "2.40.0"),
+        ("2.45.0", SAMPLING, "fail", None),
+        ("2.56.1", SAMPLING, "fail", None),
+        # It came with 2.55.0.
+        ("2.54.1", NO_EVENTS, "fail", None),
+        ("2.62.0", NO_EVENTS, "known-fault", "2.61.0"),
+    ],
+)
+def test_an_untested_ray_borrows_from_its_neighbours(ray, failure, verdict, known_on):
+    found = settled(ray, *failure)
+    assert found.verdict == verdict
+    assert found.details.get(NOT_SEEN_BEFORE, "").partition("known on ")[2] == (known_on or "")
+    assert bool(found.cause and found.fix) is (verdict == "known-fault")
+
+
+@pytest.mark.parametrize(
+    ("ray", "strict", "verdict"),
+    [("2.56.1", False, "pass"), ("2.56.1", True, "fail"), ("2.61.0", False, "fail")],
+)
+def test_a_pass_contradicts_only_a_tested_version(ray, strict, verdict):
+    assert settled(ray, NO_EVENTS[0], "Fine.", "pass", strict).verdict == verdict
+
+
+def test_strict_borrows_nothing():
+    assert settled("2.56.1", *REPLAY, strict=True).verdict == "fail"
+
+
+def test_a_new_refusal_gets_advice_that_a_user_can_follow():
+    found = settled("2.56.1", "test_default_model[PPO-vector]", "No.", "unsupported")
+    assert (found.verdict, "2.49.2 or 2.61.0" in found.fix) == ("fail", True)
+    assert "expectations" not in found.fix
+
+
+def test_a_file_that_names_no_tested_versions_applies_as_written(load):
+    assert applicable(load(ENTRY), {"ray": "2.49.0"}) == []
+
+
+def test_the_tested_versions_are_those_of_the_cells():
+    pinned = re.findall(r"ray\[[a-z,]+\]==(\S+)", (paths.DATA / "tox.ini").read_text())
+    assert set(pinned) == set(map(str, SHIPPED[0].tested))

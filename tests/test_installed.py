@@ -7,6 +7,8 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
+import venv
 from pathlib import Path
 
 import pytest
@@ -123,6 +125,28 @@ def test_a_planted_fault_of_each_kind_is_caught(installed, example, tmp_path):
     assert (changes.returncode, kinds.count("newly failing")) == (1, 3)
     assert run(command, "report", "old.json", "new.json", "-o", "site", cwd=folder).returncode == 0
     assert "test_command_logs[reinforce]" in (folder / "site" / "index.html").read_text()
+
+
+def test_the_examples_gate_fails_for_an_upgrade_that_removes_ray(installed, example, tmp_path):
+    """The workflow's own lines, but for the old stack's run, which the fixture has made."""
+    folder = shutil.copytree(example, tmp_path / "upgrade")
+    (folder / "results").mkdir()
+    (folder / "old.json").rename(folder / "results/old.json")
+    venv.create(folder / ".new", symlinks=True)
+    (site,) = (folder / ".new").glob("lib/*/site-packages")
+    for package in Path(sysconfig.get_path("purelib")).iterdir():
+        if not re.fullmatch(r"ray(-.*)?", package.name):
+            (site / package.name).symlink_to(package)
+    workflow = (folder / ".github/workflows/upgrade.yml").read_text()
+    lines = re.findall(
+        r"(?m)^ +(?:- run: )?(rlconform (?:check .* \.new|report|diff) .*)", workflow
+    )
+    assert len(lines) == 3
+    script = "\n".join([f'PATH="{installed}:$PATH"', *lines])
+    done = run("bash", "-e", "-c", script, cwd=folder)
+    assert done.returncode == 2, done.stdout
+    assert "test_training_repeats[PPO-camera]: ray is not installed" in done.stdout
+    assert "--allow-lost" in done.stderr
 
 
 @pytest.mark.slow

@@ -145,3 +145,46 @@ def test_an_unrelated_run_loads_nothing_of_ours(run_pytest, tmp_path):
     done = run_pytest("-q", cwd=tmp_path)
     assert done.returncode == 0
     assert "rlconform" not in done.stdout
+
+
+OUTSIDE_CASES = """
+import pytest
+
+@pytest.fixture
+def absent():
+    pytest.importorskip("no_such_module")
+
+def test_skips(lab):
+    pytest.skip("not today")
+
+@pytest.mark.skip(reason="marked")
+def test_is_marked(lab): ...
+
+def test_lacks_a_module(absent, lab): ...
+
+def test_asserts(lab):
+    assert 1 + 1 == 3, "sums"
+
+def test_fails(lab):
+    pytest.fail("by hand")
+
+def test_raises(lab):
+    raise KeyError("ours")
+"""
+
+
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_skips_and_assertions_reach_the_result_file(run_pytest, tmp_path, workers):
+    (tmp_path / "test_own.py").write_text(OUTSIDE_CASES)
+    run_pytest("-p", "rlconform.plugin", "-n", workers, "--rl-results=out.json", cwd=tmp_path)
+    cases = {c.name: c for c in read_results(tmp_path / "out.json").cases.values()}
+    for name, verdict, text in [
+        ("test_skips", "not-run", "not today"),
+        ("test_is_marked", "not-run", "marked"),
+        ("test_lacks_a_module", "not-run", "no_such_module"),
+        ("test_asserts", "fail", "sums"),
+        ("test_fails", "fail", "by hand"),
+        ("test_raises", "crash", "KeyError"),
+    ]:
+        assert (cases[name].verdict, text in cases[name].message) == (verdict, True), name
+    assert cases["test_asserts"].details["raised at"].endswith("test_own.py:17")

@@ -118,6 +118,8 @@ def test_settings_reach_the_recipe_and_a_wrong_one_is_named(project, warm_lab):
     assert (recipe["runners"], recipe["config"]["lr"]) == (1, 0.1)
     assert recipe["config"]["_model_config"] == {"fcnet_hiddens": [8]}
     assert "seed" not in recipe["config"]
+    usual = project(CONFIG.replace("num_env_runners = 1, ", "")).trainings["PPO-pole"]
+    assert training_recipe(warm_lab, usual)["runners"] == 2
     wrong = project(CONFIG.replace("lr =", "gama =")).trainings["PPO-pole"]
     with pytest.raises(InputError, match="did you mean 'gamma'"):
         training_recipe(warm_lab, wrong)

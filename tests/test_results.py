@@ -1,4 +1,4 @@
-"""`report`, `diff` and the search behind `bisect`."""
+"""The result file, `report` and the search behind `bisect`."""
 
 import json
 import os
@@ -32,63 +32,9 @@ def write(tmp_path):
     return to_file
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "status", "heading"),
-    [
-        (["pass"], ["fail"], 1, "newly failing"),
-        (["pass"], ["known-fault", "fail"], 1, "newly failing"),
-        (["pass"], ["unsupported"], 1, "newly failing"),
-        (["known-fault", "fail"], ["crash"], 1, "newly failing"),
-        (["known-fault", "fail"], ["pass"], 0, "fixed"),
-        (["known-fault", "fail"], ["fail", "pass"], 0, "fixed"),
-        (["known-fault", "fail"], ["known-fault", "crash"], 0, "failing in another way"),
-        (["pass"], ["not-run"], 0, "no longer run"),
-        (["not-run"], ["known-fault", "fail"], 0, "newly run, and failing"),
-    ],
-)
-def test_diff(cli, write, old, new, status, heading):
-    steady = case("m/f::steady", "pass")
-    files = [write(n, steady, case("m/f::x", *v)) for n, v in (("old", old), ("new", new))]
-    found, printed, _ = cli("diff", *files)
-    assert found == status
-    assert f"{heading} (1)" in printed
-
-
-def test_diff_shows_models_and_tags_and_forgives_a_race(cli, write):
-    def cases(model, tags, *race):
-        seen = {"model": model, "parameters": 1000, "encoders": {"obs": "CNN"}}
-        yield case("m/f::m", "pass", observed=seen)
-        yield case("e/f::e", "pass", observed={"tags": tags})
-        yield case("r/f::r", *race, intermittent=True)
-
-    old = write("old", *cases("Vision", ["a", "b"], "pass"))
-    new = write("new", *cases("Module", ["b", "c"], "known-fault", "fail"))
-    status, answer, _ = cli("diff", old, new, "--json")
-    tags, model, race = answer["changes"]
-    assert (status, race["kind"]) == (0, "intermittent in both")
-    assert (tags["removed"], tags["added"]) == (["a"], ["c"])
-    assert model["text"] == "Vision (CNN; 1,000 parameters) -> Module (CNN; 1,000 parameters)"
-
-
-def timed(ratio, margin=1.01, hardware="one"):
-    speed = Speed(ratio, ratio / margin, ratio * margin, 1, 1, 1, 1, 6, hardware)
+def timed(ratio, hardware="one"):
+    speed = Speed(ratio, ratio / 1.01, ratio * 1.01, 1, 1, 1, 1, 6, hardware)
     return case("benchmarks/f::forward", "pass", observed={"speed": vars(speed)})
-
-
-@pytest.mark.parametrize(
-    ("new", "status", "kinds"),
-    [
-        (timed(2.0), 0, []),
-        (timed(2.4), 1, ["slower"]),
-        (timed(1.5), 0, ["faster"]),
-        (timed(2.4, margin=1.5), 0, ["too noisy to say"]),
-        (timed(2.0, hardware="another"), 0, []),
-    ],
-)
-def test_diff_compares_ratios(cli, write, new, status, kinds):
-    found, answer, _ = cli("diff", write("old", timed(2.0)), write("new", new), "--json")
-    assert (found, [change["kind"] for change in answer["changes"]]) == (status, kinds)
-    assert bool(answer["warnings"]) is (new.observed["speed"]["hardware"] != "one")
 
 
 @pytest.mark.parametrize("speed", ["fast", {"ratio": 2}, vars(Speed(*[0] * 8, ""))])
@@ -96,12 +42,6 @@ def test_a_damaged_ratio_is_refused(cli, write, speed):
     file = write("cell", case("b/f::x", "pass", observed={"speed": speed}))
     status, _, error = cli("diff", file, file)
     assert (status, "a damaged result file" in error) == (2, True)
-
-
-def test_diff_needs_evidence(cli, write):
-    old = write("old", case("m/f::x", "pass"))
-    assert cli("diff", old, write("other", case("m/f::y", "pass")))[0] == 2
-    assert cli("diff", old, write("cut", case("m/f::x", "pass"), complete=False))[0] == 2
 
 
 @pytest.mark.parametrize(

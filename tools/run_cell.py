@@ -42,7 +42,8 @@ def main(words: list[str]) -> int:
         options = ["suites/benchmarks", "--benchmark-columns=median,iqr,ops,rounds"]
         options.append(f"--rl-results=results/{name}.json")
     rest = [word for word in words if word != "--bench"]
-    return subprocess.call([python, "-m", "pytest", f"--rl-python={target}", *options, *rest])
+    pytest = [str(python), "-m", "pytest", f"--rl-python={target}", "--rl-strict"]
+    return subprocess.call([*pytest, *options, *rest])
 
 
 if __name__ == "__main__":

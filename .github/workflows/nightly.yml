@@ -31,7 +31,10 @@ jobs:
         cell: ${{ fromJSON(needs.list.outputs.cells) }}
     steps:
       - uses: actions/checkout@v4
+      - uses: ./.github/actions/make-room
       - uses: astral-sh/setup-uv@v6
+        with:
+          enable-cache: false  # it would hold torch's CUDA libraries
       - run: uv python install 3.8 3.11 3.13
       - name: Let probes have network namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
@@ -48,7 +51,10 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+      - uses: ./.github/actions/make-room
       - uses: astral-sh/setup-uv@v6
+        with:
+          enable-cache: false
       - run: uv python install 3.11
       - run: uvx --with tox-uv tox -e ray26,ray240,bench -- --bench
       - name: Hold the newest releases against the default stack
@@ -70,7 +76,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: sudo apt-get install -y strace && sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: sudo apt-get update && sudo apt-get install -y strace && sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make slow
 
   cuda:
@@ -113,13 +119,6 @@ jobs:
     needs: [list, cell, bench, cuda, platform]
     if: always()
     runs-on: ubuntu-latest
-    permissions:
-      contents: read
-      pages: write
-      id-token: write
-    environment:
-      name: github-pages
-      url: ${{ steps.pages.outputs.page_url }}
     steps:
       - uses: actions/checkout@v4
       - uses: astral-sh/setup-uv@v6
@@ -138,5 +137,18 @@ jobs:
       - uses: actions/upload-pages-artifact@v3
         with:
           path: site
+
+  # A workflow's token cannot switch Pages on. First choose Settings > Pages > Source: GitHub Actions.
+  publish:
+    needs: report
+    if: always() && needs.report.result == 'success' && vars.RLCONFORM_PAGES == 'true'
+    runs-on: ubuntu-latest
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.pages.outputs.page_url }}
+    steps:
       - id: pages
         uses: actions/deploy-pages@v4

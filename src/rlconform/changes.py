@@ -1,11 +1,14 @@
-"""What differs between two runs of the suites."""
+"""What differs between two runs of the suites, and what each difference means for an upgrade."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import StrEnum
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum, StrEnum
 
+from rlconform.case_patterns import any_of
+from rlconform.expectations import title_of
 from rlconform.results import CaseResult, Results
-from rlconform.speed.ratios import Trend, describe_change, trend
+from rlconform.retired import why_retired
+from rlconform.speed.ratios import Speed, Trend, describe_change, trend
 from rlconform.verdict import Verdict
 
 _TAGS_SHOWN = 3
@@ -18,11 +21,22 @@ class Kind(StrEnum):
     RACE = "intermittent in both"
     NEW = "newly run, and failing"
     LOST = "no longer run"
+    ALLOWED = "no longer run, as allowed"
+    RETIRED = "retired by rlconform"
+    PROBLEM = "problems of a run"
     MODEL = "models changed"
     TAGS = "TensorBoard tags changed"
     SLOWER = "slower"
     FASTER = "faster"
     NOISY = "too noisy to say"
+
+
+class Status(IntEnum):
+    """The exit status that a change calls for."""
+
+    HARMLESS = 0
+    REGRESSED = 1
+    UNANSWERED = 2
 
 
 @dataclass(frozen=True)
@@ -32,44 +46,113 @@ class Change:
     text: str
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
+    status: Status = Status.HARMLESS
 
 
-def compare(old: Results, new: Results) -> list[Change]:
-    changes = []
-    before, after = old.ran(), new.ran()
-    old_speeds, new_speeds = old.speeds(), new.speeds()
-    timed = old_speeds.keys() & new_speeds.keys()
-    for case in sorted(timed):
-        was, now_takes = old_speeds[case], new_speeds[case]
-        if (found := trend(was, now_takes)) is not Trend.UNCHANGED:
-            changes.append(Change(Kind(found), case, describe_change(was, now_takes)))
-    for case in sorted((before | after) - timed):
-        if case not in after:
-            reason = new.cases[case].message if case in new.cases else "the case is absent"
-            changes.append(Change(Kind.LOST, case, reason))
-        elif case not in before:
-            if (now := new.cases[case]).found is not Verdict.PASS:
-                kind = Kind.REGRESSION if now.verdict.is_red else Kind.NEW
-                changes.append(Change(kind, case, now.message))
-        else:
-            changes += _verdict_change(old.cases[case], new.cases[case])
-            changes += _observed_changes(old.cases[case], new.cases[case])
+def compare(old: Results, new: Results, allow_lost: Sequence[str] = ()) -> list[Change]:
+    """`allow_lost` holds patterns of the cases that may stop running."""
+    changes = list(_problems(old, new))
+    allowed = any_of(allow_lost)
+    for case in sorted(old.cases | new.cases):
+        for change in _case_changes(old.cases.get(case), new.cases.get(case), old.adapter):
+            if change.kind is Kind.LOST and allowed.fullmatch(case):
+                change = replace(change, kind=Kind.ALLOWED, status=Status.HARMLESS)
+            changes.append(change)
     return changes
 
 
+def missing_evidence(old: Results, new: Results) -> str | None:
+    """Why the two runs cannot show that nothing broke, whatever their cases say."""
+    shared = old.ran() & new.ran()
+    if not shared:
+        return "no case ran in both files, so there is nothing to compare"
+    for name, results in (("new", new), ("old", old)):
+        if not results.complete:
+            return f"the {name} file is from an interrupted run, which may hide a regression"
+    if not any(new.cases[case].found is Verdict.PASS for case in shared):
+        return "none of the cases that both runs share passes, so nothing is shown to work"
+    return None
+
+
+def _problems(old: Results, new: Results) -> Iterator[Change]:
+    for problem in old.problems:
+        yield Change(Kind.PROBLEM, "old run", problem, status=Status.UNANSWERED)
+    for problem in new.problems:
+        status = Status.UNANSWERED if problem in old.problems else Status.REGRESSED
+        yield Change(Kind.PROBLEM, "new run", problem, status=status)
+
+
+def _case_changes(old: CaseResult | None, new: CaseResult | None, adapter: str) -> Iterator[Change]:
+    if old is None or _is_not_run(old):
+        if new and new.verdict.is_red and not (old and old.verdict.is_red and _is_not_run(new)):
+            yield Change(Kind.REGRESSION, new.id, new.message, status=Status.REGRESSED)
+        elif new and new.verdict.is_red:  # --require has failed it in both runs
+            yield Change(Kind.LOST, new.id, new.message, status=Status.UNANSWERED)
+        elif new and new.found not in (Verdict.PASS, Verdict.NOT_RUN):
+            yield Change(Kind.NEW, new.id, new.message)
+    elif new is None:
+        if why := why_retired(old.id, adapter):
+            yield Change(Kind.RETIRED, old.id, why)
+        else:
+            yield Change(Kind.LOST, old.id, "the case is absent", status=Status.UNANSWERED)
+    elif _is_not_run(new):
+        yield _no_longer_run(old, new)
+    else:
+        yield from _speed_change(old, new)
+        yield from _verdict_change(old, new)
+        yield from _observed_changes(old, new)
+
+
+def _is_not_run(case: CaseResult) -> bool:
+    """A benchmark that was too noisy for its baseline has still been measured."""
+    return case.found is Verdict.NOT_RUN and "speed" not in case.observed
+
+
+def _no_longer_run(old: CaseResult, new: CaseResult) -> Change:
+    if new.verdict.is_red:
+        return Change(Kind.REGRESSION, new.id, new.message, status=Status.REGRESSED)
+    if new.observed.get("repeats") is False:  # two seeds were compared, and one does not repeat
+        if "repeats" not in old.observed:
+            why = "the old run did not check that one seed repeats, so it had no evidence either"
+            return Change(Kind.RETIRED, new.id, why)
+        if old.intermittent and new.intermittent:
+            return Change(Kind.RACE, new.id, new.message)
+    return Change(Kind.LOST, new.id, new.message, status=Status.UNANSWERED)
+
+
+def _speed_change(old: CaseResult, new: CaseResult) -> Iterator[Change]:
+    was, now = Speed.within(old.observed), Speed.within(new.observed)
+    if was and now and (found := trend(was, now)) is not Trend.UNCHANGED:
+        status = Status.REGRESSED if found is Trend.SLOWER else Status.HARMLESS
+        yield Change(Kind(found), new.id, describe_change(was, now), status=status)
+    elif was and not now and new.found is Verdict.PASS:
+        text = "it was timed in the old run, and not in the new one"
+        yield Change(Kind.LOST, new.id, text, status=Status.UNANSWERED)
+
+
+def _outcome(case: CaseResult) -> tuple[object, ...]:
+    return case.found, case.observed.get("reading")
+
+
 def _verdict_change(old: CaseResult, new: CaseResult) -> Iterator[Change]:
-    """Goes by what the checks found, so that an expectation hides nothing."""
-    if old.found is new.found and old.observed.get("reading") == new.observed.get("reading"):
+    """Goes by what the checks found as well as by the verdict, so an expectation hides nothing."""
+    newly_red = new.verdict.is_red and not old.verdict.is_red
+    both_known = old.verdict is new.verdict is Verdict.KNOWN_FAULT
+    other_fault = both_known and title_of(old.cause) != title_of(new.cause)
+    unchanged = _outcome(old) == _outcome(new) or new.found is Verdict.NOT_RUN
+    if unchanged and not (newly_red or other_fault):
         return
     if old.intermittent and new.intermittent and not new.verdict.is_red:
         kind = Kind.RACE
-    elif new.found is Verdict.PASS:
+    elif new.found is Verdict.PASS and old.found is not Verdict.PASS:
         kind = Kind.FIXED
-    elif old.found is Verdict.PASS or (new.verdict.is_red and not old.verdict.is_red):
+    elif old.found is Verdict.PASS or newly_red:
         kind = Kind.REGRESSION
     else:
         kind = Kind.OTHER_FAILURE
-    yield Change(kind, new.id, f"{old.verdict.label} -> {new.verdict.label}. {new.message}")
+    status = Status.REGRESSED if kind is Kind.REGRESSION or new.verdict.is_red else Status.HARMLESS
+    text = f"{old.verdict.label} -> {new.verdict.label}. {new.message}"
+    yield Change(kind, new.id, text, status=status)
 
 
 def _model(case: CaseResult) -> str:

@@ -53,6 +53,8 @@ class Options:
     allow_network: bool = False
     #: Let Ray start each worker as a new interpreter, and not from the probe's nursery.
     cold: bool = False
+    #: The seconds after which a training is cut short.
+    patience: float = 90
 
 
 def ray_containment(scratch: Path, environment: Mapping[str, str]) -> dict[str, str]:
@@ -91,6 +93,7 @@ def probe_variables(scratch: Path, options: Options) -> dict[str, str]:
         "TORCHINDUCTOR_CACHE_DIR": str(paths.cache_dir("inductor")),
         "TORCHINDUCTOR_COMPILE_THREADS": "1",
         "RLCONFORM_ALLOW_NETWORK": "1" if options.allow_network else "",
+        "RLCONFORM_PATIENCE": str(options.patience),
         "RLCONFORM_COLD": "1" if options.cold else "",
     }
 

@@ -1,7 +1,7 @@
 """Known library faults and refusals, and what they make of a case's judgement."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,9 @@ from typing import Any
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
 
+from rlconform.case_patterns import any_of, expand
 from rlconform.errors import InputError
 from rlconform.tables import check_table, read_toml, strings
 from rlconform.verdict import Judgement, Verdict
@@ -22,21 +24,13 @@ _KEYS: dict[str, type] = {
     "versions": dict,
     "intermittent": bool,
 }
-_BRACES = re.compile(r"\{([^{}]*)\}")
-
-
-def expand(pattern: str) -> list[str]:
-    """`{a,b}` gives one pattern for each choice."""
-    if not (found := _BRACES.search(pattern)):
-        return [pattern]
-    head, tail = pattern[: found.start()], pattern[found.end() :]
-    return [full for choice in found[1].split(",") for full in expand(head + choice.strip() + tail)]
-
-
-def _compiled(patterns: Iterable[str]) -> re.Pattern[str]:
-    """Only `*` is special, and a pattern may leave out the case's file."""
-    choices = "|".join(".*".join(map(re.escape, p.split("*"))) for p in patterns)
-    return re.compile(f"(?:.*::)?(?:{choices})")
+_ADD_AN_ENTRY = "If the refusal is intended, add an [[unsupported]] entry to the expectations."
+_NEW_REFUSAL = (
+    "The nearest tested versions of Ray do not refuse this. Follow the error's advice, or use one "
+    "of those: {}."
+)
+#: The label of the detail that marks a fault as known from other versions only.
+NOT_SEEN_BEFORE = "not seen before"
 
 
 @dataclass(frozen=True)
@@ -53,6 +47,16 @@ class Expectation:
     fix: str
     link: str
     intermittent: bool
+    #: The versions of Ray on which the entry's file was tried. Empty where the file names none.
+    tested: tuple[Version, ...] = ()
+    #: Where the target's Ray is untested: the nearest tested versions that have this fault.
+    known_on: tuple[Version, ...] = ()
+    #: On an untested Ray, the entry explains a failure and does not demand one.
+    untested: bool = False
+
+    @property
+    def title(self) -> str:
+        return title_of(self.reason)
 
     def holds_for(self, installed: Mapping[str, str]) -> bool:
         return not any(name in installed for name in self.without) and all(
@@ -61,16 +65,31 @@ class Expectation:
             for name, choices in self.versions.items()
         )
 
+    def carries_over(self, tested: Version, installed: Mapping[str, str]) -> bool:
+        """Whether the fault is known on `tested`, and may also be in the installed Ray.
+
+        A range's end that is no tested version was found by bisection, and so is not crossed.
+        """
+        return self.holds_for({**installed, "ray": str(tested)}) and any(
+            choice.contains(tested, prereleases=True)
+            and all(
+                end.contains(installed["ray"], prereleases=True)
+                or end.version in map(str, self.tested)
+                for end in choice
+            )
+            for choice in self.versions.get("ray", ())
+        )
+
     @cached_property
     def _patterns(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
-        return _compiled(self.cases), _compiled(self.exceptions)
+        return any_of(self.cases), any_of(self.exceptions)
 
     def covers(self, case: str) -> bool:
         wanted, excepted = self._patterns
         return bool(wanted.fullmatch(case) and not excepted.fullmatch(case))
 
     def unmatched(self, cases: Sequence[str]) -> list[str]:
-        return [p for p in self.cases if not any(map(_compiled([p]).fullmatch, cases))]
+        return [p for p in self.cases if not any(map(any_of([p]).fullmatch, cases))]
 
     def explains(self, judgement: Judgement) -> bool:
         refusal = judgement.verdict is Verdict.UNSUPPORTED
@@ -79,15 +98,52 @@ class Expectation:
         return bool(self.match.search(judgement.text()))
 
 
+def title_of(reason: str) -> str:
+    """Entries whose reasons begin with the same sentence describe one fault."""
+    return reason.partition(". ")[0].rstrip(".") + "."
+
+
+def nearest_tested(entries: Sequence[Expectation], installed: Mapping[str, str]) -> list[Version]:
+    """The tested versions on either side of the installed Ray. None if it is tested itself."""
+    try:
+        ray = Version(Version(installed["ray"]).public)
+    except (KeyError, InvalidVersion):
+        return []
+    tested = sorted({version for entry in entries for version in entry.tested})
+    if ray in tested:
+        return []
+    return [v for v in tested if v < ray][-1:] + [v for v in tested if v > ray][:1]
+
+
+def applicable(
+    entries: Sequence[Expectation], installed: Mapping[str, str], *, strict: bool = False
+) -> list[Expectation]:
+    """The entries that hold for a target. An untested Ray gets those of its neighbours too."""
+    if strict or not (neighbours := nearest_tested(entries, installed)):
+        return [entry for entry in entries if entry.holds_for(installed)]
+    found = []
+    for entry in entries:
+        known_on = tuple(v for v in neighbours if entry.carries_over(v, installed))
+        if known_on or entry.holds_for(installed):
+            found.append(replace(entry, known_on=known_on, untested=True))
+    return found
+
+
 def load_expectations(path: Path) -> list[Expectation]:
     document = read_toml(path)
     if isinstance(version := document.get("format"), int) and version > FORMAT:
         raise InputError(f"{path}: format {version} is newer than this rlconform reads; upgrade it")
-    check_table(str(path), document, {"format": int, **dict.fromkeys(_SECTIONS, list)})
+    keys = {"format": int, "tested_ray": list, **dict.fromkeys(_SECTIONS, list)}
+    check_table(str(path), document, keys)
+    try:
+        tested = tuple(map(Version, strings(f"{path}: tested_ray", document.get("tested_ray", []))))
+    except InvalidVersion as error:
+        raise InputError(f"{path}: tested_ray: {error}") from None
     entries: dict[str, Expectation] = {}
     for section, verdict in _SECTIONS.items():
         for number, table in enumerate(document.get(section, []), 1):
             entry = _entry(f"{path}, [[{section}]] number {number}", table, verdict)
+            entry = replace(entry, tested=tested)
             if entries.setdefault(entry.id, entry) is not entry:
                 raise InputError(f"{path}: the id {entry.id!r} is used twice")
     return list(entries.values())
@@ -124,27 +180,38 @@ def _entry(where: str, table: Any, verdict: Verdict) -> Expectation:
 
 
 def settle(
-    case: str, judgement: Judgement, expectations: Sequence[Expectation]
+    case: str,
+    judgement: Judgement,
+    expectations: Sequence[Expectation],
+    nearest: Sequence[Version] = (),
 ) -> tuple[Judgement, Expectation | None]:
-    """The final judgement, and the entry behind it. `expectations` hold for the target."""
+    """The final judgement, and the entry behind it.
+
+    `expectations` hold for the target. `nearest` holds the tested versions beside an untested Ray.
+    """
     if judgement.verdict is Verdict.NOT_RUN:
         return judgement, None
     passed = judgement.verdict is Verdict.PASS
     covering = [entry for entry in expectations if entry.covers(case)]
     explaining = [entry for entry in covering if not passed and entry.explains(judgement)]
     for entry in covering:
-        if entry not in explaining and not entry.intermittent:
+        if entry not in explaining and not (entry.intermittent or entry.untested):
             return _contradicted(judgement, entry), None
     if explaining:
-        entry = explaining[0]
-        known = {"cause": entry.reason, "fix": entry.fix or judgement.fix}
-        return replace(
-            judgement, verdict=entry.verdict, cause=known["cause"], fix=known["fix"]
-        ), entry
+        return _explained(judgement, explaining[0]), explaining[0]
     if judgement.verdict is Verdict.UNSUPPORTED:
-        fix = "If the refusal is intended, add an [[unsupported]] entry to the expectations."
+        fix = _NEW_REFUSAL.format(" or ".join(map(str, nearest))) if nearest else _ADD_AN_ENTRY
         return replace(judgement, verdict=Verdict.FAIL, fix=fix), None
     return judgement, None
+
+
+def _explained(judgement: Judgement, entry: Expectation) -> Judgement:
+    details = dict(judgement.details)
+    if entry.known_on:
+        known_on = " and ".join(map(str, entry.known_on))
+        details[NOT_SEEN_BEFORE] = f"on this version of Ray; it is known on {known_on}"
+    fix = entry.fix or judgement.fix
+    return replace(judgement, verdict=entry.verdict, cause=entry.reason, fix=fix, details=details)
 
 
 def _contradicted(judgement: Judgement, entry: Expectation) -> Judgement:

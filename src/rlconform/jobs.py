@@ -31,6 +31,14 @@ def training(recipe: Facts, device: str = "cpu") -> Job:
     return Job("training.trace", {"recipe": recipe, "device": device, "seed": SEED})
 
 
+def training_in_tune(recipe: Facts) -> Job:
+    return Job("training.trace_in_tune", {"recipe": recipe, "seed": SEED})
+
+
+def reservation(recipe: Facts) -> Job:
+    return Job("reservation.count", {"recipe": recipe})
+
+
 def logging(recipe: Facts, via: str) -> Job:
     """`via` is "tune" or "train"."""
     arguments = {"via": via, "iterations": ITERATIONS, "late_metric": LATE_METRIC}

@@ -4,17 +4,22 @@ import contextlib
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from rlconform import paths
 from rlconform.checks.errors import judge_error
 from rlconform.client import Options, Probe
+from rlconform.hash_seeds import more_seeds, twin_seeds
 from rlconform.target import Target
 from rlconform.verdict import Decided, Facts, not_run
 
 DEFAULT_TIMEOUT = 300.0
+#: The agents and policies of the multi-agent cases, which the warm twins order differently.
+PLAYERS = ("left", "right")
+#: The part of a run's time limit that one spell of training may take.
+_PATIENCE = 0.3
 
 
 @dataclass(frozen=True)
@@ -59,12 +64,27 @@ class Lab:
         return self._keep(self._receive(probe))
 
     def twins(self, job: Job, runs: int = 2) -> list[Facts]:
-        """The same job up to `runs` times, in turn in the two probes, until two runs differ."""
+        """The same job up to `runs` times, in turn in the two probes, until two runs differ.
+
+        Where both probes would walk a set of the job's names in one order, fresh probes with other
+        hash seeds follow.
+        """
         self.compared = job
         made = [self._numbered(job, 0)]
         while len(made) < runs and made[-1] == made[0]:
             made.append(self._numbered(job, len(made)))
+        if made[-1] == made[0]:
+            for seed in more_seeds(self.target.python, made[0].get("names", ()), self._hash_seeds):
+                made.append(self.alone(job, seed))
+                if made[-1] != made[0]:
+                    break
         return made
+
+    def alone(self, job: Job, hash_seed: int = 1) -> Facts:
+        """A run in a probe of its own, for a job that must not share a process with others."""
+        with contextlib.closing(self._start(hash_seed)) as probe:
+            probe.send(job.operation, job.arguments)
+            return self._keep(self._receive(probe))
 
     def each(self, jobs: Sequence[Job]) -> list[Facts]:
         """The first run of each job."""
@@ -90,8 +110,16 @@ class Lab:
         if twin in self._probes and not self._probes[twin].usable:
             self._probes.pop(twin).close()
         if twin not in self._probes:
-            self._probes[twin] = Probe(self.target.python, hash_seed=twin + 1, options=self.options)
+            self._probes[twin] = self._start(self._hash_seeds[twin % 2] + 100 * (twin // 2))
         return self._probes[twin]
+
+    @property
+    def _hash_seeds(self) -> tuple[int, int]:
+        return twin_seeds(self.target.python, PLAYERS)
+
+    def _start(self, hash_seed: int) -> Probe:
+        options = replace(self.options, patience=_PATIENCE * self.timeout)
+        return Probe(self.target.python, hash_seed=hash_seed, options=options)
 
     def _receive(self, probe: Probe) -> Facts:
         reply = probe.receive(self.timeout)

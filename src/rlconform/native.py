@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Callable, Sequence
@@ -102,7 +103,8 @@ def trace_ddpg(
                 problem = run.failure("The libtorch DDPG does not finish, but should")
                 raise Decided(Judgement(verdict, str(problem)))
             records = [Record.parse(line) for lane in lanes(run.trace) for line in lines(lane)]
+            places = re.findall(r"(?m)^weights on (\S+)$", run.box.tail())
         events = [{"stage": r.stage, "step": r.step, "tensors": r.values} for r in records]
-        runs.append({"seed": seed, "trace": events})
+        runs.append({"seed": seed, "trace": events, "asked_device": device, "weights_on": places})
     lab.facts += runs
     return runs

@@ -1,6 +1,9 @@
 """How to run each RLlib algorithm on a tiny budget, read from fixtures/recipes."""
 
+import copy
 import functools
+import itertools
+import operator
 import tomllib
 from typing import Any
 
@@ -27,12 +30,22 @@ _DEFAULTS: Facts = {
     "config": {},
     "models": {},
     "evaluation": {},
+    "multi_agent": {},
 }
 #: Two agents in rock-paper-scissors, as changes to a recipe.
 MULTI_AGENT: dict[str, Facts] = {
     "shared_policy": {"policies": ["shared"], "mapping": "multi_agent.shared_policy"},
     "policy_each": {"policies": ["left", "right"], "mapping": "multi_agent.own_policy"},
 }
+#: The tables of a recipes' file whose rows are cases.
+ROW_KINDS = (
+    "model_remedy",
+    "seed_remedy",
+    "tune_remedy",
+    "library_default",
+    "seed_default",
+    "resource_default",
+)
 #: Stands for the registry's algorithms where there is none, so that the run says why.
 _NO_REGISTRY = "RLlib"
 
@@ -99,29 +112,56 @@ def recipe(target: Target, algorithm: str, **changes: Any) -> Facts:
                 fix=f"Add [algorithms.{algorithm}] to fixtures/recipes/{adapter}.toml.",
             )
         )
-    found = _entry(_book(adapter), algorithm)
+    found = copy.deepcopy(merged(_entry(_book(adapter), algorithm), changes))
+    for path in found.pop("restores", ()):  # without our setting, the library's default applies
+        *tables, key = path.split(".")
+        del functools.reduce(operator.getitem, tables, found)[key]
     if reason := found.get("not_run"):
         raise not_run(algorithm, reason)
     target.require(*found["needs"])
     framework = "torch" if "torch" in target.versions else "tensorflow"
     target.require(*found.get("needs_with", {}).get(framework, ()))
-    return merged({"algorithm": algorithm, **found}, changes)
+    return {"algorithm": algorithm, **found}
 
 
 def multi_agent_recipe(target: Target, algorithm: str, layout: str) -> Facts:
-    return recipe(target, algorithm, env="multi_agent.RockPaperScissors", **MULTI_AGENT[layout])
+    return recipe(target, algorithm, **_multi_agent(recipe(target, algorithm), layout))
+
+
+def _multi_agent(single: Facts, layout: str) -> Facts:
+    """The changes that give a recipe two agents."""
+    env = {"env": "multi_agent.RockPaperScissors", "env_config": {"actions": single["actions"]}}
+    return {**env, "config": single["multi_agent"], **MULTI_AGENT[layout]}
 
 
 def remedy_cases(target: Target, kind: str) -> dict[str, Facts]:
-    """The rows of `[[model_remedy]]` or `[[seed_remedy]]`, one for each algorithm and space."""
-    rows = _book(target.rllib["adapter"]).get(kind, []) if "adapter" in target.rllib else []
-    return {
-        "-".join(filter(None, [algorithm, space, row["name"]])): {
-            "algorithm": algorithm,
-            "space": space,
-            "changes": row["changes"],
-        }
-        for row in rows
-        for algorithm in row["algorithms"]
-        for space in row.get("spaces", [""])
-    }
+    """The rows of one kind in the recipes' file, such as `[[seed_remedy]]`, by case ID."""
+    if "adapter" not in target.rllib:
+        return {}
+    book, cases = _book(target.rllib["adapter"]), {}
+    for row in book.get(kind, []):
+        names = [name for name in row["algorithms"] if name in algorithms(target)]
+        variants = itertools.product(names, row.get("spaces", [""]), row.get("layouts", [""]))
+        for algorithm, space, layout in variants:
+            agents = _multi_agent(_entry(book, algorithm), layout) if layout else {}
+            changes = merged(agents, row.get("changes", {}))
+            name = "-".join(filter(None, [algorithm, space, layout, row["name"]]))
+            cases[name] = row | {"algorithm": algorithm, "space": space, "changes": changes}
+    return cases
+
+
+def default_recipe(target: Target, row: Facts) -> Facts:
+    """The recipe of a row that runs a default of the library."""
+    plan = recipe(target, row["algorithm"], **row["changes"])
+    return merged(plan, {"config": plan["evaluation"]}) if row.get("evaluates") else plan
+
+
+def flattening_algorithms(target: Target) -> list[str]:
+    """The online algorithms that flatten observations only when they are told to."""
+    if "adapter" not in target.rllib:
+        return []
+    book = _book(target.rllib["adapter"])
+    online = algorithms(target, online_only=True)
+    return [
+        name for name in online if name in book["algorithms"] and _entry(book, name)["flattening"]
+    ]

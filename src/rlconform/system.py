@@ -60,28 +60,40 @@ def processor() -> str:
 
 
 def enter_loopback_namespace() -> bool:
-    """Leave this process with loopback as its only network. False if the kernel refuses."""
+    """Leave this process with loopback as its only network. False, and no change, if refused.
+
+    Ubuntu 24.04 grants the namespace and then refuses to set it up, and there is no way back out.
+    So a child tries first. Call this only while the process has one thread.
+    """
     if sys.platform != "linux":
         return False
+    if (child := os.fork()) == 0:
+        try:
+            _enter_loopback_namespace()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    if os.waitpid(child, 0)[1]:
+        return False
+    _enter_loopback_namespace()
+    return True
+
+
+def _enter_loopback_namespace() -> None:
+    assert sys.platform == "linux"
     import fcntl
 
-    libc = ctypes.CDLL(None)
+    libc = ctypes.CDLL(None, use_errno=True)
     user, group = os.getuid(), os.getgid()
-    try:
-        if libc.unshare(_NEW_NET | _NEW_UTS) != 0:
-            if libc.unshare(_NEW_USER | _NEW_NET | _NEW_UTS) != 0:
-                return False
-            Path("/proc/self/setgroups").write_text("deny")
-            Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
-            Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
-        with socket.socket() as handle:
-            fcntl.ioctl(
-                handle, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP_AND_RUNNING)
-            )
-        socket.sethostname("localhost")
-    except OSError:
-        return False
-    return True
+    if libc.unshare(_NEW_NET | _NEW_UTS) != 0:
+        if libc.unshare(_NEW_USER | _NEW_NET | _NEW_UTS) != 0:
+            raise OSError(ctypes.get_errno(), "the kernel refuses a network namespace")
+        Path("/proc/self/setgroups").write_text("deny")
+        Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
+        Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP_AND_RUNNING))
+    socket.sethostname("localhost")
 
 
 def allows_namespaces() -> bool:

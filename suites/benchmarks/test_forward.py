@@ -18,6 +18,7 @@ pytestmark = [
 ]
 
 
+@pytest.mark.control
 @networks
 @pytest.mark.parametrize("trainer", ["DDPG", "TD3", "SAC", "A2C", "PPO"])
 def test_trainer_forward(lab, bench, trainer, network, mode, batch, device):
@@ -27,6 +28,7 @@ def test_trainer_forward(lab, bench, trainer, network, mode, batch, device):
     conclude(bench(f"{trainer}'s {network}", job))
 
 
+@pytest.mark.control
 @networks
 def test_libtorch_forward(lab, bench, network, mode, batch, device):
     blocks = forward_blocks(lab, network, mode, batch, device)

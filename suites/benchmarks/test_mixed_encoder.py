@@ -10,6 +10,7 @@ from rlconform.verdict import conclude, not_run
 REFERENCES = {"floor": "its floor", "ComplexInputNetwork": "ComplexInputNetwork with its layers"}
 
 
+@pytest.mark.control
 @pytest.mark.parametrize("batch", [1, 32])
 @pytest.mark.parametrize("against", REFERENCES)
 def test_mixed_encoder(lab, bench, against, batch):

@@ -7,29 +7,30 @@ embedded. Changing any one leaf changes the output.
 import pytest
 
 from rlconform import jobs
-from rlconform.checks.models import check_model
+from rlconform.checks.models import check_model, has_image
 from rlconform.recipes import recipe
 from rlconform.verdict import conclude
 
 SPACES = jobs.spaces()
-spaces = pytest.mark.parametrize("space", SPACES)
+#: An image that is flattened on request is no fault. But for an image in a container flattening is
+#: all that RLlib offers, and one such space shows it.
+TO_FLATTEN = [name for name, space in SPACES.items() if not has_image(space)]
+TO_FLATTEN.append("dict_image_vector")
 
 
 def examined(lab, name, space, flatten=False):
     plan = recipe(lab.target, name)
-    train = space in plan.get(
-        "flattened_trains_on" if flatten and plan["flattening"] else "trains_on", SPACES
-    )
-    (facts,) = lab.each([jobs.model(plan, SPACES[space], flatten=flatten, train=train)])
+    train = space in plan.get("flattened_trains_on" if flatten else "trains_on", SPACES)
+    facts = lab.run(jobs.model(plan, SPACES[space], flatten=flatten, train=train))
     return check_model(name, facts)
 
 
-@spaces
+@pytest.mark.parametrize("space", SPACES)
 def test_default_model(lab, online_algorithm, space):
     conclude(examined(lab, online_algorithm, space))
 
 
-@spaces
-def test_flattened_model(lab, online_algorithm, space):
+@pytest.mark.parametrize("space", TO_FLATTEN)
+def test_flattened_model(lab, flattening_algorithm, space):
     """With the library's documented way to flatten observations."""
-    conclude(examined(lab, online_algorithm, space, flatten=True))
+    conclude(examined(lab, flattening_algorithm, space, flatten=True))

@@ -8,7 +8,7 @@ from rlconform.native import trace_ddpg
 from rlconform.verdict import conclude
 
 NAME = "The libtorch DDPG"
-pytestmark = pytest.mark.parametrize("device", ["cpu", "cuda"])
+pytestmark = [pytest.mark.control, pytest.mark.parametrize("device", ["cpu", "cuda"])]
 
 
 def test_libtorch_repeats(lab, device):
@@ -16,4 +16,5 @@ def test_libtorch_repeats(lab, device):
 
 
 def test_libtorch_follows_its_seed(lab, device):
-    conclude(check_other_seed(NAME, trace_ddpg(lab, device, [SEED, OTHER_SEED], ["deterministic"])))
+    one, twin, other = trace_ddpg(lab, device, [SEED, SEED, OTHER_SEED], ["deterministic"])
+    conclude(check_other_seed(NAME, [one, other], [one, twin]))

@@ -25,9 +25,10 @@ def test_training_repeats(lab, project_training):
 
 
 def test_training_follows_its_seed(lab, project_training):
-    job = jobs.training(training_recipe(lab, project_training))
+    plan = training_recipe(lab, project_training)
+    job = jobs.training(plan)
     runs = lab.each([job, job.but(seed=jobs.OTHER_SEED)])
-    conclude(check_other_seed(project_training.name, runs))
+    conclude(check_other_seed(project_training.name, runs, lab.twins(job, plan["runs"])))
 
 
 def test_command_repeats(lab, project_command):

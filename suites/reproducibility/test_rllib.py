@@ -11,9 +11,11 @@ from rlconform.checks.reproducibility import (
 from rlconform.recipes import MULTI_AGENT, multi_agent_recipe, recipe
 from rlconform.verdict import conclude
 
+#: The default of PPO, IMPALA and APPO.
 RUNNERS = 2
 devices = pytest.mark.parametrize("device", ["cpu", "cuda"])
-distributed = pytest.mark.parametrize("name", ["PPO", "IMPALA"])
+distributed = pytest.mark.parametrize("name", ["PPO", "IMPALA", "APPO"])
+replaying = pytest.mark.parametrize("name", ["DQN", "SAC"])
 layouts = pytest.mark.parametrize("layout", MULTI_AGENT)
 
 
@@ -21,9 +23,10 @@ def twins(lab, plan, device):
     return lab.twins(jobs.training(plan, device), plan["runs"])
 
 
-def two_seeds(lab, plan, device):
+def follows_its_seed(lab, plan, device):
     job = jobs.training(plan, device)
-    return lab.each([job, job.but(seed=jobs.OTHER_SEED)])
+    runs = lab.each([job, job.but(seed=jobs.OTHER_SEED)])
+    return check_other_seed(plan["algorithm"], runs, twins(lab, plan, device))
 
 
 @devices
@@ -33,7 +36,7 @@ def test_same_seed(lab, algorithm, device):
 
 @devices
 def test_other_seed(lab, algorithm, device):
-    conclude(check_other_seed(algorithm, two_seeds(lab, recipe(lab.target, algorithm), device)))
+    conclude(follows_its_seed(lab, recipe(lab.target, algorithm), device))
 
 
 @devices
@@ -54,7 +57,7 @@ def test_runner_streams(lab, name, device):
 @distributed
 def test_other_seed_with_runners(lab, name, device):
     plan = recipe(lab.target, name, runners=RUNNERS)
-    conclude(check_other_seed(name, two_seeds(lab, plan, device)))
+    conclude(follows_its_seed(lab, plan, device))
 
 
 @devices
@@ -68,7 +71,15 @@ def test_same_seed_multi_agent(lab, layout, device):
 @layouts
 def test_other_seed_multi_agent(lab, layout, device):
     plan = multi_agent_recipe(lab.target, "PPO", layout)
-    conclude(check_other_seed("PPO", two_seeds(lab, plan, device)))
+    conclude(follows_its_seed(lab, plan, device))
+
+
+@devices
+@layouts
+@replaying
+def test_same_seed_multi_agent_replay(lab, name, layout, device):
+    plan = multi_agent_recipe(lab.target, name, layout)
+    conclude(check_same_seed(name, twins(lab, plan, device)))
 
 
 @devices
@@ -76,3 +87,15 @@ def test_same_seed_with_remedy(lab, seed_remedy, device):
     name = seed_remedy["algorithm"]
     plan = recipe(lab.target, name, **seed_remedy["changes"])
     conclude(check_same_seed(name, twins(lab, plan, device)))
+
+
+@devices
+def test_other_seed_with_remedy(lab, seed_remedy, device):
+    plan = recipe(lab.target, seed_remedy["algorithm"], **seed_remedy["changes"])
+    conclude(follows_its_seed(lab, plan, device))
+
+
+def test_same_seed_with_remedy_in_tune(lab, tune_remedy):
+    name = tune_remedy["algorithm"]
+    plan = recipe(lab.target, name, **tune_remedy["changes"])
+    conclude(check_same_seed(name, lab.twins(jobs.training_in_tune(plan))))

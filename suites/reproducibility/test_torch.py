@@ -19,6 +19,7 @@ ENVIRONMENTS = {
 CHECKPOINT_STEP = 45
 
 pytestmark = [
+    pytest.mark.control,
     pytest.mark.parametrize(
         ("trainer", "env"), [(name, env) for name, envs in ENVIRONMENTS.items() for env in envs]
     ),
@@ -33,7 +34,8 @@ def test_trainer_repeats(lab, trainer, env, device):
 
 def test_trainer_follows_its_seed(lab, trainer, env, device):
     job = jobs.trainer(lab.target, trainer, env, device)
-    conclude(check_other_seed(trainer, lab.each([job, job.but(seed=jobs.OTHER_SEED)])))
+    runs = lab.each([job, job.but(seed=jobs.OTHER_SEED)])
+    conclude(check_other_seed(trainer, runs, lab.twins(job)))
 
 
 def test_trainer_resumes(lab, trainer, env, device):

@@ -10,8 +10,10 @@ from rlconform.checks.reproducibility import (
     check_resume,
     check_runner_streams,
     check_same_seed,
+    check_trains,
     first_difference,
 )
+from rlconform.checks.reservation import check_reservation
 from rlconform.repro.outcome import Reproduction
 
 
@@ -137,3 +139,48 @@ def test_observations():
 @pytest.mark.parametrize(("found", "verdict"), [("identical", "pass"), ("diverged", "fail")])
 def test_command(found, verdict):
     assert check_command_repeats("It", Reproduction(found, "So it is.")).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("runs", "twins", "verdict"),
+    [
+        ([GOOD, OTHER], [GOOD, GOOD], "pass"),
+        ([GOOD, OTHER], [GOOD, OTHER], "not-run"),
+        ([GOOD, OTHER], [GOOD, GOOD, OTHER], "not-run"),
+        ([GOOD, GOOD], [GOOD, OTHER], "fail"),
+    ],
+)
+def test_another_seed_shows_something_only_where_one_seed_repeats(runs, twins, verdict):
+    assert check_other_seed("It", runs, twins).verdict == verdict
+
+
+@pytest.mark.parametrize(("events", "verdict"), [([START, STEP], "not-run"), ([START], "timeout")])
+def test_a_trace_that_we_cut_short_is_no_difference(events, verdict):
+    whole, cut = run(START, STEP, LATER), run(*events, cut_short=True)
+    for found in (
+        check_same_seed("It", [whole, cut]),
+        check_same_seed("It", [cut, cut]),
+        check_other_seed("It", [whole, cut]),
+        check_trains("It", cut),
+    ):
+        assert (found.verdict, "rlconform's time limit" in found.message) == (verdict, True)
+
+
+@pytest.mark.parametrize(
+    ("places", "verdict"), [(["cuda:0"], "pass"), (["cpu"], "fail"), ([], "not-run")]
+)
+def test_a_cuda_pass_needs_weights_on_the_gpu(places, verdict):
+    one, other = (r | {"asked_device": "cuda", "weights_on": places} for r in (GOOD, OTHER))
+    for found in (check_same_seed("It", [one, one]), check_other_seed("It", [one, other])):
+        assert found.verdict == verdict
+        assert found.observed.get("weights_on") == (places if verdict == "pass" else None)
+
+
+@pytest.mark.parametrize(("facts", "verdict"), [(GOOD, "pass"), (run(START), "fail")])
+def test_trains(facts, verdict):
+    assert check_trains("It", facts).verdict == verdict
+
+
+@pytest.mark.parametrize(("taken", "verdict"), [(0, "not-run"), (2, "pass"), (3, "fail")])
+def test_reservation(taken, verdict):
+    assert check_reservation("It", {"taken": taken, "reserved": 2}).verdict == verdict

@@ -14,12 +14,16 @@ _SUSPECTS = {
         "Seed only when seed is not None, as super().reset(seed=seed) does.",
     ),
 }
+_HASH_ORDER = (
+    "it walks a set of names, since it repeats until a hash seed orders them otherwise",
+    "Walk sorted(names), or keep the names in a list.",
+)
 
 
 def check_environment_repeats(name: str, runs: Sequence[Facts]) -> Judgement:
-    ours, theirs = runs
+    ours, theirs = runs[0], runs[-1]  # runs are made only until one differs from the first
     if found := first_difference(ours["trace"], theirs["trace"]):
-        suspect, fix = _SUSPECTS[found.stage]
+        suspect, fix = _SUSPECTS[found.stage] if len(runs) == 2 else _HASH_ORDER
         return Judgement(
             Verdict.FAIL,
             f"{name} differs from its twin at {found.where}, but should be identical "
@@ -29,7 +33,8 @@ def check_environment_repeats(name: str, runs: Sequence[Facts]) -> Judgement:
             fix=fix,
         )
     events = len(ours["trace"])
-    return Judgement(Verdict.PASS, f"{name} is identical in two processes, over {events} events.")
+    message = f"{name} is identical in {len(runs)} processes, over {events} events."
+    return Judgement(Verdict.PASS, message)
 
 
 def check_observations(name: str, run: Facts) -> Judgement:

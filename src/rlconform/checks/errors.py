@@ -36,3 +36,13 @@ def judge_error(error: Facts) -> Judgement:
         return Judgement(Verdict.UNSUPPORTED, message, details=details)
     message = f"crash: the {error['stage']} raises an error, but should work. {raised}"
     return Judgement(Verdict.CRASH, message, details=details)
+
+
+def out_of_time(name: str, *, trained: bool) -> Judgement:
+    """For a training that our own limit ended. One that got nowhere may hang, and so is red."""
+    fix = "On a slow machine, raise --rl-timeout."
+    if trained:
+        message = "rlconform's time limit ended the training before there was enough to judge"
+        return Judgement(Verdict.NOT_RUN, message, fix=fix, needs="time")
+    message = f"{name} made no update within rlconform's time limit, but should have trained."
+    return Judgement(Verdict.TIMEOUT, message, fix=fix)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rlconform.checks.errors import is_refusal, judge_error
+from rlconform.checks.errors import is_refusal, judge_error, out_of_time
+from rlconform.spaces.build import leaves
 from rlconform.verdict import Facts, Judgement, Verdict
 
 #: A larger model is not trained: with gradients and Adam's state it takes over 8 GB.
@@ -37,6 +38,10 @@ def is_image(leaf: Facts) -> bool:
     """Three axes, or two axes of bytes. Any other 2-D Box is a matrix."""
     axes = len(leaf["shape"])
     return leaf["kind"] == "Box" and (axes == 3 or (axes == 2 and leaf["dtype"] == "uint8"))
+
+
+def has_image(space: Facts) -> bool:
+    return any(leaf["kind"] == "Box" and is_image(leaf) for _, leaf in leaves(space))
 
 
 def channel_axis(shape: Sequence[int]) -> int | None:
@@ -126,23 +131,25 @@ def _is_one_hot(codes: Sequence[Sequence[float]]) -> bool:
 def read_model(facts: Facts) -> Reading:
     if error := facts.get("error"):
         return Reading.UNSUPPORTED if is_refusal(error) else Reading.CRASH
-    if facts["trained"] is False or facts["parameters"] > MOST_PARAMETERS:
+    if facts["trained"] is False or facts.get("cut_short") or facts["parameters"] > MOST_PARAMETERS:
         return Reading.CRASH
     return max((read_leaf(leaf).reading for leaf in facts["leaves"]), key=list(Reading).index)
 
 
 def check_model(name: str, facts: Facts) -> Judgement:
     reading = read_model(facts)
-    leaves = [read_leaf(leaf) for leaf in facts["leaves"]]
+    readings = [read_leaf(leaf) for leaf in facts["leaves"]]
     observed = {
         "reading": str(reading),
         "model": facts["model"],
         "parameters": facts["parameters"],
-        "encoders": {leaf.path: leaf.encoder for leaf in leaves},
+        "encoders": {leaf.path: leaf.encoder for leaf in readings},
     }
     if facts.get("error"):
         judged = judge_error(facts["error"])
         return Judgement(judged.verdict, judged.message, details=judged.details, observed=observed)
+    if facts.get("cut_short"):
+        return out_of_time(name, trained=False)
     if (count := facts["parameters"]) > MOST_PARAMETERS:
         message = (
             f"crash: {name}'s model has {count:,} parameters and would take "
@@ -157,9 +164,9 @@ def check_model(name: str, facts: Facts) -> Judgement:
         )
         return Judgement(Verdict.CRASH, message, observed=observed)
     if reading is Reading.OK:
-        routes = ", ".join(f"{leaf.path} to {leaf.encoder}" for leaf in leaves)
+        routes = ", ".join(f"{leaf.path} to {leaf.encoder}" for leaf in readings)
         return Judgement(Verdict.PASS, f"ok: {name} sends {routes}.", observed=observed)
-    worst = next(leaf for leaf in leaves if leaf.reading is reading)
+    worst = next(leaf for leaf in readings if leaf.reading is reading)
     return Judgement(
         Verdict.FAIL,
         f"{reading}: in {name}, {worst.message}.",

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+from rlconform.checks.devices import on_its_device
+from rlconform.checks.errors import out_of_time
 from rlconform.verdict import Facts, Judgement, Verdict
 
 INITIAL = "initial weights"
@@ -66,16 +68,27 @@ def check_same_seed(name: str, runs: Sequence[Facts]) -> Judgement:
                 fix=_SEED_ALL,
             )
     events = len(runs[0]["trace"])
-    return Judgement(Verdict.PASS, f"{name} is identical in {len(runs)} runs of {events} events.")
+    message = f"{name} is identical in {len(runs)} runs of {events} events."
+    return on_its_device(name, runs, Judgement(Verdict.PASS, message))
 
 
-def check_other_seed(name: str, runs: Sequence[Facts]) -> Judgement:
-    if unfit := _lacks_evidence(name, runs):
+def check_other_seed(name: str, runs: Sequence[Facts], twins: Sequence[Facts] = ()) -> Judgement:
+    """`runs` have two seeds. They are evidence only if the `twins`, which share one, are equal."""
+    if unfit := _lacks_evidence(name, [*runs, *twins]):
         return unfit
     ours, theirs = runs
     seeds = f"seeds {ours['seed']} and {theirs['seed']}"
     if found := first_difference(_evidence(ours), _evidence(theirs)):
-        return Judgement(Verdict.PASS, f"{name} differs between {seeds} at {found}.")
+        if any(first_difference(twins[0]["trace"], twin["trace"]) for twin in twins[1:]):
+            return Judgement(
+                Verdict.NOT_RUN,
+                "the training differs with one seed too, so a difference between two shows nothing",
+                observed={"repeats": False},
+                needs="repeats",
+            )
+        message = f"{name} differs between {seeds} at {found}."
+        observed = {"repeats": True} if twins else {}
+        return on_its_device(name, runs, Judgement(Verdict.PASS, message, observed=observed))
     return Judgement(
         Verdict.FAIL,
         f"{name} trains the same with {seeds}, but should differ.",
@@ -100,12 +113,22 @@ def check_resume(name: str, straight: Facts, before: Facts, after: Facts) -> Jud
             cause="suspect: the checkpoint leaves out some state.",
             fix="Save the optimizers, the buffers, the environment and every generator's state.",
         )
-    return Judgement(Verdict.PASS, f"{name} resumes exactly, over {len(resumed)} events.")
+    passed = Judgement(Verdict.PASS, f"{name} resumes exactly, over {len(resumed)} events.")
+    return on_its_device(name, [straight, before, after], passed)
+
+
+def check_trains(name: str, run: Facts) -> Judgement:
+    """The least that a setting must allow: the training runs, and its weights move."""
+    if unfit := _lacks_evidence(name, [run]):
+        return unfit
+    return Judgement(Verdict.PASS, f"{name} trains, over {len(run['trace'])} events.")
 
 
 def check_runner_streams(name: str, runs: Sequence[Facts], runners: int) -> Judgement:
     """Each run's `streams` holds, for each env runner, the events of its first steps."""
     for run in runs:
+        if run.get("cut_short"):
+            return out_of_time(name, trained=any(run["streams"].values()))
         if (count := sum(map(bool, run["streams"].values()))) != runners:
             return _no_evidence(
                 f"{name} has {count} env runners that step, but should have {runners}."
@@ -141,7 +164,8 @@ def check_runner_streams(name: str, runs: Sequence[Facts], runners: int) -> Judg
                     cause=f"suspect: {_SUSPECTS['environment']}.",
                     fix=_SEED_ALL,
                 )
-    return Judgement(Verdict.PASS, f"{name}'s {runners} env runners are distinct and repeat.")
+    passed = Judgement(Verdict.PASS, f"{name}'s {runners} env runners are distinct and repeat.")
+    return on_its_device(name, runs, passed)
 
 
 def _evidence(run: Facts) -> list[Facts]:
@@ -152,6 +176,8 @@ def _evidence(run: Facts) -> list[Facts]:
 
 def _lacks_evidence(name: str, runs: Sequence[Facts]) -> Judgement | None:
     for run in runs:
+        if run.get("cut_short"):
+            return out_of_time(name, trained=_weights_moved(run["trace"]))
         if not run["trace"]:
             return _no_evidence(f"{name} left an empty trace, but should record its training.")
         if run.get("learns", True) and not _weights_moved(run["trace"]):

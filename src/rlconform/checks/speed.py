@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
+from rlconform.checks.devices import on_its_device
 from rlconform.speed.ratios import Speed, Trend, describe_change, trend
 from rlconform.verdict import Facts, Judgement, Verdict
 
@@ -34,9 +35,8 @@ def check_speed(
     agreement = "identical bit for bit" if identical else "equal up to rounding, not bit for bit"
     observed: Facts = {"identical": identical, "reference": reference}
     if speed is None:
-        return Judgement(
-            Verdict.PASS, f"{name} and {reference} are {agreement}.", observed=observed
-        )
+        message = f"{name} and {reference} are {agreement}."
+        return on_its_device(name, blocks, Judgement(Verdict.PASS, message, observed=observed))
     observed["speed"] = asdict(speed)
     details = {
         "latency": f"median {speed.median_us:,.1f} us, p99 {speed.p99_us:,.1f} us",
@@ -49,7 +49,10 @@ def check_speed(
         details["split"] = ", ".join(f"{part} {share:.0%}" for part, share in shares.items())
     message = f"{name} takes {speed} times as long as {reference}."
     measured = Judgement(Verdict.PASS, message, details=details, observed=observed)
-    return _gated(name, measured, speed, baseline) if baseline else measured
+    measured = on_its_device(name, blocks, measured)
+    if baseline and measured.verdict is Verdict.PASS:
+        return _gated(name, measured, speed, baseline)
+    return measured
 
 
 def _gated(name: str, measured: Judgement, speed: Speed, baseline: Speed) -> Judgement:

@@ -77,6 +77,10 @@ def pytest_runtest_call(item: pytest.Function) -> Generator[None, None, None]:
         yield
     except Decided as decided:
         found = decided.judgement
+    except pytest.skip.Exception as skipped:
+        found = Judgement(Verdict.NOT_RUN, skipped.msg or "the case was skipped")
+    except (AssertionError, pytest.fail.Exception) as error:
+        found = _failed_assertion(error)
     except (InputError, OSError) as error:
         found = Judgement(Verdict.CRASH, f"The case cannot be judged, but should be: {error}")
     else:
@@ -95,6 +99,16 @@ def pytest_runtest_call(item: pytest.Function) -> Generator[None, None, None]:
     return None
 
 
+def _failed_assertion(error: BaseException) -> Judgement:
+    place = pytest.ExceptionInfo.from_exception(error)
+    frame = (place.traceback.filter(place) or place.traceback)[-1]
+    return Judgement(
+        Verdict.FAIL,
+        f"An assertion of the case fails, but should hold: {error}",
+        details={"raised at": f"{frame.path}:{frame.lineno + 1}"},
+    )
+
+
 def _full_disk() -> str:
     for folder in (Path(system.short_temp_root()), paths.cache_dir("")):
         with contextlib.suppress(OSError):
@@ -104,8 +118,8 @@ def _full_disk() -> str:
 
 
 def _record(item: pytest.Function, found: Judgement) -> Judgement:
-    option = item.config.option
-    judgement, entry = settle(case_id(item), found, item.config.stash[RUN].expectations)
+    option, run = item.config.option, item.config.stash[RUN]
+    judgement, entry = settle(case_id(item), found, run.expectations, run.nearest)
     required = {canonicalize_name(name) for names in option.require for name in names.split(",")}
     if found.verdict is Verdict.NOT_RUN and canonicalize_name(found.needs) in required:
         message = (
@@ -116,6 +130,7 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
     again = [*(["rlconform", "check"] if installed else ["pytest"]), item.nodeid]
     again += [f"--rl-python={option.rl_python}"] if option.rl_python else []
     again += [f"--rl-project={option.rl_project}"] if option.rl_project else []
+    again += ["--rl-strict"] if option.rl_strict else []
     if option.rl_baseline and "bench" in item.fixturenames:
         again.append(f"--rl-baseline={option.rl_baseline}")
     lab: Any = item.funcargs["lab"]
@@ -135,9 +150,7 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
         details={label: text for label, text in judgement.details.items() if text},
         observed=dict(judgement.observed),
         expectation=entry.id if entry else "",
-        intermittent=any(
-            e.intermittent and e.covers(case_id(item)) for e in item.config.stash[RUN].expectations
-        ),
+        intermittent=any(e.intermittent and e.covers(case_id(item)) for e in run.expectations),
         link=entry.link if entry else "",
         command=shlex.join(again),
         facts=list(lab.facts),
@@ -151,6 +164,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
     report = yield
     if is_case(item):
         report.rlconform_case = case_id(item)
+        report.rlconform_control = item.get_closest_marker("control") is not None
         if report.when == "call" and _RESULT in item.stash:
             result = replace(item.stash[_RESULT], seconds=round(report.duration, 3))
             report.rlconform_result = json.dumps(vars(result))

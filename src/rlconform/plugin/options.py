@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from packaging.version import Version
 
 from rlconform import contained, paths, system
 from rlconform.errors import InputError
-from rlconform.expectations import Expectation, load_expectations
+from rlconform.expectations import Expectation, applicable, load_expectations, nearest_tested
 from rlconform.lab import DEFAULT_TIMEOUT
 from rlconform.project.config import Project, load_project
 from rlconform.target import Target, inspect_target
@@ -28,6 +29,8 @@ class Run:
     #: Shared by all workers, for the runs that serve several cases.
     memo: Path
     project: Project | None = None
+    #: Each expectation covers only the versions that it lists.
+    strict: bool = False
 
     @cached_property
     def target(self) -> Target:
@@ -35,7 +38,12 @@ class Run:
 
     @cached_property
     def expectations(self) -> list[Expectation]:
-        return [entry for entry in self.entries if entry.holds_for(self.target.versions)]
+        return applicable(self.entries, self.target.versions, strict=self.strict)
+
+    @cached_property
+    def nearest(self) -> list[Version]:
+        """The tested versions of Ray whose expectations this run borrows."""
+        return [] if self.strict else nearest_tested(self.entries, self.target.versions)
 
 
 RUN = pytest.StashKey[Run]()
@@ -51,6 +59,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--rl-project",
         metavar="FILE",
         help="run the cases of this pyproject.toml, or with 'none' those of the libraries",
+    )
+    add(
+        "--rl-strict",
+        action="store_true",
+        help="apply an expectation only on the versions that it lists, and demand its failure",
     )
     add("--rl-isolate", action="store_true", help="give every case fresh probes")
     add(
@@ -82,6 +95,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "control: a case on one of rlconform's own trainers")
     shared = getattr(config, "workerinput", {}).get("rlconform")
     if config.inipath == paths.CHECK_SETTINGS and config.args_source is not config.ArgsSource.ARGS:
         config.args = [str(paths.SUITES)]
@@ -100,7 +114,8 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError(str(error)) from None
     except OSError as error:
         raise pytest.UsageError(f"cannot make a temporary folder: {error}") from None
-    run = config.stash[RUN] = Run(config.getoption("rl_python"), entries, memo, project)
+    strict = config.getoption("rl_strict") or project is not None
+    run = config.stash[RUN] = Run(config.getoption("rl_python"), entries, memo, project, strict)
     if shared:
         contained.OWNERS.append(shared["controller"])
         run.target = Target(Path(shared["python"]), shared["versions"], shared["rllib"])

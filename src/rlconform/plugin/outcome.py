@@ -4,8 +4,6 @@ import contextlib
 import json
 import platform
 import time
-from collections import Counter, defaultdict
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -14,6 +12,7 @@ import pytest
 
 from rlconform import paths
 from rlconform.errors import InputError
+from rlconform.plugin.closing import closing_lines
 from rlconform.plugin.options import RUN
 from rlconform.plugin.saving import ResultFile
 from rlconform.results import CaseResult, Results
@@ -45,6 +44,8 @@ class Outcome:
         self.began = time.monotonic()
         #: The case that each pytest ID stands for, once it has begun.
         self.begun: dict[str, str] = {}
+        #: The cases on our own trainers, which are counted apart from those of the libraries.
+        self.controls: set[str] = set()
         try:
             self.file = ResultFile(self.path, self.results) if self.path else None
         except InputError as error:
@@ -56,12 +57,17 @@ class Outcome:
         first = not self.begun
         if case := getattr(report, "rlconform_case", None):
             self.begun[report.nodeid] = case
+            self.controls |= {case} if report.rlconform_control else set()
         if hasattr(report, "rlconform_result"):
             self._keep(CaseResult.from_json(json.loads(report.rlconform_result)))
         elif report.failed and report.nodeid in self.begun:  # our own error, or a dead worker
             last = report.longreprtext.strip().splitlines()[-1:]
             message = f"The case ends in an error, but should reach a verdict: {''.join(last)}"
             self._keep(CaseResult(self.begun[report.nodeid], Verdict.CRASH, Verdict.CRASH, message))
+        elif report.skipped and case:  # by a mark or a fixture, before the case could begin
+            reason = getattr(report, "wasxfail", None) or report.longrepr[2]
+            message = reason.removeprefix("Skipped: ")
+            self._keep(CaseResult(case, Verdict.NOT_RUN, Verdict.NOT_RUN, message))
         elif first and case:  # from now on, an earlier run's file must not pass for this one's
             self._keep()
 
@@ -88,6 +94,7 @@ class Outcome:
             results.problems += [
                 f"The expectation {entry.id!r} matches no case with {pattern!r}, but should."
                 for entry in self.config.stash[RUN].expectations
+                if not entry.untested
                 for pattern in entry.unmatched(list(results.cases))
             ]
         if problem := self.file and self.file.finish():
@@ -104,32 +111,13 @@ class Outcome:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if not self.results.cases:
             return
-        stack = self.config.stash[RUN].target.stack()
-        cases = list(self.results.cases.values())
+        run = self.config.stash[RUN]
         terminalreporter.section("rlconform")
-        terminalreporter.line(", ".join(f"{name} {version}" for name, version in stack.items()))
-        for line in ["", *_counts(cases), "", *_reasons(cases)]:
+        stack = ", ".join(f"{name} {version}" for name, version in run.target.stack().items())
+        cases = list(self.results.cases.values())
+        for line in [stack, *closing_lines(cases, self.controls, run.nearest)]:
             terminalreporter.line(line)
         if not self.results.complete:
             terminalreporter.line("The run is incomplete.", yellow=True)
         for problem in self.results.problems:
             terminalreporter.line(problem, red=True)
-
-
-def _counts(cases: Sequence[CaseResult]) -> list[str]:
-    counts = Counter((case.suite, case.verdict) for case in cases)
-    shown = [v for v in Verdict if v is Verdict.FAIL or any(case.verdict is v for case in cases)]
-    lines = [" " * 16 + "".join(f"{verdict.label:>13}" for verdict in shown)]
-    for suite in sorted({case.suite for case in cases}):
-        lines.append(f"{suite[:16]:<16}" + "".join(f"{counts[suite, v]:>13}" for v in shown))
-    return lines
-
-
-def _reasons(cases: Sequence[CaseResult]) -> list[str]:
-    groups: defaultdict[tuple[str, str], int] = defaultdict(int)
-    for case in cases:
-        if case.verdict is Verdict.KNOWN_FAULT:
-            groups["known fault", case.cause.partition(". ")[0].rstrip(".") + "."] += 1
-        elif case.verdict is Verdict.NOT_RUN:
-            groups["not run", f"{case.message}. {case.fix}".strip()] += 1
-    return [f"{label:<11} {count:>3} x {text}" for (label, text), count in sorted(groups.items())]

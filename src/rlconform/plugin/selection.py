@@ -19,7 +19,9 @@ def _rows(run: Run, argument: str) -> Mapping[str, Any] | None:
     if argument in ("algorithm", "online_algorithm"):
         names = recipes.algorithms(run.target, online_only=argument != "algorithm")
         return dict(zip(names, names, strict=True))
-    if argument in ("model_remedy", "seed_remedy"):
+    if argument == "flattening_algorithm":
+        return {name: name for name in recipes.flattening_algorithms(run.target)}
+    if argument in recipes.ROW_KINDS:
         return recipes.remedy_cases(run.target, argument)
     if argument in ("project_environment", "project_training", "project_command"):
         return getattr(run.project, f"{argument.removeprefix('project_')}s", {})

@@ -18,11 +18,14 @@ def as_array(value: Any) -> Any:
 
 
 def digest(value: Any) -> str:
-    """Covers dtype, shape and the bytes in order."""
+    """Covers dtype, shape and the bytes in order, of every leaf where the value is nested."""
+    if isinstance(value, (Mapping, tuple, list)):
+        return hashlib.sha1(repr(sorted(digests(value).items())).encode()).hexdigest()[:16]
     array = as_array(value)
     hashed = hashlib.sha1(f"{array.dtype}{array.shape}".encode())
-    if array.dtype == object:
-        hashed.update(repr(array.tolist()).encode())
+    if array.dtype == object:  # `repr` would leave out the middle of a large array inside
+        held = repr(array.item()) if array.ndim == 0 else digest(array.tolist())
+        hashed.update(held.encode())
     else:
         hashed.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
     return hashed.hexdigest()[:16]
@@ -38,6 +41,11 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 def digests(tensors: Any) -> dict[str, str]:
     return {path: digest(value) for path, value in leaves(tensors)}
+
+
+def devices(tensors: Any) -> list[str]:
+    """Where the torch tensors among these are, as in "cuda:0"."""
+    return sorted({str(value.device) for _, value in leaves(tensors) if hasattr(value, "is_cuda")})
 
 
 class Trace:

@@ -14,7 +14,7 @@ from .faults import Missing, describe, stage, watching_threads
 from .layers import Call, graph_calls, torch_calls
 from .rllib import adapter, built
 from .routing import Experiment, leaves
-from .training import train_until
+from .training import OutOfTime, train_until
 
 
 def _forward(sampler: Sampler, observation: Any) -> tuple[list[Call], Any]:
@@ -64,6 +64,8 @@ def examine(
             facts["trained"] = _trains(recipe, adapter().configure(recipe, seed=0))
     except Missing:
         raise
+    except OutOfTime:
+        facts["cut_short"] = True
     except Exception as error:
         facts["error"] = describe(error)
     return facts
@@ -73,4 +75,5 @@ def settings(recipe: Recipe) -> dict[str, Any]:
     """The names of the settings that the algorithm and its model take."""
     own, model = adapter().setting_names(recipe)
     tables = {"model_table": adapter().model_table, "framework": adapter().framework(recipe)}
-    return {"algorithm": sorted(own), "model": sorted(model), **tables}
+    runners = adapter().default_runners(recipe)
+    return {"algorithm": sorted(own), "model": sorted(model), "default_runners": runners, **tables}

@@ -6,10 +6,11 @@ import contextlib
 import functools
 import gc
 import importlib.util
+import sys
 import threading
 from typing import Any, Iterator
 
-from . import cluster
+from . import cluster, state
 from .adapters.base import Adapter, Recipe
 from .faults import needing_packages, stage
 
@@ -26,6 +27,7 @@ def adapter() -> Adapter:
     finally:
         gc.freeze()
         gc.enable()
+    state.RESETS.append(_unsort_episodes)
     from .adapters.modules import ModuleAdapter
     from .adapters.policies import PolicyAdapter
     from .adapters.trainers import TrainerAdapter
@@ -35,6 +37,12 @@ def adapter() -> Adapter:
     ppo = ModuleAdapter().algorithm_class("PPO").get_default_config()
     on_modules = getattr(ppo, "enable_env_runner_and_connector_v2", False)
     return ModuleAdapter() if on_modules else PolicyAdapter()
+
+
+def _unsort_episodes() -> None:
+    """The remedy `order_agents` changes a module of RLlib, which would hide the fault later."""
+    if episodes := sys.modules.get("ray.rllib.env.multi_agent_episode"):
+        vars(episodes).pop("set", None)
 
 
 def registry() -> dict[str, Any]:

@@ -10,6 +10,8 @@ from typing import Any, Callable
 
 #: Asked after each case: is this process unfit for another?
 SPENT_CHECKS: list[Callable[[], bool]] = []
+#: Called after each case, to take back what it changed in a library.
+RESETS: list[Callable[[], None]] = []
 #: Variables that a library set once for the life of the process.
 LASTING_ENVIRONMENT: dict[str, str] = {}
 _MODULES_WORTH_FREEZING = 50
@@ -39,6 +41,8 @@ class CleanSlate:
         unseed()
 
     def __exit__(self, *_: object) -> None:
+        for reset in RESETS:
+            reset()
         os.environ.clear()
         os.environ.update({**self._environment, **LASTING_ENVIRONMENT})
         if torch := sys.modules.get("torch"):

@@ -11,7 +11,7 @@ from typing import Any
 
 import rlconform_fixtures
 
-from .digest import Trace
+from .digest import Trace, devices
 from .faults import require_device
 
 
@@ -43,6 +43,8 @@ def trace(
         "seed": seed,
         "trace": recorded.events,
         "device": torch.cuda.get_device_name() if device == "cuda" else device,
+        "asked_device": device,
+        "weights_on": devices(run.nets.state_dict()),
         "deterministic": torch.are_deterministic_algorithms_enabled(),
         "cudnn_benchmark": torch.backends.cudnn.benchmark,
         "cublas_workspace": os.environ.get("CUBLAS_WORKSPACE_CONFIG"),

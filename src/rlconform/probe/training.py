@@ -3,23 +3,30 @@
 from __future__ import annotations
 
 import contextlib
+import json
+import os
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import Any, Callable, Iterator
 
-from . import streams
+from . import cluster, streams
 from .adapters.base import Recipe
-from .digest import Trace, digests
+from .digest import Trace, devices, digests
 from .faults import stage, watching_threads
 from .rllib import adapter, built
 
 _ITERATIONS = 3
 #: Enough for a learner thread to send weights back to the samplers twice.
 _THREADED_UPDATES = 24
-#: An algorithm that has not trained by then never will.
-_PATIENCE_SECONDS = 90
+#: An algorithm that waits for nobody, and has not trained by then, never will.
 _PATIENCE_ITERATIONS = 40
+_PATIENCE_SECONDS = 90
+
+
+class OutOfTime(Exception):
+    """Our own limit has ended a training, which says nothing about the library."""
 
 
 @contextlib.contextmanager
@@ -33,14 +40,17 @@ def after_each_update(note: Callable[[Any], None]) -> Iterator[bool]:
 
 def train_until(algorithm: Any, recipe: Recipe, enough: Callable[[], bool]) -> bool:
     """Call `train` until `enough`, or until it is clear that this will not come."""
-    deadline, calls = time.monotonic() + _PATIENCE_SECONDS, 0
+    seconds = float(os.environ.get("RLCONFORM_PATIENCE", _PATIENCE_SECONDS))
+    deadline, calls = time.monotonic() + seconds, 0
     waits = recipe["threaded"] or recipe["runners"]
-    while time.monotonic() < deadline and (waits or calls < _PATIENCE_ITERATIONS):
+    while waits or calls < _PATIENCE_ITERATIONS:
         with stage("training step"):
             algorithm.train()
         calls += 1
         if enough():
             return True
+        if time.monotonic() > deadline:
+            raise OutOfTime
         if recipe["runners"]:  # with none, a pause would hide a race with the learner thread
             time.sleep(0.01)  # `train` may return at once, and leave the workers no core
     return False
@@ -50,7 +60,10 @@ def trace(recipe: Recipe, device: str, seed: int) -> dict[str, Any]:
     folder = tempfile.mkdtemp()
     watched = not (recipe["offline"] or "policies" in recipe or recipe.get("unwrapped"))
     config = adapter().configure(recipe, seed, device, folder if watched else None)
-    recorded = Trace()
+    if device == "cuda":
+        # RLlib's seed does this on CPU builds only. With it, torch names a kernel that varies.
+        sys.modules["torch"].use_deterministic_algorithms(True)
+    recorded, cut_short = Trace(), False
     with watching_threads() as reraise, built(recipe, config) as algorithm:
         weights = adapter().weights(algorithm)
         names = {id(tensor): name for name, tensor in weights.items()}
@@ -76,16 +89,47 @@ def trace(recipe: Recipe, device: str, seed: int) -> dict[str, Any]:
                 recorded.add("iteration", now)
             return recorded.counts["iteration"] >= _ITERATIONS
 
-        with after_each_update(note) as hooked:
-            in_thread = hooked and recipe["threaded"]
-            train_until(algorithm, recipe, enough)
-        if watched and recipe["runners"]:
-            _await_runners(algorithm, recipe, folder)
+        try:
+            with after_each_update(note) as hooked:
+                in_thread = (
+                    hooked and recipe["threaded"] and not adapter().learns_remotely(algorithm)
+                )
+                train_until(algorithm, recipe, enough)
+            if watched and recipe["runners"]:
+                _await_runners(algorithm, recipe, folder)
+        except OutOfTime:
+            cut_short = True
     sampled = streams.read(folder)
-    facts = {"seed": seed, "learns": recipe["learns"], "trace": recorded.events, "streams": sampled}
-    if not recipe["learns"]:
-        facts["trace"] = [event for stream in sampled.values() for event in stream]
-    return facts
+    steps = [event for stream in sampled.values() for event in stream]
+    return {
+        "seed": seed,
+        "learns": recipe["learns"],
+        "trace": recorded.events if recipe["learns"] else steps,
+        "streams": sampled,
+        "cut_short": cut_short,
+        "asked_device": device,
+        "weights_on": [] if recipe.get("learns_on_runners") else devices(weights),
+        "names": adapter().names_in_play(config),
+    }
+
+
+def trace_in_tune(recipe: Recipe, seed: int) -> dict[str, Any]:
+    """The weights after each iteration of a Tune trial, which runs in a process of Ray's."""
+    folder = tempfile.mkdtemp()
+    file = Path(folder, "weights.jsonl")
+
+    def note(self: Any, *, result: dict[str, Any], **given: Any) -> None:
+        weights = adapter().weights(given.get("algorithm") or given["trainer"])
+        event = {"stage": "iteration", "step": result["training_iteration"]}
+        with file.open("a") as lines:
+            lines.write(json.dumps({**event, "tensors": digests(weights)}) + "\n")
+
+    config = adapter().with_callback(adapter().configure(recipe, seed), note)
+    cluster.start()
+    with stage("Tune run"):
+        adapter().tune(recipe["algorithm"], config, _ITERATIONS, folder)
+    events = [json.loads(line) for line in file.read_text().splitlines()]
+    return {"seed": seed, "trace": events, "names": adapter().names_in_play(config)}
 
 
 def _await_runners(algorithm: Any, recipe: Recipe, folder: str) -> None:

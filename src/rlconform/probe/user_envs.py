@@ -16,6 +16,7 @@ from rlconform_fixtures.envs import OLD_GYM, gym
 from .digest import Trace
 from .faults import stage
 from .named import find
+from .names_held import names_held
 from .space_specs import outside, spec_of
 
 _STEPS, _STEPS_AFTER_LAST_RESET = 200, 10
@@ -112,5 +113,6 @@ def play(name: str, config: dict[str, Any], folder: str, seed: int) -> dict[str,
             see("step", observation, reward=reward, ended=ended)
             if any(ended) or step == _STEPS:
                 reset("unseeded reset")
+        names = names_held(env)
         getattr(env, "close", bool)()
-    return {"seed": seed, "trace": trace.events, "outside": strays}
+    return {"seed": seed, "trace": trace.events, "outside": strays, "names": names}

@@ -8,6 +8,8 @@ from rlconform.project.config import Environment, Training
 from rlconform.verdict import Facts
 
 _RUNNER_KEYS = ("num_env_runners", "num_rollout_workers", "num_workers")
+#: Some old algorithms default to 32.
+_MOST_DEFAULT_RUNNERS = 2
 
 
 def _require_gym(lab: Lab) -> None:
@@ -26,9 +28,11 @@ def training_recipe(lab: Lab, training: Training, *, for_models: bool = False) -
     if for_models:
         recipe = recipes.merged(recipe, {"config": recipe["models"]}) | {"models": {}}
     settings = {key: value for key, value in training.config.items() if key != "seed"}
+    known = lab.run(Job("models.settings", {"recipe": recipe}))
+    if not for_models:  # a model is the same with any number of runners
+        recipe["runners"] = min(known["default_runners"], _MOST_DEFAULT_RUNNERS)
     for key in _RUNNER_KEYS:
         recipe["runners"] = settings.pop(key, recipe["runners"])
-    known = lab.run(Job("models.settings", {"recipe": recipe}))
     recipe = recipes.merged(recipe, as_changes(settings, known, f"the config of {training.name}"))
     recipe["remedies"] = [*recipe["remedies"], *training.functions]
     if for_models:

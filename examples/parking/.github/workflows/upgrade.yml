@@ -3,7 +3,7 @@ name: upgrade gate
 
 on:
   pull_request:
-    paths: [pyproject.toml]
+    paths: [pyproject.toml]  # from the repository's root, where this folder's files belong
 
 permissions:
   contents: read
@@ -37,4 +37,5 @@ jobs:
           rlconform check --rl-python .new --rl-results results/new.json || [ $? = 1 ]
           rlconform report results -o site
           cat site/summary.md >> "$GITHUB_STEP_SUMMARY"
+      # It fails on a regression (1), and where cases no longer run (2).
       - run: rlconform diff results/old.json results/new.json

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable, Dict, Iterable, NamedTuple
 
+from ..digest import leaves
 from ..faults import needing_packages, require_device
 from ..named import find, resolve
 
@@ -83,6 +84,14 @@ class Adapter:
         ]
         return [*vars(config), *settable], config.model
 
+    def default_runners(self, recipe: Recipe) -> int:
+        """The number of remote env runners that users get when they name none."""
+        return self.algorithm_class(recipe["algorithm"]).get_default_config().num_rollout_workers
+
+    def names_in_play(self, config: Any) -> list[list[str]]:
+        """Groups of names that the library may keep in a set."""
+        return [sorted(map(str, config.policies))]
+
     def with_module(self, config: Any, module: Any) -> Any:
         """The config with a model class of the user's own."""
         config["model"]["custom_model"] = module
@@ -114,8 +123,14 @@ class Adapter:
             type("Late", (config.callbacks_class,), {"on_train_result": method})
         )
 
+    def learns_remotely(self, algorithm: Any) -> bool:
+        group = getattr(algorithm, "learner_group", None)
+        return group is not None and not group.is_local
+
     def weights(self, algorithm: Any) -> dict[str, Any]:
         """The tensors that training changes, by name. For torch, the live parameters."""
+        if self.learns_remotely(algorithm):
+            return dict(leaves(algorithm.learner_group.get_weights()))
         modules = algorithm.learner_group._learner.module
         return {
             f"{name}.{key}": parameter

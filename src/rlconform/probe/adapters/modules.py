@@ -20,6 +20,9 @@ class ModuleAdapter(Adapter):
 
         return super().setting_names(recipe)[0], vars(DefaultModelConfig())
 
+    def default_runners(self, recipe: Recipe) -> int:
+        return self.algorithm_class(recipe["algorithm"]).get_default_config().num_env_runners
+
     def with_module(self, config: Any, module: Any) -> Any:
         from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 
@@ -40,11 +43,7 @@ class ModuleAdapter(Adapter):
         }
         pyarrow.parquet.write_table(pyarrow.table(columns), folder / "steps.parquet")
         spaces = {"observation_space": env.observation_space, "action_space": env.action_space}
-        return {
-            **spaces,
-            "input_": [str(folder)],
-            "input_read_method_kwargs": {"override_num_blocks": 1},
-        }
+        return {**spaces, "input_": [str(folder)]}
 
     def acting(self, recipe: Recipe, config: Any, environments: int, learning: bool) -> Acting:
         from .acting import ModuleActing

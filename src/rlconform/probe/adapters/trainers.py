@@ -30,6 +30,12 @@ class TrainerAdapter(PolicyAdapter):
     def setting_names(self, recipe: Recipe) -> tuple[Iterable[str], Iterable[str]]:
         return self._defaults(recipe), self._defaults(recipe)["model"]
 
+    def default_runners(self, recipe: Recipe) -> int:
+        return self._defaults(recipe)["num_workers"]
+
+    def names_in_play(self, config: Any) -> list[list[str]]:
+        return [sorted(map(str, config.get("multiagent", {}).get("policies", ())))]
+
     def with_module(self, config: Any, module: Any) -> Any:
         return {**config, "model": {**config.get("model", {}), "custom_model": module}}
 
@@ -56,10 +62,8 @@ class TrainerAdapter(PolicyAdapter):
     def with_callback(self, config: Any, method: Any) -> Any:
         from ray.rllib.agents.callbacks import DefaultCallbacks
 
-        return {
-            **config,
-            "callbacks": type("Late", (DefaultCallbacks,), {"on_train_result": method}),
-        }
+        own = config.get("callbacks", DefaultCallbacks)
+        return {**config, "callbacks": type("Late", (own,), {"on_train_result": method})}
 
     def lone_policy(self, recipe: Recipe, config: Any, env: Any) -> Any:
         trainer = self.algorithm_class(recipe["algorithm"])

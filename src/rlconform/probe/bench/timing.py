@@ -8,6 +8,8 @@ from typing import Any, Callable, NamedTuple, Sequence
 
 import torch
 
+from ..digest import devices
+
 Call = Callable[[], Any]
 _BURST_SECONDS = 0.001
 _WARM_UP_SECONDS = 0.01
@@ -71,6 +73,8 @@ def time_block(pair: Pair, device: str, seconds: float) -> dict[str, Any]:
     facts = {
         **_agreement(pair),
         "batch": pair.batch,
+        "asked_device": device,
+        "weights_on": devices(list(pair.outputs)),  # torch computes where the weights are
         "threads": torch.get_num_threads(),
         "gpu": torch.cuda.get_device_name() if device == "cuda" else "",
     }

@@ -1,0 +1,71 @@
+"""A pytest plugin that runs no job, and lists each case's jobs and check for one adapter."""
+
+import importlib
+import json
+import os
+import pkgutil
+import sys
+import tomllib
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+import rlconform.checks
+import rlconform.target
+from rlconform import native, paths
+from rlconform.lab import Lab
+from rlconform.target import Target
+from rlconform.verdict import Decided, Judgement, Verdict
+
+ADAPTER = os.environ["ADAPTER"]
+RECIPES = tomllib.loads((paths.FIXTURES / "recipes" / f"{ADAPTER}.toml").read_text())
+PACKAGES = ("python", "ray", "torch", "numpy", "gymnasium", "higher", "tensorboardx")
+asked, cases = [], {}
+
+
+def note_job(lab, job, *_, **__):
+    asked.append([job.operation, job.arguments])
+    lab.facts.append(defaultdict(str, folder=str(Path(__file__).parent), ours=[[1]]))
+    return lab.facts[-1]
+
+
+def note_check(name):
+    def check(*_, **__):
+        asked.append(name)
+        raise Decided(Judgement(Verdict.NOT_RUN, "listed"))
+
+    return check
+
+
+def note_program(lab, *arguments):
+    asked.append(arguments)
+    return [{}] * 3 if isinstance(arguments[1], list) else lambda *_: {"ours": [[1]]}
+
+
+rlconform.target.inspect_target = lambda *_, **__: Target(
+    Path(sys.executable),
+    dict.fromkeys(PACKAGES, "0"),
+    {"adapter": ADAPTER, "algorithms": sorted(RECIPES["algorithms"])},
+)
+Lab.run = Lab.alone = Lab._numbered = note_job
+native.trace_ddpg = native.forward_blocks = note_program
+for found in pkgutil.iter_modules(rlconform.checks.__path__, "rlconform.checks."):
+    module = importlib.import_module(found.name)
+    for name in [name for name in vars(module) if name.startswith("check_")]:
+        setattr(module, name, note_check(name))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    asked.clear()
+    try:
+        return (yield)
+    finally:
+        if asked:
+            steps = {json.dumps(step, sort_keys=True) for step in asked}
+            cases[item.nodeid] = {"steps": sorted(steps), "checked": isinstance(asked[-1], str)}
+
+
+def pytest_sessionfinish():
+    Path(os.environ["LISTING"]).write_text(json.dumps(cases))

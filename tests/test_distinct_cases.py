@@ -1,0 +1,39 @@
+"""One case, one question: no two cases give the same jobs to the same check."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from rlconform import paths
+from rlconform.retired import why_retired
+
+ADAPTERS = sorted(file.stem for file in (paths.FIXTURES / "recipes").glob("*.toml"))
+COPY = """
+from rlconform import jobs
+from rlconform.checks.reproducibility import check_same_seed
+from rlconform.recipes import recipe
+
+def test_again(lab):
+    check_same_seed("Again", lab.twins(jobs.training(recipe(lab.target, "PPO"))))
+"""
+
+
+@pytest.mark.parametrize("adapter", ADAPTERS)
+def test_no_two_cases_share_job_and_check(run_pytest, tmp_path, adapter):
+    """One planted copy shows that a repeat would be seen."""
+    (tmp_path / "test_copy.py").write_text(COPY)
+    listing, planted = tmp_path / "cases.json", Path(__file__).with_name("planted")
+    variables = {"ADAPTER": adapter, "LISTING": str(listing), "PYTHONPATH": str(planted)}
+    words = ["-p", "list_jobs", "--benchmark-disable", "--tb=no", "-c", "pyproject.toml"]
+    run_pytest(*words, "suites", tmp_path / "test_copy.py", **variables)
+    cases = json.loads(listing.read_text())
+    assert len(cases) > 700
+    assert [name for name, case in cases.items() if not case["checked"]] == []
+    alike = defaultdict(list)
+    for name, case in cases.items():
+        alike[tuple(case["steps"])].append(name.partition("::")[2])
+        assert not why_retired(name.removeprefix("suites/"), adapter)
+    repeats = [sorted(names) for names in alike.values() if len(names) > 1]
+    assert repeats == [["test_again", "test_same_seed[PPO-cpu]"]]
