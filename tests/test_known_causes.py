@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from rlconform import jobs
-from rlconform.checks.reproducibility import check_same_seed
-from rlconform.recipes import recipe
+from rlconform.checks.reproducibility import check_same_seed, check_trains
+from rlconform.recipes import recipe, remedy_cases
 
 PINS = Path(__file__).parent / "planted" / "pins.py"
 
@@ -25,3 +25,20 @@ def test_pinning(warm_lab, name, changes, verdict):
     # Long enough for a race to show, which the suite's own case does not promise.
     runs = warm_lab.twins(jobs.training(plan), 6 if plan["threaded"] else 2)
     assert check_same_seed(name, runs).verdict == verdict
+
+
+@pytest.mark.slow
+def test_offline_training_repeats_once_its_blocks_keep_their_order(warm_lab):
+    """Without the remedy about two pairs of runs in three differ, so chance cannot match eight."""
+    row = remedy_cases(warm_lab.target, "seed_remedy")["BC-ordered_data"]
+    plan = recipe(warm_lab.target, "BC", **row["changes"])
+    assert check_same_seed("BC", warm_lab.twins(jobs.training(plan), 8)).verdict == "pass"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["PPO-nested-mixed_encoder", "PPO-channels_first_uint8-prepared"])
+def test_a_model_remedy_trains_under_tune(warm_lab, name):
+    row = remedy_cases(warm_lab.target, "model_remedy")[name]
+    shown = {"space": jobs.spaces()[row["space"]], "actions": "discrete"}
+    plan = recipe(warm_lab.target, "PPO", env="envs.Showing", env_config=shown, **row["changes"])
+    assert check_trains("PPO", warm_lab.run(jobs.training_in_tune(plan))).verdict == "pass"
