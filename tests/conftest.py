@@ -10,10 +10,10 @@ import psutil
 import pytest
 from hypothesis import settings
 
-from rlconform import paths
 from rlconform.cli import main
-from rlconform.client import ray_containment
-from rlconform.contained import Contained
+from rlconform.core import paths
+from rlconform.target.client import ray_containment
+from rlconform.target.sandbox import Contained
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("quick")

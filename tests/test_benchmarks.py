@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from rlconform import jobs, paths
 from rlconform.checks.speed import check_speed
-from rlconform.results import read_results
-from rlconform.verdict import Decided
+from rlconform.core import paths
+from rlconform.core.verdict import Decided
+from rlconform.libraries import jobs
+from rlconform.results.file import read_results
 
 CASE = "suites/benchmarks/test_forward.py::test_libtorch_forward[critic-inference-1-cpu]"
 RLLIB = "suites/benchmarks/test_forward.py::test_rllib_forward[vector-inference-1-cpu]"

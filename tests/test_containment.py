@@ -12,10 +12,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from rlconform import jobs, system
-from rlconform.lab import Lab
-from rlconform.recipes import recipe
-from rlconform.verdict import Decided
+from rlconform.core.verdict import Decided
+from rlconform.libraries import jobs
+from rlconform.libraries.rllib.recipes import recipe
+from rlconform.target import system
+from rlconform.target.pool import ProbePool
 
 ROOT = Path(__file__).parent.parent
 RUNNERS_CASE = "suites/reproducibility/test_rllib.py::test_same_seed_with_runners[PPO-cpu]"
@@ -27,7 +28,7 @@ def has_its_own_network(process):
 
 @pytest.fixture
 def own_lab(target):
-    with contextlib.closing(Lab(target)) as lab:
+    with contextlib.closing(ProbePool(target)) as lab:
         yield lab
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from rlconform.results import CaseResult, Results
-from rlconform.speed.ratios import Speed
-from rlconform.verdict import Verdict
+from rlconform.core.verdict import Verdict
+from rlconform.results.file import CaseResult, Results
+from rlconform.results.ratios import Speed
 
 FLATTENED = "models/test_model_selection.py::test_flattened_model"
 

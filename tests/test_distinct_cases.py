@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from rlconform import paths
-from rlconform.retired import why_retired
+from rlconform.core import paths
+from rlconform.results.retired import why_retired
 
 ADAPTERS = sorted(file.stem for file in (paths.FIXTURES / "recipes").glob("*.toml"))
 COPY = """

@@ -9,17 +9,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rlconform import jobs, paths
 from rlconform.checks.environments import check_environment_repeats
 from rlconform.checks.reproducibility import check_same_seed
-from rlconform.expectations import applicable, load_expectations, settle
-from rlconform.hash_seeds import more_seeds, twin_seeds
-from rlconform.lab import PLAYERS, Lab
-from rlconform.probe.digest import digest
+from rlconform.core import paths
+from rlconform.libraries import jobs
+from rlconform.libraries.rllib.recipes import recipe
+from rlconform.models.spaces.build import parse_space
+from rlconform.probe.observe.digest import digest
 from rlconform.project.config import Environment
 from rlconform.project.trainings import episodes
-from rlconform.recipes import recipe
-from rlconform.spaces.build import parse_space
+from rlconform.results.expectations import applicable, load_expectations, settle
+from rlconform.target.hash_seeds import more_seeds, twin_seeds
+from rlconform.target.pool import PLAYERS, ProbePool
 
 PYTHON = Path(sys.executable)
 IN_SET_ORDER = """
@@ -76,7 +77,7 @@ def test_names_that_the_twins_order_alike_get_another_run(warm_lab, tmp_path):
 
 def test_our_own_time_limit_is_never_appos_race(target, warm_lab):
     job = jobs.training(recipe(target, "APPO"))
-    with contextlib.closing(Lab(target, timeout=0.001)) as hasty:
+    with contextlib.closing(ProbePool(target, timeout=0.001)) as hasty:
         hasty._probe(0)  # it takes its patience from the time limit as it starts
         hasty.timeout = 300
         cut = hasty.run(job)
@@ -90,7 +91,7 @@ def test_environments_are_checked_without_rays_packages(target, tmp_path, monkey
     for name in ("ray", "tree"):
         (tmp_path / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    with contextlib.closing(Lab(target)) as lab:
+    with contextlib.closing(ProbePool(target)) as lab:
         runs = lab.twins(episodes(lab, Environment("it", "CartPole-v1", {}, tmp_path), 7))
     assert check_environment_repeats("It", runs).verdict == "pass"
 

@@ -2,16 +2,16 @@ import re
 
 import pytest
 
-from rlconform import paths
-from rlconform.errors import InputError
-from rlconform.expectations import (
+from rlconform.core import paths
+from rlconform.core.errors import InputError
+from rlconform.core.verdict import Judgement, Verdict
+from rlconform.results.expectations import (
     NOT_SEEN_BEFORE,
     applicable,
     load_expectations,
     nearest_tested,
     settle,
 )
-from rlconform.verdict import Judgement, Verdict
 
 ENTRY = """[[fault]]
 id = "a"

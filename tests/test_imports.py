@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from rlconform import paths
+from rlconform.core import paths
 
 ROOT = Path(__file__).parent.parent
 

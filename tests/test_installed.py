@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from rlconform.results import read_results
+from rlconform.results.file import read_results
 
 ROOT = Path(__file__).parent.parent
 UV = Path(sys.executable).with_name("uv")

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from rlconform import jobs
 from rlconform.checks.reproducibility import check_same_seed, check_trains
-from rlconform.recipes import recipe, remedy_cases
+from rlconform.libraries import jobs
+from rlconform.libraries.rllib.recipes import recipe, remedy_cases
 
 PINS = Path(__file__).parent / "planted" / "pins.py"
 

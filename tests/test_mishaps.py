@@ -11,8 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from rlconform import paths
-from rlconform.results import read_results
+from rlconform.core import paths
+from rlconform.results.file import read_results
 
 ROOT = Path(__file__).parent.parent
 CHECK = [sys.executable, "-m", "rlconform", "check"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rlconform import paths
+from rlconform.core import paths
 
 MIXED = "Dict(cam=Box(0,255,(3,42,42),uint8), gear=Discrete(5))"
 ENV = """

@@ -3,9 +3,9 @@
 import pytest
 
 from rlconform.checks.models import read_model
-from rlconform.commands.model import answer_for
-from rlconform.recipes import recipe
-from rlconform.spaces.build import parse_space
+from rlconform.cli.model import answer_for
+from rlconform.libraries.rllib.recipes import recipe
+from rlconform.models.spaces.build import parse_space
 
 FLOAT, BYTES = "Box(0, 1, {}, float32)", "Box(0, 255, {}, uint8)"
 IMAGE = "(84, 84, 3)"

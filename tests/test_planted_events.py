@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from rlconform import jobs
 from rlconform.checks.events import check_logs
 from rlconform.events.rebuild import rebuild
 from rlconform.events.records import frame, read_records
 from rlconform.events.schema import Event
 from rlconform.events.trial import read_trial
-from rlconform.lab import Lab
-from rlconform.recipes import recipe
+from rlconform.libraries import jobs
+from rlconform.libraries.rllib.recipes import recipe
+from rlconform.target.pool import ProbePool
 
 TAG = "ray/tune/env_runners/num_env_steps_sampled_lifetime"
 WANTED = ["ray/tune/late_metric", "ray/tune/evaluation/"]
@@ -128,5 +128,5 @@ def test_rebuilt_scalars_equal_the_loggers(trial, tmp_path):
 
 def test_loggers_switched_off_are_found(target, monkeypatch):
     monkeypatch.setenv("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")
-    with contextlib.closing(Lab(target)) as lab:
+    with contextlib.closing(ProbePool(target)) as lab:
         assert judged(tune_run(lab)).message.startswith("no-event-file")

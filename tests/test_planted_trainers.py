@@ -4,13 +4,13 @@ import contextlib
 
 import pytest
 
-from rlconform import jobs
 from rlconform.checks import reproducibility as checks
-from rlconform.client import Options
-from rlconform.diagnosis import diagnosed
-from rlconform.lab import Job, Lab
-from rlconform.recipes import recipe
-from rlconform.verdict import Decided
+from rlconform.core.verdict import Decided
+from rlconform.libraries import jobs
+from rlconform.libraries.rllib.recipes import recipe
+from rlconform.repro.diagnosis import diagnosed
+from rlconform.target.client import Options
+from rlconform.target.pool import Job, ProbePool
 
 HEAD = """
 import os, numpy as np, torch, ddpg
@@ -163,7 +163,7 @@ def test_a_case_gives_the_same_facts_warm_and_alone(warm_lab):
     warm = [warm_lab.run(job) for job in cases]
     assert [warm_lab.run(job) for job in reversed(cases)] == warm[::-1]
     for job, facts in zip(cases, warm, strict=True):
-        with contextlib.closing(Lab(warm_lab.target, options=Options(cold=True))) as fresh:
+        with contextlib.closing(ProbePool(warm_lab.target, options=Options(cold=True))) as fresh:
             assert fresh.run(job) == facts
 
 

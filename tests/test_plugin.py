@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from rlconform import paths
-from rlconform.recipes import recipe
-from rlconform.results import read_results
-from rlconform.verdict import Decided
+from rlconform.core import paths
+from rlconform.core.verdict import Decided
+from rlconform.libraries.rllib.recipes import recipe
+from rlconform.results.file import read_results
 
 MODELS = "suites/models/test_model_selection.py::test_default_model"
 POINT = "suites/reproducibility/test_torch.py::test_trainer_repeats[A2C-point"

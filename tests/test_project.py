@@ -2,10 +2,10 @@
 
 import pytest
 
-from rlconform import paths
 from rlconform.checks.environments import check_environment_repeats, check_observations
-from rlconform.commands.check import pytest_arguments
-from rlconform.errors import InputError
+from rlconform.cli.check import pytest_arguments
+from rlconform.core import paths
+from rlconform.core.errors import InputError
 from rlconform.project.config import Environment, find_project, load_project
 from rlconform.project.trainings import episodes, training_recipe
 

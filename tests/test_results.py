@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rlconform.bisection import bisect
-from rlconform.errors import InputError
-from rlconform.results import CaseResult, Results, read_results
-from rlconform.speed.ratios import Speed
-from rlconform.verdict import Verdict
+from rlconform.core.errors import InputError
+from rlconform.core.verdict import Verdict
+from rlconform.results.bisection import bisect
+from rlconform.results.file import CaseResult, Results, read_results
+from rlconform.results.ratios import Speed
 
 HOSTILE = '</script><img src=x onerror="document.title=1"> | [a](b) `c`'
 

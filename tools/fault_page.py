@@ -12,12 +12,14 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from rlconform import jobs, paths, recipes
-from rlconform.expectations import Expectation, load_expectations
-from rlconform.models.script import literal, space_source
-from rlconform.results import CaseResult, Results, read_results
-from rlconform.target import Target
-from rlconform.verdict import Facts, Verdict
+from rlconform.core import paths
+from rlconform.core.verdict import Facts, Verdict
+from rlconform.libraries import jobs
+from rlconform.libraries.rllib import recipes
+from rlconform.libraries.rllib.script import literal, space_source
+from rlconform.results.expectations import Expectation, load_expectations
+from rlconform.results.file import CaseResult, Results, read_results
+from rlconform.target.interpreter import Target
 
 DOCS = paths.DATA / "docs"
 TEMPLATES = Environment(

@@ -16,8 +16,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from rlconform import paths
-from rlconform.results import read_results
+from rlconform.core import paths
+from rlconform.results.file import read_results
 
 #: Makes RLModule.forward_inference take 15% longer in any interpreter that has it on its path.
 _PLANT = paths.DATA / "tests" / "planted" / "slower"

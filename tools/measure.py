@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from rlconform import paths
+from rlconform.core import paths
 from rlconform.events.records import frame
 from rlconform.events.schema import Event
 from rlconform.repro.runs import Request, Runner

@@ -10,9 +10,9 @@ import sys
 import tomllib
 from pathlib import Path
 
-from rlconform.environments import build
-from rlconform.errors import InputError
-from rlconform.target import find_interpreter
+from rlconform.core.errors import InputError
+from rlconform.target.interpreter import find_interpreter
+from rlconform.target.virtualenvs import build
 
 
 def driver() -> Path:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from rlconform.errors import InputError
+from rlconform.core.errors import InputError
 from rlconform.repro.causes import Cause
 from rlconform.repro.outcome import Reproduction
 from rlconform.repro.runs import Request

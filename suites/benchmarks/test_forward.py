@@ -2,9 +2,9 @@
 
 import pytest
 
-from rlconform import jobs
-from rlconform.native import forward_blocks
-from rlconform.verdict import conclude
+from rlconform.core.verdict import conclude
+from rlconform.libraries import jobs
+from rlconform.libraries.torch.native import forward_blocks
 
 MODES = ["inference", "exploration", "training"]
 #: A critic does not explore.

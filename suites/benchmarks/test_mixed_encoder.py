@@ -2,10 +2,10 @@
 
 import pytest
 
-from rlconform import jobs
-from rlconform.lab import Job
-from rlconform.recipes import require_rllib
-from rlconform.verdict import conclude, not_run
+from rlconform.core.verdict import conclude, not_run
+from rlconform.libraries import jobs
+from rlconform.libraries.rllib.recipes import require_rllib
+from rlconform.target.pool import Job
 
 REFERENCES = {"floor": "its floor", "ComplexInputNetwork": "ComplexInputNetwork with its layers"}
 

@@ -1,8 +1,8 @@
 """Where a sampled step of PPO on CartPole spends its time, and what a user can do about it."""
 
-from rlconform import jobs
-from rlconform.native import require_compiler
-from rlconform.verdict import conclude
+from rlconform.core.verdict import conclude
+from rlconform.libraries import jobs
+from rlconform.libraries.torch.native import require_compiler
 
 ENVIRONMENTS = 8
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from rlconform.recipes import MULTI_AGENT, multi_agent_recipe, recipe
-from rlconform.verdict import conclude
+from rlconform.core.verdict import conclude
+from rlconform.libraries.rllib.recipes import MULTI_AGENT, multi_agent_recipe, recipe
 
 ways = pytest.mark.parametrize("via", ["tune", "train"])
 

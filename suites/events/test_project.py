@@ -1,9 +1,9 @@
 """The metrics of a project's algorithms and training commands reach TensorBoard."""
 
+from rlconform.core.verdict import conclude, not_run
 from rlconform.events.cases import judge_algorithm, judge_folder
 from rlconform.project.commands import logs_of
 from rlconform.project.trainings import training_recipe
-from rlconform.verdict import conclude, not_run
 
 
 def test_training_logs(lab, project_training):

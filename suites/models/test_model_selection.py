@@ -6,10 +6,10 @@ embedded. Changing any one leaf changes the output.
 
 import pytest
 
-from rlconform import jobs
 from rlconform.checks.models import check_model, has_image
-from rlconform.recipes import recipe
-from rlconform.verdict import conclude
+from rlconform.core.verdict import conclude
+from rlconform.libraries import jobs
+from rlconform.libraries.rllib.recipes import recipe
 
 SPACES = jobs.spaces()
 #: An image that is flattened on request is no fault. But for an image in a container flattening is

@@ -1,9 +1,9 @@
 """Each part of a project's observations reaches a layer that suits it, and the model trains."""
 
-from rlconform import jobs
 from rlconform.checks.models import check_model
+from rlconform.core.verdict import conclude, not_run
+from rlconform.libraries import jobs
 from rlconform.project.trainings import spaces_of, training_recipe
-from rlconform.verdict import conclude, not_run
 
 
 def test_training_model(lab, project_training):

@@ -1,9 +1,9 @@
 """The fixes that rlconform offers give a model that reads every leaf rightly, and trains."""
 
-from rlconform import jobs
 from rlconform.checks.models import check_model
-from rlconform.recipes import recipe
-from rlconform.verdict import conclude
+from rlconform.core.verdict import conclude
+from rlconform.libraries import jobs
+from rlconform.libraries.rllib.recipes import recipe
 
 SPACES = jobs.spaces()
 

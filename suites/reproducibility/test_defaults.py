@@ -1,10 +1,10 @@
 """Where a recipe departs from a default of the library, the default itself works too."""
 
-from rlconform import jobs
 from rlconform.checks.reproducibility import check_same_seed, check_trains
 from rlconform.checks.reservation import check_reservation
-from rlconform.recipes import default_recipe
-from rlconform.verdict import conclude
+from rlconform.core.verdict import conclude
+from rlconform.libraries import jobs
+from rlconform.libraries.rllib.recipes import default_recipe
 
 
 def test_default_trains(lab, library_default):

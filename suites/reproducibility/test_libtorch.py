@@ -3,9 +3,9 @@
 import pytest
 
 from rlconform.checks.reproducibility import check_other_seed, check_same_seed
-from rlconform.jobs import OTHER_SEED, SEED
-from rlconform.native import trace_ddpg
-from rlconform.verdict import conclude
+from rlconform.core.verdict import conclude
+from rlconform.libraries.jobs import OTHER_SEED, SEED
+from rlconform.libraries.torch.native import trace_ddpg
 
 NAME = "The libtorch DDPG"
 pytestmark = [pytest.mark.control, pytest.mark.parametrize("device", ["cpu", "cuda"])]

@@ -1,12 +1,12 @@
 """A project's environments, algorithms and training commands repeat with a seed."""
 
-from rlconform import jobs
-from rlconform.checks.commands import check_command_repeats
 from rlconform.checks.environments import check_environment_repeats, check_observations
 from rlconform.checks.reproducibility import check_other_seed, check_same_seed
+from rlconform.core.verdict import conclude
+from rlconform.libraries import jobs
 from rlconform.project.commands import repeated
 from rlconform.project.trainings import episodes, training_recipe
-from rlconform.verdict import conclude
+from rlconform.repro.check import check_command_repeats
 
 
 def test_environment_repeats(lab, project_environment):

@@ -2,14 +2,10 @@
 
 import pytest
 
-from rlconform import jobs
-from rlconform.checks.reproducibility import (
-    check_other_seed,
-    check_runner_streams,
-    check_same_seed,
-)
-from rlconform.recipes import MULTI_AGENT, multi_agent_recipe, recipe
-from rlconform.verdict import conclude
+from rlconform.checks.reproducibility import check_other_seed, check_runner_streams, check_same_seed
+from rlconform.core.verdict import conclude
+from rlconform.libraries import jobs
+from rlconform.libraries.rllib.recipes import MULTI_AGENT, multi_agent_recipe, recipe
 
 #: The default of PPO, IMPALA and APPO.
 RUNNERS = 2

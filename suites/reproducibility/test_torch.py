@@ -2,9 +2,9 @@
 
 import pytest
 
-from rlconform import jobs
 from rlconform.checks.reproducibility import check_other_seed, check_resume, check_same_seed
-from rlconform.verdict import conclude
+from rlconform.core.verdict import conclude
+from rlconform.libraries import jobs
 
 #: "point" and "pixels" are built in; "pixels" goes through convolutions.
 CONTINUOUS = ["point", "pixels", "Pendulum-v1"]

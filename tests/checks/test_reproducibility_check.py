@@ -2,7 +2,6 @@
 
 import pytest
 
-from rlconform.checks.commands import check_command_repeats
 from rlconform.checks.environments import check_environment_repeats, check_observations
 from rlconform.checks.reproducibility import (
     Difference,
@@ -14,6 +13,7 @@ from rlconform.checks.reproducibility import (
     first_difference,
 )
 from rlconform.checks.reservation import check_reservation
+from rlconform.repro.check import check_command_repeats
 from rlconform.repro.outcome import Reproduction
 
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from rlconform.checks.speed import check_speed
+from rlconform.results.ratios import Speed, summarise, trend
 from rlconform.speed.measuring import measure
-from rlconform.speed.ratios import Speed, summarise, trend
 
 
 def block(ratio=2.0, scale=1e-5, **more):

@@ -13,10 +13,11 @@ import pytest
 
 import rlconform.checks
 import rlconform.target
-from rlconform import native, paths
-from rlconform.lab import Lab
-from rlconform.target import Target
-from rlconform.verdict import Decided, Judgement, Verdict
+from rlconform.core import paths
+from rlconform.core.verdict import Decided, Judgement, Verdict
+from rlconform.libraries.torch import native
+from rlconform.target.interpreter import Target
+from rlconform.target.pool import ProbePool
 
 ADAPTER = os.environ["ADAPTER"]
 RECIPES = tomllib.loads((paths.FIXTURES / "recipes" / f"{ADAPTER}.toml").read_text())
@@ -48,7 +49,7 @@ rlconform.target.inspect_target = lambda *_, **__: Target(
     dict.fromkeys(PACKAGES, "0"),
     {"adapter": ADAPTER, "algorithms": sorted(RECIPES["algorithms"])},
 )
-Lab.run = Lab.alone = Lab._numbered = note_job
+ProbePool.run = ProbePool.alone = ProbePool._numbered = note_job
 native.trace_ddpg = native.forward_blocks = note_program
 for found in pkgutil.iter_modules(rlconform.checks.__path__, "rlconform.checks."):
     module = importlib.import_module(found.name)

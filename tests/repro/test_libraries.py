@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from rlconform.api import check_reproducible
-from rlconform.native import build_ddpg
+from rlconform.libraries.torch.native import build_ddpg
 
 SB3 = """
 import sys, stable_baselines3 as sb3

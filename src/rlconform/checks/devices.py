@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rlconform.verdict import Facts, Judgement, Verdict
+from rlconform.core.verdict import Facts, Judgement, Verdict
 
 
 def on_its_device(name: str, runs: Sequence[Facts], passed: Judgement) -> Judgement:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rlconform.checks.reproducibility import first_difference
-from rlconform.verdict import Facts, Judgement, Verdict
+from rlconform.core.verdict import Facts, Judgement, Verdict
 
 _OWN_GENERATOR = "Call super().reset(seed=seed), and draw only from self.np_random."
 _SUSPECTS = {

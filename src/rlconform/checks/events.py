@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rlconform.verdict import Judgement, Verdict
+from rlconform.core.verdict import Judgement, Verdict
 
 if TYPE_CHECKING:  # the readers need protobuf, which a machine that runs only torch cases may lack
     from rlconform.events.reference import Expected

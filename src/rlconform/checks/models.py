@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rlconform.checks.errors import is_refusal, judge_error, out_of_time
-from rlconform.spaces.build import leaves
-from rlconform.verdict import Facts, Judgement, Verdict
+from rlconform.core.raised import is_refusal, judge_error, out_of_time
+from rlconform.core.verdict import Facts, Judgement, Verdict
+from rlconform.models.spaces.build import leaves
 
 #: A larger model is not trained: with gradients and Adam's state it takes over 8 GB.
 MOST_PARAMETERS = 500_000_000

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from rlconform.checks.devices import on_its_device
-from rlconform.checks.errors import out_of_time
-from rlconform.verdict import Facts, Judgement, Verdict
+from rlconform.core.raised import out_of_time
+from rlconform.core.verdict import Facts, Judgement, Verdict
 
 INITIAL = "initial weights"
 #: The stages whose tensors are weights.

@@ -1,6 +1,6 @@
 """Does an algorithm ask Tune for as many CPUs as it takes?"""
 
-from rlconform.verdict import Facts, Judgement, Verdict
+from rlconform.core.verdict import Facts, Judgement, Verdict
 
 
 def check_reservation(name: str, cpus: Facts) -> Judgement:

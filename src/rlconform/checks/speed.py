@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from rlconform.checks.devices import on_its_device
-from rlconform.speed.ratios import Speed, Trend, describe_change, trend
-from rlconform.verdict import Facts, Judgement, Verdict
+from rlconform.core.verdict import Facts, Judgement, Verdict
+from rlconform.results.ratios import Speed, Trend, describe_change, trend
 
 #: Of the largest output. float32 sums differ by this much when their order changes.
 _ROUNDING = 1e-4

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from rlconform.verdict import Facts
+from rlconform.core.verdict import Facts
 
 _SWITCH = "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"
 _REASONS = {

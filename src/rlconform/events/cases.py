@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from rlconform import jobs
 from rlconform.checks.events import check_logs, check_trials
-from rlconform.errors import InputError
+from rlconform.core.errors import InputError
+from rlconform.core.verdict import Facts, Judgement
 from rlconform.events.trial import find_trials, read_trial
-from rlconform.lab import Lab
-from rlconform.verdict import Facts, Judgement
+from rlconform.libraries import jobs
+from rlconform.target.pool import ProbePool
 
 
-def judge_algorithm(lab: Lab, plan: Facts, via: str) -> Judgement:
+def judge_algorithm(lab: ProbePool, plan: Facts, via: str) -> Judgement:
     trial = read_trial(Path(lab.run(jobs.logging(plan, via))["folder"]))
     wanted = [f"ray/tune/{jobs.LATE_METRIC}"]
     if plan["evaluation"].get("evaluation_interval"):

@@ -8,9 +8,9 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from rlconform.errors import InputError
+from rlconform.core.errors import InputError
+from rlconform.core.text import open_text
 from rlconform.events.reference import Rounded
-from rlconform.text import open_text
 
 _STEP = "training_iteration"
 #: Text that Tune writes, and that may look like a number.

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from rlconform.errors import InputError
+from rlconform.core.errors import InputError
 from rlconform.events.records import frame
 from rlconform.events.reference import metrics, step_of
 from rlconform.events.schema import Event

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from rlconform.errors import InputError
+from rlconform.core.errors import InputError
 
 PREFIX = "ray/tune/"
 _LEFT_OUT = {"config", "pid", "timestamp", "time_total_s", "training_iteration"}

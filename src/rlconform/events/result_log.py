@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rlconform.errors import InputError
-from rlconform.text import open_text
+from rlconform.core.errors import InputError
+from rlconform.core.text import open_text
 
 
 def read_result_log(path: Path, notes: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rlconform.errors import InputError
+from rlconform.core.errors import InputError
 from rlconform.events.progress_table import read_progress_table
 from rlconform.events.reference import Reference, expect
 from rlconform.events.result_log import read_result_log

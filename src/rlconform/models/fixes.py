@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import reduce
 
 from rlconform.checks.models import Reading, channel_axis, is_image, read_model
-from rlconform.recipes import merged
-from rlconform.spaces.build import leaves
-from rlconform.verdict import Facts
+from rlconform.core.verdict import Facts
+from rlconform.libraries.rllib.recipes import merged
+from rlconform.models.spaces.build import leaves
 
 _SMALLEST_SIDE = 6
 

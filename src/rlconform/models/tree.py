@@ -4,7 +4,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from rlconform.checks.models import Reading, check_model, read_leaf, read_model
-from rlconform.verdict import Facts
+from rlconform.core.verdict import Facts
 
 _LAYERS_SHOWN = 8
 

@@ -8,13 +8,13 @@ from typing import Any
 import pytest
 
 from rlconform.checks.speed import check_speed
-from rlconform.errors import InputError
-from rlconform.lab import Job, Lab
+from rlconform.core.errors import InputError
+from rlconform.core.verdict import Facts, Judgement
 from rlconform.plugin.cases import case_id
-from rlconform.results import read_results
+from rlconform.results.file import read_results
+from rlconform.results.ratios import Speed, latencies, other_hardware
 from rlconform.speed.measuring import Blocks, measure
-from rlconform.speed.ratios import Speed, latencies, other_hardware
-from rlconform.verdict import Facts, Judgement
+from rlconform.target.pool import Job, ProbePool
 
 #: Ratios differ a little between processes, so the blocks go to several in turn.
 _PROCESSES = 3
@@ -106,19 +106,19 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 
 @pytest.fixture(scope="session")
-def timing_lab(pytestconfig: pytest.Config, warm_lab: Lab) -> Iterator[Lab]:
+def timing_lab(pytestconfig: pytest.Config, warm_lab: ProbePool) -> Iterator[ProbePool]:
     """Probes that have run nothing but benchmarks, where times count."""
     if not _is_measuring(pytestconfig):
         yield warm_lab
         return
-    fresh = Lab(warm_lab.target, timeout=warm_lab.timeout, options=warm_lab.options)
+    fresh = ProbePool(warm_lab.target, timeout=warm_lab.timeout, options=warm_lab.options)
     with contextlib.closing(fresh):
         yield fresh
 
 
 @pytest.fixture
 def bench(
-    request: pytest.FixtureRequest, lab: Lab, timing_lab: Lab, benchmark: Any
+    request: pytest.FixtureRequest, lab: ProbePool, timing_lab: ProbePool, benchmark: Any
 ) -> Callable[..., Judgement]:
     """Takes a name, a job or a function that times blocks, and what it is timed against."""
     config = request.config

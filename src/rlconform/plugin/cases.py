@@ -12,16 +12,17 @@ from typing import Any
 import pytest
 from packaging.utils import canonicalize_name
 
-from rlconform import paths, system
-from rlconform.client import Options
-from rlconform.diagnosis import diagnosed
-from rlconform.errors import InputError
-from rlconform.expectations import settle
-from rlconform.lab import Lab
+from rlconform.core import paths
+from rlconform.core.errors import InputError
+from rlconform.core.verdict import Decided, Judgement, Verdict
 from rlconform.plugin.options import RUN
-from rlconform.results import CaseResult
-from rlconform.target import Target
-from rlconform.verdict import Decided, Judgement, Verdict
+from rlconform.repro.diagnosis import diagnosed
+from rlconform.results.expectations import settle
+from rlconform.results.file import CaseResult
+from rlconform.target import system
+from rlconform.target.client import Options
+from rlconform.target.interpreter import Target
+from rlconform.target.pool import ProbePool
 
 _RESULT = pytest.StashKey[CaseResult]()
 _LEAST_FREE_BYTES = 2**20
@@ -45,10 +46,10 @@ def target(pytestconfig: pytest.Config) -> Target:
 
 
 @pytest.fixture(scope="session")
-def warm_lab(pytestconfig: pytest.Config, target: Target) -> Iterator[Lab]:
+def warm_lab(pytestconfig: pytest.Config, target: Target) -> Iterator[ProbePool]:
     """This worker's probes. A case takes `lab` instead."""
     option = pytestconfig.option
-    lab = Lab(
+    lab = ProbePool(
         target,
         timeout=option.rl_timeout,
         options=Options(allow_network=option.rl_allow_network, cold=option.rl_isolate),
@@ -59,7 +60,7 @@ def warm_lab(pytestconfig: pytest.Config, target: Target) -> Iterator[Lab]:
 
 
 @pytest.fixture
-def lab(pytestconfig: pytest.Config, warm_lab: Lab) -> Iterator[Lab]:
+def lab(pytestconfig: pytest.Config, warm_lab: ProbePool) -> Iterator[ProbePool]:
     """Makes the test a conformance case, which ends by passing a judgement to `conclude`."""
     warm_lab.facts.clear()
     warm_lab.compared = None

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 
 from packaging.version import Version
 
-from rlconform.expectations import NOT_SEEN_BEFORE, title_of
-from rlconform.results import CaseResult
-from rlconform.verdict import Verdict
+from rlconform.core.verdict import Verdict
+from rlconform.results.expectations import NOT_SEEN_BEFORE, title_of
+from rlconform.results.file import CaseResult
 
 _CONTROLS = "our own trainers"
 

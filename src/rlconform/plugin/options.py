@@ -10,12 +10,18 @@ from typing import Any
 import pytest
 from packaging.version import Version
 
-from rlconform import contained, paths, system
-from rlconform.errors import InputError
-from rlconform.expectations import Expectation, applicable, load_expectations, nearest_tested
-from rlconform.lab import DEFAULT_TIMEOUT
+from rlconform.core import paths
+from rlconform.core.errors import InputError
 from rlconform.project.config import Project, load_project
-from rlconform.target import Target, inspect_target
+from rlconform.results.expectations import (
+    Expectation,
+    applicable,
+    load_expectations,
+    nearest_tested,
+)
+from rlconform.target import sandbox, system
+from rlconform.target.interpreter import Target, inspect_target
+from rlconform.target.pool import DEFAULT_TIMEOUT
 
 #: Two probes, each with a Ray instance and a few workers that have imported torch.
 _BYTES_PER_WORKER = 5 * 2**30
@@ -117,13 +123,13 @@ def pytest_configure(config: pytest.Config) -> None:
     strict = config.getoption("rl_strict") or project is not None
     run = config.stash[RUN] = Run(config.getoption("rl_python"), entries, memo, project, strict)
     if shared:
-        contained.OWNERS.append(shared["controller"])
+        sandbox.OWNERS.append(shared["controller"])
         run.target = Target(Path(shared["python"]), shared["versions"], shared["rllib"])
 
 
 def _memo_folder(config: pytest.Config) -> Path:
     """It has a warden, which removes it even if this process is killed."""
-    box = contained.Contained()
+    box = sandbox.Contained()
     config.add_cleanup(box.close)
     idle = [sys.executable, "-I", "-S", "-c", ""]
     box.start(idle, os.environ, cwd=box.scratch, loopback=False, piped=False)

@@ -10,13 +10,13 @@ from typing import Any
 
 import pytest
 
-from rlconform import paths
-from rlconform.errors import InputError
+from rlconform.core import paths
+from rlconform.core.errors import InputError
+from rlconform.core.verdict import Verdict
 from rlconform.plugin.closing import closing_lines
 from rlconform.plugin.options import RUN
 from rlconform.plugin.saving import ResultFile
-from rlconform.results import CaseResult, Results
-from rlconform.verdict import Verdict
+from rlconform.results.file import CaseResult, Results
 
 _FILTERS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from rlconform import paths
-from rlconform.errors import InputError
-from rlconform.results import Results
+from rlconform.core import paths
+from rlconform.core.errors import InputError
+from rlconform.results.file import Results
 
 #: A write is followed by a pause this many times as long, so that saving costs little.
 _PAUSE = 20

@@ -7,7 +7,8 @@ from typing import Any
 
 import pytest
 
-from rlconform import paths, recipes
+from rlconform.core import paths
+from rlconform.libraries.rllib import recipes
 from rlconform.plugin.options import RUN, Run
 
 #: The file of each suite that holds a project's cases.

@@ -8,20 +8,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from rlconform import system
-from rlconform.errors import InputError
-from rlconform.lab import Lab
+from rlconform.core.errors import InputError
+from rlconform.core.verdict import not_run
 from rlconform.project.config import LOGS, Command
 from rlconform.repro.outcome import Reproduction
 from rlconform.repro.runs import Request, Runner
 from rlconform.repro.search import reproduce
-from rlconform.verdict import not_run
+from rlconform.target import system
+from rlconform.target.pool import ProbePool
 
 _PYTHON = re.compile(r"python[\d.]*")
 
 
 @contextlib.contextmanager
-def _request(lab: Lab, command: Command, subfolder: str) -> Iterator[tuple[Request, Path]]:
+def _request(lab: ProbePool, command: Command, subfolder: str) -> Iterator[tuple[Request, Path]]:
     """The request, and the folder that stands for `{logs}` in it."""
     target = lab.target
     old_ray = target.rllib.get("adapter") == "trainers"
@@ -45,13 +45,13 @@ def _request(lab: Lab, command: Command, subfolder: str) -> Iterator[tuple[Reque
         yield request, Path(logs)
 
 
-def repeated(lab: Lab, command: Command) -> Reproduction:
+def repeated(lab: ProbePool, command: Command) -> Reproduction:
     with _request(lab, command, "{run}") as (request, _):
         return reproduce(request)
 
 
 @contextlib.contextmanager
-def logs_of(lab: Lab, command: Command) -> Iterator[Path]:
+def logs_of(lab: ProbePool, command: Command) -> Iterator[Path]:
     """Runs the command to its end, and yields the folder that it was given for its logs."""
     with _request(lab, command, "") as (request, logs):
         with contextlib.closing(Runner(replace(request, steps=None))) as runner:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rlconform.errors import InputError
-from rlconform.tables import check_table, read_toml, strings, suggestion
-from rlconform.verdict import Facts
+from rlconform.core.errors import InputError
+from rlconform.core.tables import check_table, read_toml, strings, suggestion
+from rlconform.core.verdict import Facts
 
 FORMAT = 1
 #: In a command, a new folder for its logs.

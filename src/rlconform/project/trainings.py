@@ -1,28 +1,28 @@
 """Turns a project's algorithm and environment into a recipe."""
 
-from rlconform import recipes
-from rlconform.errors import InputError
-from rlconform.lab import Job, Lab
-from rlconform.models.settings import as_changes
+from rlconform.core.errors import InputError
+from rlconform.core.verdict import Facts
+from rlconform.libraries.rllib import recipes
+from rlconform.libraries.rllib.settings import as_changes
 from rlconform.project.config import Environment, Training
-from rlconform.verdict import Facts
+from rlconform.target.pool import Job, ProbePool
 
 _RUNNER_KEYS = ("num_env_runners", "num_rollout_workers", "num_workers")
 #: Some old algorithms default to 32.
 _MOST_DEFAULT_RUNNERS = 2
 
 
-def _require_gym(lab: Lab) -> None:
+def _require_gym(lab: ProbePool) -> None:
     if "gym" not in lab.target.versions:
         lab.target.require("gymnasium")
 
 
-def episodes(lab: Lab, environment: Environment, seed: int) -> Job:
+def episodes(lab: ProbePool, environment: Environment, seed: int) -> Job:
     _require_gym(lab)
     return Job("user_envs.play", {**environment.as_facts(), "seed": seed})
 
 
-def training_recipe(lab: Lab, training: Training, *, for_models: bool = False) -> Facts:
+def training_recipe(lab: ProbePool, training: Training, *, for_models: bool = False) -> Facts:
     """The algorithm's tiny budget, under the project's own settings. The cases choose the seed."""
     recipe = recipes.recipe(lab.target, recipes.registered_name(lab.target, training.algorithm))
     if for_models:
@@ -41,7 +41,7 @@ def training_recipe(lab: Lab, training: Training, *, for_models: bool = False) -
     return recipe | made | {"env_config": training.environment.as_facts()}
 
 
-def spaces_of(lab: Lab, environment: Environment) -> Facts:
+def spaces_of(lab: ProbePool, environment: Environment) -> Facts:
     """Its `space` and its `actions`."""
     found = lab.run(Job("user_envs.spaces", environment.as_facts()))
     if problem := found.get("problem"):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from rlconform.verdict import Facts
+from rlconform.core.verdict import Facts
 
 _WORDING = {
     "global-generator": (

@@ -3,8 +3,8 @@
 import json
 import math
 
+from rlconform.core.verdict import Facts
 from rlconform.repro.traces import Divergence
-from rlconform.verdict import Facts
 
 
 def close_up(divergence: Divergence) -> Facts | None:

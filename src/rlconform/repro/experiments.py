@@ -4,10 +4,10 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from rlconform.core.verdict import Facts
 from rlconform.repro.causes import Cause, describe, hash_dependent_lines
 from rlconform.repro.runs import Run, Runner
 from rlconform.repro.traces import Divergence
-from rlconform.verdict import Facts
 
 _HASH = "hash-order"
 #: Released, these may still give the pinned result, or give another that repeats all the same.

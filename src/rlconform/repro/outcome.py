@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from rlconform.core.verdict import Facts
 from rlconform.repro.causes import Cause
 from rlconform.repro.close_up import in_words
-from rlconform.verdict import Facts
 
 _RULED_OUT_SHOWN = 12
 

@@ -9,12 +9,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rlconform import paths
-from rlconform.client import ray_containment
-from rlconform.contained import Contained
-from rlconform.errors import InputError
+from rlconform.core import paths
+from rlconform.core.errors import InputError
+from rlconform.core.verdict import Facts
 from rlconform.repro.traces import Comparison, Divergence, Progress
-from rlconform.verdict import Facts
+from rlconform.target.client import ray_containment
+from rlconform.target.sandbox import Contained
 
 _POLL_SECONDS = 0.05
 #: With no time limit given, a command that neither trains nor prints for this long has hung.

@@ -3,7 +3,8 @@
 import contextlib
 import os
 
-from rlconform.errors import InputError
+from rlconform.core.errors import InputError
+from rlconform.core.verdict import Facts
 from rlconform.repro.causes import describe
 from rlconform.repro.close_up import close_up
 from rlconform.repro.experiments import Experiments
@@ -12,7 +13,6 @@ from rlconform.repro.outputs import fingerprints
 from rlconform.repro.runs import SILENCE_SECONDS, Request, Run, Runner, Show
 from rlconform.repro.traces import Divergence
 from rlconform.repro.warnings import find_warnings
-from rlconform.verdict import Facts
 
 #: Most faults show at once, so the first run is cut short, and each later one goes this much
 #: further than the one it is compared with.

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from rlconform import system
 from rlconform.checks.speed import outputs_agree
-from rlconform.speed.ratios import STAGES, Speed, Trend, summarise, trend
-from rlconform.verdict import Facts
+from rlconform.core.verdict import Facts
+from rlconform.results.ratios import STAGES, Speed, Trend, summarise, trend
+from rlconform.target import system
 
 #: Times one block, given its number and its length in seconds.
 Blocks = Callable[[int, float], Facts]

@@ -8,7 +8,7 @@ from typing import Any, Callable, NamedTuple, Sequence
 
 import torch
 
-from ..digest import devices
+from ..observe.digest import devices
 
 Call = Callable[[], Any]
 _BURST_SECONDS = 0.001

@@ -12,7 +12,7 @@ import time
 import types
 from typing import Any
 
-from ..patching import replace
+from ..runtime.patching import replace
 from . import plan
 from .frames import owner, user_caller
 

@@ -6,7 +6,7 @@ import os
 import warnings
 from typing import Any
 
-from ..patching import after_import, replace
+from ..runtime.patching import after_import, replace
 from . import plan
 from .frames import nearest_user
 

@@ -9,7 +9,7 @@ from collections import Counter
 from types import FrameType
 from typing import Any
 
-from ..patching import after_import, replace, replace_method
+from ..runtime.patching import after_import, replace, replace_method
 from . import plan
 from .frames import (
     beyond_standard,

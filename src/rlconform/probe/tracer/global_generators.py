@@ -10,7 +10,7 @@ import sys
 from types import FrameType
 from typing import Any, Callable
 
-from ..patching import after_import, replace
+from ..runtime.patching import after_import, replace
 from . import lanes, plan, training
 from .frames import beyond_standard, nearest_user, owner, place
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any, Iterator
 
-from ..patching import replace
+from ..runtime.patching import replace
 from . import plan
 from .frames import beyond_standard, place, whose
 

@@ -6,7 +6,7 @@ import contextlib
 import importlib
 from typing import Any
 
-from ..patching import after_import, replace, replace_method
+from ..runtime.patching import after_import, replace, replace_method
 from . import plan
 from .frames import user_caller
 

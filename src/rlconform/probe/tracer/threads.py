@@ -7,7 +7,7 @@ import threading
 from time import monotonic, sleep
 from typing import Any, Callable
 
-from ..patching import after_import, replace, replace_method
+from ..runtime.patching import after_import, replace, replace_method
 from . import plan
 from .frames import beyond_standard, nearest_user, place, user_caller
 

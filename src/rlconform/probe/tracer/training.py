@@ -9,7 +9,7 @@ import threading
 import weakref
 from typing import Any, Callable
 
-from ..patching import after_import, replace_method
+from ..runtime.patching import after_import, replace_method
 from . import lanes, plan
 from .frames import callers
 

@@ -6,7 +6,7 @@ import json
 import sys
 from typing import Any
 
-from ..patching import after_import
+from ..runtime.patching import after_import
 from . import lanes, plan
 
 _NUMBERS_KEPT = 20_000

@@ -1,0 +1,59 @@
+"""The `rlconform` command. Each subcommand is a module of rlconform.commands."""
+
+import argparse
+import importlib
+import json
+import sys
+from collections.abc import Sequence
+
+from rlconform.core.errors import InputError
+from rlconform.core.verdict import Decided
+
+#: The version of what `--json` prints.
+JSON_SCHEMA = 1
+_COMMANDS = {
+    "check": "run the suites, from any folder",
+    "repro": "find where and why a training does not repeat",
+    "events": "find out whether a run's metrics reached TensorBoard",
+    "model": "show which network an observation space gets",
+    "report": "show result files as a table of cases against versions",
+    "diff": "show what an upgrade changes",
+    "bisect": "find the release that changed a verdict",
+    "include-dir": "print where the C++ tracing header is",
+}
+#: The verdict that `--json` gives when the question cannot be answered.
+_UNANSWERED = "no-evidence"
+
+
+def print_json(verdict: str, **keys: object) -> None:
+    print(json.dumps({"schema": JSON_SCHEMA, "verdict": verdict, **keys}, indent=1))
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if words is None else words)
+    parser = argparse.ArgumentParser(
+        prog="rlconform",
+        description="Finds the faults of a reinforcement-learning stack that raise no error.",
+        epilog="Exit status: 0 the property holds, 1 it does not, 2 no answer was possible.",
+    )
+    choices = parser.add_subparsers(dest="subcommand", required=True, metavar="COMMAND")
+    parsers = {name: choices.add_parser(name, help=text) for name, text in _COMMANDS.items()}
+    name = parser.parse_args(words[:1]).subcommand
+    module = importlib.import_module(f"rlconform.commands.{name.replace('-', '_')}")
+    if name == "check":
+        return module.run(words[1:])
+    parsers[name].description = module.__doc__
+    module.add_arguments(parsers[name])
+    options = parsers[name].parse_args(words[1:])
+    for stream in (sys.stdout, sys.stderr):  # a folder's name need not be valid in any encoding
+        getattr(stream, "reconfigure", dict)(errors="backslashreplace")
+    try:
+        return module.run(options)
+    except KeyboardInterrupt:
+        return 130
+    except (InputError, Decided, OSError) as error:
+        reason = error.judgement.text() if isinstance(error, Decided) else str(error)
+        print(f"rlconform {name}: {reason}", file=sys.stderr)
+        if getattr(options, "json", False):
+            print_json(_UNANSWERED, error=reason, **getattr(module, "EMPTY_JSON", {}))
+        return 2

@@ -1,0 +1,35 @@
+"""Writes index.html, a table of cases against versions, and summary.md into a folder."""
+
+import argparse
+from pathlib import Path
+
+from rlconform.core.paths import write_atomically
+from rlconform.results.file import read_results
+from rlconform.results.report.render import render_html, render_markdown
+from rlconform.results.report.table import build_table
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("results", nargs="+", type=Path, help="result files, or folders of them")
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER")
+    parser.add_argument(
+        "--expect",
+        action="append",
+        default=[],
+        metavar="CELL",
+        help="show this cell as missing if no file has it; commas separate several",
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    files = [
+        file
+        for path in options.results
+        for file in (sorted(path.rglob("*.json")) if path.is_dir() else [path])
+    ]
+    expected = [cell for cells in options.expect for cell in cells.split(",") if cell]
+    table = build_table([read_results(file) for file in files], expected)
+    for name, text in (("index.html", render_html(table)), ("summary.md", render_markdown(table))):
+        write_atomically(options.output / name, text)
+        print(options.output / name)
+    return 0

@@ -1,0 +1,57 @@
+"""Makes a recipe's environment, and records the first steps that each env runner takes in it."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from rlconform_fixtures.envs import OLD_GYM, gym
+
+from ..runtime.named import find
+from .digest import digest
+
+#: No more than one rollout fragment, which is sampled before any weights can race to the runner.
+STEPS = 32
+
+
+class Recorded(gym.Wrapper):
+    def __init__(self, env: Any, path: Path) -> None:
+        super().__init__(env)
+        self._path, self._steps, self._start = path, 0, None
+
+    def reset(self, **options: Any) -> Any:
+        outcome = self.env.reset(**options)
+        self._start = outcome if OLD_GYM else outcome[0]
+        return outcome
+
+    def step(self, action: Any) -> Any:
+        outcome = self.env.step(action)
+        if self._steps < STEPS:
+            self._steps += 1
+            tensors = {"start": self._start, "action": action, "observation": outcome[0]}
+            digests = {name: digest(value) for name, value in tensors.items() if value is not None}
+            with self._path.open("a") as stream:
+                event = {"stage": "environment step", "step": self._steps, "tensors": digests}
+                stream.write(json.dumps(event) + "\n")
+        self._start = None
+        return outcome
+
+
+def make_env(name: str, steps: list[str], streams: str | None, config: Any) -> Any:
+    """`steps` names functions of fixtures/remedies/observations.py, to be applied."""
+    env = find(name)(config)
+    if steps:
+        functions = [find(f"remedies.observations.{step}") for step in steps]
+        env = find("remedies.observations.Prepared")(env, functions)
+    runner = getattr(config, "worker_index", 0)
+    return Recorded(env, Path(streams, str(runner))) if streams else env
+
+
+def read(folder: str) -> dict[str, list[dict[str, Any]]]:
+    """Each env runner's events. RLlib may check an environment first, so the last ones count."""
+    streams = {}
+    for path in sorted(Path(folder).iterdir()):
+        events = [json.loads(line) for line in path.read_text().splitlines()]
+        streams[path.name] = list({event["step"]: event for event in events}.values())
+    return streams

@@ -1,0 +1,95 @@
+"""The one Ray instance of this probe."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+
+from ..runtime import state
+from ..runtime.exceptions import Missing
+
+#: Logical CPUs. Ray Data's actors need some that Tune has not reserved, or they wait for ever.
+_CPUS = 12
+_OBJECT_STORE_BYTES = 300_000_000
+_WATCH_SECONDS = 0.5
+_SETTINGS = {
+    # An idle worker costs a second of start-up, and most cases need none.
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+    # At Ray's usual low priority, a driver that polls for its workers starves them.
+    "RAY_worker_niceness": "0",
+}
+
+
+def _nursery() -> dict[str, str]:
+    """The variables that send Ray's workers to the nursery. CUDA does not survive a fork."""
+    if (
+        os.environ.get("RLCONFORM_COLD")
+        or sys.platform != "linux"
+        or Path("/dev/nvidiactl").exists()
+    ):
+        return {}
+    hook = Path(__file__).with_name("worker_hook")
+    return {
+        "PYTHONPATH": f"{hook}{os.pathsep}{os.environ['PYTHONPATH']}",
+        "RLCONFORM_NURSERY": str(Path(os.environ["RAY_TMPDIR"], "nursery")),
+    }
+
+
+def _require_containment() -> None:
+    import ray
+
+    constants = getattr(getattr(ray, "_private", None), "ray_constants", None)
+    has_switch = getattr(constants, "ENABLE_RAY_CLUSTER", True) is False
+    if not (
+        has_switch
+        or os.environ.get("RLCONFORM_NAMESPACE")
+        or os.environ.get("RLCONFORM_ALLOW_NETWORK")
+    ):
+        raise Missing(
+            "namespace",
+            "this Ray has no switch that keeps it on loopback, and the system allows no network "
+            "namespace",
+            "Pass --rl-allow-network to let it use this machine's network.",
+        )
+
+
+def _dead_part() -> str | None:
+    import ray
+
+    # Ray 1.x keeps the worker module at the top level.
+    node = (getattr(ray._private, "worker", None) or ray.worker)._global_node
+    vital = [(name, info) for name in ("raylet", "gcs_server") for info in node.all_processes[name]]
+    return next((name for name, info in vital if info.process.poll() is not None), None)
+
+
+def _end_with_ray() -> None:
+    """Without its raylet a case waits for ever, or fails in a way that would be blamed on RLlib."""
+    while not (name := _dead_part()):
+        time.sleep(_WATCH_SECONDS)
+    os.write(2, f"\nRay's {name} has died, so this probe ends.\n".encode())
+    os._exit(1)
+
+
+def start() -> None:
+    """Start Ray unless it runs. Only a probe that the driver has contained gets this far."""
+    import ray
+
+    if ray.is_initialized():
+        return
+    _require_containment()
+    os.environ.update({**_SETTINGS, **_nursery()})  # until the case ends; Ray's processes keep them
+    before = dict(os.environ)
+    ray.init(
+        num_cpus=_CPUS,
+        include_dashboard=False,
+        object_store_memory=_OBJECT_STORE_BYTES,
+        _temp_dir=str(Path(os.environ["RAY_TMPDIR"], "ray")),
+    )
+    state.LASTING_ENVIRONMENT.update(os.environ.items() - before.items())
+    state.SPENT_CHECKS.append(lambda: _dead_part() is not None)
+    if state.serving:
+        threading.Thread(target=_end_with_ray, daemon=True).start()

@@ -1,0 +1,154 @@
+"""Ray 2.x before env runners: AlgorithmConfig, policies and rollout workers."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Callable
+
+import numpy as np
+
+from .adapter import Adapter, Recipe, Sampler
+
+if TYPE_CHECKING:
+    from .acting import Acting
+
+#: Where a sampled batch keeps the model's output, best first.
+_OUTPUTS = ("action_dist_inputs", "q_values")
+_OBSERVATIONS_TO_FIT_A_FILTER = 32
+
+
+class PolicyAdapter(Adapter):
+    name = "policies"
+
+    def resources(self, recipe: Recipe, device: str) -> dict[str, Any]:
+        where = "num_gpus_per_worker" if recipe.get("learns_on_runners") else "num_gpus"
+        return {"num_workers": recipe["runners"], "num_gpus": 0, where: int(device == "cuda")}
+
+    def write_dataset(
+        self, env: Any, episodes: list[dict[str, Any]], folder: Path
+    ) -> dict[str, Any]:
+        from ray.rllib.offline.json_writer import JsonWriter
+        from ray.rllib.policy.sample_batch import SampleBatch
+
+        writer = JsonWriter(str(folder))
+        for episode in episodes:
+            steps = len(episode["t"])
+            columns = {
+                "action_prob": np.ones(steps, np.float32),
+                "action_logp": np.zeros(steps, np.float32),
+                "agent_index": np.zeros(steps, int),
+                "unroll_id": episode["eps_id"],
+                **episode,
+                "rewards": episode["rewards"].astype(np.float32),
+            }
+            if not hasattr(SampleBatch, "TERMINATEDS"):
+                columns["dones"] = columns.pop("terminateds") | columns.pop("truncateds")
+            writer.write(SampleBatch(columns))
+        writer.cur_file.close()
+        return {"input": str(folder)}
+
+    def weights(self, algorithm: Any) -> dict[str, Any]:
+        if getattr(algorithm, "learner_group", None):
+            return super().weights(algorithm)
+        if hasattr(getattr(algorithm, "policy", None), "get_flat_weights"):  # ES and ARS
+            return {"flat weights": algorithm.policy.get_flat_weights()}
+        if learners := getattr(algorithm, "distributed_learners", None):  # AlphaStar
+            import ray
+
+            return {name: ray.get(actor.get_weights.remote()) for name, actor, _ in learners}
+        policies = algorithm.workers.local_worker().policy_map if algorithm.workers else {}
+        return {
+            f"{name}.{key}": tensor
+            for name in sorted(policies.keys())
+            for key, tensor in _tensors(policies[name]).items()
+        }
+
+    def acting(self, recipe: Recipe, config: Any, environments: int, learning: bool) -> Acting:
+        from .acting import STEPS, PolicyActing
+
+        sizes = {"num_envs_per_worker": environments}
+        sizes["rollout_fragment_length"] = STEPS // environments
+        return PolicyActing(self.local_worker(recipe, config, {**SAMPLE_LOCALLY, **sizes}))
+
+    def sampler(self, recipe: Recipe, config: Any) -> Sampler:
+        from ray.rllib.env.env_context import EnvContext
+        from rlconform_fixtures.envs import OLD_GYM
+
+        if recipe.get("acts_alone"):
+            env = _env_maker(config)(EnvContext(config["env_config"], worker_index=0))
+            policy = self.lone_policy(recipe, config, env)
+
+            def act_alone(update: bool = False) -> None:
+                start = env.reset()
+                observation = start if OLD_GYM else start[0]
+                policy.compute_actions([observation], update=update)
+
+            # A filter that has seen nothing multiplies by 1e8, and the saturated model is deaf.
+            for _ in range(_OBSERVATIONS_TO_FIT_A_FILTER):
+                act_alone(update=True)
+            return _sampler(policy, act_alone, lambda: None, config["framework"])
+
+        worker = self.local_worker(recipe, config, SAMPLE_LOCALLY)
+
+        def act() -> Any:
+            batch = worker.sample()
+            batch = getattr(batch, "policy_batches", {"default_policy": batch})["default_policy"]
+            return next((batch[column][0] for column in _OUTPUTS if column in batch), None)
+
+        sampler = _sampler(worker.get_policy(), act, worker.stop, config["framework"])
+        return sampler._replace(flush=worker.sample)
+
+    def lone_policy(self, recipe: Recipe, config: Any, env: Any) -> Any:
+        """The policy of an algorithm that has no rollout worker."""
+        module = sys.modules[self.algorithm_class(recipe["algorithm"]).__module__]
+        config.validate()
+        return module.get_policy_class(config)(env.observation_space, env.action_space, config)
+
+    def local_worker(self, recipe: Recipe, config: Any, settings: dict[str, Any]) -> Any:
+        from ray.rllib.evaluation.worker_set import WorkerSet
+
+        config.validate()
+        config.update_from_dict(settings)
+        algorithm = self.algorithm_class(recipe["algorithm"])
+        workers = WorkerSet(
+            env_creator=_env_maker(config),
+            default_policy_class=algorithm.get_default_policy_class(config),
+            config=config,
+            num_workers=0,
+        )
+        return workers.local_worker()
+
+
+#: Makes the local worker sample, even where the algorithm would not. V-trace needs two steps.
+SAMPLE_LOCALLY = {
+    "create_env_on_driver": True,
+    "sample_async": False,
+    "rollout_fragment_length": 2,
+}
+
+
+def _env_maker(config: Any) -> Any:
+    from ray.tune.registry import ENV_CREATOR, _global_registry
+
+    return _global_registry.get(ENV_CREATOR, config["env"])
+
+
+def _tensors(policy: Any) -> dict[str, Any]:
+    model: Any = getattr(policy, "model", None)
+    if hasattr(model, "state_dict"):
+        return model.state_dict(keep_vars=True)
+    return policy.get_weights() or {}
+
+
+def _sampler(
+    policy: Any, act: Callable[[], Any], stop: Callable[[], None], framework: str
+) -> Sampler:
+    model: Any = getattr(policy, "model", None)
+    if hasattr(policy, "num_params"):  # ES and ARS, which need no gradients
+        parameters = policy.num_params
+    elif hasattr(model, "parameters"):
+        parameters = sum(p.numel() for p in model.parameters() if p.requires_grad)
+    else:
+        parameters = sum(np.prod(v.shape.as_list()) for v in model.trainable_variables())
+    return Sampler(type(model or policy).__name__, int(parameters), act, stop, framework)

@@ -1,0 +1,18 @@
+"""Does a training command repeat?"""
+
+from rlconform.core.verdict import Judgement, Verdict
+from rlconform.repro.outcome import Reproduction
+
+
+def check_command_repeats(name: str, found: Reproduction) -> Judgement:
+    details: dict[str, list[str]] = {}
+    for label, text in found.rows():
+        details.setdefault(label, []).append(text)
+    joined = {label: "\n".join(dict.fromkeys(texts)) for label, texts in details.items()}
+    return Judgement(
+        Verdict.PASS if found.identical else Verdict.FAIL,
+        f"{name}: {found.message}",
+        cause=joined.pop("cause", ""),
+        fix=joined.pop("fix", ""),
+        details=joined,
+    )

@@ -1,0 +1,37 @@
+"""Gives a suite's case that does not repeat the diagnosis of `rlconform repro`."""
+
+import json
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from rlconform.core.errors import InputError
+from rlconform.core.verdict import Judgement
+from rlconform.repro.runs import Request
+from rlconform.repro.search import reproduce
+from rlconform.target.client import Options, probe_variables
+from rlconform.target.pool import Job, ProbePool
+
+
+def diagnosed(judgement: Judgement, lab: ProbePool, job: Job) -> Judgement:
+    once = ["-m", "rlconform_probe.once", job.operation, json.dumps(job.arguments)]
+    with tempfile.TemporaryDirectory() as folder:
+        variables = probe_variables(Path(folder), Options(lab.options.allow_network, cold=True))
+        request = Request(
+            [str(lab.target.python), *once],
+            timeout=lab.timeout,
+            # An environment that is played trains nothing, which `repro` would refuse.
+            compare=["-"] if job.operation == "user_envs.play" else [],
+            contain=True,
+            env=variables,
+        )
+        try:
+            found = reproduce(request)
+        except InputError as error:
+            return replace(judgement, details={**judgement.details, "diagnosis": str(error)})
+    confirmed = [cause for cause in found.causes if cause.confirmed]
+    if not confirmed:
+        return replace(judgement, details={**judgement.details, "diagnosis": str(found)})
+    details = {**judgement.details, "cause, confirmed": "\n".join(map(str, confirmed))}
+    fixes = "\n".join(dict.fromkeys(cause.fix for cause in confirmed))
+    return replace(judgement, details=details, cause="", fix=fixes)

@@ -1,0 +1,140 @@
+"""Warm probes, and the ways in which a case puts them to work."""
+
+import contextlib
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from rlconform.core import paths
+from rlconform.core.raised import judge_error
+from rlconform.core.verdict import Decided, Facts, not_run
+from rlconform.target.client import Options, Probe
+from rlconform.target.hash_seeds import more_seeds, twin_seeds
+from rlconform.target.interpreter import Target
+
+DEFAULT_TIMEOUT = 300.0
+#: The agents and policies of the multi-agent cases, which the warm twins order differently.
+PLAYERS = ("left", "right")
+#: The part of a run's time limit that one spell of training may take.
+_PATIENCE = 0.3
+
+
+@dataclass(frozen=True)
+class Job:
+    """An operation of the probe (`module.function`) with its arguments."""
+
+    operation: str
+    arguments: dict[str, Any]
+
+    def but(self, **changes: Any) -> "Job":
+        return Job(self.operation, self.arguments | changes)
+
+
+class ProbePool:
+    """Two separately started probes with different hash seeds. A lost one is replaced.
+
+    With a `memo` folder, a numbered run of a job is made once and serves every case that
+    asks for it, in any worker.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        *,
+        timeout: float = DEFAULT_TIMEOUT,
+        options: Options | None = None,
+        memo: Path | None = None,
+    ) -> None:
+        self.target = target
+        self.timeout = timeout
+        #: The facts of every run since this list was last cleared.
+        self.facts: list[Facts] = []
+        self.options = options or Options()
+        #: The job whose twins were last compared.
+        self.compared: Job | None = None
+        self.memo = memo
+        self._probes: dict[int, Probe] = {}
+
+    def run(self, job: Job, *, twin: int = 0) -> Facts:
+        probe = self._probe(twin)
+        probe.send(job.operation, job.arguments)
+        return self._keep(self._receive(probe))
+
+    def twins(self, job: Job, runs: int = 2) -> list[Facts]:
+        """The same job up to `runs` times, in turn in the two probes, until two runs differ.
+
+        Where both probes would walk a set of the job's names in one order, fresh probes with other
+        hash seeds follow.
+        """
+        self.compared = job
+        made = [self._numbered(job, 0)]
+        while len(made) < runs and made[-1] == made[0]:
+            made.append(self._numbered(job, len(made)))
+        if made[-1] == made[0]:
+            for seed in more_seeds(self.target.python, made[0].get("names", ()), self._hash_seeds):
+                made.append(self.alone(job, seed))
+                if made[-1] != made[0]:
+                    break
+        return made
+
+    def alone(self, job: Job, hash_seed: int = 1) -> Facts:
+        """A run in a probe of its own, for a job that must not share a process with others."""
+        with contextlib.closing(self._start(hash_seed)) as probe:
+            probe.send(job.operation, job.arguments)
+            return self._keep(self._receive(probe))
+
+    def each(self, jobs: Sequence[Job]) -> list[Facts]:
+        """The first run of each job."""
+        return [self._numbered(job, 0) for job in jobs]
+
+    def _numbered(self, job: Job, number: int) -> Facts:
+        if self.memo is None:
+            return self.run(job, twin=number % 2)
+        key = json.dumps([job.operation, job.arguments, number], sort_keys=True)
+        kept = self.memo / hashlib.sha256(key.encode()).hexdigest()
+        with contextlib.suppress(OSError):
+            return self._keep(json.loads(kept.read_text()))
+        facts = self.run(job, twin=number % 2)
+        with contextlib.suppress(OSError):
+            paths.write_atomically(kept, json.dumps(facts))
+        return facts
+
+    def _keep(self, facts: Facts) -> Facts:
+        self.facts.append(facts)
+        return facts
+
+    def _probe(self, twin: int) -> Probe:
+        if twin in self._probes and not self._probes[twin].usable:
+            self._probes.pop(twin).close()
+        if twin not in self._probes:
+            self._probes[twin] = self._start(self._hash_seeds[twin % 2] + 100 * (twin // 2))
+        return self._probes[twin]
+
+    @property
+    def _hash_seeds(self) -> tuple[int, int]:
+        return twin_seeds(self.target.python, PLAYERS)
+
+    def _start(self, hash_seed: int) -> Probe:
+        options = replace(self.options, patience=_PATIENCE * self.timeout)
+        return Probe(self.target.python, hash_seed=hash_seed, options=options)
+
+    def _receive(self, probe: Probe) -> Facts:
+        reply = probe.receive(self.timeout)
+        if reply["spent"]:
+            probe.alive = False  # replaced on its next use; its files are readable until then
+        if "missing" in reply:
+            missing = reply["missing"]
+            fix = missing["fix"] or self.target.install_command(missing["name"])
+            raise not_run(missing["name"], missing["reason"], fix)
+        if "error" in reply:
+            self._keep({"error": reply["error"]})
+            raise Decided(judge_error(reply["error"]))
+        return reply["facts"]
+
+    def close(self) -> None:
+        """End the probes. The lab starts new ones if it is used again."""
+        while self._probes:
+            self._probes.popitem()[1].close()
