@@ -11,6 +11,7 @@ _PATH_OPTIONS = (
     "--rl-expectations",
     "--rl-baseline",
     "--rl-project",
+    "--rl-plugin",
 )
 _JOINED = pytest.StashKey[list[str]]()
 

@@ -8,7 +8,8 @@ import pytest
 from rlconform.checks.speed import check_speed
 from rlconform.core import paths
 from rlconform.core.verdict import Decided
-from rlconform.libraries import jobs
+from rlconform.libraries.rllib import jobs as rllib_jobs
+from rlconform.libraries.torch import jobs as torch_jobs
 from rlconform.results.file import read_results
 
 CASE = "suites/benchmarks/test_forward.py::test_libtorch_forward[critic-inference-1-cpu]"
@@ -33,7 +34,7 @@ def planted(warm_lab, tmp_path):
     def judged(expression):
         (tmp_path / "planted.py").write_text(PLANTED.format(expression=expression))
         what = {"network": "critic", "mode": "inference", "batch": 4, "device": "cpu", "seconds": 0}
-        job = jobs.trainer_forward(warm_lab.target, tmp_path / "planted.py", **what)
+        job = torch_jobs.trainer_forward(warm_lab.target, tmp_path / "planted.py", **what)
         return check_speed("It", "its floor", [warm_lab.run(job)])
 
     return judged
@@ -73,7 +74,7 @@ floor()
 
 
 def test_the_split_of_a_step_is_whole(warm_lab):
-    job = jobs.rllib_benchmark(warm_lab.target, "sampled_step", seconds=0)
+    job = rllib_jobs.rllib_benchmark(warm_lab.target, "sampled_step", seconds=0)
     shares = warm_lab.run(job)["shares"]
     parts = ["environment", "connectors", "forward", "action distribution", "bookkeeping"]
     assert list(shares) == parts

@@ -15,6 +15,7 @@ import pytest
 from rlconform.core.verdict import Decided
 from rlconform.libraries import jobs
 from rlconform.libraries.rllib.recipes import recipe
+from rlconform.libraries.torch import jobs as torch_jobs
 from rlconform.target import system
 from rlconform.target.pool import ProbePool
 
@@ -44,7 +45,7 @@ def own_lab(target):
     ],
 )
 def test_a_lost_probe_fails_its_own_case_only(own_lab, tmp_path, code, verdict, message):
-    sound = jobs.trainer(own_lab.target, "A2C", "point")
+    sound = torch_jobs.trainer(own_lab.target, "A2C", "point")
     before = own_lab.run(sound)
     (tmp_path / "lost.py").write_text(code)
     own_lab.timeout = 3
@@ -64,13 +65,13 @@ def test_a_probe_whose_raylet_died_is_replaced(own_lab, all_end):
     (raylet,) = [process for process in started if process.name() == "raylet"]
     assert has_its_own_network(raylet) is system.allows_namespaces()
     assert raylet.environ()["HOME"] != os.environ["HOME"]
-    (warden,) = [process for process in started if process.ppid() == os.getpid()]
+    (supervisor,) = [process for process in started if process.ppid() == os.getpid()]
     raylet.kill()
-    all_end(started - {warden})  # it keeps the log until the driver lets go
-    with contextlib.suppress(Decided):  # the warden may not have told of the end yet
+    all_end(started - {supervisor})  # it keeps the log until the driver lets go
+    with contextlib.suppress(Decided):  # the supervisor may not have told of the end yet
         own_lab.run(job)
     assert own_lab.run(job) == before
-    all_end([warden])
+    all_end([supervisor])
 
 
 def test_ray_runs_on_loopback_where_the_id_map_is_refused(own_lab, tmp_path, monkeypatch):

@@ -132,7 +132,7 @@ def test_only_retired_cases_may_vanish(diff, adapter, row, status):
 )
 def test_a_seed_case_that_lacks_twins_which_match(diff, observed, race, status):
     old = case("r/f::other_seed", "pass", observed=observed, intermittent=race)
-    new = case("r/f::other_seed", "not-run", observed={"repeats": False}, intermittent=race)
+    new = case("r/f::other_seed", "not-run", code="not-repeatable", intermittent=race)
     assert diff([STEADY, old], [STEADY, new])[0] == status
 
 

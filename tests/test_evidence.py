@@ -98,7 +98,8 @@ def test_environments_are_checked_without_rays_packages(target, tmp_path, monkey
 
 def test_a_kernel_that_cannot_run_is_quoted():
     code = """
-from rlconform.probe.faults import Missing, launch_kernel
+from rlconform.probe.runtime.devices import launch_kernel
+from rlconform.probe.runtime.exceptions import Missing
 launch_kernel("cpu")
 try:
     launch_kernel("cuda")

@@ -6,6 +6,7 @@ import pytest
 
 from rlconform.checks.reproducibility import check_same_seed, check_trains
 from rlconform.libraries import jobs
+from rlconform.libraries.rllib import jobs as rllib_jobs
 from rlconform.libraries.rllib.recipes import recipe, remedy_cases
 
 PINS = Path(__file__).parent / "planted" / "pins.py"
@@ -41,4 +42,4 @@ def test_a_model_remedy_trains_under_tune(warm_lab, name):
     row = remedy_cases(warm_lab.target, "model_remedy")[name]
     shown = {"space": jobs.spaces()[row["space"]], "actions": "discrete"}
     plan = recipe(warm_lab.target, "PPO", env="envs.Showing", env_config=shown, **row["changes"])
-    assert check_trains("PPO", warm_lab.run(jobs.training_in_tune(plan))).verdict == "pass"
+    assert check_trains("PPO", warm_lab.run(rllib_jobs.training_in_tune(plan))).verdict == "pass"

@@ -134,7 +134,7 @@ def test_a_killed_raylet_is_named(waiting, all_end, tmp_path):
 def test_an_interrupted_run_keeps_its_verdicts(waiting, all_end, wait_for, tmp_path, how, workers):
     driver, _ = waiting(workers, *PLAYED)
     family = driver.children(recursive=True)
-    folders = [Path(p.cmdline()[4]) for p in family if "warden.py" in "".join(p.cmdline()[3:4])]
+    folders = [Path(p.cmdline()[4]) for p in family if "supervisor.py" in "".join(p.cmdline()[3:4])]
     wait_for(lambda: verdicts(tmp_path)[0])
     (os.killpg if how == signal.SIGINT else os.kill)(driver.pid, how)
     driver.communicate()

@@ -8,6 +8,8 @@ from rlconform.checks import reproducibility as checks
 from rlconform.core.verdict import Decided
 from rlconform.libraries import jobs
 from rlconform.libraries.rllib.recipes import recipe
+from rlconform.libraries.torch import jobs as torch_jobs
+from rlconform.probe.protocol import TRAINER_RETURNS
 from rlconform.repro.diagnosis import diagnosed
 from rlconform.target.client import Options
 from rlconform.target.pool import Job, ProbePool
@@ -76,7 +78,7 @@ NOT_REPEATING = {
 def planted(warm_lab, tmp_path):
     def job(body):
         (tmp_path / "planted.py").write_text(HEAD + body)
-        return jobs.trainer(warm_lab.target, tmp_path / "planted.py", "point")
+        return torch_jobs.trainer(warm_lab.target, tmp_path / "planted.py", "point")
 
     return job
 
@@ -86,7 +88,7 @@ def test_divergence_is_located(warm_lab, planted, fault):
     body, where = NOT_REPEATING[fault]
     # Twins that have just run the same seeded case must not hide the fault.
     for twin in (0, 1):
-        warm_lab.run(jobs.trainer(warm_lab.target, "A2C", "point"), twin=twin)
+        warm_lab.run(torch_jobs.trainer(warm_lab.target, "A2C", "point"), twin=twin)
     judgement = checks.check_same_seed("DDPG", warm_lab.twins(planted(body)))
     assert judgement.verdict == "fail"
     assert "but should be identical" in judgement.message
@@ -157,7 +159,7 @@ class Env(gym.Wrapper):
 def test_a_case_gives_the_same_facts_warm_and_alone(warm_lab):
     cases = [
         jobs.training(recipe(warm_lab.target, "PPO", runners=2)),
-        jobs.trainer(warm_lab.target, "SAC", "pixels"),
+        torch_jobs.trainer(warm_lab.target, "SAC", "pixels"),
         jobs.model(recipe(warm_lab.target, "DQN"), jobs.spaces()["image_42_grey"]),
     ]
     warm = [warm_lab.run(job) for job in cases]
@@ -178,10 +180,10 @@ def test_a_failing_case_gets_its_cause(warm_lab, planted):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["DDPG", "TD3", "SAC", "A2C", "PPO"])
 def test_trainer_beats_a_random_policy(warm_lab, name):
-    path = jobs.trainer(warm_lab.target, name, "point").arguments["path"]
+    path = torch_jobs.trainer(warm_lab.target, name, "point").arguments["path"]
     steps = 3000 if name in ("A2C", "PPO") else 1200
     returns = warm_lab.run(
-        Job("trainers.returns", {"path": path, "env": "point", "seed": 1, "steps": steps})
+        Job(TRAINER_RETURNS, {"path": path, "env": "point", "seed": 1, "steps": steps})
     )
     assert returns["random"] < -10
     assert returns["trained"] > returns["random"] / 2

@@ -13,6 +13,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from rlconform.core import paths
+from rlconform.core.tables import merged
 from rlconform.core.verdict import Facts, Verdict
 from rlconform.libraries import jobs
 from rlconform.libraries.rllib import recipes
@@ -41,7 +42,7 @@ def _values(case: CaseResult, results: Results) -> Facts:
     target = Target(Path(), results.versions, {"adapter": results.adapter})
     recipe = recipes.recipe(target, algorithm)
     runners = 2 if "runner" in test else recipe["runners"]
-    settings = recipes.merged(recipe["config"], recipe["models"] if case.suite == "models" else {})
+    settings = merged(recipe["config"], recipe["models"] if case.suite == "models" else {})
     settings |= recipe["evaluation"] if "evaluation/" in case.message else {}
     settings |= (
         {"num_env_runners": runners}

@@ -3,7 +3,8 @@
 import pytest
 
 from rlconform.core.verdict import conclude
-from rlconform.libraries import jobs
+from rlconform.libraries.rllib import jobs as rllib_jobs
+from rlconform.libraries.torch import jobs as torch_jobs
 from rlconform.libraries.torch.native import forward_blocks
 
 MODES = ["inference", "exploration", "training"]
@@ -22,7 +23,7 @@ pytestmark = [
 @networks
 @pytest.mark.parametrize("trainer", ["DDPG", "TD3", "SAC", "A2C", "PPO"])
 def test_trainer_forward(lab, bench, trainer, network, mode, batch, device):
-    job = jobs.trainer_forward(
+    job = torch_jobs.trainer_forward(
         lab.target, trainer, network=network, mode=mode, batch=batch, device=device
     )
     conclude(bench(f"{trainer}'s {network}", job))
@@ -36,7 +37,9 @@ def test_libtorch_forward(lab, bench, network, mode, batch, device):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("kind", jobs.benchmark_spaces())
+@pytest.mark.parametrize("kind", rllib_jobs.benchmark_spaces())
 def test_rllib_forward(lab, bench, kind, mode, batch, device):
-    job = jobs.rllib_benchmark(lab.target, "forward", kind, mode=mode, batch=batch, device=device)
+    job = rllib_jobs.rllib_benchmark(
+        lab.target, "forward", kind, mode=mode, batch=batch, device=device
+    )
     conclude(bench(f"RLlib's {kind} model", job))

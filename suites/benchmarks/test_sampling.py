@@ -1,27 +1,27 @@
 """Where a sampled step of PPO on CartPole spends its time, and what a user can do about it."""
 
 from rlconform.core.verdict import conclude
-from rlconform.libraries import jobs
+from rlconform.libraries.rllib import jobs as rllib_jobs
 from rlconform.libraries.torch.native import require_compiler
 
 ENVIRONMENTS = 8
 
 
 def test_sampled_step(lab, bench):
-    conclude(bench("A sampled step", jobs.rllib_benchmark(lab.target, "sampled_step")))
+    conclude(bench("A sampled step", rllib_jobs.rllib_benchmark(lab.target, "sampled_step")))
 
 
 def test_inference_mode(lab, bench):
-    job = jobs.rllib_benchmark(lab.target, "inference_with", way="inference_mode")
+    job = rllib_jobs.rllib_benchmark(lab.target, "inference_with", way="inference_mode")
     conclude(bench("Inference under inference_mode", job, "inference under no_grad"))
 
 
 def test_torch_compile(lab, bench):
-    job = jobs.rllib_benchmark(lab.target, "inference_with", way="compile")
+    job = rllib_jobs.rllib_benchmark(lab.target, "inference_with", way="compile")
     require_compiler()
     conclude(bench("Compiled inference", job, "eager inference"))
 
 
 def test_batched_environments(lab, bench):
-    job = jobs.rllib_benchmark(lab.target, "batched_environments", environments=ENVIRONMENTS)
+    job = rllib_jobs.rllib_benchmark(lab.target, "batched_environments", environments=ENVIRONMENTS)
     conclude(bench(f"A step among {ENVIRONMENTS} environments", job, "a step of one alone"))

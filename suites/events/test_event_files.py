@@ -3,7 +3,8 @@
 import pytest
 
 from rlconform.core.verdict import conclude
-from rlconform.libraries.rllib.recipes import MULTI_AGENT, multi_agent_recipe, recipe
+from rlconform.libraries.rllib.recipes import MULTI_AGENT, multi_agent_recipe
+from rlconform.libraries.seam import recipe
 
 ways = pytest.mark.parametrize("via", ["tune", "train"])
 

@@ -3,7 +3,7 @@
 from rlconform.checks.models import check_model
 from rlconform.core.verdict import conclude
 from rlconform.libraries import jobs
-from rlconform.libraries.rllib.recipes import recipe
+from rlconform.libraries.seam import recipe
 
 SPACES = jobs.spaces()
 

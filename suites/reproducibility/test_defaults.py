@@ -4,6 +4,7 @@ from rlconform.checks.reproducibility import check_same_seed, check_trains
 from rlconform.checks.reservation import check_reservation
 from rlconform.core.verdict import conclude
 from rlconform.libraries import jobs
+from rlconform.libraries.rllib import jobs as rllib_jobs
 from rlconform.libraries.rllib.recipes import default_recipe
 
 
@@ -15,7 +16,7 @@ def test_default_trains(lab, library_default):
 
 def test_default_reserves_enough(lab, resource_default):
     plan = default_recipe(lab.target, resource_default)
-    conclude(check_reservation(plan["algorithm"], lab.alone(jobs.reservation(plan))))
+    conclude(check_reservation(plan["algorithm"], lab.alone(rllib_jobs.reservation(plan))))
 
 
 def test_default_repeats(lab, seed_default):

@@ -5,7 +5,9 @@ import pytest
 from rlconform.checks.reproducibility import check_other_seed, check_runner_streams, check_same_seed
 from rlconform.core.verdict import conclude
 from rlconform.libraries import jobs
-from rlconform.libraries.rllib.recipes import MULTI_AGENT, multi_agent_recipe, recipe
+from rlconform.libraries.rllib import jobs as rllib_jobs
+from rlconform.libraries.rllib.recipes import MULTI_AGENT, multi_agent_recipe
+from rlconform.libraries.seam import recipe
 
 #: The default of PPO, IMPALA and APPO.
 RUNNERS = 2
@@ -94,4 +96,4 @@ def test_other_seed_with_remedy(lab, seed_remedy, device):
 def test_same_seed_with_remedy_in_tune(lab, tune_remedy):
     name = tune_remedy["algorithm"]
     plan = recipe(lab.target, name, **tune_remedy["changes"])
-    conclude(check_same_seed(name, lab.twins(jobs.training_in_tune(plan))))
+    conclude(check_same_seed(name, lab.twins(rllib_jobs.training_in_tune(plan))))

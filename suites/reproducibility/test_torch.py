@@ -5,6 +5,7 @@ import pytest
 from rlconform.checks.reproducibility import check_other_seed, check_resume, check_same_seed
 from rlconform.core.verdict import conclude
 from rlconform.libraries import jobs
+from rlconform.libraries.torch import jobs as torch_jobs
 
 #: "point" and "pixels" are built in; "pixels" goes through convolutions.
 CONTINUOUS = ["point", "pixels", "Pendulum-v1"]
@@ -28,18 +29,18 @@ pytestmark = [
 
 
 def test_trainer_repeats(lab, trainer, env, device):
-    job = jobs.trainer(lab.target, trainer, env, device)
+    job = torch_jobs.trainer(lab.target, trainer, env, device)
     conclude(check_same_seed(trainer, lab.twins(job)))
 
 
 def test_trainer_follows_its_seed(lab, trainer, env, device):
-    job = jobs.trainer(lab.target, trainer, env, device)
+    job = torch_jobs.trainer(lab.target, trainer, env, device)
     runs = lab.each([job, job.but(seed=jobs.OTHER_SEED)])
     conclude(check_other_seed(trainer, runs, lab.twins(job)))
 
 
 def test_trainer_resumes(lab, trainer, env, device):
-    job = jobs.trainer(lab.target, trainer, env, device)
+    job = torch_jobs.trainer(lab.target, trainer, env, device)
     (straight,) = lab.each([job])
     before = lab.run(job.but(steps=CHECKPOINT_STEP, save=True))
     # The other seed shows that all state comes from the checkpoint.

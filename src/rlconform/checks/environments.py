@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from rlconform.checks.reproducibility import first_difference
-from rlconform.core.verdict import Facts, Judgement, Verdict
+from rlconform.core.verdict import Judgement, Verdict
+from rlconform.probe.protocol import Run
 
 _OWN_GENERATOR = "Call super().reset(seed=seed), and draw only from self.np_random."
 _SUSPECTS = {
@@ -20,24 +21,22 @@ _HASH_ORDER = (
 )
 
 
-def check_environment_repeats(name: str, runs: Sequence[Facts]) -> Judgement:
+def check_environment_repeats(name: str, runs: Sequence[Run]) -> Judgement:
     ours, theirs = runs[0], runs[-1]  # runs are made only until one differs from the first
     if found := first_difference(ours["trace"], theirs["trace"]):
         suspect, fix = _SUSPECTS[found.stage] if len(runs) == 2 else _HASH_ORDER
-        return Judgement(
-            Verdict.FAIL,
+        return found.failure(
             f"{name} differs from its twin at {found.where}, but should be identical "
             f"(seed {ours['seed']}).",
-            details={"first difference": str(found)},
-            cause=f"suspect: {suspect}.",
-            fix=fix,
+            suspect,
+            fix,
         )
     events = len(ours["trace"])
     message = f"{name} is identical in {len(runs)} processes, over {events} events."
     return Judgement(Verdict.PASS, message)
 
 
-def check_observations(name: str, run: Facts) -> Judgement:
+def check_observations(name: str, run: Run) -> Judgement:
     seen = len(run["trace"])
     if not run["outside"]:
         return Judgement(Verdict.PASS, f"All {seen} observations of {name} lie in its space.")
@@ -47,6 +46,7 @@ def check_observations(name: str, run: Facts) -> Judgement:
         f"At {first['stage']} {first['step']} of {name}, {first['path']} has {first['found']}, "
         f"but should lie in {first['space']}.",
         details={"how often": f"{len(run['outside'])} of {seen} observations"},
-        cause="RLlib builds its model and buffers from the declared space.",
+        cause="A library builds its model and buffers from the declared space.",
         fix="Cast and clip the observation, or declare the space that it really has.",
+        code="outside-space",
     )

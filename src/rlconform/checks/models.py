@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from rlconform.core.raised import is_refusal, judge_error, out_of_time
-from rlconform.core.verdict import Facts, Judgement, Verdict
-from rlconform.models.spaces.build import leaves
+from rlconform.core.verdict import Judgement, Verdict, make_code
+from rlconform.probe.protocol import Entry, Leaf, Model, is_image
 
 #: A larger model is not trained: with gradients and Adam's state it takes over 8 GB.
 MOST_PARAMETERS = 500_000_000
@@ -32,16 +32,7 @@ class LeafReading:
     message: str = ""
     cause: str = ""
     fix: str = ""
-
-
-def is_image(leaf: Facts) -> bool:
-    """Three axes, or two axes of bytes. Any other 2-D Box is a matrix."""
-    axes = len(leaf["shape"])
-    return leaf["kind"] == "Box" and (axes == 3 or (axes == 2 and leaf["dtype"] == "uint8"))
-
-
-def has_image(space: Facts) -> bool:
-    return any(leaf["kind"] == "Box" and is_image(leaf) for _, leaf in leaves(space))
+    code: str = ""
 
 
 def channel_axis(shape: Sequence[int]) -> int | None:
@@ -51,7 +42,7 @@ def channel_axis(shape: Sequence[int]) -> int | None:
     return 0 if shape[0] < shape[2] else 2
 
 
-def read_leaf(leaf: Facts) -> LeafReading:
+def read_leaf(leaf: Leaf) -> LeafReading:
     path, entry = leaf["path"], leaf["entry"]
     if entry is None or not leaf["changes_output"]:
         return LeafReading(
@@ -61,16 +52,17 @@ def read_leaf(leaf: Facts) -> LeafReading:
             f"changing {path} leaves the output as it is, but should change it",
             "The model drops this part of the observation.",
             "Feed every part of the observation to an encoder.",
+            "misread:dropped",
         )
     if is_image(leaf):
-        return _read_image(leaf)
+        return _read_image(leaf, entry)
     if leaf["kind"] in ("Discrete", "MultiDiscrete"):
-        return _read_discrete(leaf)
+        return _read_discrete(leaf, entry)
     return LeafReading(path, "CNN" if entry["kind"] == "convolution" else "MLP")
 
 
-def _read_image(leaf: Facts) -> LeafReading:
-    path, entry, shape = leaf["path"], leaf["entry"], tuple(leaf["shape"])
+def _read_image(leaf: Leaf, entry: Entry) -> LeafReading:
+    path, shape = leaf["path"], tuple(leaf["shape"])
     if entry["kind"] != "convolution":
         return LeafReading(
             path,
@@ -80,6 +72,7 @@ def _read_image(leaf: Facts) -> LeafReading:
             "but should reach a convolution",
             "The image is turned into a vector before the first layer.",
             "Give the image an encoder of its own, as a Box of shape (height, width, channels).",
+            "flattened",
         )
     axis = channel_axis(shape)
     wanted = 1 if axis is None else shape[axis]
@@ -95,11 +88,12 @@ def _read_image(leaf: Facts) -> LeafReading:
         + ("" if axis is None else f" along axis {axis}"),
         "The convolution takes another axis for the channels.",
         "Move the channels to the last axis: (height, width, channels).",
+        make_code("misread", "channels", entry["width"], *on_channels),
     )
 
 
-def _read_discrete(leaf: Facts) -> LeafReading:
-    if leaf["entry"]["kind"] == "embedding":
+def _read_discrete(leaf: Leaf, entry: Entry) -> LeafReading:
+    if entry["kind"] == "embedding":
         return LeafReading(leaf["path"], "embedding")
     if all(map(_is_one_hot, leaf["codes"])):
         return LeafReading(leaf["path"], "one-hot")
@@ -111,6 +105,7 @@ def _read_discrete(leaf: Facts) -> LeafReading:
         "embedded",
         "The network takes its values for points on a scale.",
         "One-hot the value before the model.",
+        "misread:number",
     )
 
 
@@ -128,15 +123,19 @@ def _is_one_hot(codes: Sequence[Sequence[float]]) -> bool:
     return len(owners) == len(codes)
 
 
-def read_model(facts: Facts) -> Reading:
+def read_model(facts: Model) -> Reading:
     if error := facts.get("error"):
         return Reading.UNSUPPORTED if is_refusal(error) else Reading.CRASH
-    if facts["trained"] is False or facts.get("cut_short") or facts["parameters"] > MOST_PARAMETERS:
+    if (
+        facts["trained"] is False
+        or facts.get("cut_short")
+        or (facts["parameters"] or 0) > MOST_PARAMETERS
+    ):
         return Reading.CRASH
     return max((read_leaf(leaf).reading for leaf in facts["leaves"]), key=list(Reading).index)
 
 
-def check_model(name: str, facts: Facts) -> Judgement:
+def check_model(name: str, facts: Model) -> Judgement:
     reading = read_model(facts)
     readings = [read_leaf(leaf) for leaf in facts["leaves"]]
     observed = {
@@ -146,23 +145,22 @@ def check_model(name: str, facts: Facts) -> Judgement:
         "encoders": {leaf.path: leaf.encoder for leaf in readings},
     }
     if facts.get("error"):
-        judged = judge_error(facts["error"])
-        return Judgement(judged.verdict, judged.message, details=judged.details, observed=observed)
+        return replace(judge_error(facts["error"]), observed=observed)
     if facts.get("cut_short"):
         return out_of_time(name, trained=False)
-    if (count := facts["parameters"]) > MOST_PARAMETERS:
+    if (count := facts["parameters"] or 0) > MOST_PARAMETERS:
         message = (
             f"crash: {name}'s model has {count:,} parameters and would take "
             f"{count * _TRAINING_BYTES_PER_PARAMETER / 1e9:.0f} GB to train, but should have at "
             f"most {MOST_PARAMETERS:,}."
         )
         fix = "Make the encoder's output smaller."
-        return Judgement(Verdict.CRASH, message, fix=fix, observed=observed)
+        return Judgement(Verdict.CRASH, message, fix=fix, observed=observed, code="too-large")
     if reading is Reading.CRASH:
         message = (
             f"crash: a training step leaves {name}'s weights as they are, but should move them."
         )
-        return Judgement(Verdict.CRASH, message, observed=observed)
+        return Judgement(Verdict.CRASH, message, observed=observed, code="does-not-learn")
     if reading is Reading.OK:
         routes = ", ".join(f"{leaf.path} to {leaf.encoder}" for leaf in readings)
         return Judgement(Verdict.PASS, f"ok: {name} sends {routes}.", observed=observed)
@@ -172,6 +170,7 @@ def check_model(name: str, facts: Facts) -> Judgement:
         f"{reading}: in {name}, {worst.message}.",
         cause=worst.cause,
         fix=worst.fix,
+        code=worst.code,
         details={"model": f"{facts['model']}, {facts['parameters']:,} parameters"},
         observed=observed,
     )

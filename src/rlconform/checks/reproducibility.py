@@ -11,9 +11,12 @@ from itertools import combinations
 
 from rlconform.checks.devices import on_its_device
 from rlconform.core.raised import out_of_time
-from rlconform.core.verdict import Facts, Judgement, Verdict
+from rlconform.core.verdict import Judgement, Verdict, make_code
+from rlconform.probe.protocol import Event, Run
 
 INITIAL = "initial weights"
+#: The kind of code for two runs that should match, and do not.
+DIFFERS = "differs"
 #: The stages whose tensors are weights.
 _TRAINED = ("optimizer step", "iteration")
 _SUSPECTS = {
@@ -39,8 +42,19 @@ class Difference:
         what = "reached by one run only" if self.tensor is None else f'tensor "{self.tensor}"'
         return f"{self.where}, {what}"
 
+    def failure(self, message: str, cause: str, fix: str) -> Judgement:
+        return Judgement(
+            Verdict.FAIL,
+            message,
+            cause=f"suspect: {cause}.",
+            fix=fix,
+            details={"first difference": str(self)},
+            code=make_code(DIFFERS, self.stage, self.step),
+            evidence=self.tensor or "",
+        )
 
-def first_difference(ours: Sequence[Facts], theirs: Sequence[Facts]) -> Difference | None:
+
+def first_difference(ours: Sequence[Event], theirs: Sequence[Event]) -> Difference | None:
     left, right = ({(e["stage"], e["step"]): e["tensors"] for e in t} for t in (ours, theirs))
     for key in left | right:
         if key not in left or key not in right:
@@ -51,7 +65,7 @@ def first_difference(ours: Sequence[Facts], theirs: Sequence[Facts]) -> Differen
     return None
 
 
-def check_same_seed(name: str, runs: Sequence[Facts]) -> Judgement:
+def check_same_seed(name: str, runs: Sequence[Run]) -> Judgement:
     if len(runs) < 2:
         return _no_evidence(f"{name} ran once, but should run twice to be compared.")
     if unfit := _lacks_evidence(name, runs):
@@ -59,20 +73,18 @@ def check_same_seed(name: str, runs: Sequence[Facts]) -> Judgement:
     for run in runs[1:]:
         if found := first_difference(runs[0]["trace"], run["trace"]):
             suspect = next(text for key, text in _SUSPECTS.items() if found.stage.startswith(key))
-            return Judgement(
-                Verdict.FAIL,
+            return found.failure(
                 f"{name} differs from its twin at {found.where}, but should be identical "
                 f"(seed {run['seed']}).",
-                details={"first difference": str(found)},
-                cause=f"suspect: {suspect}.",
-                fix=_SEED_ALL,
+                suspect,
+                _SEED_ALL,
             )
     events = len(runs[0]["trace"])
     message = f"{name} is identical in {len(runs)} runs of {events} events."
     return on_its_device(name, runs, Judgement(Verdict.PASS, message))
 
 
-def check_other_seed(name: str, runs: Sequence[Facts], twins: Sequence[Facts] = ()) -> Judgement:
+def check_other_seed(name: str, runs: Sequence[Run], twins: Sequence[Run] = ()) -> Judgement:
     """`runs` have two seeds. They are evidence only if the `twins`, which share one, are equal."""
     if unfit := _lacks_evidence(name, [*runs, *twins]):
         return unfit
@@ -83,8 +95,8 @@ def check_other_seed(name: str, runs: Sequence[Facts], twins: Sequence[Facts] = 
             return Judgement(
                 Verdict.NOT_RUN,
                 "the training differs with one seed too, so a difference between two shows nothing",
-                observed={"repeats": False},
                 needs="repeats",
+                code="not-repeatable",
             )
         message = f"{name} differs between {seeds} at {found}."
         observed = {"repeats": True} if twins else {}
@@ -94,10 +106,11 @@ def check_other_seed(name: str, runs: Sequence[Facts], twins: Sequence[Facts] = 
         f"{name} trains the same with {seeds}, but should differ.",
         cause="suspect: the seed is ignored, or replaced by a constant.",
         fix="Pass the run's seed to every generator.",
+        code="seed-ignored",
     )
 
 
-def check_resume(name: str, straight: Facts, before: Facts, after: Facts) -> Judgement:
+def check_resume(name: str, straight: Run, before: Run, after: Run) -> Judgement:
     """`before` stops at a checkpoint, and `after` goes on from it in another process."""
     if unfit := _lacks_evidence(name, [straight, before]):
         return unfit
@@ -105,26 +118,24 @@ def check_resume(name: str, straight: Facts, before: Facts, after: Facts) -> Jud
     if not any(event["stage"] in _TRAINED for event in after["trace"]):
         return _no_evidence(f"{name} makes no update after its checkpoint, but should train on.")
     if found := first_difference(straight["trace"], resumed):
-        return Judgement(
-            Verdict.FAIL,
+        return found.failure(
             f"{name}, resumed from a checkpoint, differs at {found.where}, but should equal "
             "the run that never stopped.",
-            details={"first difference": str(found)},
-            cause="suspect: the checkpoint leaves out some state.",
-            fix="Save the optimizers, the buffers, the environment and every generator's state.",
+            "the checkpoint leaves out some state",
+            "Save the optimizers, the buffers, the environment and every generator's state.",
         )
     passed = Judgement(Verdict.PASS, f"{name} resumes exactly, over {len(resumed)} events.")
     return on_its_device(name, [straight, before, after], passed)
 
 
-def check_trains(name: str, run: Facts) -> Judgement:
+def check_trains(name: str, run: Run) -> Judgement:
     """The least that a setting must allow: the training runs, and its weights move."""
     if unfit := _lacks_evidence(name, [run]):
         return unfit
     return Judgement(Verdict.PASS, f"{name} trains, over {len(run['trace'])} events.")
 
 
-def check_runner_streams(name: str, runs: Sequence[Facts], runners: int) -> Judgement:
+def check_runner_streams(name: str, runs: Sequence[Run], runners: int) -> Judgement:
     """Each run's `streams` holds, for each env runner, the events of its first steps."""
     for run in runs:
         if run.get("cut_short"):
@@ -152,29 +163,28 @@ def check_runner_streams(name: str, runs: Sequence[Facts], runners: int) -> Judg
                     "have distinct streams.",
                     cause="suspect: both get the same seed.",
                     fix="Add the runner's index to its seed.",
+                    code="same-stream",
                 )
     for run in runs[1:]:
         for runner, stream in streams.items():
             if found := first_difference(stream, run["streams"].get(runner, [])):
-                return Judgement(
-                    Verdict.FAIL,
+                return found.failure(
                     f"{name}'s env runner {runner} differs from its twin at {found.where}, but "
                     "should repeat.",
-                    details={"first difference": str(found)},
-                    cause=f"suspect: {_SUSPECTS['environment']}.",
-                    fix=_SEED_ALL,
+                    _SUSPECTS["environment"],
+                    _SEED_ALL,
                 )
     passed = Judgement(Verdict.PASS, f"{name}'s {runners} env runners are distinct and repeat.")
     return on_its_device(name, runs, passed)
 
 
-def _evidence(run: Facts) -> list[Facts]:
+def _evidence(run: Run) -> list[Event]:
     """The weights; for an algorithm that has none, all that it did."""
     stages = (INITIAL, *_TRAINED)
     return [e for e in run["trace"] if e["stage"] in stages or not run.get("learns", True)]
 
 
-def _lacks_evidence(name: str, runs: Sequence[Facts]) -> Judgement | None:
+def _lacks_evidence(name: str, runs: Sequence[Run]) -> Judgement | None:
     for run in runs:
         if run.get("cut_short"):
             return out_of_time(name, trained=_weights_moved(run["trace"]))
@@ -185,7 +195,7 @@ def _lacks_evidence(name: str, runs: Sequence[Facts]) -> Judgement | None:
     return None
 
 
-def _weights_moved(trace: Sequence[Facts]) -> bool:
+def _weights_moved(trace: Sequence[Event]) -> bool:
     first: dict[str, str] = {}
     return any(
         first.setdefault(name, digest) != digest
@@ -201,4 +211,5 @@ def _no_evidence(message: str) -> Judgement:
         message,
         cause="Runs that do nothing match each other, which proves nothing.",
         fix="Train long enough for an update, with a learning rate above zero.",
+        code="no-evidence",
     )

@@ -5,21 +5,22 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from rlconform.checks.devices import on_its_device
-from rlconform.core.verdict import Facts, Judgement, Verdict
+from rlconform.core.verdict import Judgement, Verdict
+from rlconform.probe.protocol import Block
 from rlconform.results.ratios import Speed, Trend, describe_change, trend
 
 #: Of the largest output. float32 sums differ by this much when their order changes.
 _ROUNDING = 1e-4
 
 
-def outputs_agree(block: Facts) -> bool:
+def outputs_agree(block: Block) -> bool:
     return bool(block["compared"] and block["difference"] <= _ROUNDING)
 
 
 def check_speed(
     name: str,
     reference: str,
-    blocks: Sequence[Facts],
+    blocks: Sequence[Block],
     speed: Speed | None = None,
     baseline: Speed | None = None,
 ) -> Judgement:
@@ -30,10 +31,11 @@ def check_speed(
             f"{name} differs from {reference} by {odd['difference']:.2g} of the largest of "
             f"{odd['compared']} outputs, but should equal it.",
             cause="The two do different work, so their times cannot be compared.",
+            code="outputs-differ",
         )
     identical = all(block["identical"] for block in blocks)
     agreement = "identical bit for bit" if identical else "equal up to rounding, not bit for bit"
-    observed: Facts = {"identical": identical, "reference": reference}
+    observed: dict[str, object] = {"identical": identical, "reference": reference}
     if speed is None:
         message = f"{name} and {reference} are {agreement}."
         return on_its_device(name, blocks, Judgement(Verdict.PASS, message, observed=observed))
@@ -68,6 +70,7 @@ def _gated(name: str, measured: Judgement, speed: Speed, baseline: Speed) -> Jud
             verdict=Verdict.FAIL,
             message=f"slower: {name} has lost ground to its reference, but should keep its ratio.",
             fix="Keep the baseline's versions, or accept the cost and save a new baseline.",
+            code="slower",
         )
     if found is Trend.NOISY:
         return replace(
@@ -76,5 +79,6 @@ def _gated(name: str, measured: Judgement, speed: Speed, baseline: Speed) -> Jud
             message=f"too noisy to say after {speed.blocks} blocks",
             fix="Measure the baseline and this run on a quieter machine.",
             needs="quiet",
+            code="too-noisy",
         )
     return judgement

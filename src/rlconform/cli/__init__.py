@@ -1,16 +1,16 @@
-"""The `rlconform` command. Each subcommand is a module of rlconform.commands."""
+"""The `rlconform` command. Each subcommand is a module of this folder."""
 
 import argparse
 import importlib
-import json
 import sys
 from collections.abc import Sequence
 
+from rlconform.cli.output import JSON_SCHEMA, print_json
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Decided
 
-#: The version of what `--json` prints.
-JSON_SCHEMA = 1
+__all__ = ["JSON_SCHEMA", "main", "print_json"]
+
 _COMMANDS = {
     "check": "run the suites, from any folder",
     "repro": "find where and why a training does not repeat",
@@ -25,10 +25,6 @@ _COMMANDS = {
 _UNANSWERED = "no-evidence"
 
 
-def print_json(verdict: str, **keys: object) -> None:
-    print(json.dumps({"schema": JSON_SCHEMA, "verdict": verdict, **keys}, indent=1))
-
-
 def main(words: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if words is None else words)
     parser = argparse.ArgumentParser(
@@ -39,7 +35,7 @@ def main(words: Sequence[str] | None = None) -> int:
     choices = parser.add_subparsers(dest="subcommand", required=True, metavar="COMMAND")
     parsers = {name: choices.add_parser(name, help=text) for name, text in _COMMANDS.items()}
     name = parser.parse_args(words[:1]).subcommand
-    module = importlib.import_module(f"rlconform.commands.{name.replace('-', '_')}")
+    module = importlib.import_module(f"rlconform.cli.{name.replace('-', '_')}")
     if name == "check":
         return module.run(words[1:])
     parsers[name].description = module.__doc__

@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 from rich.console import Console
 
-from rlconform.cli import print_json
+from rlconform.cli.output import print_json
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Verdict
 from rlconform.results.bisection import bisect

@@ -9,22 +9,24 @@ import pytest
 
 from pytest_rlconform import joined_paths
 from rlconform.core import paths
-from rlconform.project.config import find_project
-
-_PROJECT_CASES = {"suites", "test_project.py", "reproducibility", "events", "models"}
+from rlconform.project.config import PROJECT_CASES, find_project
 
 
 def _is_suite(word: str) -> bool:
     return word.partition("/")[0] == "suites"
 
 
+def _has_project_cases(path: Path) -> bool:
+    return path.name == PROJECT_CASES or any(path.rglob(PROJECT_CASES))
+
+
 def _project_options(words: list[str]) -> list[str]:
     """In a project's folder its cases run, in parallel, unless the words name other cases."""
-    named = {Path(word.partition("::")[0]).name for word in words if _is_suite(word)}
+    named = [paths.DATA / word.partition("::")[0] for word in words if _is_suite(word)]
     given = [word.partition("=")[2] for word in words if word.startswith("--rl-project=")]
     if given:
         return [] if given[-1] == "none" else ["-n", "auto"]
-    if named <= _PROJECT_CASES and (file := find_project(Path.cwd())):
+    if all(map(_has_project_cases, named)) and (file := find_project(Path.cwd())):
         return [f"--rl-project={os.path.relpath(file)}", "-n", "auto"]
     return []
 

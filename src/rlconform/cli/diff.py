@@ -5,7 +5,7 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from rlconform.cli import print_json
+from rlconform.cli.output import print_json
 from rlconform.results.changes import Change, Kind, Status, compare, missing_evidence
 from rlconform.results.file import Results, read_results
 from rlconform.results.ratios import other_hardware

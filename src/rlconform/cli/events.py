@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rlconform.checks.events import Finding, find_faults
-from rlconform.cli import print_json
+from rlconform.cli.output import print_json
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Facts
 from rlconform.events.absence import reasons

@@ -2,34 +2,22 @@
 
 import argparse
 import contextlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from rlconform.checks.models import Reading, check_model, read_leaf, read_model
-from rlconform.cli import print_json
+from rlconform.cli.output import print_json
 from rlconform.core.errors import InputError
-from rlconform.core.verdict import Facts
-from rlconform.libraries import jobs
 from rlconform.libraries.rllib import recipes
-from rlconform.libraries.rllib.recipes import merged
-from rlconform.libraries.rllib.settings import as_changes, located, parse_settings
-from rlconform.models.fixes import Fix, combined, find_fix
+from rlconform.libraries.rllib.advice import Answer, Subject, answer_for
+from rlconform.libraries.rllib.settings import located, parse_settings
 from rlconform.models.spaces.build import check_limits, parse_space
 from rlconform.models.spaces.syntax import Misplaced
+from rlconform.probe.protocol import READ_SPACES, REGISTRY, EnvSpaces, Model, Recipe
 from rlconform.target.client import Options
 from rlconform.target.interpreter import inspect_target
 from rlconform.target.pool import Job, ProbePool
-
-_ACTIONS = {"discrete": "Discrete(3)", "continuous": "Box(-1, 1, (2,))"}
-
-
-@dataclass(frozen=True)
-class Answer:
-    recipe: Facts
-    facts: Facts
-    fix: Fix | None
-    #: What a script needs, to set the fix up.
-    setup: Facts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object")
 
 
-def _algorithm(lab: ProbePool, name: str) -> Facts:
+def _algorithm(lab: ProbePool, name: str) -> Recipe:
     recipe = recipes.recipe(lab.target, recipes.registered_name(lab.target, name))
     if recipe["offline"]:
         raise InputError(
@@ -61,8 +49,8 @@ def _algorithm(lab: ProbePool, name: str) -> Facts:
     return recipe
 
 
-def _spaces_of(lab: ProbePool, env: str) -> Facts:
-    found = lab.run(Job("user_envs.spaces", {"name": env, "folder": str(Path.cwd())}))
+def _spaces_of(lab: ProbePool, env: str) -> EnvSpaces:
+    found = lab.run(Job(READ_SPACES, {"name": env, "folder": str(Path.cwd()), "config": {}}))
     if found.get("problem"):
         raise InputError(f"--env {env}: {found['problem']}")
     try:
@@ -72,31 +60,7 @@ def _spaces_of(lab: ProbePool, env: str) -> Facts:
     return found
 
 
-def answer_for(
-    lab: ProbePool, recipe: Facts, subject: Facts, settings: Facts, train: bool
-) -> Answer:
-    known = lab.run(Job("models.settings", {"recipe": recipe}))
-    asked = as_changes(settings, known)
-    actions = subject.get("actions") or parse_space(_ACTIONS[recipe["actions"]])
-    budget = merged(recipe, {"config": recipe["models"]}) | {"models": {}, "actions": actions}
-
-    def examine(changes: Facts, train: bool) -> Facts:
-        return lab.run(
-            jobs.model(merged(merged(budget, asked), changes), subject["space"], train=train)
-        )
-
-    facts = examine({}, train)
-    fix = None
-    if read_model(facts) is not Reading.OK:
-        fix = find_fix(recipe, subject["space"], known["model_table"], examine)
-    setup = {"adapter": lab.target.rllib["adapter"], "framework": known["framework"]}
-    setup |= {"algorithm": recipe["algorithm"], "runners": recipe["runners"], "actions": actions}
-    if fix:
-        setup |= {"changes": merged(asked, combined(fix.pieces)), "text": fix.text}
-    return Answer(recipe, facts, fix, subject | setup)
-
-
-def _summary(name: str, facts: Facts) -> Facts:
+def _summary(name: str, facts: Model) -> dict[str, Any]:
     from rlconform.models.tree import preprocessing
 
     return {
@@ -114,7 +78,7 @@ def _summary(name: str, facts: Facts) -> Facts:
 
 
 def _print_json(answers: list[Answer]) -> None:
-    each: list[Facts] = [
+    each: list[dict[str, Any]] = [
         _summary(a.recipe["algorithm"], a.facts)
         | {
             "fix": a.fix and a.fix.text,
@@ -144,7 +108,7 @@ def _print_trees(answers: list[Answer]) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    subject: Facts = {"env": options.env and located(options.env)}
+    subject: Subject = {"env": options.env and located(options.env)}
     if options.env is None:
         subject["space"] = parse_space(options.space)
     settings = parse_settings(options.config)
@@ -155,10 +119,10 @@ def run(options: argparse.Namespace) -> int:
     target = inspect_target(options.rl_python, registry=False)
     target.require("ray")
     with contextlib.closing(ProbePool(target, options=Options(options.rl_allow_network))) as lab:
-        lab.target = replace(target, rllib=lab.run(Job("rllib.registry", {})))
+        lab.target = replace(target, rllib=lab.run(Job(REGISTRY, {"library": "rllib"})))
         chosen = [_algorithm(lab, name) for name in options.algo]
         if subject["env"] is not None:
-            subject |= _spaces_of(lab, subject["env"])
+            subject = {**subject, **_spaces_of(lab, subject["env"])}
         answers = [answer_for(lab, recipe, subject, settings, options.train) for recipe in chosen]
     if options.fix and answers[0].fix:
         from rlconform.libraries.rllib.script import write_script

@@ -10,7 +10,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from rlconform.cli import print_json
+from rlconform.cli.output import print_json
 from rlconform.repro.runs import Request
 from rlconform.repro.search import reproduce
 

@@ -7,18 +7,19 @@ import shutil
 import tempfile
 from pathlib import Path
 
-PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parent.parent
 _CHECKOUT = PACKAGE.parent.parent
 DATA = _CHECKOUT if (_CHECKOUT / "suites" / "expectations.toml").exists() else PACKAGE / "_data"
 SUITES = DATA / "suites"
 FIXTURES = DATA / "fixtures"
-CHECK_SETTINGS = PACKAGE / "check.ini"
-INCLUDE = PACKAGE / "include"
+CHECK_SETTINGS = PACKAGE / "cli" / "check.ini"
+INCLUDE = PACKAGE / "repro" / "include"
 PROBE = PACKAGE / "probe"
 
 
 def cache_dir(name: str) -> Path:
     """A folder whose loss costs only time. It may not exist yet."""
+    # Not platformdirs: the torch cases need the cache, and run with nothing of ours installed.
     chosen = os.environ.get("RLCONFORM_CACHE")
     base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rlconform"
     base = Path(chosen).absolute() if chosen else base

@@ -1,18 +1,19 @@
-"""Tells a library's clear refusal from a crash."""
+"""Judges a run that did not finish: a library's clear refusal, a crash, or our own time limit."""
 
 import re
 
-from rlconform.core.verdict import Facts, Judgement, Verdict
+from rlconform.core.verdict import Judgement, Verdict, make_code
+from rlconform.probe.protocol import LIBRARIES, Raised
 
 _NO_DETERMINISTIC_FORM = re.compile(r"(\S.*?) does not have a deterministic implementation")
 _REFUSALS = {"ValueError", "NotImplementedError", "UnsupportedSpaceException", "AssertionError"}
 
 
-def is_refusal(error: Facts) -> bool:
-    """RLlib itself said no, in words, before anything ran."""
+def is_refusal(error: Raised) -> bool:
+    """The library itself said no, in words, before anything ran."""
     return bool(
         error["stage"] == "build"
-        and error["file"].startswith("ray/")
+        and error["file"].partition("/")[0] in LIBRARIES.values()
         and error["deliberate"]
         and not error["in_forward"]
         and error["type"] in _REFUSALS
@@ -20,7 +21,7 @@ def is_refusal(error: Facts) -> bool:
     )
 
 
-def judge_error(error: Facts) -> Judgement:
+def judge_error(error: Raised) -> Judgement:
     raised = f"{error['type']}: {error['message']}"
     details = {"raised at": f"{error['file']}:{error['line']}"}
     if found := _NO_DETERMINISTIC_FORM.search(error["message"]):
@@ -30,12 +31,17 @@ def judge_error(error: Facts) -> Judgement:
             cause="torch refuses it while deterministic algorithms are on.",
             fix="Replace the operation, or run it on a device where it is deterministic.",
             details=details,
+            code="no-deterministic-form",
+            evidence=found[1],
         )
     if is_refusal(error):
         message = f"unsupported: the library refuses this, but should accept it. {raised}"
-        return Judgement(Verdict.UNSUPPORTED, message, details=details)
+        return Judgement(
+            Verdict.UNSUPPORTED, message, details=details, code="refused", evidence=raised
+        )
     message = f"crash: the {error['stage']} raises an error, but should work. {raised}"
-    return Judgement(Verdict.CRASH, message, details=details)
+    code = make_code("raised", error["stage"])
+    return Judgement(Verdict.CRASH, message, details=details, code=code, evidence=raised)
 
 
 def out_of_time(name: str, *, trained: bool) -> Judgement:
@@ -43,6 +49,6 @@ def out_of_time(name: str, *, trained: bool) -> Judgement:
     fix = "On a slow machine, raise --rl-timeout."
     if trained:
         message = "rlconform's time limit ended the training before there was enough to judge"
-        return Judgement(Verdict.NOT_RUN, message, fix=fix, needs="time")
+        return Judgement(Verdict.NOT_RUN, message, fix=fix, needs="time", code="out-of-time")
     message = f"{name} made no update within rlconform's time limit, but should have trained."
-    return Judgement(Verdict.TIMEOUT, message, fix=fix)
+    return Judgement(Verdict.TIMEOUT, message, fix=fix, code="out-of-time")

@@ -1,6 +1,6 @@
 """Opens text files as people save them: any line ending, a byte-order mark, UTF-16."""
 
-import codecs
+import json
 from pathlib import Path
 from typing import TextIO
 
@@ -10,9 +10,8 @@ from rlconform.core.errors import InputError
 def open_text(path: Path) -> TextIO:
     try:
         with path.open("rb") as file:
-            start = file.read(2)
-        wide = start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        return path.open(encoding="utf-16" if wide else "utf-8-sig", errors="replace")
+            encoding = json.detect_encoding(file.read(4))
+        return path.open(encoding=encoding, errors="replace")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NoReturn
 
+#: For outside cases, whose facts have no type in probe/protocol.py.
 Facts = dict[str, Any]
 
 
@@ -40,6 +41,11 @@ class Judgement:
     observed: Mapping[str, Any] = field(default_factory=dict)
     #: For "not run": the name that `--require` takes.
     needs: str = ""
+    #: What was found, in a form that never changes: "differs:gradients:1". The first part is the
+    #: kind. docs/expectations.md lists them. A pass has none.
+    code: str = ""
+    #: The library's own words that it rests on: an error's text, or a tensor's name.
+    evidence: str = ""
 
     def text(self, **extra: str) -> str:
         rows = {**self.details, "cause": self.cause, "fix": self.fix}
@@ -51,6 +57,14 @@ class Judgement:
         return "\n".join(lines)
 
 
+def kind_of(code: str) -> str:
+    return code.partition(":")[0]
+
+
+def make_code(*parts: object) -> str:
+    return ":".join(str(part).lower().replace(" ", "-") for part in parts)
+
+
 class Decided(Exception):
     """Ends a case: its check has spoken, the probe died, the library raised, a GPU is missing."""
 
@@ -60,7 +74,7 @@ class Decided(Exception):
 
 
 def not_run(needs: str, reason: str, fix: str = "") -> Decided:
-    return Decided(Judgement(Verdict.NOT_RUN, reason, fix=fix, needs=needs))
+    return Decided(Judgement(Verdict.NOT_RUN, reason, fix=fix, needs=needs, code="not-run"))
 
 
 def conclude(judgement: Judgement) -> NoReturn:

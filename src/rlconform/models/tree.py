@@ -4,7 +4,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from rlconform.checks.models import Reading, check_model, read_leaf, read_model
-from rlconform.core.verdict import Facts
+from rlconform.probe.protocol import Leaf, Model
 
 _LAYERS_SHOWN = 8
 
@@ -13,7 +13,7 @@ def _shape(sizes: list[int]) -> str:
     return f"({', '.join(map(str, sizes))})"
 
 
-def preprocessing(leaf: Facts) -> str:
+def preprocessing(leaf: Leaf) -> str:
     """What is done to a leaf before the first layer, judged by how it arrives there."""
     if not leaf["entry"]:
         return "dropped"
@@ -26,7 +26,7 @@ def preprocessing(leaf: Facts) -> str:
     return ", ".join(steps) or "none"
 
 
-def draw(name: str, facts: Facts) -> Tree:
+def draw(name: str, facts: Model) -> Tree:
     reading = read_model(facts)
     title = Text.assemble(f"{name}: ", (reading, "green" if reading is Reading.OK else "bold red"))
     if facts["model"]:

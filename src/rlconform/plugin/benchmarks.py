@@ -9,8 +9,9 @@ import pytest
 
 from rlconform.checks.speed import check_speed
 from rlconform.core.errors import InputError
-from rlconform.core.verdict import Facts, Judgement
+from rlconform.core.verdict import Judgement
 from rlconform.plugin.cases import case_id
+from rlconform.probe.protocol import Block
 from rlconform.results.file import read_results
 from rlconform.results.ratios import Speed, latencies, other_hardware
 from rlconform.speed.measuring import Blocks, measure
@@ -111,7 +112,12 @@ def timing_lab(pytestconfig: pytest.Config, warm_lab: ProbePool) -> Iterator[Pro
     if not _is_measuring(pytestconfig):
         yield warm_lab
         return
-    fresh = ProbePool(warm_lab.target, timeout=warm_lab.timeout, options=warm_lab.options)
+    fresh = ProbePool(
+        warm_lab.target,
+        timeout=warm_lab.timeout,
+        options=warm_lab.options,
+        operations=warm_lab.operations,
+    )
     with contextlib.closing(fresh):
         yield fresh
 
@@ -123,12 +129,15 @@ def bench(
     """Takes a name, a job or a function that times blocks, and what it is timed against."""
     config = request.config
 
-    def run(name: str, subject: Job | Blocks, reference: str = "its floor") -> Judgement:
-        def block(number: int, seconds: float) -> Facts:
+    def run(
+        name: str, subject: Job[Any, Block] | Blocks, reference: str = "its floor"
+    ) -> Judgement:
+        def block(number: int, seconds: float) -> Block:
             if not isinstance(subject, Job):
                 return subject(number, seconds)
-            timing_lab.run(subject.but(seconds=seconds), twin=number % _PROCESSES)
-            return timing_lab.facts.pop()  # the raw times are too many for the result file
+            timed = timing_lab.run(subject.but(seconds=seconds), twin=number % _PROCESSES)
+            timing_lab.facts.pop()  # the raw times are too many for the result file
+            return timed
 
         if not _is_measuring(config):
             once = block(0, 0)

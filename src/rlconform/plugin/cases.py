@@ -1,4 +1,4 @@
-"""Runs one case: gives it a lab, takes its judgement, and settles it against the expectations."""
+"""Runs one case: gives it the probe pool, takes its judgement, and applies the expectations."""
 
 import contextlib
 import json
@@ -12,9 +12,10 @@ from typing import Any
 import pytest
 from packaging.utils import canonicalize_name
 
+from rlconform.checks.reproducibility import DIFFERS
 from rlconform.core import paths
 from rlconform.core.errors import InputError
-from rlconform.core.verdict import Decided, Judgement, Verdict
+from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of
 from rlconform.plugin.options import RUN
 from rlconform.repro.diagnosis import diagnosed
 from rlconform.results.expectations import settle
@@ -31,8 +32,11 @@ _LEAST_FREE_BYTES = 2**20
 def case_id(item: pytest.Item) -> str:
     """The same wherever the suites are installed."""
     path = item.path.resolve()
-    inside = path.is_relative_to(paths.SUITES)
-    return f"{path.relative_to(paths.SUITES).as_posix() if inside else path.name}::{item.name}"
+    tops = [paths.SUITES] if path.is_relative_to(paths.SUITES) else []
+    tops += [
+        suite.parent for suite in item.config.stash[RUN].added.suites if path.is_relative_to(suite)
+    ]
+    return f"{path.relative_to(tops[0]).as_posix() if tops else path.name}::{item.name}"
 
 
 def is_case(item: pytest.Item) -> bool:
@@ -53,6 +57,7 @@ def warm_lab(pytestconfig: pytest.Config, target: Target) -> Iterator[ProbePool]
         target,
         timeout=option.rl_timeout,
         options=Options(allow_network=option.rl_allow_network, cold=option.rl_isolate),
+        operations=pytestconfig.stash[RUN].added.operations,
         memo=None if option.rl_isolate else pytestconfig.stash[RUN].memo,
     )
     yield lab
@@ -79,16 +84,22 @@ def pytest_runtest_call(item: pytest.Function) -> Generator[None, None, None]:
     except Decided as decided:
         found = decided.judgement
     except pytest.skip.Exception as skipped:
-        found = Judgement(Verdict.NOT_RUN, skipped.msg or "the case was skipped")
+        found = Judgement(Verdict.NOT_RUN, skipped.msg or "the case was skipped", code="not-run")
     except (AssertionError, pytest.fail.Exception) as error:
         found = _failed_assertion(error)
     except (InputError, OSError) as error:
-        found = Judgement(Verdict.CRASH, f"The case cannot be judged, but should be: {error}")
+        found = Judgement(
+            Verdict.CRASH, f"The case cannot be judged, but should be: {error}", code="cannot-judge"
+        )
     else:
-        found = Judgement(Verdict.FAIL, "The case ends with no judgement, but should conclude.")
+        found = Judgement(
+            Verdict.FAIL,
+            "The case ends with no judgement, but should conclude.",
+            code="no-judgement",
+        )
     if found.verdict not in (Verdict.PASS, Verdict.NOT_RUN) and (full := _full_disk()):
         # Whatever went wrong may be the disk's doing, and is not held against a library.
-        found = Judgement(Verdict.NOT_RUN, full, needs="disk")
+        found = Judgement(Verdict.NOT_RUN, full, needs="disk", code="not-run")
         item.session.shouldstop = full
     judgement = _record(item, found)
     if judgement.verdict is Verdict.NOT_RUN:
@@ -107,6 +118,8 @@ def _failed_assertion(error: BaseException) -> Judgement:
         Verdict.FAIL,
         f"An assertion of the case fails, but should hold: {error}",
         details={"raised at": f"{frame.path}:{frame.lineno + 1}"},
+        code="assertion",
+        evidence=str(error),
     )
 
 
@@ -128,7 +141,10 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
         )
         judgement = replace(found, verdict=Verdict.FAIL, message=message)
     installed = item.config.inipath == paths.CHECK_SETTINGS
-    again = [*(["rlconform", "check"] if installed else ["pytest"]), item.nodeid]
+    inside = item.path.is_relative_to(item.config.rootpath)
+    again = ["rlconform", "check"] if installed else ["pytest"]
+    again.append(item.nodeid if inside else f"{item.path}::{item.name}")
+    again += [f"--rl-plugin={file}" for file in option.rl_plugin]
     again += [f"--rl-python={option.rl_python}"] if option.rl_python else []
     again += [f"--rl-project={option.rl_project}"] if option.rl_project else []
     again += ["--rl-strict"] if option.rl_strict else []
@@ -139,7 +155,7 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
         option.rl_diagnose
     ]
     traceable = lab.compared and "torch" in lab.target.versions
-    if wanted and traceable and "first difference" in judgement.details:
+    if wanted and traceable and kind_of(judgement.code) == DIFFERS:
         judgement = diagnosed(judgement, lab, lab.compared)
     item.stash[_RESULT] = CaseResult(
         id=case_id(item),
@@ -155,6 +171,7 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
         link=entry.link if entry else "",
         command=shlex.join(again),
         facts=list(lab.facts),
+        code=judgement.code,
     )
     return judgement
 

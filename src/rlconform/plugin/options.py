@@ -2,7 +2,7 @@
 
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ from packaging.version import Version
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
+from rlconform.plugin import hooks
+from rlconform.plugin.outside import Additions, gather
 from rlconform.project.config import Project, load_project
 from rlconform.results.expectations import (
     Expectation,
@@ -31,28 +33,43 @@ NO_PROJECT = "none"
 @dataclass
 class Run:
     python: str | None
-    entries: list[Expectation]
+    #: The expectations that the user named. None stands for those of the suites.
+    entries: list[Expectation] | None
     #: Shared by all workers, for the runs that serve several cases.
     memo: Path
     project: Project | None = None
     #: Each expectation covers only the versions that it lists.
     strict: bool = False
+    added: Additions = field(default_factory=lambda: Additions([], {}, []))
 
     @cached_property
     def target(self) -> Target:
         return inspect_target(self.python)
 
     @cached_property
+    def _entries(self) -> list[Expectation]:
+        if self.entries is not None:
+            return self.entries
+        # Ours are all about RLlib. Reading them needs msgspec, which the torch cases do without.
+        shipped = paths.SUITES / "expectations.toml"
+        return load_expectations(shipped) if "adapter" in self.target.rllib else []
+
+    @cached_property
     def expectations(self) -> list[Expectation]:
-        return applicable(self.entries, self.target.versions, strict=self.strict)
+        entries = [*self._entries, *self.added.expectations]
+        return applicable(entries, self.target.versions, strict=self.strict)
 
     @cached_property
     def nearest(self) -> list[Version]:
         """The tested versions of Ray whose expectations this run borrows."""
-        return [] if self.strict else nearest_tested(self.entries, self.target.versions)
+        return [] if self.strict else nearest_tested(self._entries, self.target.versions)
 
 
 RUN = pytest.StashKey[Run]()
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hooks)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -70,6 +87,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--rl-strict",
         action="store_true",
         help="apply an expectation only on the versions that it lists, and demand its failure",
+    )
+    add(
+        "--rl-plugin",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a Python file whose hooks add cases, operations or expectations",
     )
     add("--rl-isolate", action="store_true", help="give every case fresh probes")
     add(
@@ -108,9 +132,10 @@ def pytest_configure(config: pytest.Config) -> None:
     chosen, named = config.getoption("rl_expectations"), config.getoption("rl_project")
     try:
         project = load_project(Path(named)) if named and named != NO_PROJECT else None
-        usual = project.expectations if project else paths.SUITES / "expectations.toml"
-        file = Path(chosen) if chosen else usual
-        entries = load_expectations(file) if file else []
+        file = Path(chosen) if chosen else project and project.expectations
+        entries = load_expectations(file) if file else [] if project else None
+        plugins = [*map(Path, config.getoption("rl_plugin")), *(project.plugins if project else ())]
+        added = gather(config, plugins)
         if config.getoption("rl_python") and not shared:
             inspect_target(config.getoption("rl_python"), registry=False)
         if not config.getoption("rl_timeout") > 0:
@@ -121,14 +146,18 @@ def pytest_configure(config: pytest.Config) -> None:
     except OSError as error:
         raise pytest.UsageError(f"cannot make a temporary folder: {error}") from None
     strict = config.getoption("rl_strict") or project is not None
-    run = config.stash[RUN] = Run(config.getoption("rl_python"), entries, memo, project, strict)
+    run = config.stash[RUN] = Run(
+        config.getoption("rl_python"), entries, memo, project, strict, added
+    )
+    if config.args_source is not config.ArgsSource.ARGS:
+        config.args = [*config.args, *map(str, added.suites)]
     if shared:
         sandbox.OWNERS.append(shared["controller"])
         run.target = Target(Path(shared["python"]), shared["versions"], shared["rllib"])
 
 
 def _memo_folder(config: pytest.Config) -> Path:
-    """It has a warden, which removes it even if this process is killed."""
+    """It has a supervisor, which removes it even if this process is killed."""
     box = sandbox.Contained()
     config.add_cleanup(box.close)
     idle = [sys.executable, "-I", "-S", "-c", ""]

@@ -63,11 +63,19 @@ class Outcome:
         elif report.failed and report.nodeid in self.begun:  # our own error, or a dead worker
             last = report.longreprtext.strip().splitlines()[-1:]
             message = f"The case ends in an error, but should reach a verdict: {''.join(last)}"
-            self._keep(CaseResult(self.begun[report.nodeid], Verdict.CRASH, Verdict.CRASH, message))
+            self._keep(
+                CaseResult(
+                    self.begun[report.nodeid],
+                    Verdict.CRASH,
+                    Verdict.CRASH,
+                    message,
+                    code="cannot-judge",
+                )
+            )
         elif report.skipped and case:  # by a mark or a fixture, before the case could begin
             reason = getattr(report, "wasxfail", None) or report.longrepr[2]
             message = reason.removeprefix("Skipped: ")
-            self._keep(CaseResult(case, Verdict.NOT_RUN, Verdict.NOT_RUN, message))
+            self._keep(CaseResult(case, Verdict.NOT_RUN, Verdict.NOT_RUN, message, code="not-run"))
         elif first and case:  # from now on, an earlier run's file must not pass for this one's
             self._keep()
 

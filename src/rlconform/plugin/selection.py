@@ -8,25 +8,17 @@ from typing import Any
 import pytest
 
 from rlconform.core import paths
-from rlconform.libraries.rllib import recipes
+from rlconform.core.errors import InputError
+from rlconform.libraries import seam
 from rlconform.plugin.options import RUN, Run
-
-#: The file of each suite that holds a project's cases.
-PROJECT_CASES = "test_project.py"
+from rlconform.project.config import PROJECT_CASES
 
 
 def _rows(run: Run, argument: str) -> Mapping[str, Any] | None:
     """For an argument that ranges over what the target or the project offers: its values by ID."""
-    if argument in ("algorithm", "online_algorithm"):
-        names = recipes.algorithms(run.target, online_only=argument != "algorithm")
-        return dict(zip(names, names, strict=True))
-    if argument == "flattening_algorithm":
-        return {name: name for name in recipes.flattening_algorithms(run.target)}
-    if argument in recipes.ROW_KINDS:
-        return recipes.remedy_cases(run.target, argument)
     if argument in ("project_environment", "project_training", "project_command"):
         return getattr(run.project, f"{argument.removeprefix('project_')}s", {})
-    return None
+    return seam.rows(run.target, argument)
 
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
@@ -53,3 +45,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         return "lab" not in arguments or not any(map(is_empty, arguments))
 
     items[:] = filter(has_rows, items)
+    if any("lab" in getattr(item, "fixturenames", ()) for item in items):
+        try:
+            config.stash[RUN].expectations  # noqa: B018  (a mistake in them ends the run at once)
+        except InputError as error:
+            raise pytest.UsageError(str(error)) from None

@@ -7,9 +7,11 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import not_run
+from rlconform.libraries.seam import libraries
 from rlconform.project.config import LOGS, Command
 from rlconform.repro.outcome import Reproduction
 from rlconform.repro.runs import Request, Runner
@@ -24,8 +26,8 @@ _PYTHON = re.compile(r"python[\d.]*")
 def _request(lab: ProbePool, command: Command, subfolder: str) -> Iterator[tuple[Request, Path]]:
     """The request, and the folder that stands for `{logs}` in it."""
     target = lab.target
-    old_ray = target.rllib.get("adapter") == "trainers"
-    if old_ray and not (lab.options.allow_network or system.allows_namespaces()):
+    needs_namespace = any(library.needs_namespace(target) for library in libraries())
+    if needs_namespace and not (lab.options.allow_network or system.allows_namespaces()):
         raise not_run(
             "namespace",
             "this Ray has no switch that keeps it on loopback, and there is no network namespace",
@@ -39,7 +41,7 @@ def _request(lab: ProbePool, command: Command, subfolder: str) -> Iterator[tuple
         elif os.sep in words[0]:
             words[0] = str(command.folder / words[0])
         path = os.pathsep.join([str(target.python.parent), os.environ.get("PATH", "")])
-        limits = {"timeout": lab.timeout, **command.limits}
+        limits: dict[str, Any] = {"timeout": lab.timeout, **command.limits}
         limits["compare"] = [name.replace(LOGS, folder) for name in limits.get("compare", [])]
         request = Request(words, contain=True, env={"PATH": path}, folder=command.folder, **limits)
         yield request, Path(logs)

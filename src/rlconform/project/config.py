@@ -7,20 +7,56 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict, cast
 
 from rlconform.core.errors import InputError
-from rlconform.core.tables import check_table, read_toml, strings, suggestion
-from rlconform.core.verdict import Facts
+from rlconform.core.tables import read_toml, suggestion, validated
+from rlconform.probe.protocol import EnvRequest, Settings
 
 FORMAT = 1
 #: In a command, a new folder for its logs.
 LOGS = "{logs}"
-_SECTIONS = ("environments", "algorithms", "commands")
+#: The file of each suite that holds a project's cases.
+PROJECT_CASES = "test_project.py"
 _WAYS_TO_LOG = ("tune", "train")
 #: A name goes into case IDs, where `-` separates two of them.
 _NAME = re.compile(r"\w+")
 _MENTION = re.compile(rb"(?im)^\W*tool\W+rl.?conf")
+
+
+class _Top(TypedDict, total=False):
+    format: int
+    expectations: str
+    plugins: list[str]
+    environments: Settings
+    algorithms: Settings
+    commands: Settings
+
+
+class _EnvironmentTable(TypedDict):
+    source: str
+    config: NotRequired[Settings]
+
+
+class _AlgorithmTable(TypedDict, total=False):
+    algorithm: str
+    environments: list[str]
+    config: Settings
+    functions: list[str]
+    logs_through: str
+
+
+class Limits(TypedDict, total=False):
+    """As `rlconform repro` takes them."""
+
+    runs: int
+    steps: int
+    timeout: int
+    compare: list[str]
+
+
+class _CommandTable(Limits):
+    run: list[str]
 
 
 @dataclass(frozen=True)
@@ -28,10 +64,10 @@ class Environment:
     name: str
     #: A Gymnasium ID, `FILE.py:NAME` with an absolute path, or `package.module:NAME`.
     source: str
-    config: Facts
+    config: Settings
     folder: Path
 
-    def as_facts(self) -> Facts:
+    def as_facts(self) -> EnvRequest:
         return {"name": self.source, "config": self.config, "folder": str(self.folder)}
 
 
@@ -42,7 +78,7 @@ class Training:
     name: str
     algorithm: str
     environment: Environment
-    config: Facts
+    config: Settings
     #: Functions that take the algorithm's config and return it.
     functions: list[str]
     logs_through: str
@@ -53,8 +89,7 @@ class Command:
     name: str
     words: list[str]
     folder: Path
-    #: `runs`, `steps`, `timeout` and `compare`, as `rlconform repro` takes them.
-    limits: Facts
+    limits: Limits
 
     @property
     def logs(self) -> bool:
@@ -67,6 +102,8 @@ class Project:
     trainings: dict[str, Training]
     commands: dict[str, Command]
     expectations: Path | None
+    #: Files with rlconform's pytest hooks.
+    plugins: tuple[Path, ...] = ()
 
 
 def find_project(folder: Path) -> Path | None:
@@ -97,8 +134,7 @@ def load_project(path: Path) -> Project:
     table, where, folder = tools["rlconform"], f"{file}, [tool.rlconform]", file.parent
     if isinstance(table, dict) and isinstance(v := table.get("format"), int) and v > FORMAT:
         raise InputError(f"{where}: format {v} is newer than this rlconform reads; upgrade it")
-    keys = {"format": int, "expectations": str, **dict.fromkeys(_SECTIONS, dict)}
-    check_table(where, table, keys)
+    top = validated(where, table, _Top)
 
     def entries(section: str) -> Iterator[tuple[str, str, Any, Path]]:
         for name, entry in table.get(section, {}).items():
@@ -110,10 +146,11 @@ def load_project(path: Path) -> Project:
     environments = {e.name: e for e in (_environment(*row) for row in entries("environments"))}
     trainings = {t.name: t for row in entries("algorithms") for t in _trainings(*row, environments)}
     commands = {c.name: c for c in (_command(*row) for row in entries("commands"))}
-    if not (environments or commands):
+    plugins = tuple(folder / name for name in top.get("plugins", ()))
+    if not (environments or commands or plugins):
         raise InputError(f"{where}: it lists no environments and no commands, so nothing can run")
-    expectations = folder / table["expectations"] if "expectations" in table else None
-    return Project(environments, trainings, commands, expectations)
+    expectations = folder / top["expectations"] if "expectations" in top else None
+    return Project(environments, trainings, commands, expectations, plugins)
 
 
 def _located(where: str, source: str, folder: Path) -> str:
@@ -127,7 +164,7 @@ def _located(where: str, source: str, folder: Path) -> str:
     return f"{path}:{name}"
 
 
-def _plain(where: str, config: Facts) -> Facts:
+def _plain(where: str, config: Settings) -> Settings:
     try:
         return json.loads(json.dumps(config))
     except TypeError:
@@ -135,18 +172,18 @@ def _plain(where: str, config: Facts) -> Facts:
 
 
 def _environment(where: str, name: str, entry: Any, folder: Path) -> Environment:
-    table: Any = {"source": entry} if isinstance(entry, str) else entry
-    check_table(where, table, {"source": str, "config": dict}, required=["source"])
+    table = validated(
+        where, {"source": entry} if isinstance(entry, str) else entry, _EnvironmentTable
+    )
     config = _plain(where, table.get("config", {}))
     return Environment(name, _located(where, table["source"], folder), config, folder)
 
 
 def _trainings(
-    where: str, name: str, table: Any, folder: Path, environments: dict[str, Environment]
+    where: str, name: str, entry: Any, folder: Path, environments: dict[str, Environment]
 ) -> Iterator[Training]:
-    lists = dict.fromkeys(("environments", "functions"), list)
-    check_table(where, table, {"algorithm": str, "config": dict, "logs_through": str, **lists})
-    chosen = strings(f"{where}: environments", table.get("environments", list(environments)))
+    table = validated(where, entry, _AlgorithmTable)
+    chosen = table.get("environments", list(environments))
     if not chosen:
         raise InputError(f"{where}: it has no environment to train on")
     if (way := table.get("logs_through", "tune")) not in _WAYS_TO_LOG:
@@ -154,8 +191,7 @@ def _trainings(
     config = _plain(where, table.get("config", {}))
     if misplaced := sorted({"env", "env_config"} & set(config)):
         raise InputError(f"{where}: {misplaced[0]} belongs under [tool.rlconform.environments]")
-    named = strings(f"{where}: functions", table.get("functions", []))
-    functions = [_located(where, function, folder) for function in named]
+    functions = [_located(where, function, folder) for function in table.get("functions", [])]
     for env in chosen:
         if env not in environments:
             raise InputError(f"{where}: no environment {env!r}; {suggestion(env, environments)}")
@@ -167,14 +203,12 @@ def _command(where: str, name: str, entry: Any, folder: Path) -> Command:
     table = dict(entry) if isinstance(entry, dict) else {"run": entry}
     if isinstance(table.get("run"), str):
         table["run"] = _split(where, table["run"])
-    numbers = {"runs": 2, "steps": 1, "timeout": 1}
-    keys = {"run": list, "compare": list, **dict.fromkeys(numbers, int)}
-    check_table(where, table, keys, required=["run"])
-    for key, least in numbers.items():
+    words = validated(where, table, _CommandTable)["run"]
+    for key, least in {"runs": 2, "steps": 1, "timeout": 1}.items():
         if table.get(key, least) < least:
             raise InputError(f"{where}: {key} should be at least {least}")
-    strings(f"{where}: compare", table.get("compare", []))
-    return Command(name, strings(f"{where}: run", table.pop("run")), folder, table)
+    del table["run"]
+    return Command(name, words, folder, cast(Limits, table))
 
 
 def _split(where: str, line: str) -> list[str]:

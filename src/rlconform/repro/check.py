@@ -15,4 +15,5 @@ def check_command_repeats(name: str, found: Reproduction) -> Judgement:
         cause=joined.pop("cause", ""),
         fix=joined.pop("fix", ""),
         details=joined,
+        code="" if found.identical else "command-differs",
     )

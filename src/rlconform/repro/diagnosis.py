@@ -4,24 +4,31 @@ import json
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Judgement
+from rlconform.probe.protocol import PLAY, Run
 from rlconform.repro.runs import Request
 from rlconform.repro.search import reproduce
 from rlconform.target.client import Options, probe_variables
 from rlconform.target.pool import Job, ProbePool
 
 
-def diagnosed(judgement: Judgement, lab: ProbePool, job: Job) -> Judgement:
-    once = ["-m", "rlconform_probe.once", job.operation, json.dumps(job.arguments)]
+def diagnosed(judgement: Judgement, lab: ProbePool, job: Job[Any, Run]) -> Judgement:
+    once = [
+        "-m",
+        "rlconform_probe.runtime.once",
+        lab.located(job.operation),
+        json.dumps(job.arguments),
+    ]
     with tempfile.TemporaryDirectory() as folder:
         variables = probe_variables(Path(folder), Options(lab.options.allow_network, cold=True))
         request = Request(
             [str(lab.target.python), *once],
             timeout=lab.timeout,
             # An environment that is played trains nothing, which `repro` would refuse.
-            compare=["-"] if job.operation == "user_envs.play" else [],
+            compare=["-"] if job.operation == PLAY else [],
             contain=True,
             env=variables,
         )

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from rlconform.checks.speed import outputs_agree
-from rlconform.core.verdict import Facts
+from rlconform.probe.protocol import Block
 from rlconform.results.ratios import STAGES, Speed, Trend, summarise, trend
 from rlconform.target import system
 
 #: Times one block, given its number and its length in seconds.
-Blocks = Callable[[int, float], Facts]
+Blocks = Callable[[int, float], Block]
 _BLOCK_SECONDS = 0.08
 #: With no baseline, this run may become one, and nothing can narrow its interval later.
 _WANTED_MARGIN = 0.025
@@ -21,9 +21,9 @@ def _is_settled(speed: Speed, baseline: Speed | None) -> bool:
     return speed.margin <= _WANTED_MARGIN
 
 
-def measure(block: Blocks, baseline: Speed | None) -> tuple[list[Facts], Speed | None]:
+def measure(block: Blocks, baseline: Speed | None) -> tuple[list[Block], Speed | None]:
     """The blocks, and their summary. There is none where the two sides' outputs differ."""
-    blocks: list[Facts] = []
+    blocks: list[Block] = []
     for count in STAGES:
         while len(blocks) < count:
             blocks.append(block(len(blocks), _BLOCK_SECONDS))

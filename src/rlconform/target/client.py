@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from rlconform.core import paths
-from rlconform.core.verdict import Decided, Facts, Judgement, Verdict
+from rlconform.core.verdict import Decided, Judgement, Verdict
+from rlconform.probe.protocol import Reply
 from rlconform.target.sandbox import Contained
 
 #: Ray's defaults reach beyond the machine; these and the bootstrap file keep it on loopback.
@@ -51,7 +52,7 @@ _DROPPED = {
 class Options:
     #: Run a Ray that cannot be kept on loopback.
     allow_network: bool = False
-    #: Let Ray start each worker as a new interpreter, and not from the probe's nursery.
+    #: Let Ray start each worker as a new interpreter, and not from the probe's fork server.
     cold: bool = False
     #: The seconds after which a training is cut short.
     patience: float = 90
@@ -109,7 +110,7 @@ class Probe:
         self.busy = False
         try:
             process = self._box.start(
-                [str(python), "-m", "rlconform_probe.server"],
+                [str(python), "-m", "rlconform_probe.runtime.server"],
                 ray_containment(self._box.scratch, os.environ)
                 | probe_variables(self._box.scratch, options or Options())
                 | {"PYTHONHASHSEED": str(hash_seed)},
@@ -130,7 +131,7 @@ class Probe:
                     self._replies.put(line)
         self._replies.put(b"")
 
-    def send(self, operation: str, arguments: dict[str, Any]) -> None:
+    def send(self, operation: str, arguments: Mapping[str, object]) -> None:
         self.busy, self._sent_at = True, time.monotonic()
         with contextlib.suppress(OSError):  # only the end of this request's output is ever shown
             os.truncate(self._box.log, 0)
@@ -141,7 +142,7 @@ class Probe:
         except OSError:
             self._replies.put(b"")
 
-    def receive(self, timeout: float) -> Facts:
+    def receive(self, timeout: float) -> Reply:
         """The reply, which holds `facts`, `error` or `missing`."""
         line = b""
         while not line and self._box.status() is None:
@@ -155,13 +156,13 @@ class Probe:
                     )
                     raise self._lost(Verdict.TIMEOUT, message) from None
         if not line.endswith(b"\n"):
-            time.sleep(0.2)  # let the warden see the real status before we kill anything
+            time.sleep(0.2)  # let the supervisor see the real status before we kill anything
             ending = _describe_status(self._box.stop())
             raise self._lost(Verdict.CRASH, f"The probe {ending}, but should have answered.")
         self.busy = False
         return json.loads(line)["rlconform"]
 
-    def ask(self, operation: str, timeout: float = 300, **arguments: Any) -> Facts:
+    def ask(self, operation: str, timeout: float = 300, **arguments: Any) -> Reply:
         self.send(operation, arguments)
         return self.receive(timeout)
 
@@ -170,7 +171,8 @@ class Probe:
         details = {"last output": self._box.tail()}
         self.close()
         fix = "On a slow machine, raise --rl-timeout." if verdict is Verdict.TIMEOUT else ""
-        return Decided(Judgement(verdict, message, details=details, fix=fix))
+        code = "probe-timeout" if verdict is Verdict.TIMEOUT else "probe-died"
+        return Decided(Judgement(verdict, message, details=details, fix=fix, code=code))
 
     @property
     def usable(self) -> bool:

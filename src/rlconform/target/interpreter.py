@@ -15,7 +15,8 @@ from packaging.utils import canonicalize_name
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
-from rlconform.core.verdict import Decided, Facts, not_run
+from rlconform.core.verdict import Decided, not_run
+from rlconform.probe.protocol import REGISTRY, Installed, Registry
 from rlconform.target.client import Probe
 
 #: The packages whose versions a run shows.
@@ -29,8 +30,8 @@ class Target:
     python: Path
     #: Every installed distribution by its canonical name, and "python".
     versions: dict[str, str]
-    #: `adapter` and `algorithms`; `problem` where RLlib does not import; empty without Ray.
-    rllib: Facts = field(default_factory=dict)
+    #: Empty without Ray.
+    rllib: Registry = field(default_factory=Registry)
 
     def stack(self) -> dict[str, str]:
         return {name: self.versions[name] for name in ("python", *STACK) if name in self.versions}
@@ -52,7 +53,7 @@ def inspect_target(where: str | None, *, registry: bool = True) -> Target:
     versions = {str(canonicalize_name(name)): v for name, v in found["versions"].items()}
     if not registry or "ray" not in versions:
         return Target(python, versions)
-    return Target(python, versions, _registry(python, found))
+    return Target(python, versions, _registry(python, found, "rllib"))
 
 
 def find_interpreter(where: str) -> Path:
@@ -68,8 +69,8 @@ def find_interpreter(where: str) -> Path:
     raise InputError(f"--rl-python {where}: {problem}")
 
 
-def _installed(python: Path) -> Facts:
-    script = (paths.PROBE / "installed.py").read_text()
+def _installed(python: Path) -> Installed:
+    script = (paths.PROBE / "runtime" / "installed.py").read_text()
     try:
         done = subprocess.run(
             [python, "-c", script],
@@ -83,16 +84,16 @@ def _installed(python: Path) -> Facts:
         raise InputError(f"--rl-python {python}: not a working Python 3.8 or newer") from None
 
 
-def _registry(python: Path, installed: Facts) -> Facts:
-    """Asking costs an import of RLlib, so the answer is kept until the installation changes."""
-    ours = [path.read_text() for path in sorted((paths.PROBE / "adapters").glob("*.py"))]
+def _registry(python: Path, installed: Installed, library: str) -> Registry:
+    """Asking imports the library, so the answer is kept until the installation changes."""
+    ours = [path.read_text() for path in sorted((paths.PROBE / library).glob("*.py"))]
     key = json.dumps([installed, ours, os.environ.get("PYTHONPATH")], sort_keys=True)
     cached = paths.cache_dir("registry") / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
     with contextlib.suppress(OSError, ValueError):
         return json.loads(cached.read_text())
     with contextlib.closing(Probe(python)) as probe:
         try:
-            reply = probe.ask("rllib.registry")
+            reply = probe.ask(REGISTRY, library=library)
         except Decided as lost:
             return {"problem": str(lost)}
     if "missing" in reply:

@@ -1,16 +1,17 @@
-"""Warm probes, and the ways in which a case puts them to work."""
+"""The pool of warm probes, and the ways in which a case puts them to work."""
 
 import contextlib
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, cast
 
 from rlconform.core import paths
 from rlconform.core.raised import judge_error
-from rlconform.core.verdict import Decided, Facts, not_run
+from rlconform.core.verdict import Decided, not_run
+from rlconform.probe.protocol import Answer, Operation, Request, Run
 from rlconform.target.client import Options, Probe
 from rlconform.target.hash_seeds import more_seeds, twin_seeds
 from rlconform.target.interpreter import Target
@@ -23,14 +24,14 @@ _PATIENCE = 0.3
 
 
 @dataclass(frozen=True)
-class Job:
-    """An operation of the probe (`module.function`) with its arguments."""
+class Job(Generic[Request, Answer]):
+    """An operation of the probe, with its arguments."""
 
-    operation: str
-    arguments: dict[str, Any]
+    operation: Operation[Request, Answer]
+    arguments: Request
 
-    def but(self, **changes: Any) -> "Job":
-        return Job(self.operation, self.arguments | changes)
+    def but(self, **changes: Any) -> "Job[Request, Answer]":
+        return Job(self.operation, cast(Request, {**self.arguments, **changes}))
 
 
 class ProbePool:
@@ -47,23 +48,24 @@ class ProbePool:
         timeout: float = DEFAULT_TIMEOUT,
         options: Options | None = None,
         memo: Path | None = None,
+        operations: Mapping[str, str] | None = None,
     ) -> None:
         self.target = target
         self.timeout = timeout
         #: The facts of every run since this list was last cleared.
-        self.facts: list[Facts] = []
+        self.facts: list[Mapping[str, object]] = []
         self.options = options or Options()
         #: The job whose twins were last compared.
-        self.compared: Job | None = None
+        self.compared: Job[Any, Run] | None = None
         self.memo = memo
+        #: A team's own operations: for each name, `FILE.py:FUNCTION`.
+        self.operations = operations or {}
         self._probes: dict[int, Probe] = {}
 
-    def run(self, job: Job, *, twin: int = 0) -> Facts:
-        probe = self._probe(twin)
-        probe.send(job.operation, job.arguments)
-        return self._keep(self._receive(probe))
+    def run(self, job: Job[Any, Answer], *, twin: int = 0) -> Answer:
+        return self._keep(self._ask(self._probe(twin), job))
 
-    def twins(self, job: Job, runs: int = 2) -> list[Facts]:
+    def twins(self, job: Job[Any, Run], runs: int = 2) -> list[Run]:
         """The same job up to `runs` times, in turn in the two probes, until two runs differ.
 
         Where both probes would walk a set of the job's names in one order, fresh probes with other
@@ -80,17 +82,16 @@ class ProbePool:
                     break
         return made
 
-    def alone(self, job: Job, hash_seed: int = 1) -> Facts:
+    def alone(self, job: Job[Any, Answer], hash_seed: int = 1) -> Answer:
         """A run in a probe of its own, for a job that must not share a process with others."""
         with contextlib.closing(self._start(hash_seed)) as probe:
-            probe.send(job.operation, job.arguments)
-            return self._keep(self._receive(probe))
+            return self._keep(self._ask(probe, job))
 
-    def each(self, jobs: Sequence[Job]) -> list[Facts]:
+    def each(self, jobs: Sequence[Job[Any, Answer]]) -> list[Answer]:
         """The first run of each job."""
         return [self._numbered(job, 0) for job in jobs]
 
-    def _numbered(self, job: Job, number: int) -> Facts:
+    def _numbered(self, job: Job[Any, Answer], number: int) -> Answer:
         if self.memo is None:
             return self.run(job, twin=number % 2)
         key = json.dumps([job.operation, job.arguments, number], sort_keys=True)
@@ -102,7 +103,7 @@ class ProbePool:
             paths.write_atomically(kept, json.dumps(facts))
         return facts
 
-    def _keep(self, facts: Facts) -> Facts:
+    def _keep(self, facts: Answer) -> Answer:
         self.facts.append(facts)
         return facts
 
@@ -121,7 +122,12 @@ class ProbePool:
         options = replace(self.options, patience=_PATIENCE * self.timeout)
         return Probe(self.target.python, hash_seed=hash_seed, options=options)
 
-    def _receive(self, probe: Probe) -> Facts:
+    def located(self, operation: str) -> str:
+        """The operation as a probe finds it."""
+        return self.operations.get(operation, operation)
+
+    def _ask(self, probe: Probe, job: Job[Any, Answer]) -> Answer:
+        probe.send(self.located(job.operation), job.arguments)
         reply = probe.receive(self.timeout)
         if reply["spent"]:
             probe.alive = False  # replaced on its next use; its files are readable until then
@@ -135,6 +141,6 @@ class ProbePool:
         return reply["facts"]
 
     def close(self) -> None:
-        """End the probes. The lab starts new ones if it is used again."""
+        """End the probes. The pool starts new ones if it is used again."""
         while self._probes:
             self._probes.popitem()[1].close()

@@ -1,4 +1,4 @@
-"""Runs one command under a warden, with a scratch folder and a log."""
+"""Runs one command under a supervisor, with a scratch folder and a log."""
 
 import contextlib
 import os
@@ -10,7 +10,6 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from rlconform.core import paths
 from rlconform.target import system
 
 #: Besides this process, the ones whose death ends every command: the controller of an xdist run.
@@ -24,7 +23,7 @@ class Contained:
     def __init__(self) -> None:
         self.scratch = Path(tempfile.mkdtemp(prefix="rlc-", dir=system.short_temp_root()))
         self.log, self.output = self.scratch / "log", self.scratch / "output"
-        self._warden: subprocess.Popen[bytes] | None = None
+        self._supervisor: subprocess.Popen[bytes] | None = None
 
     def start(
         self,
@@ -38,10 +37,16 @@ class Contained:
         """The command's errors go to `log`. Its input and output are pipes, or else it gets no
         input and its output goes to `output`."""
         owners = ",".join(map(str, [os.getpid(), *OWNERS]))
-        warden = [sys.executable, "-I", "-S", str(paths.PACKAGE / "warden.py"), str(self.scratch)]
+        supervisor = [
+            sys.executable,
+            "-I",
+            "-S",
+            str(Path(__file__).with_name("supervisor.py")),
+            str(self.scratch),
+        ]
         with self.log.open("ab") as log, self.output.open("ab") as output:
-            self._warden = subprocess.Popen(
-                [*warden, owners, "loopback" if loopback else "open", *command],
+            self._supervisor = subprocess.Popen(
+                [*supervisor, owners, "loopback" if loopback else "open", *command],
                 stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
                 stdout=subprocess.PIPE if piped else output,
                 stderr=log,
@@ -49,21 +54,21 @@ class Contained:
                 cwd=cwd,
                 **system.own_group(),
             )
-        return self._warden
+        return self._supervisor
 
     def status(self) -> int | None:
         """The command's exit status, once it and all that it started have ended."""
         for marker in self.scratch.glob("exit*"):
             return int(marker.name.removeprefix("exit"))
-        return self._warden.poll() if self._warden else 0
+        return self._supervisor.poll() if self._supervisor else 0
 
     def stop(self) -> int:
         """Kill whatever still runs. The scratch folder stays."""
         try:
             (self.scratch / "stop").touch()
         except OSError:
-            if self._warden:
-                self._warden.terminate()
+            if self._supervisor:
+                self._supervisor.terminate()
         while (status := self.status()) is None:
             time.sleep(0.01)
         return status
@@ -82,10 +87,10 @@ class Contained:
 
     def close(self) -> None:
         self.stop()
-        if self._warden:
-            self._warden.terminate()
-            self._warden.wait()
-            if self._warden.stdin:
+        if self._supervisor:
+            self._supervisor.terminate()
+            self._supervisor.wait()
+            if self._supervisor.stdin:
                 with contextlib.suppress(OSError):
-                    self._warden.stdin.close()
+                    self._supervisor.stdin.close()
         shutil.rmtree(self.scratch, ignore_errors=True)

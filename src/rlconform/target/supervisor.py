@@ -1,8 +1,8 @@
 """Stands between the driver and one command, and sees that nothing outlives either.
 
-    python -I warden.py SCRATCH OWNER_PIDS {loopback|open} COMMAND...
+    python -I supervisor.py SCRATCH OWNER_PIDS {loopback|open} COMMAND...
 
-When the command ends, an owner dies or a signal arrives, the warden kills all that the command
+When the command ends, an owner dies or a signal arrives, the supervisor kills all that the command
 started. It then waits for the driver to read the log and remove the scratch folder, and removes
 the folder itself if the driver is gone. It is a process of its own, so that all this also happens
 after the driver is killed.

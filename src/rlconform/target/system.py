@@ -1,6 +1,6 @@
 """All that differs between operating systems: namespaces, process trees, memory.
 
-Standard library only, and no import from the package: the warden loads this file by path.
+Standard library only, and no import from the package: the supervisor loads this file by path.
 """
 
 import contextlib

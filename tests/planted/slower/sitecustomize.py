@@ -21,6 +21,6 @@ def slow_down(module):
 
 
 if "RLCONFORM_COLD" in os.environ:
-    from rlconform_probe.patching import after_import
+    from rlconform_probe.runtime.patching import after_import
 
     after_import("ray.rllib.core.rl_module.torch.torch_rl_module", slow_down)

@@ -1,15 +1,18 @@
 """Writes a fix as a training script that needs nothing of rlconform."""
 
+import re
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
-from rlconform.core.verdict import Facts
+from rlconform.libraries.rllib.advice import Setup
+from rlconform.probe.protocol import Space
 
 _FUTURE = "from __future__ import annotations\n"
+_NEIGHBOUR = re.compile(r"(?m)^from \.(\w+) import .*\n")
 
 
 def literal(value: Any, used: list[str]) -> str:
@@ -29,7 +32,7 @@ def _remedy(name: str, used: list[str]) -> str:
     return function
 
 
-def space_source(space: Facts) -> str:
+def space_source(space: Space) -> str:
     kind = space["kind"]
     if kind == "Dict":
         inside = (
@@ -39,7 +42,7 @@ def space_source(space: Facts) -> str:
         inside = "[" + ", ".join(map(space_source, space["spaces"])) + "]"
     elif kind == "Box":
         dtype, shape = f"np.{space['dtype']}".replace("bool", "bool_"), tuple(space["shape"])
-        low, high = (literal(space[end], []) for end in ("low", "high"))
+        low, high = literal(space["low"], []), literal(space["high"], [])
         if "[" in low + high:
             low, high = (f"np.full({shape}, {end}, {dtype})" for end in (low, high))
         inside = f"{low}, {high}, {shape}, {dtype}"
@@ -48,8 +51,16 @@ def space_source(space: Facts) -> str:
     return f"gym.spaces.{kind}({inside})"
 
 
-def write_script(path: Path, setup: Facts) -> None:
-    """`setup` holds what the template names, and the `changes` to the recipe."""
+def _sources(remedies: list[str]) -> dict[str, str]:
+    """The code of each remedy, after that of the remedies which it imports."""
+    found: dict[str, str] = {}
+    for name in remedies:
+        code = (paths.FIXTURES / "remedies" / f"{name}.py").read_text().partition(_FUTURE)[2]
+        found |= _sources(_NEIGHBOUR.findall(code)) | {name: _NEIGHBOUR.sub("", code).strip()}
+    return found
+
+
+def write_script(path: Path, setup: Setup) -> None:
     changes, used = setup["changes"], list[str]()
     values = {
         "steps": [_remedy(f"remedies.observations.{step}", used) for step in changes["wrap"]],
@@ -59,17 +70,15 @@ def write_script(path: Path, setup: Facts) -> None:
         "observation_space": space_source(setup["space"]),
         "action_space": space_source(setup["actions"]),
     }
-    sources = [
-        (paths.FIXTURES / "remedies" / f"{name}.py").read_text() for name in dict.fromkeys(used)
-    ]
     environment = Environment(
-        undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+        loader=FileSystemLoader(Path(__file__).with_name("scripts")),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
     )
     environment.filters["repr"] = repr
-    template = environment.from_string(Path(__file__).with_name("script.py.jinja").read_text())
-    text = template.render(
-        setup | values, sources=[s.partition(_FUTURE)[2].strip() for s in sources]
-    )
+    template = environment.get_template(f"{setup['adapter']}.py.jinja")
+    text = template.render({**setup, **values}, sources=_sources(used).values())
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)

@@ -1,4 +1,4 @@
-"""Turns `--config KEY=VALUE` into changes to a recipe. Values are parsed, never evaluated."""
+"""Turns a user's settings into changes to a recipe. Values are parsed, never evaluated."""
 
 import ast
 import json
@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from rlconform.core.errors import InputError
-from rlconform.core.tables import suggestion
-from rlconform.core.verdict import Facts
-from rlconform.libraries.rllib.recipes import merged
+from rlconform.core.tables import merged, suggestion
+from rlconform.probe.protocol import SETTINGS, Recipe, SettingNames, Settings
+from rlconform.target.pool import Job, ProbePool
 
 _MODULE_KEYS = ("module", "module_class", "rl_module", "custom_model")
 _MODEL_PREFIXES = ("model", "model_config")
+_RUNNER_KEYS = ("num_env_runners", "num_rollout_workers", "num_workers")
+#: Some old algorithms default to 32.
+_MOST_DEFAULT_RUNNERS = 2
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
@@ -41,7 +44,7 @@ def _value(key: str, text: str) -> Any:
     return text
 
 
-def parse_settings(pairs: Sequence[str]) -> Facts:
+def parse_settings(pairs: Sequence[str]) -> Settings:
     settings = {}
     for pair in pairs:
         key, equals, text = (part.strip() for part in pair.partition("="))
@@ -51,9 +54,8 @@ def parse_settings(pairs: Sequence[str]) -> Facts:
     return settings
 
 
-def as_changes(settings: Facts, known: Facts, where: str = "--config") -> Facts:
-    """`known` is the probe's answer: the `algorithm` and `model` keys, and the `model_table`."""
-    changes: Facts = {}
+def as_changes(settings: Settings, known: SettingNames, where: str = "--config") -> Recipe:
+    changes: Recipe = {}
     for key, value in settings.items():
         first, *rest = key.split(".")
         if first in _MODULE_KEYS:
@@ -72,3 +74,16 @@ def as_changes(settings: Facts, known: Facts, where: str = "--config") -> Facts:
             value = {name: value}
         changes = merged(changes, {"config": value})
     return changes
+
+
+def with_settings(
+    lab: ProbePool, recipe: Recipe, settings: Settings, where: str, *, for_models: bool
+) -> Recipe:
+    known = lab.run(Job(SETTINGS, {"recipe": recipe}))
+    runners = recipe["runners"]
+    if not for_models:  # a model is the same with any number of runners
+        runners = min(known["default_runners"], _MOST_DEFAULT_RUNNERS)
+    settings = dict(settings)
+    for key in _RUNNER_KEYS:
+        runners = settings.pop(key, runners)
+    return merged(recipe, {**as_changes(settings, known, where), "runners": runners})

@@ -13,8 +13,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from rlconform.core import paths
-from rlconform.core.verdict import Decided, Facts, Judgement, Verdict, not_run
-from rlconform.libraries import jobs
+from rlconform.core.verdict import Decided, Judgement, Verdict, not_run
+from rlconform.libraries.torch import jobs
+from rlconform.probe.protocol import COMPILER_FLAGS, Block, CompilerFlags, Event, Run
 from rlconform.repro.runs import Request, Runner
 from rlconform.repro.traces import Record, lanes, lines
 from rlconform.target import system
@@ -36,7 +37,7 @@ def _cached(name: str, ingredients: object, command: Sequence[str]) -> Path:
                 message = "crash: the libtorch DDPG does not build, but should."
                 errors = [line for line in done.stderr.splitlines() if "error" in line]
                 details = {"compiler": "\n".join(errors[:5]) or done.stderr[-1500:]}
-                raise Decided(Judgement(Verdict.CRASH, message, details=details))
+                raise Decided(Judgement(Verdict.CRASH, message, details=details, code="native"))
             draft.replace(made)
     return made
 
@@ -50,12 +51,12 @@ def require_compiler() -> str:
     return compiler
 
 
-def _flags(lab: ProbePool, device: str) -> Facts:
+def _flags(lab: ProbePool, device: str) -> CompilerFlags:
     lab.target.require("torch")
-    return lab.run(Job("libtorch.flags", {"device": device}))
+    return lab.run(Job(COMPILER_FLAGS, {"device": device}))
 
 
-def _build(name: str, optimisation: str, flags: Facts) -> Path:
+def _build(name: str, optimisation: str, flags: CompilerFlags) -> Path:
     compiler, source = require_compiler(), _SOURCES / f"{name}.cpp"
     # Environments with the same wheel have the same headers, so they share the slow step.
     files = (source, _SOURCES / "networks.hpp", paths.INCLUDE / "rlconform.hpp")
@@ -72,19 +73,19 @@ def build_ddpg(lab: ProbePool, device: str) -> Path:
 
 def forward_blocks(
     lab: ProbePool, network: str, mode: str, batch: int, device: str
-) -> Callable[[int, float], Facts]:
+) -> Callable[[int, float], Block]:
     """A function that times one block of the DDPG's forward path, in a new process."""
     flags = _flags(lab, device)
     command = [str(_build("forward", "-O2", flags)), network, mode, str(batch), device]
 
-    def block(number: int, seconds: float) -> Facts:
+    def block(number: int, seconds: float) -> Block:
         done = subprocess.run(
             [*command, str(seconds)], capture_output=True, text=True, timeout=lab.timeout
         )
         if done.returncode:
             message = f"crash: the libtorch benchmark exits with {done.returncode}, but should run."
             details = {"last output": done.stderr[-1500:]}
-            raise Decided(Judgement(Verdict.CRASH, message, details=details))
+            raise Decided(Judgement(Verdict.CRASH, message, details=details, code="native"))
         return json.loads(done.stdout) | {"gpu": flags["gpu"]}
 
     return block
@@ -92,9 +93,9 @@ def forward_blocks(
 
 def trace_ddpg(
     lab: ProbePool, device: str, seeds: Sequence[int], options: Sequence[str] = ()
-) -> list[Facts]:
+) -> list[Run]:
     """One run for each seed, each as the facts that the reproducibility checks take."""
-    program, runs = build_ddpg(lab, device), []
+    program, runs = build_ddpg(lab, device), list[Run]()
     for seed in seeds:
         command = [str(program), str(seed), str(jobs.TRAINER_STEPS), device, *options]
         request = Request(command, timeout=lab.timeout, env={"CUBLAS_WORKSPACE_CONFIG": ":4096:8"})
@@ -103,10 +104,10 @@ def trace_ddpg(
             if not run.whole:
                 verdict = Verdict.TIMEOUT if run.stopped else Verdict.CRASH
                 problem = run.failure("The libtorch DDPG does not finish, but should")
-                raise Decided(Judgement(verdict, str(problem)))
+                raise Decided(Judgement(verdict, str(problem), code="native"))
             records = [Record.parse(line) for lane in lanes(run.trace) for line in lines(lane)]
             places = re.findall(r"(?m)^weights on (\S+)$", run.box.tail())
-        events = [{"stage": r.stage, "step": r.step, "tensors": r.values} for r in records]
+        events = [Event(stage=r.stage, step=r.step, tensors=r.values) for r in records]
         runs.append({"seed": seed, "trace": events, "asked_device": device, "weights_on": places})
     lab.facts += runs
     return runs

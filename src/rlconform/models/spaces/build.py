@@ -4,8 +4,9 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from rlconform.core.verdict import Facts
 from rlconform.models.spaces.syntax import Misplaced, Node, parse
+from rlconform.probe import protocol
+from rlconform.probe.protocol import Space, is_image
 
 #: Numbers in one observation, a Discrete counted one-hot.
 MAX_SIZE = 4_000_000
@@ -23,7 +24,7 @@ _CONSTANTS |= {"True": 1, "False": 0}
 _CONVERSIONS = ("array", "asarray", "float", "int", *_DTYPES)
 
 
-def parse_space(text: str) -> Facts:
+def parse_space(text: str) -> Space:
     """Takes what Gymnasium prints, and what people type in Python."""
     try:
         space = _space(parse(text))
@@ -33,7 +34,7 @@ def parse_space(text: str) -> Facts:
     return space
 
 
-def check_limits(space: Facts) -> None:
+def check_limits(space: Space) -> None:
     found = [leaf for _, leaf in leaves(space)]
     if len(found) > MAX_LEAVES:
         raise Misplaced(0, f"{len(found)} leaves are more than the limit of {MAX_LEAVES}")
@@ -41,16 +42,16 @@ def check_limits(space: Facts) -> None:
         raise Misplaced(0, f"an observation holds more than the limit of {MAX_SIZE:,} numbers")
 
 
-def leaves(space: Facts, path: str = "obs") -> Iterator[tuple[str, Facts]]:
-    if "spaces" not in space:
-        yield path, space
-        return
-    children = space["spaces"]
-    for key, child in children.items() if space["kind"] == "Dict" else enumerate(children):
-        yield from leaves(child, f"{path}[{key!r}]")
+def leaves(space: Space, path: str = "obs") -> Iterator[tuple[str, Space]]:
+    for keys, leaf in protocol.leaves(space, lambda part: part.get("spaces")):
+        yield path + "".join(f"[{key!r}]" for key in keys), leaf
 
 
-def _size(leaf: Facts) -> int:
+def has_image(space: Space) -> bool:
+    return any(is_image(leaf) for _, leaf in leaves(space))
+
+
+def _size(leaf: Space) -> int:
     if leaf["kind"] == "Box":
         return math.prod(leaf["shape"])
     return math.prod(_flat(leaf["n"])) if leaf["kind"] == "MultiBinary" else sum(_flat(leaf["n"]))
@@ -64,7 +65,7 @@ def _last_name(node: Node) -> str:
     return str(node.value).rpartition(".")[2]
 
 
-def _space(node: Node) -> Facts:
+def _space(node: Node) -> Space:
     if node.kind != "call" or _last_name(node) not in _BUILDERS:
         raise Misplaced(node.at, f"expected one of {', '.join(_BUILDERS)}, with its arguments")
     return {"kind": _last_name(node), **_BUILDERS[_last_name(node)](node)}
@@ -155,7 +156,7 @@ def _bound(node: Node, widest: Callable[[list[float]], float]) -> tuple[Any, lis
     return value, _shape_of(value, node)
 
 
-def _box(node: Node) -> Facts:
+def _box(node: Node) -> Space:
     given = _bind(node, ("low", "high"), ("shape", "dtype", "seed"))
     (low, low_shape), (high, high_shape) = _bound(given["low"], min), _bound(given["high"], max)
     shape = low_shape or high_shape or [1]
@@ -180,20 +181,20 @@ def _box(node: Node) -> Facts:
     return {"low": low, "high": high, "shape": shape, "dtype": dtype}
 
 
-def _discrete(node: Node) -> Facts:
+def _discrete(node: Node) -> Space:
     given = _bind(node, ("n",), ("seed", "start", "dtype"))
     start = _whole(given["start"], range(1), -math.inf) if "start" in given else 0
     return {"n": _whole(given["n"], range(1)), "start": start}
 
 
-def _multi_discrete(node: Node) -> Facts:
+def _multi_discrete(node: Node) -> Space:
     given = _bind(node, ("nvec",), ("dtype", "seed", "start"))
     axes = range(1, MAX_AXES + 1)
     start = _whole(given["start"], axes, -math.inf) if "start" in given else 0
     return {"n": _whole(given["nvec"], axes), "start": start}
 
 
-def _multi_binary(node: Node) -> Facts:
+def _multi_binary(node: Node) -> Space:
     return {"n": _whole(_bind(node, ("n",), ("seed",))["n"], range(2))}
 
 
@@ -213,7 +214,7 @@ def _is_pair(node: Node) -> bool:
     return node.kind == "group" and len(node.items) == 2 and node.items[0].kind == "string"
 
 
-def _dict(node: Node) -> Facts:
+def _dict(node: Node) -> Space:
     contents = _contents(node)
     members = dict(contents.named)
     for pair in contents.items:
@@ -225,14 +226,14 @@ def _dict(node: Node) -> Facts:
     return {"spaces": {key: _space(member) for key, member in members.items()}}
 
 
-def _tuple(node: Node) -> Facts:
+def _tuple(node: Node) -> Space:
     contents = _contents(node)
     for member in contents.named.values():
         raise Misplaced(member.at, "the members of a Tuple have no names")
     return {"spaces": [_space(member) for member in contents.items]}
 
 
-_BUILDERS: dict[str, Callable[[Node], Facts]] = {
+_BUILDERS: dict[str, Callable[[Node], Space]] = {
     "Box": _box,
     "Discrete": _discrete,
     "MultiDiscrete": _multi_discrete,

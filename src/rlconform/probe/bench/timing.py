@@ -9,6 +9,7 @@ from typing import Any, Callable, NamedTuple, Sequence
 import torch
 
 from ..observe.digest import devices
+from ..protocol import Block
 
 Call = Callable[[], Any]
 _BURST_SECONDS = 0.001
@@ -56,7 +57,7 @@ def _warm_up(call: Call) -> int:
     return max(1, round(_BURST_SECONDS / min(times)))
 
 
-def _agreement(pair: Pair) -> dict[str, Any]:
+def _agreement(pair: Pair) -> Block:
     sides = [
         (ours.reshape(theirs.shape), theirs) for ours, theirs in zip(pair.outputs, pair.wanted)
     ]
@@ -68,9 +69,9 @@ def _agreement(pair: Pair) -> dict[str, Any]:
     }
 
 
-def time_block(pair: Pair, device: str, seconds: float) -> dict[str, Any]:
+def time_block(pair: Pair, device: str, seconds: float) -> Block:
     """`ours` and `reference` hold bursts of seconds a step. With no `seconds`, each runs once."""
-    facts = {
+    facts: Block = {
         **_agreement(pair),
         "batch": pair.batch,
         "asked_device": device,

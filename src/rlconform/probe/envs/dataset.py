@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from rlconform_fixtures.envs import OLD_GYM, draw
+
+from .gym_api import OLD_GYM
+from .spaces import draw
 
 _EPISODES = 8
 

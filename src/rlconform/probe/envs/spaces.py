@@ -1,18 +1,61 @@
-"""Describes Gymnasium's spaces in plain values, and says where a value leaves one."""
+"""Turns spaces into plain values and back, draws from them, and says where a value leaves one."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
-from rlconform_fixtures.envs import gym
+
+from ..protocol import Space, Stray
+from .gym_api import gym
+
+
+def make_space(spec: Space) -> Any:
+    """A space from the plain description that the driver sends."""
+    kind, spaces = spec["kind"], gym.spaces
+    if kind == "Dict":
+        return spaces.Dict({key: make_space(child) for key, child in spec["spaces"].items()})
+    if kind == "Tuple":
+        return spaces.Tuple([make_space(child) for child in spec["spaces"]])
+    if kind == "Box":
+        low, high = (
+            np.full(spec["shape"], end, spec["dtype"]) for end in (spec["low"], spec["high"])
+        )
+        return spaces.Box(low, high, dtype=np.dtype(spec["dtype"]).type)
+    start = {"start": spec["start"]} if spec.get("start") else {}
+    return getattr(spaces, kind)(spec["n"], **start)
+
+
+def draw(space: Any, rng: Any) -> Any:
+    """A member of the space, from our generator and not from the space's own."""
+    spaces = gym.spaces
+    if isinstance(space, spaces.Dict):
+        return {key: draw(child, rng) for key, child in space.spaces.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(draw(child, rng) for child in space.spaces)
+    if isinstance(space, spaces.Discrete):
+        return int(getattr(space, "start", 0) + rng.randint(space.n))
+    if isinstance(space, spaces.MultiDiscrete):
+        return (getattr(space, "start", 0) + rng.randint(space.nvec)).astype(space.dtype)
+    if isinstance(space, spaces.MultiBinary):
+        return rng.randint(2, size=space.shape).astype(space.dtype)
+    low, high = usable_bounds(space)
+    values = rng.uniform(low, high, space.shape)
+    return np.asarray(values if space.dtype.kind == "f" else np.rint(values), space.dtype)
+
+
+def usable_bounds(box: Any) -> tuple[Any, Any]:
+    """A Box's bounds, narrowed to a range of 2 where they are infinite or huge."""
+    low, high = box.low.astype(float), box.high.astype(float)
+    low = np.where(low < -1e6, np.minimum(high, 1) - 2, low)
+    return low, np.where(high > 1e6, np.maximum(low, -1) + 2, high)
 
 
 def _bound(values: Any) -> Any:
     return values.flat[0].item() if np.all(values == values.flat[0]) else values.tolist()
 
 
-def spec_of(space: Any) -> dict[str, Any]:
+def spec_of(space: Any) -> Space:
     """The plain description that `make_space` builds the same space from."""
     spaces = gym.spaces
     if isinstance(space, spaces.Dict):
@@ -20,12 +63,12 @@ def spec_of(space: Any) -> dict[str, Any]:
     if isinstance(space, spaces.Tuple):
         return {"kind": "Tuple", "spaces": [spec_of(child) for child in space.spaces]}
     if isinstance(space, spaces.Box):
-        bounds = {"low": _bound(space.low), "high": _bound(space.high)}
         return {
             "kind": "Box",
             "shape": list(map(int, space.shape)),
             "dtype": str(space.dtype),
-            **bounds,
+            "low": _bound(space.low),
+            "high": _bound(space.high),
         }
     for kind in ("Discrete", "MultiDiscrete", "MultiBinary"):
         if isinstance(space, getattr(spaces, kind)):
@@ -41,7 +84,7 @@ def spec_of(space: Any) -> dict[str, Any]:
     raise TypeError(f"rlconform cannot judge a {type(space).__name__} space")
 
 
-def outside(space: Any, value: Any, path: str = "obs") -> dict[str, str] | None:
+def outside(space: Any, value: Any, path: str = "obs") -> Stray | None:
     """The innermost part of a value that its space does not contain."""
     try:
         if space.contains(value):
@@ -58,7 +101,7 @@ def outside(space: Any, value: Any, path: str = "obs") -> dict[str, str] | None:
     else:
         parts = []
     inner = (outside(child, part, f"{path}[{key!r}]") for key, child, part in parts)
-    return next(filter(None, inner), {"path": path, "found": _sketch(value), "space": str(space)})
+    return next(filter(None, inner), Stray(path=path, found=_sketch(value), space=str(space)))
 
 
 def _sketch(value: Any) -> str:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import hashlib
 import sys
 from collections import Counter
-from typing import Any, Iterator, Mapping
+from typing import Any, Mapping
 
 import numpy as np
+
+from ..protocol import Event, leaves
 
 
 def as_array(value: Any) -> Any:
@@ -31,16 +33,13 @@ def digest(value: Any) -> str:
     return hashed.hexdigest()[:16]
 
 
-def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(value, (Mapping, tuple, list)):
-        for key, child in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from leaves(child, f"{path}.{key}" if path else str(key))
-    else:
-        yield path, value
+def by_name(tensors: Any) -> dict[str, Any]:
+    """The leaves of nested tensors, each under its keys joined by dots."""
+    return {".".join(map(str, keys)): value for keys, value in leaves(tensors)}
 
 
 def digests(tensors: Any) -> dict[str, str]:
-    return {path: digest(value) for path, value in leaves(tensors)}
+    return {name: digest(value) for name, value in by_name(tensors).items()}
 
 
 def devices(tensors: Any) -> list[str]:
@@ -52,7 +51,7 @@ class Trace:
     """Events in the order they happened, numbered within their stage."""
 
     def __init__(self) -> None:
-        self.events: list[dict[str, Any]] = []
+        self.events: list[Event] = []
         self.counts: Counter[str] = Counter()
 
     def add(self, stage: str, tensors: Any, step: int | None = None) -> None:

@@ -8,8 +8,10 @@ import operator
 from typing import Any, Callable, Iterator, List, Tuple
 
 import numpy as np
-from rlconform_fixtures.envs import draw, gym, usable_bounds
 
+from ..envs.gym_api import gym
+from ..envs.spaces import draw, usable_bounds
+from ..protocol import Leaf, leaves
 from .layers import Call
 
 #: One observation in; the layer calls and the model's output out.
@@ -20,16 +22,7 @@ _OTHER_OBSERVATIONS = 200
 _CODES_SHOWN = 6
 
 
-def leaves(space: Any, keys: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
-    if isinstance(space, (gym.spaces.Dict, gym.spaces.Tuple)):
-        children = space.spaces
-        for key, child in children.items() if hasattr(children, "items") else enumerate(children):
-            yield from leaves(child, (*keys, key))
-    else:
-        yield keys, space
-
-
-def describe(keys: tuple[Any, ...], leaf: Any) -> dict[str, Any]:
+def describe(keys: tuple[Any, ...], leaf: Any) -> Leaf:
     path = "obs" + "".join(f"[{key!r}]" for key in keys)
     shape = [int(size) for size in leaf.shape]
     return {"path": path, "kind": type(leaf).__name__, "shape": shape, "dtype": str(leaf.dtype)}
@@ -59,8 +52,12 @@ class Experiment:
     def _with(self, keys: tuple[Any, ...], value: Any) -> tuple[list[Call], Any]:
         return self.forward(_replaced(self.observation, keys, value))
 
-    def follow(self, keys: tuple[Any, ...], leaf: Any) -> dict[str, Any]:
-        facts = {**describe(keys, leaf), "entry": None, "changes_output": False}
+    def follow_all(self) -> list[Leaf]:
+        found = leaves(self.space, lambda space: getattr(space, "spaces", None))
+        return [self.follow(*leaf) for leaf in found]
+
+    def follow(self, keys: tuple[Any, ...], leaf: Any) -> Leaf:
+        facts: Leaf = {**describe(keys, leaf), "entry": None, "changes_output": False}
         reached: list[int] = []
         usual = functools.reduce(operator.getitem, keys, self.observation)
         for _ in range(_ATTEMPTS):
@@ -85,11 +82,11 @@ class Experiment:
         if isinstance(leaf, (gym.spaces.Discrete, gym.spaces.MultiDiscrete)):
             facts["codes"] = list(self._codes(keys, leaf, index))
         elif isinstance(leaf, gym.spaces.Box) and len(leaf.shape) > 1:
-            facts.update(self._layout(keys, leaf, index))
+            facts["axes"] = self._layout(keys, leaf, index)
         return facts
 
     def _matters_elsewhere(self, keys: tuple[Any, ...], leaf: Any) -> bool:
-        """Around one observation, a sampled state may lie too far from any edge to be moved."""
+        """A model that samples a discrete state may hide a change, so try other observations."""
         for _ in range(_OTHER_OBSERVATIONS):
             one = draw(self.space, self.rng)
             other = _replaced(one, keys, draw(leaf, self.rng))
@@ -112,7 +109,7 @@ class Experiment:
             table = np.array(rows)
             yield table[:, _changed(table, table[0]).any(axis=0)].tolist()
 
-    def _layout(self, keys: tuple[Any, ...], leaf: Any, index: int) -> dict[str, Any]:
+    def _layout(self, keys: tuple[Any, ...], leaf: Any, index: int) -> list[int | None]:
         """Which axis of the entry layer's input each axis of the leaf lands on."""
         low, high = (np.asarray(bound, leaf.dtype) for bound in usable_bounds(leaf))
         dark = self._with(keys, low)[0][index].given
@@ -129,4 +126,4 @@ class Experiment:
             far = place((*corner[:axis], size - 1, *corner[axis + 1 :])) if size > 1 else None
             moved = [] if origin is None or far is None else np.flatnonzero(far != origin)
             axes.append(int(moved[0]) if len(moved) else None)
-        return {"axes": axes}
+        return axes

@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from rlconform_fixtures.envs import OLD_GYM, gym
-
+from ..envs.gym_api import OLD_GYM, gym
+from ..protocol import Event
 from ..runtime.named import find
 from .digest import digest
 
@@ -32,7 +32,7 @@ class Recorded(gym.Wrapper):
             tensors = {"start": self._start, "action": action, "observation": outcome[0]}
             digests = {name: digest(value) for name, value in tensors.items() if value is not None}
             with self._path.open("a") as stream:
-                event = {"stage": "environment step", "step": self._steps, "tensors": digests}
+                event = Event(stage="environment step", step=self._steps, tensors=digests)
                 stream.write(json.dumps(event) + "\n")
         self._start = None
         return outcome
@@ -48,7 +48,7 @@ def make_env(name: str, steps: list[str], streams: str | None, config: Any) -> A
     return Recorded(env, Path(streams, str(runner))) if streams else env
 
 
-def read(folder: str) -> dict[str, list[dict[str, Any]]]:
+def read(folder: str) -> dict[str, list[Event]]:
     """Each env runner's events. RLlib may check an environment first, so the last ones count."""
     streams = {}
     for path in sorted(Path(folder).iterdir()):

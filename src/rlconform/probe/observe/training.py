@@ -1,24 +1,22 @@
-"""Trains an RLlib algorithm briefly, and traces it."""
+"""Trains an algorithm briefly, and traces it."""
 
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import sys
 import tempfile
 import time
-from pathlib import Path
 from typing import Any, Callable, Iterator
 
-from ..rllib import cluster
-from ..rllib.adapter import Recipe
-from ..rllib.library import adapter, built
+from ..protocol import Recipe, Run
+from ..runtime.devices import require_device
 from ..runtime.exceptions import stage, watching_threads
+from ..runtime.library import Agent, library_of
 from . import streams
 from .digest import Trace, devices, digests
 
-_ITERATIONS = 3
+ITERATIONS = 3
 #: Enough for a learner thread to send weights back to the samplers twice.
 _THREADED_UPDATES = 24
 #: An algorithm that waits for nobody, and has not trained by then, never will.
@@ -39,14 +37,14 @@ def after_each_update(note: Callable[[Any], None]) -> Iterator[bool]:
         yield register is not None
 
 
-def train_until(algorithm: Any, recipe: Recipe, enough: Callable[[], bool]) -> bool:
+def train_until(agent: Agent, recipe: Recipe, enough: Callable[[], bool]) -> bool:
     """Call `train` until `enough`, or until it is clear that this will not come."""
     seconds = float(os.environ.get("RLCONFORM_PATIENCE", _PATIENCE_SECONDS))
     deadline, calls = time.monotonic() + seconds, 0
     waits = recipe["threaded"] or recipe["runners"]
     while waits or calls < _PATIENCE_ITERATIONS:
         with stage("training step"):
-            algorithm.train()
+            agent.train()
         calls += 1
         if enough():
             return True
@@ -57,16 +55,17 @@ def train_until(algorithm: Any, recipe: Recipe, enough: Callable[[], bool]) -> b
     return False
 
 
-def trace(recipe: Recipe, device: str, seed: int) -> dict[str, Any]:
+def trace(recipe: Recipe, device: str, seed: int) -> Run:
     folder = tempfile.mkdtemp()
     watched = not (recipe["offline"] or "policies" in recipe or recipe.get("unwrapped"))
-    config = adapter().configure(recipe, seed, device, folder if watched else None)
+    require_device(device)
     if device == "cuda":
-        # RLlib's seed does this on CPU builds only. With it, torch names a kernel that varies.
+        # With this, torch names a kernel that varies. A library's seed may not switch it on.
         sys.modules["torch"].use_deterministic_algorithms(True)
     recorded, cut_short = Trace(), False
-    with watching_threads() as reraise, built(recipe, config) as algorithm:
-        weights = adapter().weights(algorithm)
+    building = library_of(recipe).build(recipe, seed, device, folder if watched else None)
+    with watching_threads() as reraise, building as agent:
+        weights = agent.weights()
         names = {id(tensor): name for name, tensor in weights.items()}
         recorded.add("initial weights", weights)
         latest = digests(weights)
@@ -84,20 +83,18 @@ def trace(recipe: Recipe, device: str, seed: int) -> dict[str, Any]:
             reraise()
             if in_thread:  # weights read from this thread would be caught in mid-update
                 return recorded.counts["optimizer step"] >= _THREADED_UPDATES
-            now = adapter().weights(algorithm)
+            now = agent.weights()
             if digests(now) != latest or not recipe["learns"]:
                 latest = digests(now)
                 recorded.add("iteration", now)
-            return recorded.counts["iteration"] >= _ITERATIONS
+            return recorded.counts["iteration"] >= ITERATIONS
 
         try:
             with after_each_update(note) as hooked:
-                in_thread = (
-                    hooked and recipe["threaded"] and not adapter().learns_remotely(algorithm)
-                )
-                train_until(algorithm, recipe, enough)
+                in_thread = hooked and recipe["threaded"] and not agent.learns_remotely
+                train_until(agent, recipe, enough)
             if watched and recipe["runners"]:
-                _await_runners(algorithm, recipe, folder)
+                _await_runners(agent, recipe, folder)
         except OutOfTime:
             cut_short = True
     sampled = streams.read(folder)
@@ -110,30 +107,11 @@ def trace(recipe: Recipe, device: str, seed: int) -> dict[str, Any]:
         "cut_short": cut_short,
         "asked_device": device,
         "weights_on": [] if recipe.get("learns_on_runners") else devices(weights),
-        "names": adapter().names_in_play(config),
+        "names": agent.names,
     }
 
 
-def trace_in_tune(recipe: Recipe, seed: int) -> dict[str, Any]:
-    """The weights after each iteration of a Tune trial, which runs in a process of Ray's."""
-    folder = tempfile.mkdtemp()
-    file = Path(folder, "weights.jsonl")
-
-    def note(self: Any, *, result: dict[str, Any], **given: Any) -> None:
-        weights = adapter().weights(given.get("algorithm") or given["trainer"])
-        event = {"stage": "iteration", "step": result["training_iteration"]}
-        with file.open("a") as lines:
-            lines.write(json.dumps({**event, "tensors": digests(weights)}) + "\n")
-
-    config = adapter().with_callback(adapter().configure(recipe, seed), note)
-    cluster.start()
-    with stage("Tune run"):
-        adapter().tune(recipe["algorithm"], config, _ITERATIONS, folder)
-    events = [json.loads(line) for line in file.read_text().splitlines()]
-    return {"seed": seed, "trace": events, "names": adapter().names_in_play(config)}
-
-
-def _await_runners(algorithm: Any, recipe: Recipe, folder: str) -> None:
+def _await_runners(agent: Agent, recipe: Recipe, folder: str) -> None:
     """An asynchronous algorithm may finish on one runner's samples before the other has begun."""
 
     def all_stepped() -> bool:
@@ -141,4 +119,4 @@ def _await_runners(algorithm: Any, recipe: Recipe, folder: str) -> None:
         return len(full) >= recipe["runners"]
 
     if recipe["threaded"] and not all_stepped():
-        train_until(algorithm, recipe, all_stepped)
+        train_until(agent, recipe, all_stepped)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Callable, Sequence
 
-from rlconform_fixtures.envs import gym
-
 from ..bench.stopwatch import Parts
+from ..envs.gym_api import gym
 
 #: The steps of one call of `sample`, in all environments together.
 STEPS = 32

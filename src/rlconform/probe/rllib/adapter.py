@@ -6,34 +6,26 @@ import functools
 import itertools
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Callable, Dict, Iterable, NamedTuple
+from typing import TYPE_CHECKING, Any, Iterable
 
-from ..observe.digest import leaves
-from ..runtime.exceptions import needing_packages, require_device
+from ..observe.digest import by_name
+from ..protocol import Recipe, Settings
+from ..runtime.exceptions import needing_packages
+from ..runtime.library import Sampler
 from ..runtime.named import find, resolve
 
 if TYPE_CHECKING:
     from .acting import Acting
 
-Recipe = Dict[str, Any]
 _env_numbers = itertools.count()
-
-
-class Sampler(NamedTuple):
-    model: str
-    parameters: int
-    #: Starts an episode and acts once. Returns the model's output, where the library keeps it.
-    act: Callable[[], Any]
-    stop: Callable[[], None]
-    framework: str
-    #: Uses up an observation that was fetched before the one to be shown.
-    flush: Callable[[], Any] = lambda: None
 
 
 class Adapter:
     name: str
     #: The setting that holds the model's settings.
     model_table = "model"
+    #: This Ray has no switch that keeps it on loopback.
+    needs_namespace = False
 
     def registry(self) -> dict[str, Any]:
         """Each algorithm's name, and the function that imports it."""
@@ -54,9 +46,8 @@ class Adapter:
         from ..envs.dataset import play
         from ..observe.streams import make_env
 
-        require_device(device)
         env = f"rlconform-{next(_env_numbers)}"
-        settings = {"env": env, "env_config": recipe["env_config"], "seed": seed}
+        settings: Settings = {"env": env, "env_config": recipe["env_config"], "seed": seed}
         settings.update(framework=self.framework(recipe), **self.resources(recipe, device))
         register_env(env, functools.partial(make_env, recipe["env"], recipe["wrap"], streams))
         if recipe["offline"]:
@@ -97,16 +88,14 @@ class Adapter:
         config["model"]["custom_model"] = module
         return config
 
-    def resources(self, recipe: Recipe, device: str) -> dict[str, Any]:
+    def resources(self, recipe: Recipe, device: str) -> Settings:
         raise NotImplementedError
 
-    def write_dataset(
-        self, env: Any, episodes: list[dict[str, Any]], folder: Path
-    ) -> dict[str, Any]:
+    def write_dataset(self, env: Any, episodes: list[dict[str, Any]], folder: Path) -> Settings:
         """Write offline data, and return the settings that read it."""
         raise NotImplementedError
 
-    def finish(self, recipe: Recipe, settings: dict[str, Any]) -> Any:
+    def finish(self, recipe: Recipe, settings: Settings) -> Any:
         config = self.algorithm_class(recipe["algorithm"]).get_default_config()
         for key, value in settings.items():  # RLlib would replace some of its tables whole
             if isinstance(value, dict) and isinstance(default := vars(config).get(key), dict):
@@ -130,7 +119,7 @@ class Adapter:
     def weights(self, algorithm: Any) -> dict[str, Any]:
         """The tensors that training changes, by name. For torch, the live parameters."""
         if self.learns_remotely(algorithm):
-            return dict(leaves(algorithm.learner_group.get_weights()))
+            return by_name(algorithm.learner_group.get_weights())
         modules = algorithm.learner_group._learner.module
         return {
             f"{name}.{key}": parameter
@@ -138,8 +127,14 @@ class Adapter:
             for key, parameter in modules[name].unwrapped().named_parameters()
         }
 
+    def best_action(self, algorithm: Any, observation: Any) -> Any:
+        return algorithm.compute_single_action(observation, explore=False)
+
+    def save(self, algorithm: Any, folder: str) -> str:
+        saved = algorithm.save(folder)
+        return saved if isinstance(saved, str) else saved.checkpoint.path
+
     def sampler(self, recipe: Recipe, config: Any) -> Sampler:
-        """The algorithm's own way from an environment to its model, with no learner or cluster."""
         raise NotImplementedError
 
     def acting(self, recipe: Recipe, config: Any, environments: int, learning: bool) -> Acting:

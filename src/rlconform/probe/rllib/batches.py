@@ -8,7 +8,8 @@ import numpy as np
 import torch
 import tree
 from ray.rllib.utils.spaces.space_utils import flatten_space
-from rlconform_fixtures.envs import draw
+
+from ..envs.spaces import draw
 
 _DISTINCT_ROWS = 16
 

@@ -7,17 +7,18 @@ import json
 from typing import Any
 
 import torch
-from rlconform_fixtures.envs import make_space
 
 from ..bench.floors import floor_of
 from ..bench.stopwatch import split
 from ..bench.timing import Call, Pair, time_block
-from ..runtime.exceptions import Missing, require_device
+from ..envs.spaces import make_space
+from ..protocol import Block, Recipe
+from ..runtime.devices import require_device
+from ..runtime.exceptions import Missing
 from ..runtime.named import find
 from .acting import STEPS, Acting
-from .adapter import Recipe
 from .batches import bare_inputs, draw_rows, stacked
-from .library import adapter
+from .building import adapter
 
 
 @functools.lru_cache(maxsize=8)
@@ -45,7 +46,7 @@ def _against_floor(acting: Acting, space: Any, mode: str, batch: int, device: st
     return Pair(call, *floor_of(acting.model, lambda: acting.outputs(call()), inputs), batch)
 
 
-def forward(recipe: Recipe, mode: str, batch: int, device: str, seconds: float) -> dict[str, Any]:
+def forward(recipe: Recipe, mode: str, batch: int, device: str, seconds: float) -> Block:
     require_device(device)
     acting = _acting(recipe, learning=mode == "training")
     space = make_space(recipe["env_config"]["space"])
@@ -55,7 +56,7 @@ def forward(recipe: Recipe, mode: str, batch: int, device: str, seconds: float) 
 
 
 @torch.no_grad()
-def sampled_step(recipe: Recipe, seconds: float) -> dict[str, Any]:
+def sampled_step(recipe: Recipe, seconds: float) -> Block:
     acting, env = _acting(recipe), find(recipe["env"])(recipe["env_config"])
     pair = _against_floor(acting, env.observation_space, "exploration", 1, "cpu")
     facts = time_block(pair._replace(ours=acting.sample, steps=(STEPS, 1)), "cpu", seconds)
@@ -78,7 +79,7 @@ def _compiled(acting: Acting) -> Any:
     return torch.compile(acting.forward("inference"))
 
 
-def inference_with(recipe: Recipe, way: str, seconds: float) -> dict[str, Any]:
+def inference_with(recipe: Recipe, way: str, seconds: float) -> Block:
     """`way` is "inference_mode" or "compile". The reference is the same call under `no_grad`."""
     acting = _acting(recipe)
     space = find(recipe["env"])(recipe["env_config"]).observation_space
@@ -95,7 +96,7 @@ def inference_with(recipe: Recipe, way: str, seconds: float) -> dict[str, Any]:
 
 
 @torch.no_grad()
-def batched_environments(recipe: Recipe, environments: int, seconds: float) -> dict[str, Any]:
+def batched_environments(recipe: Recipe, environments: int, seconds: float) -> Block:
     """A step of several environments in one sampler, against a step of one alone."""
     several, one = _acting(recipe, environments), _acting(recipe)
     space = find(recipe["env"])(recipe["env_config"]).observation_space

@@ -8,11 +8,12 @@ import torch
 from ray.rllib.core.models.base import ENCODER_OUT
 from ray.rllib.models import MODEL_DEFAULTS
 from ray.rllib.models.torch.complex_input_net import ComplexInputNetwork
-from rlconform_fixtures.envs import make_space
 from rlconform_fixtures.remedies.mixed_encoder import FEATURES, MixedEncoderConfig
 
 from ..bench.floors import floor_of
 from ..bench.timing import Pair, time_block
+from ..envs.spaces import make_space
+from ..protocol import Block, Space
 from .batches import bare_inputs, draw_rows, stacked
 
 
@@ -29,7 +30,7 @@ def _complex_input_network(encoder: Any, space: Any) -> Any:
 
 
 @torch.no_grad()
-def mixed(space: dict[str, Any], against: str, batch: int, seconds: float) -> dict[str, Any]:
+def mixed(space: Space, against: str, batch: int, seconds: float) -> Block:
     """`against` is "floor" or "ComplexInputNetwork"."""
     shown = make_space(space)
     encoder = MixedEncoderConfig(space=shown).build("torch")

@@ -24,8 +24,8 @@ _SETTINGS = {
 }
 
 
-def _nursery() -> dict[str, str]:
-    """The variables that send Ray's workers to the nursery. CUDA does not survive a fork."""
+def _fork_server() -> dict[str, str]:
+    """The variables that send Ray's workers to the fork server. CUDA does not survive a fork."""
     if (
         os.environ.get("RLCONFORM_COLD")
         or sys.platform != "linux"
@@ -35,7 +35,7 @@ def _nursery() -> dict[str, str]:
     hook = Path(__file__).with_name("worker_hook")
     return {
         "PYTHONPATH": f"{hook}{os.pathsep}{os.environ['PYTHONPATH']}",
-        "RLCONFORM_NURSERY": str(Path(os.environ["RAY_TMPDIR"], "nursery")),
+        "RLCONFORM_FORK_SERVER": str(Path(os.environ["RAY_TMPDIR"], "forks")),
     }
 
 
@@ -81,7 +81,9 @@ def start() -> None:
     if ray.is_initialized():
         return
     _require_containment()
-    os.environ.update({**_SETTINGS, **_nursery()})  # until the case ends; Ray's processes keep them
+    os.environ.update(
+        {**_SETTINGS, **_fork_server()}
+    )  # until the case ends; Ray's processes keep them
     before = dict(os.environ)
     ray.init(
         num_cpus=_CPUS,

@@ -1,6 +1,6 @@
 """Imports RLlib once, and forks the Ray workers of one probe from that.
 
-Importing is nine tenths of a worker's cost. Each probe has a nursery of its own, so twins share
+Importing is nine tenths of a worker's cost. Each probe has a fork server of its own, so twins share
 nothing, and every fork takes fresh entropy for its global generators, as a new interpreter would.
 """
 

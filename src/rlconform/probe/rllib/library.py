@@ -1,73 +1,92 @@
-"""Chooses the adapter for the target's RLlib, and builds algorithms from recipes."""
+"""RLlib behind the probe's seam. runtime/library.py describes each function."""
 
 from __future__ import annotations
 
 import contextlib
-import functools
-import gc
-import importlib.util
 import sys
-import threading
+import tempfile
 from typing import Any, Iterator
 
-from ..runtime import state
-from ..runtime.exceptions import needing_packages, stage
+from ..protocol import Logs, Recipe, Registry, SettingNames
+from ..runtime.exceptions import stage
+from ..runtime.library import Agent, Sampler
 from . import cluster
-from .adapter import Adapter, Recipe
-
-_SECONDS_TO_FINISH_AN_UPDATE = 0.3
+from .building import adapter, built
 
 
-@functools.lru_cache(maxsize=None)
-def adapter() -> Adapter:
-    """The newest API generation that the target's own PPO uses."""
-    gc.disable()  # what an import makes lives for ever, so walking it is wasted, now and later
-    try:
-        with needing_packages("RLlib"):
-            importlib.import_module("ray.rllib")
-    finally:
-        gc.freeze()
-        gc.enable()
-    state.RESETS.append(_unsort_episodes)
-    from .modules import ModuleAdapter
-    from .policies import PolicyAdapter
-    from .ray1 import TrainerAdapter
+class _Agent:
+    def __init__(self, algorithm: Any, config: Any) -> None:
+        self.algorithm = algorithm
+        self.names = adapter().names_in_play(config)
+        self.learns_remotely = adapter().learns_remotely(algorithm)
 
-    if importlib.util.find_spec("ray.rllib.algorithms") is None:
-        return TrainerAdapter()
-    ppo = ModuleAdapter().algorithm_class("PPO").get_default_config()
-    on_modules = getattr(ppo, "enable_env_runner_and_connector_v2", False)
-    return ModuleAdapter() if on_modules else PolicyAdapter()
+    def train(self) -> None:
+        self.algorithm.train()
 
+    def weights(self) -> dict[str, Any]:
+        return adapter().weights(self.algorithm)
 
-def _unsort_episodes() -> None:
-    """The remedy `order_agents` changes a module of RLlib, which would hide the fault later."""
-    if episodes := sys.modules.get("ray.rllib.env.multi_agent_episode"):
-        vars(episodes).pop("set", None)
+    def act(self, observation: Any) -> Any:
+        return adapter().best_action(self.algorithm, observation)
+
+    def save(self, folder: str) -> str:
+        return adapter().save(self.algorithm, folder)
+
+    def restore(self, checkpoint: str) -> None:
+        self.algorithm.restore(checkpoint)
 
 
-def registry() -> dict[str, Any]:
-    return {"adapter": adapter().name, "algorithms": sorted(adapter().registry())}
+def registry() -> Registry:
+    return {
+        "adapter": adapter().name,
+        "algorithms": sorted(adapter().registry()),
+        "needs_namespace": adapter().needs_namespace,
+    }
+
+
+def settings(recipe: Recipe) -> SettingNames:
+    own, model = adapter().setting_names(recipe)
+    return {
+        "algorithm": sorted(own),
+        "model": sorted(model),
+        "model_table": adapter().model_table,
+        "framework": adapter().framework(recipe),
+        "default_runners": adapter().default_runners(recipe),
+    }
 
 
 @contextlib.contextmanager
-def built(recipe: Recipe, config: Any) -> Iterator[Any]:
-    cluster.start()
-    older = set(threading.enumerate())
-    try:
-        with stage("build"):
-            algorithm = adapter().algorithm_class(recipe["algorithm"])(config=config)
-        try:
-            yield algorithm
-        finally:
-            algorithm.stop()
-    finally:
-        _quieten(set(threading.enumerate()) - older)
+def build(
+    recipe: Recipe, seed: int, device: str = "cpu", streams: str | None = None
+) -> Iterator[Agent]:
+    config = adapter().configure(recipe, seed, device, streams)
+    with built(recipe, config) as algorithm:
+        yield _Agent(algorithm, config)
 
 
-def _quieten(threads: set[threading.Thread]) -> None:
-    """A learner thread outlives `stop`, and must not draw random numbers in the next case."""
-    for thread in threads:
-        if type(thread).__module__.startswith("ray.rllib"):
-            vars(thread)["stopped"] = True
-            thread.join(_SECONDS_TO_FINISH_AN_UPDATE)
+def sampler(recipe: Recipe, seed: int) -> Sampler:
+    config = adapter().configure(recipe, seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)  # not every algorithm's sampler does, and facts must repeat
+    return adapter().sampler(recipe, config)
+
+
+def log(recipe: Recipe, via: str, iterations: int, late_metric: str) -> Logs:
+    """`via` is "tune" or "train"."""
+
+    def add_late_metric(self: Any, *, result: dict[str, Any], **_: Any) -> None:
+        if result["training_iteration"] >= iterations:
+            result[late_metric] = result["training_iteration"] / 7
+
+    recipe = {**recipe, "config": {**recipe["config"], **recipe["evaluation"]}}
+    config = adapter().with_callback(adapter().configure(recipe, seed=0), add_late_metric)
+    if via == "tune":
+        cluster.start()
+        with stage("Tune run"):
+            folder = adapter().tune(recipe["algorithm"], config, iterations, tempfile.mkdtemp())
+    else:
+        with built(recipe, config) as algorithm, stage("training step"):
+            folder = algorithm.logdir
+            for _ in range(iterations):
+                algorithm.train()
+    return {"folder": str(folder)}

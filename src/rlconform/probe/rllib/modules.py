@@ -5,7 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Iterable
 
-from .adapter import Adapter, Recipe, Sampler
+from ..protocol import Recipe, Settings
+from ..runtime.library import Sampler
+from .adapter import Adapter
 
 if TYPE_CHECKING:
     from .acting import Acting
@@ -28,12 +30,10 @@ class ModuleAdapter(Adapter):
 
         return config.rl_module(rl_module_spec=RLModuleSpec(module_class=module))
 
-    def resources(self, recipe: Recipe, device: str) -> dict[str, Any]:
+    def resources(self, recipe: Recipe, device: str) -> Settings:
         return {"num_env_runners": recipe["runners"], "num_gpus_per_learner": int(device == "cuda")}
 
-    def write_dataset(
-        self, env: Any, episodes: list[dict[str, Any]], folder: Path
-    ) -> dict[str, Any]:
+    def write_dataset(self, env: Any, episodes: list[dict[str, Any]], folder: Path) -> Settings:
         import pyarrow.parquet
 
         columns = {
@@ -44,6 +44,16 @@ class ModuleAdapter(Adapter):
         pyarrow.parquet.write_table(pyarrow.table(columns), folder / "steps.parquet")
         spaces = {"observation_space": env.observation_space, "action_space": env.action_space}
         return {**spaces, "input_": [str(folder)]}
+
+    def best_action(self, algorithm: Any, observation: Any) -> Any:
+        import torch
+
+        module = algorithm.get_module()
+        output = module.forward_inference({"obs": torch.as_tensor(observation)[None]})
+        if "actions" in output:
+            return output["actions"][0].numpy()
+        choices = module.get_inference_action_dist_cls().from_logits(output["action_dist_inputs"])
+        return choices.to_deterministic().sample()[0].detach().numpy()
 
     def acting(self, recipe: Recipe, config: Any, environments: int, learning: bool) -> Acting:
         from .acting import ModuleActing

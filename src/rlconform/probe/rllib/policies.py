@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, Callable
 
 import numpy as np
 
-from .adapter import Adapter, Recipe, Sampler
+from ..protocol import Recipe, Settings
+from ..runtime.library import Sampler
+from .adapter import Adapter
 
 if TYPE_CHECKING:
     from .acting import Acting
@@ -21,13 +23,11 @@ _OBSERVATIONS_TO_FIT_A_FILTER = 32
 class PolicyAdapter(Adapter):
     name = "policies"
 
-    def resources(self, recipe: Recipe, device: str) -> dict[str, Any]:
+    def resources(self, recipe: Recipe, device: str) -> Settings:
         where = "num_gpus_per_worker" if recipe.get("learns_on_runners") else "num_gpus"
         return {"num_workers": recipe["runners"], "num_gpus": 0, where: int(device == "cuda")}
 
-    def write_dataset(
-        self, env: Any, episodes: list[dict[str, Any]], folder: Path
-    ) -> dict[str, Any]:
+    def write_dataset(self, env: Any, episodes: list[dict[str, Any]], folder: Path) -> Settings:
         from ray.rllib.offline.json_writer import JsonWriter
         from ray.rllib.policy.sample_batch import SampleBatch
 
@@ -73,7 +73,8 @@ class PolicyAdapter(Adapter):
 
     def sampler(self, recipe: Recipe, config: Any) -> Sampler:
         from ray.rllib.env.env_context import EnvContext
-        from rlconform_fixtures.envs import OLD_GYM
+
+        from ..envs.gym_api import OLD_GYM
 
         if recipe.get("acts_alone"):
             env = _env_maker(config)(EnvContext(config["env_config"], worker_index=0))
@@ -84,7 +85,8 @@ class PolicyAdapter(Adapter):
                 observation = start if OLD_GYM else start[0]
                 policy.compute_actions([observation], update=update)
 
-            # A filter that has seen nothing multiplies by 1e8, and the saturated model is deaf.
+            # A filter that has seen nothing multiplies by 1e8. Such inputs saturate tanh, so a
+            # changed leaf would not change the output.
             for _ in range(_OBSERVATIONS_TO_FIT_A_FILTER):
                 act_alone(update=True)
             return _sampler(policy, act_alone, lambda: None, config["framework"])
@@ -105,7 +107,7 @@ class PolicyAdapter(Adapter):
         config.validate()
         return module.get_policy_class(config)(env.observation_space, env.action_space, config)
 
-    def local_worker(self, recipe: Recipe, config: Any, settings: dict[str, Any]) -> Any:
+    def local_worker(self, recipe: Recipe, config: Any, settings: Settings) -> Any:
         from ray.rllib.evaluation.worker_set import WorkerSet
 
         config.validate()

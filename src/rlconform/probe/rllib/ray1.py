@@ -6,9 +6,9 @@ import importlib.util
 import sys
 from typing import Any, Iterable
 
+from ..protocol import Recipe, Settings
 from ..runtime.exceptions import needing_packages
 from ..runtime.named import find
-from .adapter import Recipe
 from .policies import PolicyAdapter
 
 
@@ -16,15 +16,16 @@ class _FarEnough(BaseException):
     """Leaves a trainer's constructor once it has made its local worker."""
 
 
-class TrainerAdapter(PolicyAdapter):
+class Ray1Adapter(PolicyAdapter):
     name = "trainers"
+    needs_namespace = True
 
     def registry(self) -> dict[str, Any]:
         from ray.rllib.agents.registry import ALGORITHMS
 
         return ALGORITHMS
 
-    def _defaults(self, recipe: Recipe) -> dict[str, Any]:
+    def _defaults(self, recipe: Recipe) -> Settings:
         return self.algorithm_class(recipe["algorithm"])._default_config
 
     def setting_names(self, recipe: Recipe) -> tuple[Iterable[str], Iterable[str]]:
@@ -46,7 +47,7 @@ class TrainerAdapter(PolicyAdapter):
             importlib.import_module("tensorflow")
         return "tf"
 
-    def finish(self, recipe: Recipe, settings: dict[str, Any]) -> Any:
+    def finish(self, recipe: Recipe, settings: Settings) -> Any:
         # A trainer refuses the keys that it does not have, and the recipes share their budgets.
         defaults = self._defaults(recipe)
         config = {**{k: v for k, v in recipe["where_known"].items() if k in defaults}, **settings}
@@ -73,7 +74,7 @@ class TrainerAdapter(PolicyAdapter):
             sys.modules["tensorflow"].compat.v1.reset_default_graph()
         return policy_class(env.observation_space, env.action_space, full)
 
-    def local_worker(self, recipe: Recipe, config: Any, settings: dict[str, Any]) -> Any:
+    def local_worker(self, recipe: Recipe, config: Any, settings: Settings) -> Any:
         """A trainer chooses its policy inside its constructor, so the constructor must run."""
         from ray.rllib.evaluation.rollout_worker import RolloutWorker
         from ray.rllib.evaluation.worker_set import WorkerSet

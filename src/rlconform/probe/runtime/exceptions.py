@@ -1,4 +1,4 @@
-"""Turns exceptions into facts."""
+"""Turns exceptions into facts, and tells a missing package from a failure."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ import traceback
 from pathlib import Path
 from types import FrameType
 from typing import Any, Callable, Iterator
+
+from ..protocol import Raised
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _LONGEST_MESSAGE = 600
@@ -36,29 +38,6 @@ def needing_packages(who: str) -> Iterator[None]:
             raise
         name = _DISTRIBUTIONS.get(module, module)
         raise Missing(name, f"{who} needs {name}, which is not installed") from error
-
-
-def require_device(device: str) -> None:
-    if device == "cuda":
-        with needing_packages("CUDA"):
-            import torch
-        if not torch.cuda.is_available():
-            raise Missing(
-                "cuda", "torch sees no CUDA device", "Use a GPU and a CUDA build of torch."
-            )
-        launch_kernel(device)
-
-
-def launch_kernel(device: str) -> None:
-    """torch calls a GPU available even where its wheel has no kernels for that card."""
-    import torch
-
-    try:
-        torch.ones(2, device=device).sum().item()
-    except Exception as error:
-        said = str(error).strip().partition("\n")[0]
-        reason = f"torch cannot run a kernel on the GPU: {type(error).__name__}: {said}"
-        raise Missing("cuda", reason, "Install a build of torch that supports it.") from error
 
 
 @contextlib.contextmanager
@@ -93,7 +72,7 @@ def watching_threads() -> Iterator[Callable[[], None]]:
         threading.excepthook = usual
 
 
-def describe(error: BaseException) -> dict[str, Any]:
+def describe(error: BaseException) -> Raised:
     root = error
     while root.__cause__ is not None:
         root = root.__cause__

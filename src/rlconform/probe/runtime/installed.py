@@ -1,4 +1,4 @@
-"""Prints what an interpreter has installed, and imports none of it. Run with `python -c`."""
+"""Prints the protocol's `Installed`, and imports none of the packages. Run with `python -c`."""
 
 import importlib.metadata
 import importlib.util

@@ -5,30 +5,35 @@ from __future__ import annotations
 import importlib
 import json
 import os
-from typing import Any
+from typing import Any, Mapping
 
+from ..protocol import FUNCTIONS, Reply
 from . import state
 from .exceptions import Missing, describe
+from .named import find
 from .state import CleanSlate
 
 
 def operation_named(name: str) -> Any:
-    module, _, function = name.rpartition(".")
-    return getattr(importlib.import_module(f"{__package__}.{module}"), function)
+    """One of ours, or a team's own as `FILE.py:FUNCTION`."""
+    if name not in FUNCTIONS:
+        return find(name)
+    module, _, function = FUNCTIONS[name].partition(":")
+    return getattr(importlib.import_module(f"..{module}", __package__), function)
 
 
-def answer(operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    slate = CleanSlate()
-    reply: dict[str, Any]
+def answer(operation: str, arguments: Mapping[str, object]) -> Reply:
+    slate, reply = CleanSlate(), Reply()
     try:
         run = operation_named(operation)
         with slate:
-            reply = {"facts": run(**arguments)}
+            reply["facts"] = run(**arguments)
     except Missing as missing:
-        reply = {"missing": {"name": missing.name, "reason": str(missing), "fix": missing.fix}}
+        reply = Reply(missing={"name": missing.name, "reason": str(missing), "fix": missing.fix})
     except (Exception, SystemExit) as error:
-        reply = {"error": describe(error)}
-    return {**reply, "spent": slate.spent()}
+        reply = Reply(error=describe(error))
+    reply["spent"] = slate.spent()
+    return reply
 
 
 def serve() -> None:

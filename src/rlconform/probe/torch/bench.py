@@ -9,7 +9,8 @@ import torch
 
 from ..bench.floors import floor_of
 from ..bench.timing import Call, Pair, time_block
-from ..runtime.exceptions import require_device
+from ..protocol import Block
+from ..runtime.devices import require_device
 from .trainers import load
 
 
@@ -27,9 +28,7 @@ def _network_outputs(net: Any, call: Call) -> list[Any]:
     return outputs
 
 
-def forward(
-    path: str, network: str, mode: str, batch: int, device: str, seconds: float
-) -> dict[str, Any]:
+def forward(path: str, network: str, mode: str, batch: int, device: str, seconds: float) -> Block:
     require_device(device)
     run = load(path).Trainer("point", 0, device)
     torch.use_deterministic_algorithms(False)

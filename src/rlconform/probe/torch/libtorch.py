@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
-from ..runtime.exceptions import require_device
+from ..protocol import CompilerFlags
+from ..runtime.devices import require_device
 
 
-def flags(device: str) -> dict[str, Any]:
+def flags(device: str) -> CompilerFlags:
     require_device(device)
     import torch
 

@@ -12,7 +12,8 @@ from typing import Any
 import rlconform_fixtures
 
 from ..observe.digest import Trace, devices
-from ..runtime.exceptions import require_device
+from ..protocol import Returns, Run
+from ..runtime.devices import require_device
 
 
 def load(path: str) -> Any:
@@ -29,7 +30,7 @@ def load(path: str) -> Any:
 
 def trace(
     path: str, env: str, device: str, seed: int, steps: int, save: bool = False, resume: str = ""
-) -> dict[str, Any]:
+) -> Run:
     """Train up to step `steps`, from the start or from the checkpoint `resume`."""
     require_device(device)
     import torch
@@ -39,7 +40,7 @@ def trace(
     if resume:
         run.restore(Path(resume))
     run.train(steps)
-    facts = {
+    facts: Run = {
         "seed": seed,
         "trace": recorded.events,
         "device": torch.cuda.get_device_name() if device == "cuda" else device,
@@ -56,7 +57,7 @@ def trace(
     return facts
 
 
-def returns(path: str, env: str, seed: int, steps: int) -> dict[str, float]:
+def returns(path: str, env: str, seed: int, steps: int) -> Returns:
     """The mean return of random actions, and of the policy after training."""
     run = load(path).Trainer(env, seed)
     run.train(steps)

@@ -1,4 +1,4 @@
-"""Hands a Ray worker that is just starting over to the nursery, and waits in its place.
+"""Hands a Ray worker that is just starting over to the fork server, and waits in its place.
 
 Only the processes of a probe's own Ray instance have this folder on their path.
 """
@@ -17,7 +17,7 @@ _WORKER_SCRIPTS = ("setup_worker.py", "default_worker.py")
 
 
 def _connect(address: str) -> socket.socket:
-    """The first worker starts the nursery, which so gets a worker's environment."""
+    """The first worker starts the fork server, which so gets a worker's environment."""
     with socket.socket(socket.AF_UNIX) as listener:
         try:
             listener.bind(address)
@@ -27,7 +27,12 @@ def _connect(address: str) -> socket.socket:
             listener.listen(64)
             import subprocess
 
-            command = [sys.executable, "-m", "rlconform_probe.nursery", str(listener.fileno())]
+            command = [
+                sys.executable,
+                "-m",
+                "rlconform_probe.rllib.fork_server",
+                str(listener.fileno()),
+            ]
             subprocess.Popen(command, pass_fds=[listener.fileno()], start_new_session=True)
     connection = socket.socket(socket.AF_UNIX)
     if connection.connect_ex(address):
@@ -47,10 +52,10 @@ def _hand_over(address: str) -> None:
         if not connection.recv(1):
             return
     except OSError:
-        return  # with no nursery, the worker starts as it usually does
+        return  # with no fork server, the worker starts as it usually does
     connection.recv(1)  # returns when the worker has ended
     os._exit(0)
 
 
 if Path(getattr(sys, "argv", [""])[0]).name in _WORKER_SCRIPTS:
-    _hand_over(os.environ["RLCONFORM_NURSERY"])
+    _hand_over(os.environ["RLCONFORM_FORK_SERVER"])

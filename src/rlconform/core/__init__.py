@@ -1,0 +1,1 @@
+"""What every other folder needs: verdicts, errors, paths and the reading of users' files."""

@@ -1,0 +1,1 @@
+"""All that the driver knows of RLlib."""

@@ -1,0 +1,66 @@
+"""The jobs that only RLlib has: those under Tune, and its benchmarks."""
+
+import tomllib
+from typing import Any, Unpack
+
+from rlconform.core import paths
+from rlconform.core.tables import merged
+from rlconform.core.verdict import not_run
+from rlconform.libraries.jobs import SEED, spaces
+from rlconform.libraries.rllib import recipes
+from rlconform.models.spaces.build import parse_space
+from rlconform.probe import protocol
+from rlconform.probe.protocol import (
+    BenchRequest,
+    Block,
+    Recipe,
+    RecipeRequest,
+    Reservation,
+    Run,
+    SeededRequest,
+)
+from rlconform.target.interpreter import Target
+from rlconform.target.pool import Job
+
+_BENCHMARKS = {
+    "forward": protocol.TIME_RLLIB_FORWARD,
+    "sampled_step": protocol.TIME_SAMPLED_STEP,
+    "inference_with": protocol.TIME_INFERENCE,
+    "batched_environments": protocol.TIME_BATCHING,
+}
+
+
+def training_in_tune(recipe: Recipe) -> Job[SeededRequest, Run]:
+    return Job(protocol.TRAIN_IN_TUNE, {"recipe": recipe, "seed": SEED})
+
+
+def reservation(recipe: Recipe) -> Job[RecipeRequest, Reservation]:
+    return Job(protocol.COUNT_CPUS, {"recipe": recipe})
+
+
+def rllib_benchmark(
+    target: Target, operation: str, kind: str = "", **what: Unpack[BenchRequest]
+) -> Job[BenchRequest, Block]:
+    """PPO on CartPole, or on a `kind` of observation in fixtures/benchmarks.toml."""
+    plan = recipes.recipe(target, "PPO")
+    target.require("torch")
+    if kind:
+        row = benchmark_spaces()[kind]
+        shown = {"space": parse_space(row["space"]), "actions": "discrete"}
+        plan = merged(plan, {"env": plan["showing"], "env_config": shown})
+        plan = merged(plan, row.get(target.rllib["adapter"], {}))
+    return Job(_BENCHMARKS[operation], {**what, "recipe": plan})
+
+
+def benchmark_spaces() -> dict[str, Any]:
+    """For each kind, its `space`, and for an adapter's name the changes to its recipe."""
+    return tomllib.loads((paths.FIXTURES / "benchmarks.toml").read_text())
+
+
+def mixed_encoder(target: Target, against: str, batch: int) -> Job[BenchRequest, Block]:
+    recipes.require_rllib(target)
+    target.require("torch")
+    if target.rllib["adapter"] != "modules":
+        raise not_run("RLModules", "the mixed encoder is for RLModules and env runners")
+    request = BenchRequest(space=spaces()["dict_image_discrete"], against=against, batch=batch)
+    return Job(protocol.TIME_MIXED_ENCODER, request)

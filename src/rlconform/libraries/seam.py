@@ -1,0 +1,59 @@
+"""The seam between the suites and a library of algorithms.
+
+A library is a folder here whose `library.py` has what `Library` lists. It is found by looking.
+"""
+
+import functools
+import importlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+from rlconform.probe.protocol import Recipe, Settings
+from rlconform.target.interpreter import Target
+from rlconform.target.pool import ProbePool
+
+
+class Library(Protocol):
+    #: What the names of its algorithms begin with in a case's ID.
+    PREFIX: str
+
+    def rows(self, target: Target, argument: str) -> Mapping[str, Any] | None:
+        """The values of a test's argument by ID, such as its algorithms. None for another's."""
+
+    def registered_name(self, target: Target, name: str) -> str:
+        """The library's own spelling of an algorithm's name that a user typed."""
+
+    def recipe(self, target: Target, algorithm: str, **changes: Any) -> Recipe: ...
+
+    def with_settings(
+        self, lab: ProbePool, recipe: Recipe, settings: Settings, where: str, *, for_models: bool
+    ) -> Recipe:
+        """The recipe under a user's own settings. `where` names them in an error."""
+
+    def needs_namespace(self, target: Target) -> bool:
+        """Whether only a network namespace keeps this version on loopback."""
+
+
+@functools.cache
+def libraries() -> list[Library]:
+    files = sorted(Path(__file__).parent.glob("*/library.py"))
+    modules: Any = [
+        importlib.import_module(f".{f.parent.name}.library", __package__) for f in files
+    ]
+    return modules
+
+
+def library_of(algorithm: str) -> Library:
+    fitting = (found for found in libraries() if algorithm.upper().startswith(found.PREFIX))
+    return max(fitting, key=lambda found: len(found.PREFIX))
+
+
+def recipe(target: Target, algorithm: str, **changes: Any) -> Recipe:
+    return library_of(algorithm).recipe(target, algorithm, **changes)
+
+
+def rows(target: Target, argument: str) -> dict[str, Any] | None:
+    """The rows of all libraries together. None if the argument is no library's."""
+    tables = [table for found in libraries() if (table := found.rows(target, argument)) is not None]
+    return {name: row for table in tables for name, row in table.items()} if tables else None

@@ -1,0 +1,1 @@
+"""Spaces and environments, on Gymnasium or on the Gym before it."""

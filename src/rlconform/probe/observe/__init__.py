@@ -1,0 +1,1 @@
+"""The experiments that work with any library: digests, traces, layers and routing."""

@@ -1,0 +1,1 @@
+"""All that knows RLlib. Each generation of its API has an adapter."""

@@ -1,0 +1,70 @@
+"""Chooses the adapter for the target's RLlib, and builds algorithms from recipes."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import importlib.util
+import sys
+import threading
+from typing import Any, Iterator
+
+from ..protocol import Recipe
+from ..runtime import state
+from ..runtime.exceptions import needing_packages, stage
+from . import cluster
+from .adapter import Adapter
+
+_SECONDS_TO_FINISH_AN_UPDATE = 0.3
+
+
+@functools.lru_cache(maxsize=None)
+def adapter() -> Adapter:
+    """The newest API generation that the target's own PPO uses."""
+    gc.disable()  # an import makes no garbage, so collecting only slows it down
+    try:
+        with needing_packages("RLlib"):
+            importlib.import_module("ray.rllib")
+    finally:
+        gc.freeze()
+        gc.enable()
+    state.RESETS.append(_unsort_episodes)
+    from .modules import ModuleAdapter
+    from .policies import PolicyAdapter
+    from .ray1 import Ray1Adapter
+
+    if importlib.util.find_spec("ray.rllib.algorithms") is None:
+        return Ray1Adapter()
+    ppo = ModuleAdapter().algorithm_class("PPO").get_default_config()
+    on_modules = getattr(ppo, "enable_env_runner_and_connector_v2", False)
+    return ModuleAdapter() if on_modules else PolicyAdapter()
+
+
+def _unsort_episodes() -> None:
+    """The remedy `order_agents` changes a module of RLlib, which would hide the fault later."""
+    if episodes := sys.modules.get("ray.rllib.env.multi_agent_episode"):
+        vars(episodes).pop("set", None)
+
+
+@contextlib.contextmanager
+def built(recipe: Recipe, config: Any) -> Iterator[Any]:
+    cluster.start()
+    older = set(threading.enumerate())
+    try:
+        with stage("build"):
+            algorithm = adapter().algorithm_class(recipe["algorithm"])(config=config)
+        try:
+            yield algorithm
+        finally:
+            algorithm.stop()
+    finally:
+        _quieten(set(threading.enumerate()) - older)
+
+
+def _quieten(threads: set[threading.Thread]) -> None:
+    """A learner thread outlives `stop`, and must not draw random numbers in the next case."""
+    for thread in threads:
+        if type(thread).__module__.startswith("ray.rllib"):
+            vars(thread)["stopped"] = True
+            thread.join(_SECONDS_TO_FINISH_AN_UPDATE)

@@ -1,0 +1,52 @@
+"""What an algorithm does under Tune: how its weights change, and which CPUs it reserves."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from ..observe.digest import digests
+from ..observe.training import ITERATIONS
+from ..protocol import Event, Recipe, Reservation, Run
+from ..runtime.exceptions import stage
+from . import cluster
+from .building import adapter, built
+
+#: Ray's count of free resources lags behind by about a tenth of this.
+_SETTLING_SECONDS = 1
+
+
+def trace(recipe: Recipe, seed: int) -> Run:
+    """The weights after each iteration of a trial, which runs in a process of Ray's."""
+    folder = tempfile.mkdtemp()
+    file = Path(folder, "weights.jsonl")
+
+    def note(self: Any, *, result: dict[str, Any], **given: Any) -> None:
+        weights = digests(adapter().weights(given.get("algorithm") or given["trainer"]))
+        event = Event(stage="iteration", step=result["training_iteration"], tensors=weights)
+        with file.open("a") as lines:
+            lines.write(json.dumps(event) + "\n")
+
+    config = adapter().with_callback(adapter().configure(recipe, seed), note)
+    cluster.start()
+    with stage("Tune run"):
+        adapter().tune(recipe["algorithm"], config, ITERATIONS, folder)
+    events = [json.loads(line) for line in file.read_text().splitlines()]
+    return {"seed": seed, "trace": events, "names": adapter().names_in_play(config)}
+
+
+def count_cpus(recipe: Recipe) -> Reservation:
+    """Outside Tune, where a shortfall cannot hang. The probe must have no other actors."""
+    import ray
+
+    config = adapter().configure(recipe, seed=0)
+    with built(recipe, config) as algorithm:
+        with stage("training step"):
+            algorithm.train()
+        time.sleep(_SETTLING_SECONDS)
+        taken = ray.cluster_resources()["CPU"] - ray.available_resources().get("CPU", 0)
+        _, *others = algorithm.default_resource_request(config).bundles  # the first is the trial's
+    return {"taken": taken, "reserved": sum(bundle.get("CPU", 0) for bundle in others)}

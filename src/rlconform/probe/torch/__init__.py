@@ -1,0 +1,1 @@
+"""Runs our own torch trainers, and says how to compile against libtorch."""
