@@ -2,21 +2,16 @@
 
 import pytest
 
+from rlconform.events.cases import judge_algorithm
 from rlconform.recipes import MULTI_AGENT, multi_agent_recipe, recipe
 from rlconform.verdict import conclude
 
 ways = pytest.mark.parametrize("via", ["tune", "train"])
 
 
-def logs_of(lab, plan, via):
-    from rlconform.events.cases import judge_algorithm  # needs protobuf; the torch cases do not
-
-    return judge_algorithm(lab, plan, via)
-
-
 @ways
 def test_metrics_logged(lab, algorithm, via):
-    conclude(logs_of(lab, recipe(lab.target, algorithm), via))
+    conclude(judge_algorithm(lab, recipe(lab.target, algorithm), via))
 
 
 @ways
@@ -24,4 +19,4 @@ def test_metrics_logged(lab, algorithm, via):
 def test_multi_agent_metrics_logged(lab, layout, via):
     # The policy gradient that the registry has: plain PG, or PPO since that was removed.
     name = "PG" if "PG" in lab.target.rllib.get("algorithms", ()) else "PPO"
-    conclude(logs_of(lab, multi_agent_recipe(lab.target, name, layout), via))
+    conclude(judge_algorithm(lab, multi_agent_recipe(lab.target, name, layout), via))

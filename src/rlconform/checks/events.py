@@ -1,147 +1,268 @@
 """Did every metric reach TensorBoard?"""
 
+import difflib
+import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from enum import StrEnum
 
+from rlconform.checks import event_curves, event_results
+from rlconform.checks.event_data import EventFile, Finding, Points, Remark, Trial
 from rlconform.verdict import Judgement, Verdict
 
-if TYPE_CHECKING:  # the readers need protobuf, which a machine that runs only torch cases may lack
-    from rlconform.events.reference import Expected
-    from rlconform.events.scalars import EventFile
-    from rlconform.events.trial import Trial
-
-_REBUILD = "Write the curves again from the results: rlconform events PATH --rebuild OUT"
+TUNE_PREFIX = "ray/tune/"
 _USE_TUNE = "Train through Tune, with its loggers on."
 _WRITE_EVENTS = "Give a SummaryWriter this folder, and close it. With RLlib, train through Tune."
-_FLOAT32_SPACING = 2**-23
+_THINNED = (
+    f"TensorBoard shows a sample of {event_curves.SAMPLES:,} points of a longer curve. To see "
+    "them all, run it with --samples_per_plugin scalars=0."
+)
+#: Findings that say that the logger lost something. The others are about what it was given.
+_LOSSES = {
+    *("no-event-file", "truncated", "corrupt", "step-went-back"),
+    *("missing-tag", "missing-step", "wrong-value"),
+}
+#: Findings that a writer who is still at work can explain.
+MAY_BE_LAG = {"truncated", "no-scalars", "missing-tag", "missing-step", "results-disagree"}
+#: How many results a running trial's event file may lack: a few always, and more if Tune's clock
+#: shows that they came within the time that a writer may take to flush.
+_FEW_RESULTS, _MOST_RESULTS, _FLUSH_SECONDS = 5, 100, 120
 
 
-@dataclass(frozen=True)
-class Finding:
-    kind: str
-    message: str
-    fix: str = _REBUILD
-    tag: str | None = None
-    step: int | None = None
-    file: str | None = None
-    offset: int | None = None
+class State(StrEnum):
+    INCOMPLETE = "incomplete"
+    UNREADABLE = "unreadable"
+    UNDECIDED = "undecided"
+    RUNNING = "running"
+    INTACT = "intact"
+    COMPLETE = "complete"
 
 
-def find_faults(trial: "Trial") -> list[Finding]:
-    if not trial.files:
-        what = "no event file" if any(trial.path.iterdir()) else "no event file and nothing else"
-        return [Finding("no-event-file", f"The log folder has {what}, but should have one.")]
-    findings = [finding for file in trial.files for finding in _in_file(file)]
-    for tag, expected in trial.reference.series.items() if trial.reference else ():
-        findings += _against_reference(trial, tag, expected)
+@dataclass
+class Assessment:
+    state: State
+    findings: list[Finding]
+    notes: list[str] = field(default_factory=list)
+    #: What TensorBoard draws, before it thins long curves out.
+    curves: dict[str, Points] = field(default_factory=dict)
+
+
+def assess(trial: Trial) -> Assessment:
+    loaded = event_curves.loaded_points(trial.files)
+    curves = {tag: event_curves.drawn(points) for tag, points in loaded.items()}
+    seen = [*_about_the_run(trial), *_about_the_files(trial, loaded, curves)]
+    findings = [item for item in seen if isinstance(item, Finding)]
+    if trial.files and not findings and not any(map(_has_a_number, curves.values())):
+        findings += _nothing_to_show(trial)
+    notes = [*trial.notes, *_as_notes([item for item in seen if isinstance(item, Remark)])]
+    if any(len(curve.steps) > event_curves.SAMPLES for curve in curves.values()):
+        notes.append(_THINNED)
+
+    is_undecided = False
+    if trial.writing or trial.reported_lately:
+        floor, lag = _lag(trial)
+        pending = [finding for finding in findings if _may_yet_come(trial, finding, floor)]
+        findings = [f for f in findings if not _may_yet_come(trial, f, floor)]
+        is_undecided = bool(pending) and not (trial.writing and curves and lag <= _MOST_RESULTS)
+        if is_undecided:
+            notes.append(
+                "The event file is behind, and the run may still be going. Ask again in 2 minutes."
+            )
+        elif trial.writing:
+            notes.append("The run is still writing, so its last records were not asked for.")
+    return Assessment(_state(trial, findings, is_undecided), findings, notes, curves)
+
+
+def find_faults(trial: Trial) -> list[Finding]:
+    return assess(trial).findings
+
+
+def _state(trial: Trial, findings: list[Finding], is_undecided: bool) -> State:
+    if findings:
+        return State.INCOMPLETE
+    if trial.error:
+        return State.UNREADABLE
+    if is_undecided:
+        return State.UNDECIDED
     if trial.writing:
-        steps = (series.steps[-1] for series in trial.files[-1].series.values())
-        latest = max(steps, default=-1)
-        findings = [finding for finding in findings if not _may_yet_come(finding, latest)]
-    return findings
+        return State.RUNNING
+    series = trial.reference.series.values() if trial.reference else ()
+    compared = any(value == value for expected in series for value in expected.values)
+    return State.COMPLETE if compared else State.INTACT
 
 
-def _may_yet_come(finding: Finding, latest_step: int) -> bool:
-    missing = finding.kind in ("missing-tag", "missing-step")
-    return finding.kind == "truncated" or (missing and (finding.step or 0) >= latest_step)
+def _has_a_number(curve: Points) -> bool:
+    return any(map(math.isfinite, curve.values))
 
 
-def _in_file(file: "EventFile") -> Iterator[Finding]:
+def _as_notes(remarks: Sequence[Remark]) -> list[str]:
+    tags: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for remark in remarks:
+        tags[remark.text][remark.tag] = None
+    return [f"{text}: {', '.join(named)}" for text, named in tags.items()]
+
+
+def _about_the_run(trial: Trial) -> Iterator[Finding]:
+    died = trial.failure and not trial.failure.recovered
+    if trial.failure and died:
+        results = trial.reference.results if trial.reference else 0
+        when = f"after {results:,} result{'s' * (results != 1)}"
+        when = when if results else "in set-up or its first iteration, before any result"
+        when = "" if not results and trial.scalars else f" {when}"
+        message = f"The trial died{when}, but should have finished: {trial.failure.last_line}"
+        yield Finding("trial-died", message, "Read the traceback in error.txt.", file="error.txt")
+    for name in trial.misnamed:
+        message = f"{name} holds events, but its name should contain 'tfevents' for TensorBoard."
+        yield Finding("misnamed", message, "Rename it to events.out.tfevents.NUMBER.", file=name)
+    if not (trial.files or trial.misnamed or trial.error or (died and not trial.reference)):
+        what = "no event file and nothing else" if trial.is_empty_folder else "no event file"
+        yield Finding("no-event-file", f"The log folder has {what}, but should have one.")
+
+
+def _about_the_files(
+    trial: Trial, loaded: dict[str, Points], curves: dict[str, Points]
+) -> Iterator[Finding | Remark]:
+    for file in trial.files:
+        yield from _damage(file)
+        # Only a tag that loses points can have a step that goes back.
+        if file.damage or any(curves.get(tag) is not loaded.get(tag) for tag in file.series):
+            yield from event_curves.steps_that_go_back(file)
+    yield from event_curves.unshown_tags(trial.files)
+    reported: dict[str, Points] = {}
+    if (reference := trial.reference) and trial.files:
+        yield from event_results.against_results(trial, reference, curves)
+        yield from event_results.non_numbers(reference)
+        # Tune logs no NaN, so only the results show it.
+        reported = {
+            tag: event_curves.drawn(expected)
+            for tag, expected in reference.series.items()
+            if not math.isfinite(sum(expected.values))
+        }
+    if reference and trial.second_reference:
+        yield from event_results.between_results(reference, trial.second_reference)
+    for tag, points in loaded.items():
+        if curves[tag] is not points:
+            yield from event_curves.replaced_points(trial, tag, points)
+    for tag, points in (curves | reported).items():
+        yield from event_curves.non_finite(trial, tag, points)
+    named = reference.series.keys() | reference.non_numbers.keys() if reference else set()
+    others = {tag for file in trial.files for tag in file.other_tags} - set(trial.tags) - named
+    for tag in sorted(tag for tag in others if not tag.startswith("_hparams_/")):
+        yield Remark("No curve for a histogram, an image or text; add_scalar gives one", tag)
+
+
+def _damage(file: EventFile) -> Iterator[Finding]:
     name = file.path.name
     if not file.records and not file.damage:
         message = f"{name} is empty, but should hold at least its version record."
         yield Finding("truncated", message, file=name, offset=0)
     for damage in file.damage:
+        kind, offset = "corrupt", damage.offset
         if damage.kind == "truncated":
-            message = f"{name} ends inside the record at byte {damage.offset}, but should be whole."
-        else:
-            message = (
-                f"{name} has {damage.length} damaged bytes from byte {damage.offset}, but every "
-                "checksum should hold."
+            kind, problem = damage.kind, f"ends inside the record at byte {offset}"
+            problem += ", but should be whole"
+        elif damage.kind == "bad-clock":
+            problem = (
+                f"has NaN as the time of the record at byte {offset}, but should have a number"
             )
-        if damage is file.damage[0] and (hidden := file.scalars(after=damage.offset)):
-            message += f" TensorBoard stops there, and will not show {hidden:,} later scalars."
-        yield Finding(damage.kind, message, file=name, offset=damage.offset)
-    # A later file may start at an earlier step: that is a trial resumed from a checkpoint.
-    for tag, series in file.series.items():
-        steps = series.steps.tolist()
-        if steps != sorted(steps):
-            at = next(i for i in range(1, len(steps)) if steps[i] < steps[i - 1])
-            yield Finding(
-                "step-went-back",
-                f"{tag} goes from step {steps[at - 1]} back to {steps[at]}, but steps should "
-                "never go back.",
-                "Log with a counter that only grows, and give each run a folder of its own.",
-                tag,
-                steps[at],
-                name,
-                series.offsets[at],
-            )
-
-
-def _against_reference(trial: "Trial", tag: str, expected: "Expected") -> Iterator[Finding]:
-    holders = [file for file in trial.files if tag in file.series]
-    if not holders:
-        if not any(tag in file.other_tags for file in trial.files):  # a 0-d array is a histogram
-            message = f"{tag} is in {trial.source} but in no event file, and should be in both."
-            yield Finding("missing-tag", message, tag=tag, step=expected.steps[0])
-        return
-    first = holders[0].series[tag]
-    if (first.steps, first.values) == (expected.steps, expected.values):
-        return
-
-    logged: defaultdict[int, list[tuple[float, str, int]]] = defaultdict(list)
-    for file in holders:
-        series = file.series[tag]
-        for step, value, offset in zip(series.steps, series.values, series.offsets, strict=True):
-            logged[step].append((value, file.path.name, offset))
-    unmatched = []
-    for step, value, slack in zip(expected.steps, expected.values, expected.slack, strict=True):
-        reach = slack and slack + abs(value) * _FLOAT32_SPACING
-        same = (p for p in logged[step] if p[0] == value or abs(p[0] - value) <= reach)
-        if point := next(same, None):
-            logged[step].remove(point)
         else:
-            unmatched.append((step, value))
+            problem = f"has {damage.length} damaged bytes from byte {offset}"
+            problem += ", but every checksum should hold"
+        message = f"{name} {problem}."
+        if damage is file.damage[0] and (hidden := file.scalars(after=offset)):
+            message += f" TensorBoard stops there, and will not show {hidden:,} later scalars"
+            message += (
+                ", if it is run with --load_fast=false. Its default loader skips checksums, and "
+                "may show a wrong point instead."
+                if damage.parses
+                else "."
+            )
+        yield Finding(kind, message, file=name, offset=offset)
 
-    if missing := [step for step, _ in unmatched if not logged[step]]:
-        message = f"{tag} has no point at step {missing[0]}{_and_more(missing)}, but should."
-        yield Finding("missing-step", message, tag=tag, step=missing[0])
-    if wrong := [(step, value) for step, value in unmatched if logged[step]]:
-        step, value = wrong[0]
-        found, name, offset = logged[step][0]
-        message = (
-            f"{tag} is {found:.9g} at step {step}{_and_more(wrong)}, but should be {value:.9g}."
+
+def _nothing_to_show(trial: Trial) -> Iterator[Finding]:
+    if trial.has_runs_below and not trial.reference and not trial.scalars:
+        return
+    shows, fix = "no curve", "Log a number with add_scalar, and then flush or close the writer."
+    if trial.scalars:
+        cause, fix = "every value is NaN or infinite", "Check how the values are computed."
+    elif any(file.other_tags for file in trial.files):
+        cause = "the event files hold only histograms, images or text"
+    else:
+        shows = "nothing"
+        cause = (
+            "the event files hold no scalars. The run ended before it logged one, or its writer "
+            "was never flushed"
         )
-        yield Finding("wrong-value", message, tag=tag, step=step, file=name, offset=offset)
+    message = f"TensorBoard will show {shows}, but should show a curve: {cause}."
+    yield Finding("no-scalars", message, fix)
 
 
-def _and_more(steps: Sequence[object]) -> str:
-    return f" (and {len(steps) - 1} more)" if len(steps) > 1 else ""
+def _lag(trial: Trial) -> tuple[float, int]:
+    """The step from which a running trial's points may be on their way, and how many results."""
+    if not (reference := trial.reference):
+        return math.inf, 0
+    newest = next((file for file in reversed(trial.files) if file.series), None)
+    floor = max(series.steps[-1] for series in newest.series.values()) if newest else -math.inf
+    steps = reference.steps
+    restart = max((i for i in range(1, len(steps)) if steps[i] < steps[i - 1]), default=0)
+    if restart and newest and newest is not trial.files[-1]:  # its new file is still empty
+        floor = min(floor, steps[restart])
+    lag = len(list(itertools.takewhile(lambda step: step >= floor, reversed(steps[restart:]))))
+    if lag <= _FEW_RESULTS or reference.times[-1] - reference.times[-lag] <= _FLUSH_SECONDS:
+        return floor, lag
+    return math.inf, lag
 
 
-def _first_fault(name: str, trial: "Trial", tags: list[str], fix: str) -> Judgement | None:
-    """`fix` is for a trial that has no results to write its curves from."""
-    if not (findings := find_faults(trial)):
+def _may_yet_come(trial: Trial, finding: Finding, floor: float) -> bool:
+    if finding.kind == "truncated":
+        unfinished = [file for file in trial.files if file.writing] or trial.files[-1:]
+        return any(file.path.name == finding.file for file in unfinished)
+    if finding.kind == "no-scalars":
+        return not trial.scalars
+    return finding.kind in MAY_BE_LAG and finding.step is not None and finding.step >= floor
+
+
+def missing_expected(expected: str, tags: Sequence[str]) -> Finding | None:
+    """`tags` are those that have a curve. Tune's prefix may be left out of `expected`."""
+    if expected in tags or TUNE_PREFIX + expected in tags:
         return None
+    names = [tag if TUNE_PREFIX in expected else tag.removeprefix(TUNE_PREFIX) for tag in tags]
+    close = [name for name in names if name.endswith(f"/{expected}")]
+    close = close or difflib.get_close_matches(expected, names, n=1)
+    fix = f"Did you mean {close[0]}?" if close else "Log a finite number under that tag."
+    message = f"{expected} has no curve, but should: --expect names it."
+    return Finding("missing-expected", message, fix, expected)
+
+
+def _failed(name: str, findings: list[Finding], fix: str, tags: list[str]) -> Judgement:
+    """`fix` stands in for rebuilding, in a trial that has no results to rebuild from."""
     first = findings[0]
+    rebuilds = first.fix == Finding.fix
     return Judgement(
         Verdict.FAIL,
         f"{first.kind}: {name}: {first.message}",
-        fix=first.fix if trial.reference else fix,
+        fix=fix if fix and rebuilds else first.fix,
         details={f"{len(findings) - 1} more": "\n".join(f.message for f in findings[1:4])},
         observed={"tags": tags},
     )
 
 
-def check_trials(name: str, trials: Sequence["Trial"]) -> Judgement:
+def _unreadable(name: str, trial: Trial) -> Judgement:
+    message = f"unreadable: {name} has results that cannot be read, but should not: {trial.error}"
+    return Judgement(Verdict.FAIL, message, observed={"tags": trial.tags})
+
+
+def check_trials(name: str, trials: Sequence[Trial]) -> Judgement:
     """Every trial is whole, and has logged something."""
     tags = sorted({tag for trial in trials for tag in trial.tags})
     for trial in trials:
-        if fault := _first_fault(name, trial, tags, _WRITE_EVENTS):
-            return fault
+        if findings := find_faults(trial):
+            return _failed(name, findings, "" if trial.reference else _WRITE_EVENTS, tags)
+        if trial.error:
+            return _unreadable(name, trial)
     if not (scalars := sum(trial.scalars for trial in trials)):
         message = f"{name} has no scalar in its event files, but should log at least one."
         return Judgement(Verdict.FAIL, message, fix=_WRITE_EVENTS)
@@ -149,11 +270,18 @@ def check_trials(name: str, trials: Sequence["Trial"]) -> Judgement:
     return Judgement(Verdict.PASS, message, observed={"tags": tags})
 
 
-def check_logs(name: str, trial: "Trial", *, results: int, wanted: Sequence[str]) -> Judgement:
-    """The trial must have `results` results, and a tag that starts with each of `wanted`."""
+def check_logs(name: str, trial: Trial, *, results: int, wanted: Sequence[str]) -> Judgement:
+    """The trial must have `results` results, and a tag that starts with each of `wanted`.
+
+    The question is whether the logger kept the numbers that it was given. A metric that is NaN or
+    no number is named in the details, and does not fail the case.
+    """
     observed = {"tags": trial.tags}
-    if fault := _first_fault(name, trial, trial.tags, _USE_TUNE):
-        return fault
+    findings = find_faults(trial)
+    if losses := [finding for finding in findings if finding.kind in _LOSSES]:
+        return _failed(name, losses, "" if trial.reference else _USE_TUNE, trial.tags)
+    if trial.error:
+        return _unreadable(name, trial)
     counted = trial.reference.results if trial.reference else 0
     lacking = [start for start in wanted if not any(t.startswith(start) for t in trial.tags)]
     if counted != results:
@@ -162,5 +290,23 @@ def check_logs(name: str, trial: "Trial", *, results: int, wanted: Sequence[str]
         problem = f"no metric under {lacking[0]}, but should report one"
     else:
         message = f"{name} logged {trial.scalars} scalars under {len(trial.tags)} tags."
-        return Judgement(Verdict.PASS, message, observed=observed)
+        details = {"not judged": "\n".join(f.message for f in findings)} if findings else {}
+        return Judgement(Verdict.PASS, message, details=details, observed=observed)
     return Judgement(Verdict.FAIL, f"{name} has {problem}.", observed=observed)
+
+
+def check_number_type(kind: str, trial: Trial, tag: str, values: Sequence[float]) -> Judgement:
+    """A metric that was reported as `kind` must be drawn, with `values` on steps 1, 2 and so on."""
+    assessment = assess(trial)
+    curve = assessment.curves.get(tag, Points())
+    found = list(zip(curve.steps, curve.values, strict=True))
+    if found == (wanted := list(enumerate(values, 1))):
+        return Judgement(Verdict.PASS, f"Tune draws a {kind} as a curve of {len(found)} points.")
+    shown = f"the points {found}" if found else "no curve"
+    about = [finding for finding in assessment.findings if finding.tag in (tag, None)]
+    return Judgement(
+        Verdict.FAIL,
+        f"A {kind} that is reported to Tune gets {shown}, but should get the points {wanted}.",
+        cause=f"{about[0].kind}: {about[0].message}" if about else "",
+        fix=about[0].fix if about else "",
+    )

@@ -1,32 +1,40 @@
-"""Checks that each trial's event files are whole, and hold what its results hold. Only reads."""
+"""Says what TensorBoard will show for each trial, and which metrics it will not. Only reads."""
 
 import argparse
 import contextlib
 import functools
-import time
+import math
+import re
+import sys
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
-from rlconform import system
-from rlconform.checks.events import Finding, find_faults
+from rlconform.checks.event_data import REBUILD, Writer
+from rlconform.checks.events import State
 from rlconform.cli import print_json
 from rlconform.errors import InputError
-from rlconform.events.absence import reasons
-from rlconform.events.rebuild import rebuild
-from rlconform.events.trial import Trial, find_trials, read_trial
-from rlconform.lab import Job, Lab
-from rlconform.target import inspect_target
-from rlconform.verdict import Facts
+from rlconform.events import display
+from rlconform.events.absence import Loggers, reasons
+from rlconform.events.survey import Report, require_tags, survey
+from rlconform.events.trial import find_trials
 
-EMPTY_JSON: dict[str, Any] = {"trials": []}
-_FINDINGS_SHOWN = 8
-_RECENT_SECONDS, _GROWTH_SECONDS = 10, 0.5
+EMPTY_JSON: dict[str, list[object]] = {"trials": []}
+#: A URL, or scp's `user@host:path`.
+_REMOTE = re.compile(r"(?P<scheme>[a-zA-Z][\w+.-]+)://|([\w.-]+@[\w.-]+:|[\w.-]{2,}:[/~])")
+_COPY_COMMANDS = {"s3": "aws s3 sync", "gs": "gcloud storage rsync --recursive", None: "rsync -a"}
+_SB3_FIX = 'Add "tensorboard" to the formats: configure(folder, ["csv", "tensorboard"]).'
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("path", type=Path, help="a results folder, a trial's folder or an event file")
+    add("path", help="a results folder, a trial's folder or an event file")
+    add(
+        "--expect",
+        action="append",
+        default=[],
+        metavar="TAG",
+        help="a tag that must have a curve in every trial; may be repeated",
+    )
     add(
         "--rl-python",
         metavar="PATH",
@@ -36,82 +44,116 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object")
 
 
+def _local(address: str) -> Path:
+    path = Path(address).expanduser()
+    if path.exists() or not (remote := _REMOTE.match(address)):
+        return path
+    if remote["scheme"] == "file":
+        raise InputError(f"{address} is a URL; give the path without file://")
+    command = _COPY_COMMANDS.get(remote["scheme"])
+    example = f" ({command} {address} logs)" if command else ""
+    raise InputError(
+        f"{address} is a remote address, and only local files are read. Copy the folder to this "
+        f"machine{example} or mount it, and give the local path."
+    )
+
+
 @functools.cache
-def _environment(python: str) -> Facts:
+def _loggers(python: str) -> Loggers:
+    # Most runs need no probe, and its modules take as long to import as a large file to read.
+    from rlconform.lab import Job, Lab
+    from rlconform.target import inspect_target
+
     with contextlib.closing(Lab(inspect_target(python, registry=False))) as lab:
-        return lab.run(Job("loggers.inspect", {}))
+        return Loggers(**lab.run(Job("loggers.inspect", {})))
 
 
-def _is_being_written(sizes: dict[Path, int]) -> bool:
-    if any(map(system.is_open_for_writing, sizes)):
-        return True
-    if any(time.time() - path.stat().st_mtime < _RECENT_SECONDS for path in sizes):
-        time.sleep(_GROWTH_SECONDS)  # Tune copies files here from elsewhere, and holds none open
-    return any(path.stat().st_size != size for path, size in sizes.items())
+def _explain_absence(report: Report, python: str | None) -> None:
+    for index, finding in enumerate(report.findings):
+        if finding.kind != "no-event-file":
+            continue
+        if report.writer is Writer.SB3:
+            fixes = [_SB3_FIX]
+        else:
+            loggers = _loggers(python) if python else None
+            report.causes = reasons(loggers, has_results=bool(report.source))
+            fixes = [reason.fix for reason in report.causes if reason.shown]
+        fix = " ".join(fixes + [REBUILD] * bool(report.source))
+        fix = fix or "Name the environment with --rl-python to learn the cause."
+        report.findings[index] = replace(finding, fix=fix)
 
 
-def _explained(trial: Trial, finding: Finding, python: str | None) -> Facts:
-    if finding.kind != "no-event-file":
-        return asdict(finding)
-    found = reasons(_environment(python) if python else None, has_results=bool(trial.source))
-    fixes = [reason.fix for reason in found if reason.shown] + [finding.fix] * bool(trial.source)
-    fix = " ".join(fixes) or "Name the environment with --rl-python to learn the cause."
-    return asdict(replace(finding, fix=fix)) | {"causes": [asdict(reason) for reason in found]}
-
-
-def _report(path: Path, python: str | None) -> Facts:
-    try:
-        trial = read_trial(path)
-    except InputError as error:
-        return {"path": str(path), "scalars": 0, "findings": [], "notes": [], "error": str(error)}
-    findings = find_faults(trial)
-    if findings and _is_being_written({file.path: file.size for file in trial.files}):
-        trial.writing = True
-        trial.notes.append("The run is still writing, so its last records were not asked for.")
-        findings = find_faults(trial)
+def _as_json(report: Report) -> dict[str, object]:
+    causes = {"causes": [asdict(reason) for reason in report.causes]}
     return {
-        "path": str(path),
-        "scalars": trial.scalars,
-        "findings": [_explained(trial, finding, python) for finding in findings],
-        "notes": trial.notes,
-        "error": None,
+        "path": str(report.path),
+        "state": report.state,
+        "scalars": report.scalars,
+        "compared_with": report.source,
+        "findings": [
+            vars(finding) | (causes if finding.kind == "no-event-file" else {})
+            for finding in report.findings
+        ],
+        "notes": report.notes,
+        "error": report.error,
+        "tags": [
+            {
+                "tag": curve.tag,
+                "points": curve.points,
+                "first_step": curve.first_step,
+                "last_step": curve.last_step,
+                "last_value": curve.last_value if math.isfinite(curve.last_value) else None,
+            }
+            for curve in report.curves
+        ],
     }
 
 
-def _print(report: Facts) -> None:
-    findings = report["findings"]
-    state = "unreadable" if report["error"] else "incomplete" if findings else "complete"
-    print(f"{report['path']}: {state}, {report['scalars']:,} scalars")
-    rows = [("error", report["error"])] if report["error"] else []
-    for finding in findings[:_FINDINGS_SHOWN]:
-        rows.append((finding["kind"], finding["message"]))
-        for cause in finding.get("causes", ()):
-            rows.append(("cause" if cause["shown"] else "possible cause", cause["message"]))
-    if len(findings) > _FINDINGS_SHOWN:
-        rows.append(("", f"and {len(findings) - _FINDINGS_SHOWN:,} more; --json has them all"))
-    rows += [("fix", fix) for fix in dict.fromkeys(finding["fix"] for finding in findings)]
-    for label, text in rows + [("note", note) for note in report["notes"]]:
-        print(f"  {label:<15} {text}")
+def _print(root: Path, reports: list[Report], rebuilt: dict[Path, int]) -> None:
+    if len(reports) > 1:
+        lines = display.many_trials(root, reports)
+    else:
+        is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+        lines = display.one_trial(
+            reports[0], display.BLOCKS if is_unicode else display.ASCII_BLOCKS
+        )
+    print("\n".join(lines))
+    for path, count in rebuilt.items():
+        print(f"Rebuilt {count:,} scalars in {path}")
 
 
 def run(options: argparse.Namespace) -> int:
-    root = options.path.expanduser()
+    root = _local(str(options.path))
     if options.rl_python:
+        from rlconform.target import inspect_target
+
         inspect_target(options.rl_python, registry=False)
-    trials = find_trials(root)
-    reports = [_report(path, options.rl_python) for path in trials]
-    incomplete = any(report["findings"] for report in reports)
-    errors = [report["error"] for report in reports if report["error"]]
-    readable = [path for path, report in zip(trials, reports, strict=True) if not report["error"]]
-    if not readable:
-        raise InputError(errors[0])
-    rebuilt = rebuild(root, readable, options.rebuild) if options.rebuild else {}
+    reports = survey(find_trials(root))
+    require_tags(reports, options.expect)
+    for report in reports:
+        _explain_absence(report, options.rl_python)
+
+    readable = [report.path for report in reports if not report.error]
+    if not readable and not any(report.scalars or report.findings for report in reports):
+        raise InputError(reports[0].error)
+    rebuilt = {}
+    if options.rebuild and readable:
+        from rlconform.events.rebuild import rebuild
+
+        rebuilt = rebuild(root, readable, options.rebuild)
+
+    states = {report.state for report in reports}
+    unanswered = states & {State.UNREADABLE, State.UNDECIDED}
+    status = 1 if State.INCOMPLETE in states else 2 if unanswered else 0
     if options.json:
-        verdict = "incomplete" if incomplete else "no-evidence" if errors else "complete"
-        print_json(verdict, trials=reports, rebuilt={str(path): n for path, n in rebuilt.items()})
+        print_json(
+            ("complete", "incomplete", "no-evidence")[status],
+            trials=[_as_json(report) for report in reports],
+            rebuilt={str(path): count for path, count in rebuilt.items()},
+            **({} if readable else {"error": reports[0].error}),
+        )
     else:
-        for report in reports:
-            _print(report)
-        for path, count in rebuilt.items():
-            print(f"Rebuilt {count:,} scalars in {path}")
-    return 1 if incomplete else 2 if errors else 0
+        _print(root, reports, rebuilt)
+    if not readable:
+        print(f"rlconform events: {reports[0].error}", file=sys.stderr)
+    return status

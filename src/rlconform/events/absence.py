@@ -3,8 +3,6 @@
 import os
 from dataclasses import dataclass
 
-from rlconform.verdict import Facts
-
 _SWITCH = "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"
 _REASONS = {
     "needs-torch": (
@@ -32,20 +30,30 @@ class Reason:
     shown: bool
 
 
-def reasons(facts: Facts | None, *, has_results: bool) -> list[Reason]:
-    """`facts` come from the probe's `loggers.inspect`; None where no environment was named."""
+@dataclass(frozen=True)
+class Loggers:
+    """What the probe's `loggers.inspect` found. None stands for "could not be tried"."""
+
+    tensorboardx_error: str | None
+    tune_logs: bool | None
+    tune_logs_with_torch: bool | None
+    train_logs: bool | None
+
+
+def reasons(loggers: Loggers | None, *, has_results: bool) -> list[Reason]:
+    """`loggers` is None where no environment was named."""
     found: dict[str, str] = {}
-    if facts is not None:
-        if facts["tensorboardx_error"]:
-            found["no-tensorboardx"] = f" ({facts['tensorboardx_error']})"
-        elif facts["tune_logs"] is False and facts["tune_logs_with_torch"]:
+    if loggers is not None:
+        if loggers.tensorboardx_error:
+            found["no-tensorboardx"] = f" ({loggers.tensorboardx_error})"
+        elif loggers.tune_logs is False and loggers.tune_logs_with_torch:
             found["needs-torch"] = ""
         if os.environ.get(_SWITCH) == "1":
             found["switched-off"] = ""
-        if facts["train_logs"] is False and not has_results:
+        if loggers.train_logs is False and not has_results:
             found["train-logs-nothing"] = ""
     # Whether the loggers were switched off for a past run cannot be seen afterwards.
-    possible = [] if found else list(_REASONS) if facts is None else ["switched-off"]
+    possible = [] if found else list(_REASONS) if loggers is None else ["switched-off"]
     if has_results:
         possible = [kind for kind in possible if kind != "train-logs-nothing"]
     return [

@@ -1,21 +1,19 @@
 """Reads progress.csv, also after a spreadsheet has saved it again."""
 
+import contextlib
 import csv
+import itertools
 import re
 import unicodedata
-from collections.abc import Iterator
-from decimal import Decimal
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from rlconform.errors import InputError
-from rlconform.events.reference import Rounded
+from rlconform.events.blocks import MOST_ROWS, SB3_STEP, TUNE_TEXT, Block, UnknownOrigin
 from rlconform.text import open_text
 
-_STEP = "training_iteration"
-#: Text that Tune writes, and that may look like a number.
-_TEXT_COLUMNS = {"trial_id", "experiment_id", "experiment_tag", "date", "hostname", "node_ip"}
-_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?inf")
+_STEPS = ("training_iteration", SB3_STEP)
+_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?inf|nan")
 #: A number with separators, a unit or a sign of its own, which cannot be read without guessing.
 _FORMATTED = re.compile(
     r"[-+(\u2212$\u20ac\u00a3'\s]*\d[\d.,'\u2019\s]*([eE][-+]?\d+)?[-%)$\u20ac\s]*"
@@ -30,73 +28,108 @@ def _header(path: Path, file: Iterator[str]) -> tuple[list[str], str, int]:
                 name.strip()
                 for name in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             ]
-            if _STEP in names:
+            if any(step in names for step in _STEPS):
                 return names, delimiter, number
-    raise InputError(f"{path} has no header with a column named {_STEP}, as Tune writes it")
+    raise UnknownOrigin(
+        f"{path.name} has no header with a column named {' or '.join(_STEPS)}, as Tune and "
+        "Stable-Baselines3 write it"
+    )
 
 
-def _number(text: str, delimiter: str, where: str) -> float | None:
-    text = unicodedata.normalize("NFKC", text)
+def _spelling(text: str, delimiter: str, where: str) -> str | None:
+    """The cell's number as Python spells it, or None if it holds none."""
+    text = unicodedata.normalize("NFKC", text).lower()
     if delimiter != "," and text.count(",") == 1 and "." not in text:
         text = text.replace(",", ".")  # a spreadsheet that avoids commas uses them for decimals
-    if not _PLAIN.fullmatch(text):
-        if _FORMATTED.fullmatch(text):
-            raise InputError(
-                f"{where} is {text!r}; save the numbers unformatted, or use result.json"
-            )
-        return None
-    value = Rounded(text)
-    exponent = Decimal(text).as_tuple().exponent
-    value.slack = 0.5 * 10.0 ** min(exponent, 30) if isinstance(exponent, int) else 0.0
-    return value
+    if _PLAIN.fullmatch(text):
+        return text
+    if _FORMATTED.fullmatch(text):
+        raise InputError(f"{where} is {text!r}; save the numbers unformatted, or use the JSON log")
+    return None
 
 
-def _is_stamped(names: list[str], cells: list[str]) -> bool:
-    """Tune puts a date and IDs in each row. A row of sums has none, and its label comes first."""
-    return any(c for name, c in zip(names[1:], cells[1:], strict=False) if name in _TEXT_COLUMNS)
+class _Table:
+    def __init__(self, names: list[str], delimiter: str) -> None:
+        self.names, self.delimiter = names, delimiter
+        self.numeric: set[str] = set()
+        #: Each column's first cell that holds words.
+        self.worded: dict[str, str] = {}
+
+    def block(self, places: list[str], rows: list[list[str]]) -> Block:
+        block = Block(places, {})
+        for name, cells in zip(self.names, zip(*rows, strict=True), strict=True):
+            if name in TUNE_TEXT:
+                block.columns[name] = cells
+            elif name:
+                block.columns[name], block.spellings[name] = self._column(name, cells, places)
+        return block
+
+    def _column(
+        self, name: str, cells: Sequence[str], places: list[str]
+    ) -> tuple[Sequence[object], Sequence[str]]:
+        with contextlib.suppress(ValueError):
+            numbers = list(map(float, cells))
+            self.numeric.add(name)
+            return numbers, cells
+        values: list[object] = []
+        spellings = []
+        for cell, place in zip(cells, places, strict=True):
+            where = f"{place}, column {name}"
+            spelling = _spelling(cell, self.delimiter, where) if cell else None
+            spellings.append(spelling or "")
+            if spelling:
+                self.numeric.add(name)
+                values.append(float(spelling))
+            else:
+                values.append({"true": True, "false": False, "": None}.get(cell.lower(), cell))
+                if cell:
+                    self.worded.setdefault(name, f"{where} is {cell!r}")
+        return values, spellings
 
 
-def read_progress_table(path: Path, notes: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    if not path.stat().st_size:
-        return
-    csv.field_size_limit(2**31 - 1)  # a histogram is one long field
-    short, stamped = None, False
-    numeric: set[str] = set()
-    worded: dict[str, str] = {}
-    with open_text(path) as file:
-        try:
-            names, delimiter, offset = _header(path, file)
-            rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
-            for row in rows:
-                cells = [cell.strip().strip("\x1a") for cell in row]
-                if not any(cells) or cells == names:
-                    continue
-                if short:
-                    raise short
-                where = f"{path}, line {offset + rows.line_num}"
-                if any(cells[len(names) :]) or len(cells) <= names.index(_STEP):
-                    short = InputError(
-                        f"{where} has {len(cells)} fields, and the header {len(names)}"
-                    )
-                    if len(cells) > len(names):
-                        raise short
-                    continue
-                if _is_stamped(names, cells):
-                    stamped = True
-                elif stamped:
-                    notes.append(f"{where} lacks the date and IDs of a result, and was left out.")
-                    continue
-                result = {}
-                for name, cell in zip(names, cells, strict=False):
-                    if name and name not in _TEXT_COLUMNS:
-                        result[name] = _number(cell, delimiter, f"{where}, column {name}")
-                        if result[name] is not None:
-                            numeric.add(name)
-                        elif cell.lower() not in ("", "nan"):
-                            worded.setdefault(name, f"{where}, column {name} is {cell!r}")
-                yield where, result
-        except csv.Error as error:
-            raise InputError(f"{path}: {error}") from None
-    notes += [f"{worded[name]}, and was left out." for name in worded if name in numeric]
+def _rows(
+    path: Path, file: Iterator[str], table: _Table, header_line: int, notes: list[str]
+) -> Iterator[tuple[str, list[str]]]:
+    names, short, stamped = table.names, None, False
+    step_at = next(names.index(step) for step in _STEPS if step in names)
+    # Tune puts a date and IDs in each row. A row of sums has none, and its label comes first.
+    stamps = [index for index, name in enumerate(names) if index and name in TUNE_TEXT]
+    rows = csv.reader(file, delimiter=table.delimiter, skipinitialspace=True)
+    for row in rows:
+        cells = list(map(str.strip, row))
+        if cells:
+            cells[-1] = cells[-1].strip("\x1a")
+        if not any(cells) or cells == names:
+            continue
+        if short:
+            raise short
+        where = f"{path}, line {header_line + rows.line_num}"
+        if any(cells[len(names) :]) or len(cells) <= step_at:
+            short = InputError(f"{where} has {len(cells)} fields, and the header {len(names)}")
+            if len(cells) > len(names):
+                raise short
+            continue
+        cells = (cells + [""] * (len(names) - len(cells)))[: len(names)]
+        if any(cells[index] for index in stamps):
+            stamped = True
+        elif stamped:
+            notes.append(f"{where} lacks the date and IDs of a result, and was left out.")
+            continue
+        yield where, cells
     if short:
         notes.append(f"The last line of {path.name} is cut short, and was left out.")
+
+
+def read_progress_table(path: Path, notes: list[str]) -> Iterator[Block]:
+    csv.field_size_limit(2**31 - 1)  # a histogram is one long field
+    with open_text(path) as file:
+        try:
+            names, delimiter, header_line = _header(path, file)
+            table = _Table(names, delimiter)
+            rows = _rows(path, file, table, header_line, notes)
+            while batch := list(itertools.islice(rows, MOST_ROWS)):
+                yield table.block([place for place, _ in batch], [cells for _, cells in batch])
+        except csv.Error as error:
+            raise InputError(f"{path}: {error}") from None
+    mixed = [text for name, text in table.worded.items() if name in table.numeric]
+    notes += [f"{text}, and was left out." for text in mixed]

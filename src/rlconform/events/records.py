@@ -8,11 +8,12 @@ import os
 import re
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import BinaryIO
 
 from google_crc32c import extend
 from google_crc32c import value as crc32c
+
+from rlconform.checks.event_data import Damage
 
 _HEADER = struct.Struct("<QI")
 _FOOTER = struct.Struct("<I")
@@ -22,19 +23,12 @@ _MASK_OFFSET = 0xA282EAD8
 _HIGH_ZEROS = re.compile(rb"\x00{4,}")
 
 
-@dataclass(frozen=True)
-class Damage:
-    kind: str  # "truncated" or "corrupt"
-    offset: int
-    length: int
-
-
-def _mask(crc: int) -> int:
+def mask(crc: int) -> int:
     return (((crc >> 15) | (crc << 17)) + _MASK_OFFSET) & 0xFFFFFFFF
 
 
 def masked(data: bytes) -> int:
-    return _mask(crc32c(data))
+    return mask(crc32c(data))
 
 
 def frame(data: bytes) -> bytes:
@@ -42,14 +36,21 @@ def frame(data: bytes) -> bytes:
     return header + data + _FOOTER.pack(masked(data))
 
 
-def read_records(file: BinaryIO) -> Iterator[tuple[int, bytes] | Damage]:
-    """Each whole record with its offset, and each damaged stretch, in the file's order."""
-    size = os.fstat(file.fileno()).st_size  # a run that is still writing is read up to here
+def starts_with_a_record(start: bytes) -> bool:
+    return start[8:12] == _FOOTER.pack(masked(start[:8]))
+
+
+def read_records(file: BinaryIO, size: int | None = None) -> Iterator[tuple[int, bytes] | Damage]:
+    """Each whole record with its offset, and each damaged stretch, from the file's position on.
+
+    A file that is still being written is read up to `size`, or up to its size at the start.
+    """
+    size = os.fstat(file.fileno()).st_size if size is None else size
     lengths: dict[bytes, int] = {}  # most records share a few headers, verified once each
-    offset, read, pack = 0, file.read, _FOOTER.pack
+    offset, read, pack = file.tell(), file.read, _FOOTER.pack
     while offset < size:
         header = read(12)
-        if len(header) < 12:
+        if len(header) < 12 or offset + 12 > size:
             yield Damage("truncated", offset, size - offset)
             return
         length = lengths.get(header)
@@ -82,7 +83,7 @@ def _holds_in_chunks(file: BinaryIO, length: int) -> bool:
     start, crc = file.tell(), 0
     for done in range(0, length, _CHUNK):
         crc = extend(crc, file.read(min(_CHUNK, length - done)))
-    holds = file.read(4) == _FOOTER.pack(_mask(crc))
+    holds = file.read(4) == _FOOTER.pack(mask(crc))
     file.seek(start)
     return holds
 

@@ -20,7 +20,14 @@ _MESSAGES = {
         ("int_val", 7, "int32[]"),
         ("int64_val", 10, "int64[]"),
     ],
-    "Value": [("tag", 1, "bytes"), ("simple_value", 2, "float"), ("tensor", 8, "Tensor")],
+    "Plugin": [("plugin_name", 1, "bytes")],
+    "Metadata": [("plugin_data", 1, "Plugin"), ("data_class", 4, "int32")],
+    "Value": [
+        ("tag", 1, "bytes"),
+        ("simple_value", 2, "float"),
+        ("tensor", 8, "Tensor"),
+        ("metadata", 9, "Metadata"),
+    ],
     "Summary": [("value", 1, "Value[]")],
     "Event": [
         ("wall_time", 1, "double"),

@@ -1,40 +1,21 @@
 """Finds the trials under a folder, and reads all that one of them holds."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
+from rlconform.checks.event_data import Trial, Writer
+from rlconform.checks.events import TUNE_PREFIX
 from rlconform.errors import InputError
-from rlconform.events.progress_table import read_progress_table
-from rlconform.events.reference import Reference, expect
-from rlconform.events.result_log import read_result_log
-from rlconform.events.scalars import EventFile, read_event_file
+from rlconform.events import failure
+from rlconform.events.blocks import UnknownOrigin
+from rlconform.events.records import starts_with_a_record
+from rlconform.events.reference import SOURCES, read_reference, sources_in
+from rlconform.events.result_log import is_other_json
+from rlconform.events.scalars import read_event_file
 
-_SOURCES = {"result.json": read_result_log, "progress.csv": read_progress_table}
 #: What Tune writes before the first result.
 _PARAMETERS = "params.json"
-
-
-@dataclass
-class Trial:
-    path: Path
-    files: list[EventFile] = field(default_factory=list)
-    reference: Reference | None = None
-    #: The name of the file that the reference comes from.
-    source: str = ""
-    notes: list[str] = field(default_factory=list)
-    #: Whether a writer is still at work, so that the last records may yet come.
-    writing: bool = False
-
-    @property
-    def scalars(self) -> int:
-        return sum(file.scalars() for file in self.files)
-
-    @property
-    def tags(self) -> list[str]:
-        return sorted({tag for file in self.files for tag in file.series})
 
 
 def _is_event_file(name: str) -> bool:
@@ -42,29 +23,57 @@ def _is_event_file(name: str) -> bool:
     return "tfevents" in name and not name.startswith("._") and not name.endswith(".profile-empty")
 
 
+def _is_misnamed(path: Path) -> bool:
+    if "tfevents" in path.name or not (os.access(path, os.R_OK) and path.is_file()):
+        return False
+    with path.open("rb") as file:
+        start = file.read(40)
+    return b"brain.Event:" in start and starts_with_a_record(start)
+
+
+def event_files(path: Path) -> list[Path]:
+    """In the order in which TensorBoard reads them."""
+    if not path.is_dir():
+        return [path]
+    return sorted(file for file in path.iterdir() if _is_event_file(file.name) and file.is_file())
+
+
+def _marks_a_trial(path: Path) -> bool:
+    if path.name == "progress.json":  # a common name
+        return path.is_file() and bool(path.stat().st_size) and not is_other_json(path)
+    if path.name == failure.NAME:
+        return failure.read_failure(path.parent) is not None
+    if path.name in (*SOURCES, _PARAMETERS) or _is_event_file(path.name):
+        return True
+    return "event" in path.name.lower() and _is_misnamed(path)
+
+
+def _folders_with(root: Path, wanted: Callable[[Path], bool]) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        raise InputError(f"{error.filename}: {error.strerror}")
+
+    visited = set()
+    for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            subfolders.clear()
+            continue
+        visited.add(real)
+        subfolders.sort()
+        if any(wanted(Path(folder, name)) for name in names):
+            yield Path(folder)
+
+
 def find_trials(path: Path) -> list[Path]:
     """Folders, or the one event file that `path` is. Links are followed, each folder once."""
     if path.is_file():
-        if path.name in _SOURCES:
+        if path.name in SOURCES:
             return [path.parent]
         if not _is_event_file(path.name):
             raise InputError(
                 f"{path} is not an event file: TensorBoard wants 'tfevents' in the name"
             )
         return [path]
-
-    def fail(error: OSError) -> None:
-        raise InputError(f"{error.filename}: {error.strerror}")
-
-    found, visited = [], set()
-    for folder, subfolders, names in os.walk(path, onerror=fail, followlinks=True):
-        if (real := os.path.realpath(folder)) in visited:
-            subfolders.clear()
-            continue
-        visited.add(real)
-        subfolders.sort()
-        if any(name in (*_SOURCES, _PARAMETERS) or _is_event_file(name) for name in names):
-            found.append(Path(folder))
+    found = list(_folders_with(path, _marks_a_trial)) or list(_folders_with(path, _is_misnamed))
     if not found:
         raise InputError(
             f"{path} holds no event file, result.json or progress.csv. If it is the log folder of "
@@ -73,31 +82,61 @@ def find_trials(path: Path) -> list[Path]:
     return found
 
 
-def source_of(folder: Path) -> str:
-    return next((n for n in _SOURCES if (folder / n).is_file() and (folder / n).stat().st_size), "")
+def with_runs_below(paths: Sequence[Path]) -> set[Path]:
+    return {parent for path in paths for parent in path.parents}
 
 
-def results_of(folder: Path, notes: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    source = source_of(folder)
-    return _SOURCES[source](folder / source, notes)
+def _read_results(trial: Trial, folder: Path) -> None:
+    is_tune = (folder / _PARAMETERS).exists() and (folder / "params.pkl").exists()
+    is_tune = is_tune or any(tag.startswith(TUNE_PREFIX) for tag in trial.tags)
+    for source in sources_in(folder):
+        notes: list[str] = []
+        try:
+            reference = read_reference(source, notes)
+        except InputError as error:
+            is_foreign = isinstance(error, UnknownOrigin)
+            could_be_tunes = is_tune and source.name != "progress.json"
+            if trial.reference or (is_foreign and trial.files and not could_be_tunes):
+                trial.notes.append(f"{source.name} was not compared: {error}.")
+                continue
+            trial.error = f"{folder}{os.sep}{error}" if is_foreign else str(error)
+            return
+        if trial.reference is None:
+            trial.reference = reference
+            trial.notes += notes
+        elif reference.writer is trial.reference.writer:
+            trial.second_reference = reference
 
 
-def read_trial(path: Path) -> Trial:
-    """An event file is held against its folder's results only where it is alone there."""
-    folder = path if path.is_dir() else path.parent
-    trial = Trial(path)
-    try:
-        files = sorted(p for p in folder.iterdir() if _is_event_file(p.name) and p.is_file())
-        if (path == folder or files == [path]) and (source := source_of(folder)):
-            trial.source, trial.reference = source, expect(results_of(folder, trial.notes))
-        trial.files = [read_event_file(file) for file in (files if path == folder else [path])]
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from None
-    if trial.source == "progress.csv":
-        trial.notes.append(
+def _notes(trial: Trial) -> Iterator[str]:
+    reference, second = trial.reference, trial.second_reference
+    if reference and reference.source == "progress.csv" and reference.writer is Writer.TUNE:
+        yield (
             "Compared with progress.csv, which is weaker evidence: it keeps only the first "
             "result's columns, and its numbers may be rounded."
         )
-    elif not trial.source and trial.files:
-        trial.notes.append("There are no results to compare with, so only the files were checked.")
+    if trial.files and not (reference or trial.error):
+        yield "There are no results to compare with, so only the files were checked."
+    if reference and second and set(reference.steps) - set(second.steps):
+        yield f"{second.source} and {reference.source} disagree: the first lacks some results."
+    if trial.failure and trial.failure.recovered:
+        yield f"The trial failed and was restored. The error was {trial.failure.last_line}"
+
+
+def read_trial(path: Path, *, has_runs_below: bool = False) -> Trial:
+    """An event file is held against its folder's results only where it is alone there."""
+    folder = path if path.is_dir() else path.parent
+    trial = Trial(path, has_runs_below=has_runs_below)
+    try:
+        trial.files = [read_event_file(file) for file in event_files(path)]
+        if path == folder or event_files(folder) == [path]:
+            _read_results(trial, folder)
+            trial.failure = failure.read_failure(folder, trial.reference)
+        if path == folder:
+            entries = sorted(folder.iterdir())
+            trial.is_empty_folder = not entries
+            trial.misnamed = [entry.name for entry in entries if _is_misnamed(entry)]
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from None
+    trial.notes += _notes(trial)
     return trial

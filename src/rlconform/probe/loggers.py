@@ -9,7 +9,14 @@ import os
 import sys
 import tempfile
 from types import ModuleType
-from typing import Any
+from typing import TypedDict
+
+
+class Loggers(TypedDict):
+    tensorboardx_error: str | None
+    tune_logs: bool | None
+    tune_logs_with_torch: bool | None
+    train_logs: bool | None
 
 
 def _tensorboardx_error() -> str | None:
@@ -44,12 +51,17 @@ def _tune_logs_with_torch() -> bool:
         del sys.modules["torch"]
 
 
-def inspect() -> dict[str, Any]:
+def inspect() -> Loggers:
     os.environ.pop("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", None)
-    facts: dict[str, Any] = dict.fromkeys(("tune_logs", "tune_logs_with_torch", "train_logs"))
-    facts["tensorboardx_error"] = _tensorboardx_error()
+    facts = Loggers(
+        tensorboardx_error=_tensorboardx_error(),
+        tune_logs=None,
+        tune_logs_with_torch=None,
+        train_logs=None,
+    )
     if importlib.util.find_spec("ray") and not facts["tensorboardx_error"]:
-        facts.update(tune_logs=_tune_logs(), tune_logs_with_torch=_tune_logs_with_torch())
+        facts["tune_logs"] = _tune_logs()
+        facts["tune_logs_with_torch"] = _tune_logs_with_torch()
         trainable = importlib.import_module("ray.tune").Trainable
         facts["train_logs"] = "logger_creator" in inspection.signature(trainable).parameters
     return facts
