@@ -2,9 +2,11 @@
 
 import json
 import math
+import shutil
 import struct
 import subprocess
 import sys
+import time
 import tracemalloc
 
 import pytest
@@ -15,6 +17,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from rlconform.events.records import frame, masked
 from rlconform.events.scalars import read_event_file
 from rlconform.events.schema import Event
+from rlconform.events.survey import survey
+from rlconform.events.trial import find_trials
 
 NAME = "events.out.tfevents.1.host"
 RESULTS = [
@@ -209,7 +213,8 @@ def test_files_of_every_writer(tmp_path, kinds):
     for file in files:
         ((tag, series),) = read_event_file(file).series.items()
         assert (tag, list(series.steps), repr(list(series.values))) == ("x", [5, 6], "[0.0, nan]")
-    assert kinds(tmp_path) == []
+    # TensorBoard's default loader leaves a float64 out.
+    assert [kinds(file) for file in files] == [[], [], ["not-shown"], []]
 
 
 @in_tmp_path
@@ -265,3 +270,247 @@ def test_no_value_is_left_out_in_silence(trial, cli):
     assert "line 4, column loss is '#REF!', and was left out" in cli("events", trial)[1]
     (trial / "progress.csv").write_text(CSV.replace("1.0", "\uff12\uff0e\uff10"), "utf-8")
     assert "is 1 at step 3, but should be 2" in cli("events", trial)[1]
+
+
+def write(folder, points=(), name=NAME, **texts):
+    """A run with an event file. `progress_csv="..."` adds progress.csv."""
+    folder.mkdir(parents=True, exist_ok=True)
+    version = frame(Event(wall_time=1.0, file_version=b"brain.Event:2").SerializeToString())
+    if points is not None:
+        (folder / name).write_bytes(version + b"".join(scalar(*point) for point in points))
+    for file, text in texts.items():
+        (folder / file.replace("_", ".")).write_text(text)
+    return folder
+
+
+PLAIN = [("kl", 1, 0.5), ("kl", 2, 1.0), ("kl", 3, 0.0)]
+TUNED = [(f"ray/tune/{tag}", step, value) for tag, step, value in PLAIN]
+FAILURE = "Failure # 1 (occurred at 2025-01-01_10-00-05)\n  raise\n\x1b[31mKeyError: 'obs'\n\n"
+SB3_CSV = "kl,time/total_timesteps,train/n_updates\n0.5,1,\n1.0,2,4\n0.0,3,8\n"
+SB3_JSON = lines({"kl": value, "time/total_timesteps": step} for _, step, value in PLAIN)
+
+
+def tune_log(**columns):
+    rows = [{"training_iteration": step, "kl": value} for _, step, value in PLAIN]
+    return lines(row | {k: v[n] for k, v in columns.items()} for n, row in enumerate(rows))
+
+
+def dates(*seconds):
+    return [f"2025-01-01_10-00-0{second}" for second in seconds]
+
+
+#: name -> the event file's points, the other files, the exit status, and words of the answer.
+FOLDERS = {
+    "no scalars": ([], {}, 1, "TensorBoard will show nothing"),
+    "no scalars, no results yet": ([], {"result_json": ""}, 1, "TensorBoard will show nothing"),
+    "nothing to compare with": (PLAIN, {}, 0, ": intact, 3 scalars"),
+    "no step": ([("kl", 0, n) for n in range(7)], {}, 1, "7 points on one step, 0"),
+    "a step that stands still": ([("kl", 5, 1), ("kl", 5, 2)], {}, 1, "the step never changed"),
+    "a step twice": ([*PLAIN, ("kl", 3, 1)], {}, 0, "last of several points on one step"),
+    "long": ([("kl", n, 1) for n in range(1001)], {}, 0, "--samples_per_plugin scalars=0"),
+    "tensor": (
+        TUNED,
+        {"result_json": tune_log(a=[{"b": "tensor(2., grad_fn=<MeanBackward0>)"}] * 3)},
+        1,
+        "ray/tune/a/b never reaches TensorBoard",
+    ),
+    "tensor in a table": (
+        TUNED,
+        {"progress_csv": "training_iteration,a\n1,tensor(2.)\n"},
+        1,
+        "Tune drops tensors",
+    ),
+    "TensorFlow's tensor": (
+        TUNED,
+        {"result_json": tune_log(a=["tf.Tensor(1.0, shape=(), dtype=float32)"] * 3)},
+        1,
+        "value.item()",
+    ),
+    "number as text": (TUNED, {"result_json": tune_log(a=["0.5"] * 3)}, 0, "(value): ray/tune/a"),
+    "list": (TUNED, {"result_json": tune_log(a=[[1]] * 3)}, 0, "its mean too: ray/tune/a"),
+    "always NaN": (TUNED, {"result_json": tune_log(a=[math.nan] * 3)}, 0, "always NaN"),
+    "NumPy's NaN": (
+        [*TUNED, ("ray/tune/a", 1, 1)],
+        {"result_json": tune_log(a=[1, "null", "null"])},
+        1,
+        "ray/tune/a is NaN from iteration 2",
+    ),
+    "too large for float32": (
+        [*TUNED, *(("ray/tune/a", n, v) for n, v in enumerate([1, math.inf, math.inf], 1))],
+        {"result_json": tune_log(a=[1, 1e60, 10**400])},
+        1,
+        "ray/tune/a is infinite from iteration 2",
+    ),
+    "two keys, one tag": (
+        [*TUNED, *(("ray/tune/a_b", n, v) for n in (1, 2, 3) for v in (1, 2))],
+        {"result_json": tune_log(**{"a b": [1] * 3, "a_b": [2] * 3})},
+        0,
+        "several points on one step; log once a step: ray/tune/a_b",
+    ),
+    "died at once": (None, {"error_txt": FAILURE}, 1, "have finished: KeyError: 'obs'\n"),
+    "died later": (
+        TUNED,
+        {"error_txt": FAILURE, "result_json": tune_log(date=dates(3, 4, 5))},
+        1,
+        "died after 3 results",
+    ),
+    "restored": (
+        TUNED,
+        {"error_txt": FAILURE, "result_json": tune_log(date=dates(3, 4, 6))},
+        0,
+        "was restored. The error was KeyError",
+    ),
+    "another program's error.txt": (PLAIN, {"error_txt": "warning"}, 0, "intact"),
+    "only a cut result": (TUNED, {"result_json": '{"kl": 0.'}, 2, "holds no whole result"),
+    "blank results": (TUNED, {"result_json": "\n\n"}, 2, "holds no whole result"),
+    "zeroed results": (PLAIN, {"result_json": "\0" * 50}, 2, "unreadable, 3 scalars"),
+    "a table of Tune's with no header": (TUNED, {"progress_csv": "0.5,1\n"}, 2, "no header"),
+    "another value in the table": (
+        TUNED,
+        {"result_json": tune_log(), "progress_csv": "kl,training_iteration\n0.5,1\n7.0,2\n0,3\n"},
+        1,
+        "at step 2, ray/tune/kl is 7 in the first and 1 in the second",
+    ),
+    "a longer table": (
+        TUNED,
+        {"result_json": tune_log(), "progress_csv": "kl,training_iteration\n0.5,1\n2,4\n"},
+        1,
+        "only progress.csv has step 4",
+    ),
+    "a shorter table": (
+        TUNED,
+        {"result_json": tune_log(), "progress_csv": "kl,training_iteration\n0.5,1\n"},
+        0,
+        "progress.csv and result.json disagree",
+    ),
+    "an unknown table": (PLAIN, {"progress_csv": "Epoch,kl\n1,2\n"}, 0, "intact"),
+    "an unknown table, and a fault": (PLAIN[::-1], {"progress_csv": "a\n1\n"}, 1, "back to 2"),
+    "an unknown result.json": (PLAIN, {"result_json": '{\n "best": 1\n}'}, 0, "not compared"),
+    "SB3's table": (PLAIN, {"progress_csv": SB3_CSV}, 0, "checked against progress.csv"),
+    "SB3's log": (PLAIN, {"progress_json": SB3_JSON}, 0, "checked against progress.json"),
+    "SB3, a point lost": (PLAIN[1:], {"progress_csv": SB3_CSV}, 1, "no point at step 1"),
+    "SB3, no event file": (None, {"progress_json": SB3_JSON}, 1, 'Add "tensorboard"'),
+    "SB3, a row with no step": (
+        PLAIN,
+        {"progress_json": SB3_JSON + '{"mine": 1}\n'},
+        1,
+        "mine is in progress.json but in no event file",
+    ),
+    "codes in a tag": ([("\x1b[2J[red]", 1, 1)], {}, 0, "\\x1b[2J[red]"),
+}
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_the_answer_for_a_folder(cli, tmp_path_factory, name):
+    points, texts, wanted_status, words = FOLDERS[name]
+    status, printed, errors = cli("events", write(tmp_path_factory.mktemp("run"), points, **texts))
+    assert (status, words in printed + errors) == (wanted_status, True), printed + errors
+    assert (": complete" in printed) == (status == 0 and "checked against" in printed)
+
+
+@pytest.mark.parametrize(("name", "text"), [("progress.csv", SB3_CSV), ("progress.json", SB3_JSON)])
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r").encode(),
+        lambda text: text.encode("utf-16"),
+        lambda text: ("\n" + text.replace("\n", "\n\n")).encode(),
+        lambda text: text.rstrip().encode(),
+    ],
+)
+def test_stable_baselines3s_logs_as_people_save_them(tmp_path, cli, name, text, save):
+    for points, wanted_status in ((PLAIN, 0), (PLAIN[:2], 1)):
+        (write(tmp_path, points) / name).write_text(text)
+        clean = cli("events", tmp_path, "--json")
+        (tmp_path / name).write_bytes(save(text))
+        assert cli("events", tmp_path, "--json") == clean
+        assert (clean[0], clean[1]["trials"][0]["compared_with"]) == (wanted_status, name)
+
+
+def test_stable_baselines3s_curves_are_rebuilt(tmp_path, cli):
+    cli("events", write(tmp_path / "in", None, progress_csv=SB3_CSV), "--rebuild", tmp_path / "out")
+    assert tensorboards_view(tmp_path / "out") == {"kl": [point[1:] for point in PLAIN]}
+
+
+def test_the_table_of_tags(tmp_path, cli):
+    write(tmp_path, PLAIN)
+    assert "3  1 to 3     0  \u2585\u2588\u2581    kl" in cli("events", tmp_path)[1]
+    assert cli("events", tmp_path, "--json")[1]["trials"][0]["tags"] == [
+        {"tag": "kl", "points": 3, "first_step": 1, "last_step": 3, "last_value": 0}
+    ]
+
+
+def test_many_trials_get_one_summary(tmp_path, cli):
+    for number in range(30):
+        write(tmp_path / f"run{number}", PLAIN)
+    write(tmp_path / "worst", None, error_txt=FAILURE)
+    status, printed, _ = cli("events", tmp_path)
+    assert (status, printed.count("no results to compare with")) == (1, 1)
+    assert "31 trials (1 incomplete, 30 intact), 90 scalars" in printed
+    assert "worst:\n  trial-died" in printed
+
+
+def test_several_processes_give_the_same_reports(tmp_path):
+    for number, (points, texts, _, _) in enumerate(FOLDERS.values()):
+        write(tmp_path / str(number), points, **texts)
+    trials = find_trials(tmp_path)
+    assert len(trials) == len(FOLDERS)
+    assert repr(survey(trials, parallel_bytes=0)) == repr(survey(trials))
+
+
+def test_expected_tags(tmp_path, cli):
+    write(tmp_path / "plain", [*PLAIN, ("nan", 1, math.nan), ("only/here", 1, 1)])
+    write(tmp_path / "tune", TUNED, result_json=tune_log())
+    assert cli("events", tmp_path, "--expect", "kl")[0] == 0
+    assert cli("events", tmp_path / "plain", "--expect", "nan")[0] == 1
+    assert "Did you mean only/here?" in cli("events", tmp_path / "plain", "--expect", "here")[1]
+    status, answer, _ = cli("events", tmp_path, "--expect=kl", "--expect=only/here", "--json")
+    assert (status, [t["state"] for t in answer["trials"]]) == (1, ["intact", "incomplete"])
+
+
+@pytest.mark.parametrize("name", ["events.out.1", "run.log"])
+def test_a_name_that_tensorboard_passes_over(tmp_path, kinds, name):
+    write(tmp_path / "run", PLAIN, name=name)
+    assert kinds(tmp_path) == ["misnamed"]
+
+
+@pytest.mark.parametrize(
+    ("address", "advice"),
+    [
+        ("s3://bucket/run", "aws s3 sync s3://bucket/run logs"),
+        ("hdfs://cluster/run", "Copy the folder"),
+        ("me@gpu1:runs", "rsync -a me@gpu1:runs logs"),
+        ("file:///runs", "without file://"),
+    ],
+)
+def test_a_remote_address(cli, address, advice):
+    status, _, errors = cli("events", address)
+    assert (status, advice in errors) == (2, True)
+
+
+def test_a_file_held_open_that_lacks_a_thousand_results(tmp_path, kinds):
+    results = lines({"training_iteration": n, "kl": 0.5} for n in range(1, 1002))
+    with (write(tmp_path, TUNED[:1], result_json=results) / NAME).open("ab"):
+        assert kinds(tmp_path) == ["missing-step"]
+
+
+def test_a_reader_is_not_taken_for_a_writer(tmp_path, kinds):
+    with (write(tmp_path, TUNED[:2], result_json=tune_log()) / NAME).open("rb"):
+        assert kinds(tmp_path) == ["missing-step"]
+
+
+def test_tunes_copy_lags_behind_its_staging_folder(tmp_path, cli, kinds):
+    staged = write(tmp_path / "staging" / "trial_1", TUNED[:2], result_json=tune_log())
+    for name in ("trial_1", "trial_2"):
+        shutil.copytree(staged, tmp_path / "storage" / name)
+    with (staged / NAME).open("ab"):
+        trials = cli("events", tmp_path / "storage", "--json")[1]["trials"]
+        assert [trial["state"] for trial in trials] == ["running", "incomplete"]
+    assert kinds(tmp_path / "storage" / "trial_1") == ["missing-step"]
+
+
+@pytest.mark.parametrize(("age", "done", "status"), [(5, False, 2), (5, True, 1), (900, False, 1)])
+def test_a_trial_that_may_be_running_on_another_machine(tmp_path, cli, age, done, status):
+    results = tune_log(timestamp=[time.time() - age] * 3, done=[False, False, done])
+    assert cli("events", write(tmp_path, TUNED[:2], result_json=results))[0] == status

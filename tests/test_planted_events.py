@@ -9,6 +9,7 @@ import pytest
 
 from rlconform import jobs
 from rlconform.checks.events import check_logs
+from rlconform.events.cases import judge_number_type
 from rlconform.events.rebuild import rebuild
 from rlconform.events.records import frame, read_records
 from rlconform.events.schema import Event
@@ -130,3 +131,22 @@ def test_loggers_switched_off_are_found(target, monkeypatch):
     monkeypatch.setenv("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")
     with contextlib.closing(Lab(target)) as lab:
         assert judged(tune_run(lab)).message.startswith("no-event-file")
+
+
+def test_the_command_finds_no_fault_in_the_healthy_run(trial, cli):
+    status, printed, _ = cli("events", trial, "--expect", "late_metric")
+    assert (status, "checked against result.json" in printed) == (0, True), printed
+
+
+@pytest.mark.parametrize(
+    ("kind", "verdict", "cause"),
+    [
+        ("numpy_float32", "pass", ""),
+        ("numpy_float16", "fail", "Tune drops float16"),
+        ("numpy_0d_array", "fail", "is a histogram"),
+        ("torch_tensor", "fail", "it is tensor(0.5000), and Tune drops tensors"),
+    ],
+)
+def test_a_type_that_tune_drops_is_found(warm_lab, kind, verdict, cause):
+    judgement = judge_number_type(warm_lab, kind)
+    assert (judgement.verdict, cause in judgement.cause) == (verdict, True)

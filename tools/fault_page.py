@@ -66,9 +66,12 @@ def _values(case: CaseResult, results: Results) -> Facts:
 
 
 def _script(entry: Expectation, case: CaseResult, results: Results) -> str:
-    template = TEMPLATES.get_template(f"{case.suite}.py.jinja")
+    is_about_types = case.name.startswith("test_number_gets_a_curve")  # it has no algorithm
+    template = TEMPLATES.get_template(
+        f"{'number_types' if is_about_types else case.suite}.py.jinja"
+    )
     text = template.render(
-        _values(case, results),
+        {} if is_about_types else _values(case, results),
         title=entry.reason.partition(". ")[0].partition(":")[0],
         cell=results.cell,
     )

@@ -4,7 +4,10 @@ python tools/measure.py {tracing|diagnosis|events|model}...
 """
 
 import contextlib
+import itertools
+import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -28,11 +31,6 @@ trainer = ddpg.Trainer("Pendulum-v1", seed=1)
 trainer.rng = np.random.default_rng()
 trainer.train(int(sys.argv[2]))
 """
-_TENSORBOARD = """
-import sys
-from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
-print(sum(len(event.summary.value) for event in LegacyEventFileLoader(sys.argv[1]).Load()))
-"""
 
 
 def timed(*command: str | Path) -> tuple[float, float]:
@@ -50,7 +48,7 @@ def compare(
 ) -> None:
     times = [(ours(), reference()) for _ in range(pairs)]
     ratios = sorted(one / other for one, other in times)
-    listed = ", ".join(f"{one:.1f} s / {other:.1f} s" for one, other in times)
+    listed = ", ".join(f"{one:.2f} s / {other:.2f} s" for one, other in times)
     print(f"{name}: {statistics.median(ratios):.2f} times ({listed})", flush=True)
 
 
@@ -76,31 +74,55 @@ def diagnosis(folder: Path) -> None:
     )
 
 
-def _scalars(folder: Path, count: int) -> Path:
-    folder.mkdir()
+def _scalars(folder: Path, count: int, *, results: bool = False, lost: int = 0) -> Path:
+    """A trial with 100 metrics. Its event file lacks the `lost` last results."""
+    folder.mkdir(parents=True)
+    steps = range(1, count // 100 + 1)
     with (folder / "events.out.tfevents.1").open("wb") as file:
-        for number in range(count):
-            event = Event(wall_time=1e9 + number, step=number // 100 + 1)
-            event.summary.value.add(tag=b"ray/tune/metric_%d" % (number % 100), simple_value=number)
+        for step, metric in itertools.product(steps[: len(steps) - lost], range(100)):
+            event = Event(wall_time=1e9 + step, step=step)
+            event.summary.value.add(tag=b"ray/tune/metric_%d" % metric, simple_value=step / 7)
             file.write(frame(event.SerializeToString()))
-    return folder / "events.out.tfevents.1"
+    if results:
+        with (folder / "result.json").open("w") as log:
+            for step in steps:
+                metrics = {f"metric_{metric}": step / 7 for metric in range(100)}
+                print(json.dumps({"training_iteration": step, **metrics}), file=log)
+    return folder
+
+
+def _copies(trial: Path, folder: Path, count: int) -> Path:
+    for number in range(count):
+        shutil.copytree(trial, folder / str(number))
+    return folder
 
 
 def events(folder: Path) -> None:
-    small, large = _scalars(folder / "small", 100_000), _scalars(folder / "large", 1_000_000)
-    seconds, megabytes = timed(*RLCONFORM, "events", large)
-    print(f"1,000,000 scalars: {seconds:.1f} s, {megabytes:.0f} MB")
-    theirs = timed(sys.executable, "-c", _TENSORBOARD, large)[0]
-    compare(
-        "TensorBoard / events", lambda: theirs, lambda: timed(*RLCONFORM, "events", large)[0], 1
-    )
-    idle = timed(*RLCONFORM, "events", _scalars(folder / "empty", 1))[0]
-    compare(
-        "1,000,000 / 100,000 scalars, less start-up",
-        lambda: timed(*RLCONFORM, "events", large)[0] - idle,
-        lambda: timed(*RLCONFORM, "events", small)[0] - idle,
-        pairs=2,
-    )
+    from rust_loader import load_seconds  # needs TensorBoard
+
+    def ours(path: Path) -> float:
+        return timed(*RLCONFORM, "events", path)[0]
+
+    def against_loader(name: str, path: Path) -> None:
+        name += f", {timed(*RLCONFORM, 'events', path)[1]:.0f} MB: events / the Rust loader"
+        compare(name, lambda: ours(path), lambda: load_seconds(path), pairs=5)
+
+    def growth(name: str, large: Path, small: Path, least: Path) -> None:
+        idle = statistics.median(ours(least) for _ in range(5))
+        name += ", less start-up"
+        compare(name, lambda: ours(large) - idle, lambda: ours(small) - idle, pairs=3)
+
+    large, small = _scalars(folder / "large", 1_000_000), _scalars(folder / "small", 100_000)
+    against_loader("1,000,000 scalars", large)
+    against_loader("the same in ten trials", _copies(small, folder / "ten", 10))
+    against_loader("the same with result.json", _scalars(folder / "tune", 1_000_000, results=True))
+    growth("1,000,000 / 100,000 scalars", large, small, _scalars(folder / "least", 2_000))
+
+    faulty = _scalars(folder / "faulty", 300, results=True, lost=1)
+    many, few = _copies(faulty, folder / "many", 200), _copies(faulty, folder / "few", 20)
+    for file in folder.glob("*/**/events*"):  # a file that was just written is watched for growth
+        os.utime(file, (1e9, 1e9))
+    growth("200 / 20 trials with findings", many, few, faulty)
 
 
 def model(folder: Path) -> None:

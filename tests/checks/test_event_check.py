@@ -4,22 +4,31 @@ import math
 
 import pytest
 
-from rlconform.checks.events import check_logs, check_trials, find_faults
-from rlconform.events.records import Damage
-from rlconform.events.reference import Reference
-from rlconform.events.scalars import EventFile, Series
-from rlconform.events.trial import Trial
+from rlconform.checks.event_data import (
+    Damage,
+    EventFile,
+    Expected,
+    NonNumber,
+    Reference,
+    Series,
+    Trial,
+)
+from rlconform.checks.events import assess, check_logs, check_number_type, check_trials, find_faults
 
 POINTS = [(1, 1.0), (2, 2.0), (3, 3.0)]
 
 
 @pytest.fixture
 def trial(tmp_path):
-    def make(*files, wanted=POINTS, slack=0.0, writing=False, damage=None, others=()):
-        made = Trial(tmp_path, reference=Reference(results=3), writing=writing)
+    def make(*files, wanted=POINTS, digits=None, writing=False, damage=None, others=(), pace=1):
+        """`digits` are those of a table, and `pace` is the seconds from result to result."""
+        steps = [step for step, _ in wanted]
+        times = [pace * n for n in range(len(steps))]
+        made = Trial(tmp_path, reference=Reference(steps=steps, iterations=steps, times=times))
         for points in files:
-            file = EventFile(tmp_path / "events", 1, other_tags=set(others), records=1)
-            file.damage = [Damage(kind=damage, offset=0, length=1)] if damage else []
+            file = EventFile(tmp_path / "events", 1, other_tags=dict.fromkeys(others, 0), records=1)
+            file.writing = writing
+            file.damage = [Damage(kind=damage, offset=9, length=1)] if damage else []
             for step, value in points:
                 series = file.series.setdefault("loss", Series())
                 series.steps.append(step)
@@ -27,10 +36,10 @@ def trial(tmp_path):
                 series.offsets.append(step)
             made.files.append(file)
         for step, value in wanted:
-            expected = made.reference.series["loss"]
+            expected = made.reference.series.setdefault("loss", Expected())
             expected.steps.append(step)
             expected.values.append(value)
-            expected.slack.append(slack)
+            expected.spellings += [] if digits is None else [f"{value:.{digits}f}"]
         return made
 
     return make
@@ -42,7 +51,8 @@ def trial(tmp_path):
         ([POINTS], {}, []),
         ([], {}, ["no-event-file"]),
         ([[]], {}, ["missing-tag"]),
-        ([[]], {"others": ["loss"]}, []),
+        ([[]], {"others": ["loss"]}, ["not-a-scalar"]),
+        ([POINTS], {"others": ["loss"]}, ["not-shown"]),
         ([POINTS[:2], POINTS[1:]], {}, []),
         ([POINTS[:2]], {}, ["missing-step"]),
         ([POINTS[:2]], {"writing": True}, []),
@@ -54,13 +64,13 @@ def trial(tmp_path):
         ([POINTS], {"wanted": [*POINTS, (3, 3.0)]}, ["missing-step"]),
         ([POINTS], {"wanted": [(1, 1.0), (2, 2.0), (3, 3.5)]}, ["wrong-value"]),
         ([POINTS], {"wanted": [(3, 3.5)], "writing": True}, ["wrong-value"]),
-        ([POINTS], {"wanted": [(3, 3.5)], "slack": 0.5}, []),
-        ([POINTS], {"wanted": [(3, 3.5)], "slack": 0.49}, ["wrong-value"]),
+        ([POINTS], {"wanted": [(3, 3.5)], "digits": 0}, []),
+        ([POINTS], {"wanted": [(3, 3.5)], "digits": 1}, ["wrong-value"]),
         ([POINTS], {"wanted": [(3, 3 + 2**-22)]}, ["wrong-value"]),
-        ([POINTS], {"wanted": [(3, 3 + 2**-22)], "slack": 1e-12}, []),
+        ([POINTS], {"wanted": [(3, 3 + 2**-22)], "digits": 12}, []),
         ([[(1, math.inf), (2, 2.0)]], {"wanted": [(1, math.inf)]}, []),
         ([[(1, 1.0)]], {"wanted": [(0, 0.0), (1, 1.0)], "writing": True}, ["missing-step"]),
-        ([[(1, 0.5)]], {"wanted": [(1, 0.0)], "slack": 0.5}, []),
+        ([[(1, 0.5)]], {"wanted": [(1, 0.0)], "digits": 0}, []),
         ([POINTS[::-1]], {}, ["step-went-back"]),
         ([[(1, 1.0), (1, 1.0), (2, 2.0), (3, 3.0)]], {}, []),
         ([POINTS], {"damage": "truncated"}, ["truncated"]),
@@ -107,3 +117,93 @@ def test_trials(trial):
     assert check_trials("It", [trial(POINTS)]).verdict == "pass"
     assert check_trials("It", [trial(POINTS), trial(POINTS[:2])]).verdict == "fail"
     assert check_trials("It", [trial([], wanted=[])]).verdict == "fail"
+
+
+def curve(*values):
+    return list(enumerate(values, 1))
+
+
+@pytest.mark.parametrize(
+    ("logged", "results", "pace", "state"),
+    [
+        (998, 1000, 1, "running"),
+        (998, 1000, 3600, "running"),
+        (950, 1000, 0.1, "running"),
+        (950, 1000, 60, "incomplete"),
+        (950, 1000, math.nan, "incomplete"),
+        (1, 1001, 1, "incomplete"),
+        (1, 1001, 0.001, "undecided"),
+        (0, 2, 1, "undecided"),
+        (0, 0, 1, "undecided"),
+        (0, 1000, 1, "incomplete"),
+    ],
+)
+def test_how_far_a_running_trial_may_lag(trial, logged, results, pace, state):
+    made = trial(curve(*[1] * logged), wanted=curve(*[1] * results), writing=True, pace=pace)
+    assert assess(made).state == state
+
+
+def test_a_restored_trial_whose_new_file_is_still_empty(trial):
+    assert assess(trial(POINTS, [], wanted=[*POINTS, (2, 5.0)], writing=True)).state == "running"
+
+
+NAN, INF = math.nan, math.inf
+
+
+@pytest.mark.parametrize(
+    ("values", "kinds", "said"),
+    [
+        ((1, NAN, NAN), ["not-finite"], "loss is NaN from step 2"),
+        ((NAN, 1, INF, INF), ["not-finite"], "loss is infinite from step 3"),
+        ((1, 1, NAN), [], "The curve stops, as the value is NaN from step 3: loss"),
+        ((NAN, NAN, 1, NAN, NAN), [], "The curve stops, as the value is NaN from step 4: loss"),
+        ((1, NAN, 1), [], "gaps where the value is NaN: loss"),
+        ((NAN, NAN), ["no-scalars"], "always NaN"),
+    ],
+)
+def test_values_that_are_not_finite(trial, values, kinds, said):
+    found = assess(trial(curve(*values), wanted=[]))
+    assert [finding.kind for finding in found.findings] == kinds
+    assert said in " ".join([finding.message for finding in found.findings] + found.notes)
+
+
+@pytest.mark.parametrize(
+    ("later", "wanted", "kinds", "said"),
+    [
+        ([(2, 9.0), (3, 9.0)], [], [], "with different values"),
+        (POINTS, [], [], "as a restored run does"),
+        ([(2, 9.0)], [], ["files-disagree"], "is 2 at step 2 in one event file and 9 in"),
+        (curve(9, 9, 9), [], ["files-disagree"], "is 1 at step 1 in one event file and 9 in"),
+        ([(0, 9.0)], [], ["files-disagree"], "starts again at step 0"),
+        ([(3, 9.0)], POINTS, ["files-disagree"], "shows 9 at step 3, but should show 3"),
+        ([(2, 2.0)], POINTS, ["files-disagree"], "shows nothing at step 3, but should show 3"),
+        ([(2, 9.0)], [*POINTS, (2, 9.0)], [], "with different values"),
+    ],
+)
+def test_two_files_with_the_same_steps(trial, later, wanted, kinds, said):
+    found = assess(trial(POINTS, later, wanted=wanted))
+    assert [finding.kind for finding in found.findings] == kinds
+    assert said in " ".join([finding.message for finding in found.findings] + found.notes)
+
+
+def test_a_metric_that_is_no_number_is_named_in_an_algorithms_case_and_fails_a_commands(trial):
+    made = trial(POINTS)
+    made.reference.non_numbers["kl"] = NonNumber("tensor", 1, "tensor(1.)")
+    judgement = check_logs("It", made, results=3, wanted=[])
+    assert judgement.verdict == "pass"
+    assert "kl never reaches TensorBoard" in judgement.details["not judged"]
+    assert check_trials("It", [made]).verdict == "fail"
+
+
+def test_results_that_cannot_be_read_never_pass(trial):
+    (made := trial(POINTS)).error = "line 1 is not JSON"
+    assert check_trials("It", [made]).verdict == "fail"
+    assert check_logs("It", made, results=3, wanted=[]).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("points", "verdict"),
+    [(POINTS, "pass"), (POINTS[:2], "fail"), (curve(1, 2, 4), "fail"), ([], "fail")],
+)
+def test_number_type(trial, points, verdict):
+    assert check_number_type("float", trial(points), "loss", [1, 2, 3]).verdict == verdict

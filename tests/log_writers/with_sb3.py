@@ -1,4 +1,4 @@
-"""Real Stable-Baselines3 log folders under the folder given."""
+"""Real log folders of Stable-Baselines3 and of a plain SummaryWriter, under the folder given."""
 
 import sys
 from pathlib import Path
@@ -9,6 +9,7 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.logger import configure
 from stable_baselines3.common.monitor import Monitor
+from tensorboardX import SummaryWriter
 
 ROOT = Path(sys.argv[1])
 SMALL = {"policy": "MlpPolicy", "env": "CartPole-v1", "seed": 0, "policy_kwargs": {"net_arch": [4]}}
@@ -37,3 +38,12 @@ for step in (10, 20):
     logger.record("train/std", step / 3)
     logger.dump(step)
 logger.close()
+
+writers = {n: SummaryWriter(str(ROOT / n)) for n in ("plain", "grouped", "stepless", "unused")}
+for step in range(5):
+    writers["plain"].add_scalar("loss", step / 7, step)
+    writers["grouped"].add_scalars("loss", {"actor": step / 7}, step)
+    writers["stepless"].add_scalar("loss", step / 7)
+writers["plain"].add_hparams({"lr": 0.1}, {"best": 1.0}, name="hparams")
+for writer in writers.values():
+    writer.close()

@@ -10,11 +10,12 @@ import operator
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
-from rlconform.checks.event_data import EventFile, Finding, Points, Remark, Trial, Writer
+from rlconform.checks.event_data import EventFile, Finding, Points, Remark, Series, Trial, Writer
 
 #: TensorBoard keeps a random sample of a longer curve.
 SAMPLES = 1000
 _GROWING = "Log with a counter that only grows, and give each run a folder of its own."
+_OWN_TAG = "Log numbers with add_scalar, under a tag that no histogram, image or text has."
 _DIVERGED = "Look for the cause at that step: a diverging update, or a mean over no values."
 
 
@@ -36,34 +37,53 @@ def drawn(points: Points) -> Points:
 
 def loaded_points(files: Sequence[EventFile]) -> dict[str, Points]:
     """Each scalar tag's points, in the order in which TensorBoard loads them."""
-    loaded: dict[str, Points] = {}
+    is_scalar = _is_scalar(files)
+    wide = {tag for file in files for tag in file.wide_tags}
+    loaded = {tag: Points() for tag in sorted(is_scalar) if is_scalar[tag] and tag not in wide}
     for file in files:
         stop = next((damage.offset for damage in file.damage if not damage.parses), math.inf)
-        for tag, series in file.series.items():
-            if count := bisect_left(series.offsets, stop):
-                points = loaded.setdefault(tag, Points())
-                points.steps += series.steps[:count]
-                points.values += series.values[:count]
-    unshown = {finding.tag for finding in unshown_tags(files)}
-    return {tag: loaded[tag] for tag in sorted(loaded) if tag not in unshown}
+        for tag in loaded.keys() & (file.series.keys() | file.blanks.keys()):
+            series, blanks = file.series.get(tag, Series()), file.blanks.get(tag, Series())
+            points, start = loaded[tag], 0
+            # A histogram under a scalar's tag is not drawn, and still replaces points.
+            places = [p for p in zip(blanks.offsets, blanks.steps, strict=True) if p[0] < stop]
+            for offset, step in [*places, (stop, None)]:
+                end = bisect_left(series.offsets, offset)
+                points.steps += series.steps[start:end]
+                points.values += series.values[start:end]
+                while step is not None and points.steps and points.steps[-1] >= step:
+                    del points.steps[-1], points.values[-1]
+                start = end
+    return {tag: points for tag, points in loaded.items() if points.steps}
 
 
-def unshown_tags(files: Sequence[EventFile]) -> Iterator[Finding]:
-    """Tags that have scalars in the files, and no curve in TensorBoard."""
-    is_scalar: dict[str, bool] = {}  # a tag's first value decides its kind for good
+def _is_scalar(files: Sequence[EventFile]) -> dict[str, bool]:
+    """A tag's first value decides its kind for good."""
+    is_scalar: dict[str, bool] = {}
     for file in files:
         for tag, offset in file.other_tags.items():
             series = file.series.get(tag)
             is_scalar.setdefault(tag, series is not None and series.offsets[0] < offset)
         for tag in file.series:
             is_scalar.setdefault(tag, True)
+    return is_scalar
+
+
+def unshown_tags(files: Sequence[EventFile]) -> Iterator[Finding]:
+    """Tags whose values TensorBoard leaves out because of their kind."""
+    is_scalar = _is_scalar(files)
+    for tag in sorted({tag for file in files for tag in file.blanks if is_scalar[tag]}):
+        message = (
+            f"{tag} has scalars and then other values, but should have one kind. TensorBoard "
+            "leaves the others out, and with them the scalars on their steps."
+        )
+        yield Finding("not-shown", message, _OWN_TAG, tag)
     for tag in sorted({tag for file in files for tag in file.series if not is_scalar[tag]}):
         message = (
             f"{tag} has no curve, but should: its first value is not marked as a scalar, so "
             "TensorBoard leaves its scalars out."
         )
-        fix = "Log numbers with add_scalar, under a tag that no histogram, image or text has."
-        yield Finding("not-shown", message, fix, tag)
+        yield Finding("not-shown", message, _OWN_TAG, tag)
     for tag in sorted({tag for file in files for tag in file.wide_tags if is_scalar[tag]}):
         message = (
             f"{tag} has no curve, but should: its values are tensors of another type than "

@@ -53,6 +53,8 @@ class EventFile:
     series: dict[str, Series] = field(default_factory=dict)
     #: Tags of histograms, images and text, with the offset of the first such value.
     other_tags: dict[str, int] = field(default_factory=dict)
+    #: The steps and offsets of the values that hold no number.
+    blanks: dict[str, Series] = field(default_factory=dict)
     #: Tags whose scalars are tensors of another type than float32.
     wide_tags: set[str] = field(default_factory=set)
     damage: list[Damage] = field(default_factory=list)

@@ -124,10 +124,11 @@ def _about_the_run(trial: Trial) -> Iterator[Finding]:
 def _about_the_files(
     trial: Trial, loaded: dict[str, Points], curves: dict[str, Points]
 ) -> Iterator[Finding | Remark]:
+    unchanged = {tag for tag, points in loaded.items() if curves[tag] is points}
     for file in trial.files:
         yield from _damage(file)
         # Only a tag that loses points can have a step that goes back.
-        if file.damage or any(curves.get(tag) is not loaded.get(tag) for tag in file.series):
+        if file.damage or not unchanged.issuperset(file.series):
             yield from event_curves.steps_that_go_back(file)
     yield from event_curves.unshown_tags(trial.files)
     reported: dict[str, Points] = {}
@@ -143,7 +144,7 @@ def _about_the_files(
     if reference and trial.second_reference:
         yield from event_results.between_results(reference, trial.second_reference)
     for tag, points in loaded.items():
-        if curves[tag] is not points:
+        if tag not in unchanged:
             yield from event_curves.replaced_points(trial, tag, points)
     for tag, points in (curves | reported).items():
         yield from event_curves.non_finite(trial, tag, points)

@@ -8,15 +8,16 @@ The label is all the bytes between the step and the value, and is the same for e
 tag. So protobuf parses each label once. Any other record is handed back, to be parsed by itself.
 """
 
+import functools
 import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from google_crc32c import value as crc32c
+from google_crc32c import extend
 
 from rlconform.checks.event_data import Series
-from rlconform.events.records import mask, masked
+from rlconform.events.records import MASK_OFFSET, masked, starts_with_a_record
 
 if TYPE_CHECKING:  # small files are read without NumPy, which takes longer to import
     from numpy import ndarray
@@ -24,10 +25,12 @@ if TYPE_CHECKING:  # small files are read without NumPy, which takes longer to i
 #: What follows the value where a scalar is stored as a tensor, as TensorFlow 2 does.
 _TENSOR_METADATA = b"\x4a\x0b\x0a\x09\x0a\x07scalars"
 _TIME_FIELD, _STEP_FIELD, _SIMPLE_VALUE_FIELD = 0x09, 0x10, 0x15
-_SHORTEST_DATA = 16
+_SHORTEST_DATA, _LONGEST_LABEL = 16, 256
+_SMALLEST_GROUP = 4
+_ODD_MULTIPLIER = 0x9E3779B97F4A7C15
 _MOST_STEP_BYTES = 8
 #: Lets a read of several bytes start at any byte of the chunk.
-_PADDING = bytes(32)
+_PADDING = bytes(2 * _LONGEST_LABEL)
 
 #: Takes an event's bytes. Gives its tag and value if it holds one plain scalar and nothing else.
 ScalarParser = Callable[[bytes], tuple[str, float] | None]
@@ -43,68 +46,93 @@ class Batch:
     others: list[tuple[int, bytes]] = field(default_factory=list)
 
 
-class _Labels(dict[bytes, int]):
-    """Each label's index in `tags`, or -1 if the four bytes behind it are not a scalar's value."""
+def decode(chunk: bytes, offset: int, parse: ScalarParser) -> Batch:
+    """`offset` is where the chunk starts in its file."""
+    if not starts_with_a_record(chunk) or int.from_bytes(chunk[:8], "little") > len(chunk):
+        return Batch()
 
-    def __init__(self, parse: ScalarParser) -> None:
-        self.parse = parse
-        self.tags: list[str] = []
+    import numpy as np
 
-    def __missing__(self, label: bytes) -> int:
-        tail = b"" if label.endswith(bytes([_SIMPLE_VALUE_FIELD])) else _TENSOR_METADATA
-        one, two = (self.parse(label + struct.pack("<f", value) + tail) for value in (1.5, -3.0))
-        self[label] = -1
-        if one and one[1] == 1.5 and two == (one[0], -3.0):
-            self[label] = len(self.tags)
-            self.tags.append(one[0])
-        return self[label]
+    data = chunk + _PADDING
+    starts, ends = _framed(data, len(chunk))
+    if len(starts) and not _all_checksums_hold(data, starts, ends):
+        sums = np.array([masked(record) for record in _slices(data, starts, ends)], np.uint32)
+        count = _leading(sums == _numbers(data, "<u4")[ends])
+        starts, ends = starts[:count], ends[:count]
+    if not len(starts):
+        return Batch()
 
+    steps, labels_at = _steps(data, starts + 9)
+    values_at = _value_positions(data, ends)
+    values = _numbers(data, "<f4")[values_at].astype("=f4")
+    sizes = values_at - labels_at
+    usual = (labels_at >= 0) & (sizes > 0) & (sizes <= _LONGEST_LABEL)
+    usual &= np.isfinite(_numbers(data, "<f8")[starts + 1])
 
-class Decoder:
-    def __init__(self, parse: ScalarParser) -> None:
-        self._labels = _Labels(parse)
-
-    def decode(self, chunk: bytes, offset: int) -> Batch:
-        """`offset` is where the chunk starts in its file."""
-        import numpy as np
-
-        data = chunk + _PADDING
-        starts, ends = _verified(data, *_framed(data, len(chunk)))
-        if not len(starts):
-            return Batch()
-        steps, labels_at = _steps(data, starts + 9)
-        values_at = _value_positions(data, ends)
-        usual = np.isfinite(_numbers(data, "<f8")[starts + 1])
-        usual &= (labels_at >= 0) & (labels_at < values_at)
-        labels = _slices(data, labels_at * usual, values_at * usual)
-        indices = np.fromiter(map(self._labels.__getitem__, labels), np.int32, len(starts))
-
-        batch, offsets = Batch(int(ends[-1]) + 4), starts + (offset - 12)
-        values = _numbers(data, "<f4")[values_at].astype("=f4")
-        order = np.argsort(indices, kind="stable")
-        for group in np.split(order, np.flatnonzero(np.diff(indices[order])) + 1):
-            index = indices[group[0]]
-            if index < 0 or (tag := self._labels.tags[index]) in batch.series:
-                records = _slices(data, starts[group], ends[group])
-                batch.others += zip(offsets[group].tolist(), records, strict=True)
-                continue
+    batch, offsets = Batch(int(ends[-1]) + 4), starts + (offset - 12)
+    is_other = np.ones(len(starts), bool)
+    candidates = np.flatnonzero(usual)
+    for members in _equal_slices(data, labels_at[candidates], values_at[candidates]):
+        group = candidates[members]
+        tag = _tag_of(data[labels_at[group[0]] : values_at[group[0]]], parse)
+        if tag is not None and tag not in batch.series:
             series = batch.series[tag] = Series()
             series.steps.frombytes(steps[group].tobytes())
             series.values.frombytes(values[group].tobytes())
             series.offsets.frombytes(offsets[group].tobytes())
-        batch.others.sort()
-        return batch
+            is_other[group] = False
+    records = _slices(data, starts[is_other], ends[is_other])
+    batch.others += zip(offsets[is_other].tolist(), records, strict=True)
+    return batch
 
 
-def _numbers(data: bytes, dtype: str) -> "ndarray":
+@functools.lru_cache(maxsize=20_000)
+def _tag_of(label: bytes, parse: ScalarParser) -> str | None:
+    """None unless the four bytes behind the label are the value of the event's only scalar."""
+    tail = b"" if label[-1] == _SIMPLE_VALUE_FIELD else _TENSOR_METADATA
+    one, two = (parse(label + struct.pack("<f", value) + tail) for value in (1.5, -3.0))
+    return one[0] if one and one[1] == 1.5 and two == (one[0], -3.0) else None
+
+
+def _equal_slices(data: bytes, starts: "ndarray", ends: "ndarray") -> Iterator["ndarray"]:
+    """Groups of indices whose slices of `data` are equal. Rare slices are in no group."""
+    import numpy as np
+
+    if not len(starts):
+        return
+    # Each slice becomes a row of 8-byte words: its bytes, zeros, and its length in the last word.
+    sizes = ends - starts
+    width = (int(sizes.max()) + 15) // 8 * 8
+    table = _numbers(data, f"V{width}")[starts].view(np.uint64).reshape(len(starts), -1)
+    masks = (np.tri(width, k=-1, dtype=np.uint8) * 0xFF).view(np.uint64)
+    table &= masks.take(sizes, axis=0)
+    table[:, -1] = sizes
+    factors = np.cumprod(np.full(width // 8, _ODD_MULTIPLIER, np.uint64))
+    hashes = (table @ factors >> 48).astype(np.uint16)  # NumPy sorts this type in linear time
+    order = np.argsort(hashes, kind="stable")
+    counts = np.bincount(hashes)
+    stops = np.cumsum(counts)
+    for bucket in np.flatnonzero(counts >= _SMALLEST_GROUP):
+        members = order[stops[bucket] - counts[bucket] : stops[bucket]]
+        while len(members) >= _SMALLEST_GROUP:
+            rows = table.take(members, axis=0)
+            if rows.tobytes() == rows[0].tobytes() * len(rows):
+                yield members
+                break
+            same = (rows == rows[0]).all(axis=1)  # different slices share this hash
+            yield members[same]
+            members = members[~same]
+
+
+def _numbers(data: bytes | bytearray, dtype: str) -> "ndarray":
     """A view whose element i is the number that starts at byte i."""
     import numpy as np
 
-    return np.ndarray(len(data) - 8, dtype, data, strides=1)
+    return np.ndarray(len(data) - np.dtype(dtype).itemsize, dtype, data, strides=1)
 
 
-def _slices(data: bytes, starts: "ndarray", ends: "ndarray") -> Iterator[bytes]:
-    return iter([data[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)])
+def _slices(data: bytes, starts: "ndarray", ends: "ndarray") -> list[bytes]:
+    return [data[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
 
 
 def _framed(data: bytes, size: int) -> tuple["ndarray", "ndarray"]:
@@ -119,7 +147,8 @@ def _framed(data: bytes, size: int) -> tuple["ndarray", "ndarray"]:
     lengths = _numbers(data, "<u8")[heads]
     fits = (lengths >= _SHORTEST_DATA) & (lengths <= size)
     heads, lengths = heads[fits], lengths[fits].astype(np.int64)
-    distinct = np.unique(lengths)
+    distinct = np.sort(lengths)
+    distinct = distinct[np.diff(distinct, prepend=0) > 0]
     sums = np.array([masked(struct.pack("<Q", n)) for n in distinct.tolist()], np.uint32)
     ends = heads + 12 + lengths
     proved = _numbers(data, "<u4")[heads + 8] == sums[np.searchsorted(distinct, lengths)]
@@ -129,13 +158,26 @@ def _framed(data: bytes, size: int) -> tuple["ndarray", "ndarray"]:
     return heads[:count] + 12, ends[:count]
 
 
-def _verified(data: bytes, starts: "ndarray", ends: "ndarray") -> tuple["ndarray", "ndarray"]:
-    """The records before the first whose data fails its checksum."""
+def _all_checksums_hold(data: bytes, starts: "ndarray", ends: "ndarray") -> bool:
+    """Verifies the data of all records with one pass of the processor's CRC instruction.
+
+    A CRC's register returns to zero when it is fed its own content, and zero bytes keep it there.
+    So each stored checksum is turned into the register's content that it stands for, the headers
+    are zeroed, and each record's first four bytes are inverted, which is how a CRC starts. The
+    register ends at zero if every record is right. One wrong record always shows, and several
+    cancel out as rarely as a damaged record passes its own checksum: once in 2**32.
+    """
     import numpy as np
 
-    sums = np.fromiter(map(crc32c, _slices(data, starts, ends)), np.uint32, len(starts))
-    count = _leading(mask(sums) == _numbers(data, "<u4")[ends])
-    return starts[:count], ends[:count]
+    copy = bytearray(data)
+    words = _numbers(copy, "<u4")
+    rotated = words[ends] - np.uint32(MASK_OFFSET)
+    words[ends] = ~((rotated << 15) | (rotated >> 17))
+    _numbers(copy, "<u8")[starts - 12] = 0
+    words[starts - 4] = 0
+    words[starts] = ~words[starts]
+    zero = 0xFFFFFFFF  # the library takes and gives the register inverted
+    return extend(zero, bytes(memoryview(copy)[: ends[-1] + 4])) == zero
 
 
 def _leading(flags: "ndarray") -> int:

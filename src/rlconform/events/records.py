@@ -18,17 +18,17 @@ from rlconform.checks.event_data import Damage
 _HEADER = struct.Struct("<QI")
 _FOOTER = struct.Struct("<I")
 _CHUNK = 1 << 20
-_MASK_OFFSET = 0xA282EAD8
+MASK_OFFSET = 0xA282EAD8
 #: The upper half of any length that protobuf allows; a run of zeros is passed over as a whole.
 _HIGH_ZEROS = re.compile(rb"\x00{4,}")
 
 
-def mask(crc: int) -> int:
-    return (((crc >> 15) | (crc << 17)) + _MASK_OFFSET) & 0xFFFFFFFF
+def _mask(crc: int) -> int:
+    return (((crc >> 15) | (crc << 17)) + MASK_OFFSET) & 0xFFFFFFFF
 
 
 def masked(data: bytes) -> int:
-    return mask(crc32c(data))
+    return _mask(crc32c(data))
 
 
 def frame(data: bytes) -> bytes:
@@ -67,7 +67,7 @@ def read_records(file: BinaryIO, size: int | None = None) -> Iterator[tuple[int,
         if end <= size and (length < _CHUNK or _holds_in_chunks(file, length)):
             data = read(length)
             crc = crc32c(data)  # `masked`, written out: calls dominate this loop
-            if read(4) == pack((((crc >> 15) | (crc << 17)) + _MASK_OFFSET) & 0xFFFFFFFF):
+            if read(4) == pack((((crc >> 15) | (crc << 17)) + MASK_OFFSET) & 0xFFFFFFFF):
                 yield offset, data
                 offset = end
                 continue
@@ -83,7 +83,7 @@ def _holds_in_chunks(file: BinaryIO, length: int) -> bool:
     start, crc = file.tell(), 0
     for done in range(0, length, _CHUNK):
         crc = extend(crc, file.read(min(_CHUNK, length - done)))
-    holds = file.read(4) == _FOOTER.pack(mask(crc))
+    holds = file.read(4) == _FOOTER.pack(_mask(crc))
     file.seek(start)
     return holds
 

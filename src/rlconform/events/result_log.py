@@ -1,4 +1,4 @@
-"""Reads a log with one JSON result a line: Tune's result.json, Stable-Baselines3's progress.json."""
+"""Reads one JSON result a line: Tune's result.json, or Stable-Baselines3's progress.json."""
 
 import itertools
 import json

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from google.protobuf.message import DecodeError
 
 from rlconform.checks.event_data import Damage, EventFile, Series
-from rlconform.events.bulk import Decoder
+from rlconform.events.bulk import decode
 from rlconform.events.records import read_records, starts_with_a_record
 from rlconform.events.schema import Event
 
@@ -24,7 +24,7 @@ _DTYPES = {
 }
 _SCALAR_CLASS = 1
 #: Bytes that are decoded in bulk at a time, and the fewest for which that pays.
-CHUNK, SMALL = 1 << 20, 1 << 16
+CHUNK, SMALL = 1 << 21, 1 << 16
 
 
 def _tensor_scalar(tensor: Any) -> float | None:
@@ -42,7 +42,7 @@ def _is_marked_as_scalar(value: Any) -> bool:
     return value.HasField("simple_value") or value.metadata.plugin_data.plugin_name == b"scalars"
 
 
-def _only_scalar(data: bytes) -> tuple[str, float] | None:
+def only_scalar(data: bytes) -> tuple[str, float] | None:
     """The tag and value of an event that has no time, no step and one float32 scalar."""
     reader = _Reader(EventFile(Path(), 0))
     reader.add_record(0, data)
@@ -80,15 +80,15 @@ class _Reader:
             number = value.simple_value if is_simple else _tensor_scalar(value.tensor)
             if number is None or not _is_marked_as_scalar(value):
                 file.other_tags.setdefault(tag, offset)
-            if number is None:
-                continue
-            if not is_simple and value.tensor.dtype != _FLOAT32:
-                file.wide_tags.add(tag)
-            series = file.series.get(tag) or file.series.setdefault(tag, Series())
+            by_tag = file.blanks if number is None else file.series
+            series = by_tag.get(tag) or by_tag.setdefault(tag, Series())
             series.steps.append(event.step)
-            series.values.append(number)
             series.offsets.append(offset)
-            added.append(tag)
+            if number is not None:
+                series.values.append(number)
+                added.append(tag)
+                if not is_simple and value.tensor.dtype != _FLOAT32:
+                    file.wide_tags.add(tag)
         return added
 
     def read_singly(self, stream: BinaryIO, offset: int, until: int) -> int:
@@ -107,12 +107,12 @@ class _Reader:
         return self.file.size
 
     def read(self, stream: BinaryIO, chunk: int, small: int) -> None:
-        file, offset, decoder = self.file, 0, Decoder(_only_scalar)
+        file, offset = self.file, 0
         while offset < file.size:
             length = 0
             if file.size - offset >= small:
                 stream.seek(offset)
-                batch = decoder.decode(stream.read(min(chunk, file.size - offset)), offset)
+                batch = decode(stream.read(min(chunk, file.size - offset)), offset, only_scalar)
                 for tag, part in batch.series.items():
                     series = file.series.setdefault(tag, Series())
                     series.steps += part.steps
