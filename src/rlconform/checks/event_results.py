@@ -1,6 +1,7 @@
 """Holds a trial's event files against its results, and its two results files against each other."""
 
 import math
+import operator
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -82,8 +83,12 @@ def against_results(
         wanted = _wanted(expected)
         if holders:
             findings = list(_unmatched(tag, wanted, holders))
-            if not findings and len(holders) > 1 and is_whole and tag in curves:
-                findings += _hidden(tag, wanted, curves[tag], reference.source)
+            parts = [file.series[tag].steps for file in holders]
+            goes_back = any(any(map(operator.gt, steps, steps[1:])) for steps in parts)
+            if is_whole and tag in curves and not (findings or goes_back):
+                findings += _hidden(tag, wanted, curves[tag], reference.source, len(holders))
+            if len(holders) == 1 and len(wanted) < len(expected.steps):
+                findings += _numbers_for_nan(tag, expected, wanted, holders[0])
             yield from findings
         elif wanted:
             step = wanted[0].step
@@ -133,7 +138,21 @@ def _unmatched(tag: str, wanted: list[_Wanted], holders: list[EventFile]) -> Ite
         yield Finding("wrong-value", message, tag=tag, step=step, file=name, offset=offset)
 
 
-def _hidden(tag: str, wanted: list[_Wanted], curve: Points, source: str) -> Iterator[Finding]:
+def _numbers_for_nan(
+    tag: str, expected: Expected, wanted: list[_Wanted], file: EventFile
+) -> Iterator[Finding]:
+    only_nan = set(expected.steps) - {point.step for point in wanted}
+    series = file.series[tag]
+    for step, value, offset in zip(series.steps, series.values, series.offsets, strict=True):
+        if step in only_nan and value == value:
+            message = f"{tag} is {value:.9g} at step {step}, but should be NaN or absent."
+            yield Finding("wrong-value", message, REBUILD, tag, step, file.path.name, offset)
+            return
+
+
+def _hidden(
+    tag: str, wanted: list[_Wanted], curve: Points, source: str, files: int
+) -> Iterator[Finding]:
     """Every point is in some file. Is it also the one that TensorBoard shows?"""
     shown = dict(zip(curve.steps, curve.values, strict=True))
     final = (wanted[index] for index in surviving([point.step for point in wanted]))
@@ -142,9 +161,16 @@ def _hidden(tag: str, wanted: list[_Wanted], curve: Points, source: str) -> Iter
         found = f"{shown[step]:.9g}" if step in shown else "nothing"
         message = (
             f"{tag} shows {found} at step {step}{_and_more(lost)}, but should show {value:.9g}, as "
-            f"in {source}. Two event files disagree, and the one whose name sorts last wins."
+            f"in {source}. "
         )
-        yield Finding("files-disagree", message, tag=tag, step=step)
+        if files > 1:
+            kind, cause = (
+                "files-disagree",
+                "Of two event files, the one whose name sorts last wins.",
+            )
+        else:
+            kind, cause = "wrong-value", "A second point on that step replaces the first."
+        yield Finding(kind, message + cause, tag=tag, step=step)
 
 
 def non_numbers(reference: Reference) -> Iterator[Finding | Remark]:

@@ -59,6 +59,10 @@ def assess(trial: Trial) -> Assessment:
     notes = [*trial.notes, *_as_notes([item for item in seen if isinstance(item, Remark)])]
     if any(len(curve.steps) > event_curves.SAMPLES for curve in curves.values()):
         notes.append(_THINNED)
+    if reference := trial.reference:
+        ends = (curves[tag].steps[-1] for tag in curves.keys() & reference.series.keys())
+        if max(ends, default=-math.inf) > max(reference.steps, default=math.inf):
+            notes.append(f"The curves go on past the end of {reference.source}, unchecked.")
 
     is_undecided = False
     if trial.writing or trial.reported_lately:
@@ -71,7 +75,8 @@ def assess(trial: Trial) -> Assessment:
                 "The event file is behind, and the run may still be going. Ask again in 2 minutes."
             )
         elif trial.writing:
-            notes.append("The run is still writing, so its last records were not asked for.")
+            last = f"last {lag} results" if pending and lag > _FEW_RESULTS else "last records"
+            notes.append(f"The run is still writing, so its {last} were not asked for.")
     return Assessment(_state(trial, findings, is_undecided), findings, notes, curves)
 
 

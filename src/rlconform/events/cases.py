@@ -4,7 +4,7 @@ The readers are imported late: they need protobuf, and collecting the suites mus
 """
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TypedDict
 
 from rlconform import jobs
 from rlconform.checks.events import TUNE_PREFIX, check_logs, check_number_type, check_trials
@@ -12,17 +12,21 @@ from rlconform.errors import InputError
 from rlconform.lab import Job, Lab
 from rlconform.verdict import Judgement
 
-if TYPE_CHECKING:
-    from rlconform.verdict import Facts as Recipe
-
 #: Exact in every floating-point type, float16 included.
 _VALUES = [0.5, 1.5, 2.5]
 
 
-def judge_algorithm(lab: Lab, plan: "Recipe", via: str) -> Judgement:
+class Plan(TypedDict):
+    """The keys of a recipe that are read here. The probe gets all of it."""
+
+    algorithm: str
+    evaluation: dict[str, object]
+
+
+def judge_algorithm(lab: Lab, plan: Plan, via: str) -> Judgement:
     from rlconform.events.trial import read_trial
 
-    trial = read_trial(Path(lab.run(jobs.logging(plan, via))["folder"]))
+    trial = read_trial(Path(lab.run(jobs.logging(dict(plan), via))["folder"]))
     wanted = [TUNE_PREFIX + jobs.LATE_METRIC]
     if plan["evaluation"].get("evaluation_interval"):
         wanted.append(f"{TUNE_PREFIX}evaluation/")

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from rlconform.checks.event_data import Failure, Reference
+from rlconform.checks.event_data import Failure, Reference, Writer
 from rlconform.text import open_text
 
 NAME = "error.txt"
@@ -18,7 +18,8 @@ def read_failure(folder: Path, reference: Reference | None = None) -> Failure | 
     with open_text(folder / NAME) as file:
         text = _COLOUR.sub("", file.read()).strip()
     dates = _HEADING.findall(text)
-    if not text or not (dates or reference or (folder / "params.json").exists()):
+    is_tunes = reference.writer is Writer.TUNE if reference else (folder / "params.json").exists()
+    if not (dates or is_tunes):
         return None  # another program's file
     recovered = False
     if reference:
@@ -26,4 +27,5 @@ def read_failure(folder: Path, reference: Reference | None = None) -> Failure | 
         failed_at = dates[-1] if dates else ""
         is_ordered = failed_at and reference.date and failed_at != reference.date
         recovered = reference.date > failed_at if is_ordered else bool(reference.done)
-    return Failure(text.splitlines()[-1].strip()[:_LONGEST_LINE], recovered)
+    last_line = text.splitlines()[-1].strip() if text else f"({NAME} is empty)"
+    return Failure(last_line[:_LONGEST_LINE], recovered)

@@ -69,8 +69,9 @@ class _Table:
     ) -> tuple[Sequence[object], Sequence[str]]:
         with contextlib.suppress(ValueError):
             numbers = list(map(float, cells))
-            self.numeric.add(name)
-            return numbers, cells
+            if "_" not in "".join(cells):  # Python takes an ID such as 12_001 for a number
+                self.numeric.add(name)
+                return numbers, cells
         values: list[object] = []
         spellings = []
         for cell, place in zip(cells, places, strict=True):

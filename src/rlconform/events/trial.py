@@ -89,7 +89,7 @@ def with_runs_below(paths: Sequence[Path]) -> set[Path]:
 def _read_results(trial: Trial, folder: Path) -> None:
     is_tune = (folder / _PARAMETERS).exists() and (folder / "params.pkl").exists()
     is_tune = is_tune or any(tag.startswith(TUNE_PREFIX) for tag in trial.tags)
-    for source in sources_in(folder):
+    for source in (sources := sources_in(folder)):
         notes: list[str] = []
         try:
             reference = read_reference(source, notes)
@@ -106,6 +106,12 @@ def _read_results(trial: Trial, folder: Path) -> None:
             trial.notes += notes
         elif reference.writer is trial.reference.writer:
             trial.second_reference = reference
+    empty = [name for name in SOURCES if folder / name not in sources and (folder / name).exists()]
+    if empty and trial.scalars:
+        if is_tune and not trial.reference:
+            trial.error = f"{folder / empty[0]} is empty, but should hold the results"
+        else:
+            trial.notes.append(f"{empty[0]} is empty, and was not compared.")
 
 
 def _notes(trial: Trial) -> Iterator[str]:
