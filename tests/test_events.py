@@ -474,6 +474,8 @@ def test_several_processes_give_the_same_reports(tmp_path):
     trials = find_trials(tmp_path)
     assert len(trials) == len(FOLDERS)
     assert repr(survey(trials, parallel_bytes=0)) == repr(survey(trials))
+    for alone in trials[::4]:  # its results are read in another process
+        assert repr(survey([alone], parallel_bytes=0)) == repr(survey([alone]))
 
 
 def test_expected_tags(tmp_path, cli):

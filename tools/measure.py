@@ -4,6 +4,7 @@ python tools/measure.py {tracing|diagnosis|events|model}...
 """
 
 import contextlib
+import io
 import itertools
 import json
 import os
@@ -16,7 +17,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from rlconform import paths
+from rlconform import cli, paths
 from rlconform.events.records import frame
 from rlconform.events.schema import Event
 from rlconform.repro.runs import Request, Runner
@@ -107,22 +108,27 @@ def events(folder: Path) -> None:
         name += f", {timed(*RLCONFORM, 'events', path)[1]:.0f} MB: events / the Rust loader"
         compare(name, lambda: ours(path), lambda: load_seconds(path), pairs=5)
 
-    def growth(name: str, large: Path, small: Path, least: Path) -> None:
-        idle = statistics.median(ours(least) for _ in range(5))
-        name += ", less start-up"
-        compare(name, lambda: ours(large) - idle, lambda: ours(small) - idle, pairs=3)
+    def here(path: Path) -> float:
+        start = time.perf_counter()
+        with contextlib.redirect_stdout(io.StringIO()):
+            cli.main(["events", str(path)])
+        return time.perf_counter() - start
+
+    def growth(name: str, large: Path, small: Path) -> None:
+        here(small)  # in this process, so that start-up and imports are left out
+        compare(name, lambda: here(large), lambda: here(small), pairs=5)
 
     large, small = _scalars(folder / "large", 1_000_000), _scalars(folder / "small", 100_000)
     against_loader("1,000,000 scalars", large)
     against_loader("the same in ten trials", _copies(small, folder / "ten", 10))
     against_loader("the same with result.json", _scalars(folder / "tune", 1_000_000, results=True))
-    growth("1,000,000 / 100,000 scalars", large, small, _scalars(folder / "least", 2_000))
+    growth("1,000,000 / 100,000 scalars", large, small)
 
-    faulty = _scalars(folder / "faulty", 300, results=True, lost=1)
-    many, few = _copies(faulty, folder / "many", 200), _copies(faulty, folder / "few", 20)
+    faulty = _scalars(folder / "faulty", 200, results=True, lost=1)
+    many, few = _copies(faulty, folder / "many", 300), _copies(faulty, folder / "few", 30)
     for file in folder.glob("*/**/events*"):  # a file that was just written is watched for growth
         os.utime(file, (1e9, 1e9))
-    growth("200 / 20 trials with findings", many, few, faulty)
+    growth("300 / 30 trials with findings", many, few)
 
 
 def model(folder: Path) -> None:

@@ -12,7 +12,7 @@ from rlconform.checks.events import MAY_BE_LAG, State, assess, missing_expected
 from rlconform.errors import InputError
 from rlconform.events.absence import Reason
 from rlconform.events.activity import Activity, reported_lately
-from rlconform.events.trial import event_files, read_trial, with_runs_below
+from rlconform.events.trial import Mapper, event_files, read_trial, with_runs_below
 
 OUTLINE_POINTS = 24
 #: Below this many bytes of event files, starting processes costs more than it saves.
@@ -73,9 +73,9 @@ class _Surveyor:
     activity: Activity
     parents: set[Path]
 
-    def report(self, path: Path) -> Report:
+    def report(self, path: Path, mapper: Mapper = map) -> Report:
         try:
-            trial = read_trial(path, has_runs_below=path in self.parents)
+            trial = read_trial(path, has_runs_below=path in self.parents, mapper=mapper)
             found = assess(trial)
             lately = reported_lately(trial)
             if lately or any(finding.kind in MAY_BE_LAG for finding in found.findings):
@@ -116,14 +116,17 @@ def survey(paths: Sequence[Path], *, parallel_bytes: int = PARALLEL_BYTES) -> li
         with contextlib.suppress(OSError):  # reading the trial reports it
             files += event_files(path)
     surveyor = _Surveyor(Activity(files), with_runs_below(paths))
-    workers = min(len(paths), os.cpu_count() or 1, _MOST_WORKERS)
+    workers = min(os.cpu_count() or 1, _MOST_WORKERS)
     if workers == 1 or sum(surveyor.activity.sizes.values()) < parallel_bytes:
         return [surveyor.report(path) for path in paths]
 
     from concurrent.futures import ProcessPoolExecutor  # slow to import
 
+    workers = min(workers, len(paths) + 1)
     pool = ProcessPoolExecutor(workers, initializer=_adopt, initargs=(surveyor,))
     try:
+        if len(paths) == 1:
+            return [surveyor.report(paths[0], pool.map)]
         return list(pool.map(_report_in_worker, paths, chunksize=1 + len(paths) // (16 * workers)))
     finally:
         pool.shutdown(cancel_futures=True)

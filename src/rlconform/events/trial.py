@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from rlconform.checks.event_data import Trial, Writer
+from rlconform.checks.event_data import Reference, Trial, Writer
 from rlconform.checks.events import TUNE_PREFIX
 from rlconform.errors import InputError
 from rlconform.events import failure
@@ -16,6 +16,10 @@ from rlconform.events.scalars import read_event_file
 
 #: What Tune writes before the first result.
 _PARAMETERS = "params.json"
+#: What a results file holds, or why it cannot be read, and the notes on it.
+Reading = tuple[Reference | InputError, list[str]]
+#: `map`, or that of a pool of processes.
+Mapper = Callable[[Callable[[Path], Reading], list[Path]], Iterator[Reading]]
 
 
 def _is_event_file(name: str) -> bool:
@@ -86,14 +90,20 @@ def with_runs_below(paths: Sequence[Path]) -> set[Path]:
     return {parent for path in paths for parent in path.parents}
 
 
-def _read_results(trial: Trial, folder: Path) -> None:
+def _read_source(source: Path) -> Reading:
+    notes: list[str] = []
+    try:
+        return read_reference(source, notes), notes
+    except InputError as error:
+        return error, notes
+
+
+def _add_results(trial: Trial, folder: Path, readings: dict[Path, Reading]) -> None:
     is_tune = (folder / _PARAMETERS).exists() and (folder / "params.pkl").exists()
     is_tune = is_tune or any(tag.startswith(TUNE_PREFIX) for tag in trial.tags)
-    for source in (sources := sources_in(folder)):
-        notes: list[str] = []
-        try:
-            reference = read_reference(source, notes)
-        except InputError as error:
+    for source, (reference, notes) in readings.items():
+        if isinstance(reference, InputError):
+            error = reference
             is_foreign = isinstance(error, UnknownOrigin)
             could_be_tunes = is_tune and source.name != "progress.json"
             if trial.reference or (is_foreign and trial.files and not could_be_tunes):
@@ -106,7 +116,7 @@ def _read_results(trial: Trial, folder: Path) -> None:
             trial.notes += notes
         elif reference.writer is trial.reference.writer:
             trial.second_reference = reference
-    empty = [name for name in SOURCES if folder / name not in sources and (folder / name).exists()]
+    empty = [name for name in SOURCES if folder / name not in readings and (folder / name).exists()]
     if empty and trial.scalars:
         if is_tune and not trial.reference:
             trial.error = f"{folder / empty[0]} is empty, but should hold the results"
@@ -129,14 +139,17 @@ def _notes(trial: Trial) -> Iterator[str]:
         yield f"The trial failed and was restored. The error was {trial.failure.last_line}"
 
 
-def read_trial(path: Path, *, has_runs_below: bool = False) -> Trial:
+def read_trial(path: Path, *, has_runs_below: bool = False, mapper: Mapper = map) -> Trial:
     """An event file is held against its folder's results only where it is alone there."""
     folder = path if path.is_dir() else path.parent
     trial = Trial(path, has_runs_below=has_runs_below)
     try:
+        is_whole_trial = path == folder or event_files(folder) == [path]
+        sources = sources_in(folder) if is_whole_trial else []
+        readings = mapper(_read_source, sources)  # a pool reads these beside the event files
         trial.files = [read_event_file(file) for file in event_files(path)]
-        if path == folder or event_files(folder) == [path]:
-            _read_results(trial, folder)
+        if is_whole_trial:
+            _add_results(trial, folder, dict(zip(sources, readings, strict=True)))
             trial.failure = failure.read_failure(folder, trial.reference)
         if path == folder:
             entries = sorted(folder.iterdir())
