@@ -67,6 +67,12 @@ def test_one_known_fault_that_becomes_another_is_listed(diff):
     assert "failing in another way (1)" in diff([STEADY, old], [STEADY, new])[1]
 
 
+def test_a_red_case_that_fails_with_another_code_is_a_regression(diff):
+    old, new = (case("m/f::x", "fail", code=code) for code in ("differs:step:1", "no-evidence"))
+    assert diff([STEADY, old], [STEADY, new])[0] == 1
+    assert diff([STEADY, old], [STEADY, case("m/f::x", "fail", code="differs:step:2")])[0] == 0
+
+
 MANY = [case(f"m/f::x[{n}-cuda]", "pass") for n in range(542)]
 
 

@@ -106,16 +106,16 @@ def test_every_shipped_fault_has_a_fix():
 
 
 SHIPPED = load_expectations(paths.SUITES / "expectations.toml")
-REPLAY = "test_same_seed[SAC-cpu]", "SAC differs from its twin at gradients 1, but"
-SAMPLING = "test_same_seed[PPO-cpu]", "PPO differs from its twin at gradients 1, but"
-NO_EVENTS = "test_metrics_logged[PPO-train]", "no-event-file: it has no event file and nothing else"
+REPLAY = "test_same_seed[SAC-cpu]", "differs:gradients:1"
+SAMPLING = "test_same_seed[PPO-cpu]", "differs:gradients:1"
+NO_EVENTS = "test_metrics_logged[PPO-train]", "no-event-file:empty-folder"
 
 
-def settled(ray, case, message, found="fail", strict=False):
+def settled(ray, case, code, found="fail", strict=False):
     installed = {"ray": ray, "torch": "2.13.0", "pillow": "1"}
     entries = applicable(SHIPPED, installed, strict=strict)
     nearest = [] if strict else nearest_tested(SHIPPED, installed)
-    return settle(case, Judgement(Verdict(found), message), entries, nearest)[0]
+    return settle(case, Judgement(Verdict(found), "Any words.", code=code), entries, nearest)[0]
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def settled(ray, case, message, found="fail", strict=False):
         ("3.0.0.dev0", REPLAY, "known-fault", "2.61.0"),
         ("2.20.0", REPLAY, "known-fault", "2.40.0"),
         ("2.5.0", REPLAY, "fail", None),
-        ("2.56.1", (REPLAY[0], "SAC differs from its twin at initial weights"), "fail", None),
+        ("2.56.1", (REPLAY[0], "differs:initial-weights:1"), "fail", None),
         # Fixed in 2.43.0, so its return is news, also where 2.40.0 is the nearest tested version.
         ("2.41.0", SAMPLING, "known-fault", "2.40.0"),
         ("2.45.0", SAMPLING, "fail", None),
@@ -148,7 +148,7 @@ def test_an_untested_ray_borrows_from_its_neighbours(ray, failure, verdict, know
     [("2.56.1", False, "pass"), ("2.56.1", True, "fail"), ("2.61.0", False, "fail")],
 )
 def test_a_pass_contradicts_only_a_tested_version(ray, strict, verdict):
-    assert settled(ray, NO_EVENTS[0], "Fine.", "pass", strict).verdict == verdict
+    assert settled(ray, NO_EVENTS[0], "", "pass", strict).verdict == verdict
 
 
 def test_strict_borrows_nothing():
@@ -156,7 +156,7 @@ def test_strict_borrows_nothing():
 
 
 def test_a_new_refusal_gets_advice_that_a_user_can_follow():
-    found = settled("2.56.1", "test_default_model[PPO-vector]", "No.", "unsupported")
+    found = settled("2.56.1", "test_default_model[PPO-vector]", "refused", "unsupported")
     assert (found.verdict, "2.49.2 or 2.61.0" in found.fix) == ("fail", True)
     assert "expectations" not in found.fix
 
@@ -168,3 +168,34 @@ def test_a_file_that_names_no_tested_versions_applies_as_written(load):
 def test_the_tested_versions_are_those_of_the_cells():
     pinned = re.findall(r"ray\[[a-z,]+\]==(\S+)", (paths.DATA / "tox.ini").read_text())
     assert set(pinned) == set(map(str, SHIPPED[0].tested))
+
+
+@pytest.mark.parametrize(
+    ("signs", "verdict"),
+    [
+        ('code = "differs"', "known-fault"),
+        ('code = "differs:{gradients,iteration}:12"', "known-fault"),
+        ('code = "differs:gradients:1"', "fail"),
+        ('code = "diff"', "fail"),
+        ('code = "differs"\nevidence = "^actor"', "known-fault"),
+        ('code = "differs"\nevidence = "critic"', "fail"),
+        ('code = "differs"\nmatch = "other words"', "fail"),
+    ],
+)
+def test_codes(load, signs, verdict):
+    found = Judgement(Verdict.FAIL, "Any words.", code="differs:gradients:12", evidence="actor.w")
+    entries = load(ENTRY.replace('match = "differs"', signs))
+    assert settle("test_x[SAC-cpu]", found, entries)[0].verdict == verdict
+
+
+def test_ours_match_on_codes_and_are_all_about_ray():
+    assert [
+        e.id for e in SHIPPED if e.code == "*" or e.match.pattern or "ray" not in e.versions
+    ] == []
+
+
+def test_every_fault_of_ours_has_its_row_and_script():
+    page = (paths.DATA / "docs/faults.md").read_text()
+    assert [e.id for e in SHIPPED if e.verdict == "known-fault" and e.title not in page] == []
+    scripts = {file.name for file in (paths.DATA / "docs/faults").glob("*.py")}
+    assert set(re.findall(r"\(faults/(.*?)\)", page)) == scripts

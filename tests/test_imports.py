@@ -1,4 +1,4 @@
-"""The rules of who may import what. ruff's banned-api list holds the rest."""
+"""The rules of who may import what. import-linter and ruff's banned-api list hold the rest."""
 
 import ast
 import re
@@ -9,12 +9,6 @@ from pathlib import Path
 from rlconform.core import paths
 
 ROOT = Path(__file__).parent.parent
-
-
-def imported_by(file):
-    nodes = list(ast.walk(ast.parse(file.read_text())))
-    plain = [alias.name for n in nodes if isinstance(n, ast.Import) for alias in n.names]
-    return {*plain, *(n.module for n in nodes if isinstance(n, ast.ImportFrom) and not n.level)}
 
 
 def test_the_driver_imports_neither_torch_nor_ray():
@@ -35,7 +29,7 @@ def test_the_probe_imports_nothing_of_the_driver():
 
 
 def test_the_probe_starts_on_the_standard_library_alone():
-    code = "import sys; sys.path.append(sys.argv[1]); import probe.server"
+    code = "import sys; sys.path.append(sys.argv[1]); import probe.runtime.server"
     subprocess.run([sys.executable, "-I", "-S", "-c", code, paths.PACKAGE], check=True)
 
 
@@ -44,10 +38,9 @@ def test_the_probe_and_the_fixtures_parse_as_python_3_8():
         assert ast.parse(file.read_text(), str(file), feature_version=(3, 8))
 
 
-def test_a_check_needs_neither_pytest_nor_a_probe():
-    banned = {"pytest", "subprocess", "rlconform.lab", "rlconform.client", "rlconform.target"}
-    for file in (paths.PACKAGE / "checks").glob("*.py"):
-        assert not imported_by(file) & banned, file
+def test_the_top_level_holds_only_the_ways_in():
+    loose = {file.name for file in paths.PACKAGE.iterdir() if file.is_file()}
+    assert loose == {"__init__.py", "__main__.py", "api.py", "py.typed"}
 
 
 def test_nothing_asks_for_rays_version():

@@ -78,7 +78,11 @@ def example(installed, tmp_path_factory):
 
 def test_the_install_is_whole_and_brings_no_stack(installed):
     (site,) = installed.parent.glob("lib/*/site-packages")
-    for name in ("py.typed", "report/page.html", "_data/fixtures/remedies/mixed_encoder.py"):
+    for name in (
+        "py.typed",
+        "results/report/page.html",
+        "_data/fixtures/remedies/mixed_encoder.py",
+    ):
         assert (site / "rlconform" / name).is_file()
     include = Path(run(installed / "rlconform", "include-dir").stdout.strip())
     assert include.is_relative_to(site)

@@ -115,6 +115,7 @@ def test_torch_cases_need_only_torch_numpy_and_pytest(run_pytest, tmp_path):
         "tensorboardX",
         "google_crc32c",
         "google",
+        "msgspec",
         "psutil",
         "rich",
         "jinja2",

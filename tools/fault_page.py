@@ -1,23 +1,27 @@
-"""Writes docs/faults.md and docs/faults/*.py from the result files of the pinned cells.
+"""Writes docs/faults.md from the expectations, and a script for each fault that the results show.
 
 tox -m pinned && python tools/fault_page.py results/*.json
+
+A fault that none of the given files shows keeps the script that it has.
 """
 
 import re
-import shutil
 import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from packaging.version import Version
 
 from rlconform.core import paths
 from rlconform.core.tables import merged
-from rlconform.core.verdict import Facts, Verdict
+from rlconform.core.verdict import Verdict
 from rlconform.libraries import jobs
 from rlconform.libraries.rllib import recipes
+from rlconform.libraries.rllib.book import book_of
 from rlconform.libraries.rllib.script import literal, space_source
+from rlconform.probe.protocol import Recipe
 from rlconform.results.expectations import Expectation, load_expectations
 from rlconform.results.file import CaseResult, Results, read_results
 from rlconform.target.interpreter import Target
@@ -30,20 +34,39 @@ TEMPLATES = Environment(
     keep_trailing_newline=True,
 )
 _GYM_IDS = {"envs.cartpole": "CartPole-v1", "envs.pendulum": "Pendulum-v1"}
+#: The tests whose scripts differ from those of their suite.
+_OWN_TEMPLATES = {
+    "test_number_gets_a_curve": "number_types",
+    "test_default_trains": "defaults",
+    "test_default_reserves_enough": "defaults",
+}
 #: The algorithms that most readers know come first, as examples.
 _FAMILIAR = ("[PPO", "[IMPALA", "[SAC", "[PG")
 
 
-def _values(case: CaseResult, results: Results) -> Facts:
-    test, algorithm, variant = re.split(r"[\[-]", case.name.rstrip("]"))[:3]
-    several = test == "test_same_seed_multi_agent"
+def _recipe(case: CaseResult, target: Target) -> Recipe:
+    test, _, row = case.name.rstrip("]").partition("[")
+    for kind in ("library_default", "seed_default", "resource_default"):
+        if test.startswith("test_default_") and row in (rows := recipes.remedy_cases(target, kind)):
+            return recipes.default_recipe(target, rows[row])
+    first, second, *_ = row.split("-")
+    if test == "test_same_seed_multi_agent":
+        return recipes.multi_agent_recipe(target, "PPO", first)
+    if test == "test_same_seed_multi_agent_replay":
+        return recipes.multi_agent_recipe(target, first, second)
     if "multi_agent" in test:  # for a fault in the logs, one agent does in fewer lines
-        algorithm = "PPO" if several or results.adapter == "modules" else "PG"
-    target = Target(Path(), results.versions, {"adapter": results.adapter})
-    recipe = recipes.recipe(target, algorithm)
-    runners = 2 if "runner" in test else recipe["runners"]
+        first = "PPO" if target.rllib["adapter"] == "modules" else "PG"
+    return recipes.recipe(target, first, **({"runners": 2} if "runner" in test else {}))
+
+
+def _values(case: CaseResult, results: Results) -> dict[str, object]:
+    test, _, variant = re.split(r"[\[-]", case.name.rstrip("]"))[:3]
+    names = list(book_of(results.adapter).recipes)
+    target = Target(Path(), results.versions, {"adapter": results.adapter, "algorithms": names})
+    recipe = _recipe(case, target)
+    algorithm, runners, several = recipe["algorithm"], recipe["runners"], "policies" in recipe
     settings = merged(recipe["config"], recipe["models"] if case.suite == "models" else {})
-    settings |= recipe["evaluation"] if "evaluation/" in case.message else {}
+    settings |= recipe["evaluation"] if case.code == "not-reported" else {}
     settings |= (
         {"num_env_runners": runners}
         if results.adapter == "modules"
@@ -51,6 +74,8 @@ def _values(case: CaseResult, results: Results) -> Facts:
     )
     settings["framework"] = "torch" if "torch" in results.versions else "tf"
     settings = {k: None if v == {"find": "builtins:None"} else v for k, v in settings.items()}
+    if algorithm == "AlphaZero":  # the template imports its model
+        del settings["model"]
     space = jobs.spaces()[variant] if case.suite == "models" else recipe["env_config"].get("space")
     env = _GYM_IDS.get(recipe["env"], "")
     return {
@@ -69,9 +94,10 @@ def _values(case: CaseResult, results: Results) -> Facts:
 
 
 def _script(entry: Expectation, case: CaseResult, results: Results) -> str:
-    template = TEMPLATES.get_template(f"{case.suite}.py.jinja")
+    test = case.name.partition("[")[0]
+    template = TEMPLATES.get_template(f"{_OWN_TEMPLATES.get(test, case.suite)}.py.jinja")
     text = template.render(
-        _values(case, results),
+        _values(case, results) if "-" in case.name else {},  # a number's type has no algorithm
         title=entry.reason.partition(". ")[0].partition(":")[0],
         cell=results.cell,
     )
@@ -84,32 +110,51 @@ def _script(entry: Expectation, case: CaseResult, results: Results) -> str:
     return text
 
 
+def _suite(entry: Expectation) -> str:
+    test = entry.cases[0].partition("[")[0]
+    files = paths.SUITES.glob("*/test_*.py")
+    return next(file.parent.name for file in files if f"def {test}(" in file.read_text())
+
+
+def _versions(entries: list[Expectation]) -> str:
+    choices = {str(choice) for entry in entries for choice in entry.versions["ray"]}
+    ordered = sorted(choices, key=lambda text: min(map(Version, re.findall(r"[\d.]+", text))))
+    return ", ".join(" and ".join(sorted(text.split(","))[::-1]) for text in ordered).replace(
+        "==", ""
+    )
+
+
 def main(files: list[str]) -> None:
     seen: defaultdict[str, list[tuple[CaseResult, Results]]] = defaultdict(list)
     for results in map(read_results, map(Path, files)):
         for case in results.cases.values():
             if case.verdict is Verdict.KNOWN_FAULT:
                 seen[case.expectation].append((case, results))
-    # Entries with one reason are one fault, split only because their cases differ by version.
+    # Entries with one title are one fault, split only because their cases differ by version.
     faults: defaultdict[str, list[Expectation]] = defaultdict(list)
     for entry in load_expectations(paths.SUITES / "expectations.toml"):
-        if entry.id in seen:
-            faults[entry.reason.partition(". ")[0].rstrip(".")].append(entry)
-    shutil.rmtree(DOCS / "faults", ignore_errors=True)
+        if entry.verdict is Verdict.KNOWN_FAULT:
+            faults[entry.title].append(entry)
     rows = []
-    for entry, *others in faults.values():
-        sightings = [sighting for each in (entry, *others) for sighting in seen[each.id]]
-        case, results = min(
-            seen[entry.id],
-            key=lambda s: (
-                "multi_agent" in s[0].id,
-                [name not in s[0].id for name in _FAMILIAR],
-                s[1].cell != "default",
-            ),
+    for entries in faults.values():
+        entry = entries[0]
+        script = DOCS / "faults" / f"{entry.id}.py"
+        if sightings := seen[entry.id]:
+            case, results = min(
+                sightings,
+                key=lambda s: (
+                    "multi_agent" in s[0].id,
+                    [name not in s[0].id for name in _FAMILIAR],
+                    s[1].cell != "default",
+                ),
+            )
+            paths.write_atomically(script, _script(entry, case, results))
+        elif not script.exists():
+            sys.exit(f"{entry.id} has no script; give a result file that shows it")
+        (cell,) = re.findall(r"\(cell (\S+)\)", script.read_text())
+        rows.append(
+            {"entry": entry, "suite": _suite(entry), "cell": cell, "ray": _versions(entries)}
         )
-        paths.write_atomically(DOCS / "faults" / f"{entry.id}.py", _script(entry, case, results))
-        cells = list(dict.fromkeys(results.cell for _, results in sightings))
-        rows.append({"entry": entry, "case": case, "cell": results.cell, "cells": cells})
     paths.write_atomically(
         DOCS / "faults.md", TEMPLATES.get_template("page.md.jinja").render(rows=rows)
     )

@@ -21,6 +21,8 @@ jobs:
       UV_TORCH_BACKEND: cpu
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # a test runs the last release's suites
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"

@@ -4,12 +4,24 @@ import os
 from collections.abc import Mapping, Sequence
 
 from rlconform.core.errors import InputError
+from rlconform.core.verdict import Judgement, Verdict, conclude, not_run
 from rlconform.repro.causes import Cause
 from rlconform.repro.outcome import Reproduction
 from rlconform.repro.runs import Request
 from rlconform.repro.search import reproduce
+from rlconform.target.pool import Job
 
-__all__ = ["Cause", "InputError", "Reproduction", "check_reproducible"]
+__all__ = [
+    "Cause",
+    "InputError",
+    "Job",
+    "Judgement",
+    "Reproduction",
+    "Verdict",
+    "check_reproducible",
+    "conclude",
+    "not_run",
+]
 
 
 def check_reproducible(

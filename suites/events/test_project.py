@@ -1,7 +1,8 @@
 """The metrics of a project's algorithms and training commands reach TensorBoard."""
 
 from rlconform.core.verdict import conclude, not_run
-from rlconform.events.cases import judge_algorithm, judge_folder
+from rlconform.events.folders import judge_folder
+from rlconform.libraries.rllib.logs import judge_algorithm
 from rlconform.project.commands import logs_of
 from rlconform.project.trainings import training_recipe
 

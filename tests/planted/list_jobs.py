@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import rlconform.checks
-import rlconform.target
+import rlconform.target.interpreter
 from rlconform.core import paths
 from rlconform.core.verdict import Decided, Judgement, Verdict
 from rlconform.libraries.torch import native
@@ -44,7 +44,7 @@ def note_program(lab, *arguments):
     return [{}] * 3 if isinstance(arguments[1], list) else lambda *_: {"ours": [[1]]}
 
 
-rlconform.target.inspect_target = lambda *_, **__: Target(
+rlconform.target.interpreter.inspect_target = lambda *_, **__: Target(
     Path(sys.executable),
     dict.fromkeys(PACKAGES, "0"),
     {"adapter": ADAPTER, "algorithms": sorted(RECIPES["algorithms"])},

@@ -1,6 +1,7 @@
 """Keeps the module paths of earlier releases importable. New code uses the new paths."""
 
 import importlib
+import importlib.util
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
@@ -93,7 +94,9 @@ def attributes_of(old: str) -> Callable[[str], object]:
     """A module's `__getattr__` that finds the names of the old module where they are now."""
 
     def find(name: str) -> object:
-        for new in () if name.startswith("__") else MOVED[old.removeprefix(_PACKAGE)].split():
+        # Python asks for a submodule here before it imports it.
+        is_ours = not name.startswith("__") and importlib.util.find_spec(f"{old}.{name}") is None
+        for new in MOVED[old.removeprefix(_PACKAGE)].split() if is_ours else ():
             module = importlib.import_module(_PACKAGE + new)
             if hasattr(module, current := RENAMED.get(name, name)):
                 return getattr(module, current)

@@ -8,29 +8,23 @@ import os
 import re
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import BinaryIO
 
 from google_crc32c import extend
 from google_crc32c import value as crc32c
 
+from rlconform.checks.event_data import Damage
+
 _HEADER = struct.Struct("<QI")
 _FOOTER = struct.Struct("<I")
 _CHUNK = 1 << 20
-_MASK_OFFSET = 0xA282EAD8
+MASK_OFFSET = 0xA282EAD8
 #: The upper half of any length that protobuf allows; a run of zeros is passed over as a whole.
 _HIGH_ZEROS = re.compile(rb"\x00{4,}")
 
 
-@dataclass(frozen=True)
-class Damage:
-    kind: str  # "truncated" or "corrupt"
-    offset: int
-    length: int
-
-
 def _mask(crc: int) -> int:
-    return (((crc >> 15) | (crc << 17)) + _MASK_OFFSET) & 0xFFFFFFFF
+    return (((crc >> 15) | (crc << 17)) + MASK_OFFSET) & 0xFFFFFFFF
 
 
 def masked(data: bytes) -> int:
@@ -42,14 +36,21 @@ def frame(data: bytes) -> bytes:
     return header + data + _FOOTER.pack(masked(data))
 
 
-def read_records(file: BinaryIO) -> Iterator[tuple[int, bytes] | Damage]:
-    """Each whole record with its offset, and each damaged stretch, in the file's order."""
-    size = os.fstat(file.fileno()).st_size  # a run that is still writing is read up to here
+def starts_with_a_record(start: bytes) -> bool:
+    return start[8:12] == _FOOTER.pack(masked(start[:8]))
+
+
+def read_records(file: BinaryIO, size: int | None = None) -> Iterator[tuple[int, bytes] | Damage]:
+    """Each whole record with its offset, and each damaged stretch, from the file's position on.
+
+    A file that is still being written is read up to `size`, or up to its size at the start.
+    """
+    size = os.fstat(file.fileno()).st_size if size is None else size
     lengths: dict[bytes, int] = {}  # most records share a few headers, verified once each
-    offset, read, pack = 0, file.read, _FOOTER.pack
+    offset, read, pack = file.tell(), file.read, _FOOTER.pack
     while offset < size:
         header = read(12)
-        if len(header) < 12:
+        if len(header) < 12 or offset + 12 > size:
             yield Damage("truncated", offset, size - offset)
             return
         length = lengths.get(header)
@@ -66,7 +67,7 @@ def read_records(file: BinaryIO) -> Iterator[tuple[int, bytes] | Damage]:
         if end <= size and (length < _CHUNK or _holds_in_chunks(file, length)):
             data = read(length)
             crc = crc32c(data)  # `masked`, written out: calls dominate this loop
-            if read(4) == pack((((crc >> 15) | (crc << 17)) + _MASK_OFFSET) & 0xFFFFFFFF):
+            if read(4) == pack((((crc >> 15) | (crc << 17)) + MASK_OFFSET) & 0xFFFFFFFF):
                 yield offset, data
                 offset = end
                 continue

@@ -50,9 +50,9 @@ class Run:
     def _entries(self) -> list[Expectation]:
         if self.entries is not None:
             return self.entries
-        # Ours are all about RLlib. Reading them needs msgspec, which the torch cases do without.
-        shipped = paths.SUITES / "expectations.toml"
-        return load_expectations(shipped) if "adapter" in self.target.rllib else []
+        # Ours are all about Ray. Reading them needs msgspec, which the torch cases do without.
+        ray_imports = self.target.rllib and "problem" not in self.target.rllib
+        return load_expectations(paths.SUITES / "expectations.toml") if ray_imports else []
 
     @cached_property
     def expectations(self) -> list[Expectation]:

@@ -329,6 +329,13 @@ class LoggingRequest(RecipeRequest):
     late_metric: str
 
 
+class NumberRequest(TypedDict):
+    #: The type that holds each value.
+    kind: str
+    key: str
+    values: list[float]
+
+
 class ModelRequest(RecipeRequest):
     space: Space
     train: bool
@@ -409,6 +416,8 @@ TRAIN_IN_TUNE: Operation[SeededRequest, Run]
 TRAIN_IN_TUNE = _operation("training.trace_in_tune", "rllib.in_tune:trace")
 COUNT_CPUS: Operation[RecipeRequest, Reservation]
 COUNT_CPUS = _operation("reservation.count", "rllib.in_tune:count_cpus")
+LOG_NUMBER: Operation[NumberRequest, Logs]
+LOG_NUMBER = _operation("number_types.write", "rllib.number_types:write")
 TRY_LOGGERS: Operation[NoRequest, Loggers]
 TRY_LOGGERS = _operation("loggers.inspect", "rllib.loggers:inspect")
 TIME_RLLIB_FORWARD: Operation[BenchRequest, Block]

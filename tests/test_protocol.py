@@ -1,0 +1,80 @@
+"""The typed boundary between the driver and the probe, and the files that are validated."""
+
+import ast
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import get_args, get_type_hints
+
+import pytest
+
+from rlconform.core import paths
+from rlconform.core.errors import InputError
+from rlconform.libraries.rllib.book import read_book
+from rlconform.probe import protocol
+
+ROOT = Path(__file__).parent.parent
+OPERATIONS = {n: t for n, t in get_type_hints(protocol).items() if n != "FUNCTIONS"}
+#: A file, a text in it, and the misspelling that replaces it.
+MISSPELLINGS = [
+    ("checks/reproducibility.py", 'run["streams"].values()', 'run["straems"].values()'),
+    ("probe/observe/training.py", '"cut_short": cut_short', '"cut_shrot": cut_short'),
+    ("libraries/jobs.py", '"device": device', '"devise": device'),
+    ("probe/observe/models.py", 'recipe["showing"]', 'recipe["shwoing"]'),
+]
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_an_operations_function_takes_its_request_and_gives_its_answer(name):
+    request, answer = get_args(OPERATIONS[name])
+    module, function = protocol.FUNCTIONS[getattr(protocol, name)].split(":")
+    source = ast.parse((paths.PROBE / f"{module.replace('.', '/')}.py").read_text())
+    (found,) = [node for node in source.body if getattr(node, "name", "") == function]
+    arguments, keys = {argument.arg for argument in found.args.args}, set(request.__annotations__)
+    assert arguments <= keys if request is protocol.BenchRequest else arguments == keys
+    assert ast.unparse(found.returns) == answer.__name__
+
+
+def test_mypy_rejects_a_misspelt_key_on_each_side(tmp_path):
+    package = shutil.copytree(paths.PACKAGE, tmp_path / "src/rlconform")
+    for file, right, wrong in MISSPELLINGS:
+        text = (package / file).read_text()
+        assert right in text
+        (package / file).write_text(text.replace(right, wrong, 1))
+    files = [package / file for file, _, _ in MISSPELLINGS]
+    command = [sys.executable, "-m", "mypy", f"--config-file={ROOT / 'pyproject.toml'}", *files]
+    errors = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    faulted = {line.partition(":")[0] for line in errors.splitlines() if ": error:" in line}
+    assert faulted == {f"src/rlconform/{file}" for file, _, _ in MISSPELLINGS}, errors
+
+
+def test_every_judgement_but_a_pass_has_a_code():
+    lacking = [
+        f"{file.name}:{node.lineno}"
+        for file in paths.PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(file.read_text()))
+        if isinstance(node, ast.Call)
+        and ast.unparse(node.func) == "Judgement"
+        and ast.unparse(node.args[0]) != "Verdict.PASS"
+        and "code" not in {keyword.arg for keyword in node.keywords}
+    ]
+    assert lacking == []
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("threaded = true", "treaded = true", r"algorithms.IMPALA\]: .* did you mean 'threaded'"),
+        ("runs = 4", 'runs = "4"', "runs should be a whole number"),
+        ('like = "IMPALA"', 'like = "IMPALLA"', "did you mean 'IMPALA'"),
+        ("changes.restores", "changes.restore", "did you mean 'restores'"),
+        ("[[seed_remedy]]", "[[seed_remedies]]", "did you mean 'seed_remedy'"),
+        ("layouts =", "layout =", "did you mean 'layouts'"),
+    ],
+)
+def test_a_mistake_in_a_recipe_is_an_error(tmp_path, right, wrong, message):
+    text = (paths.FIXTURES / "recipes/modules.toml").read_text()
+    (tmp_path / "book.toml").write_text(text.replace(right, wrong, 1))
+    with pytest.raises(InputError, match=message):
+        read_book(tmp_path / "book.toml")
