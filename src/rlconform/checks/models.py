@@ -111,7 +111,7 @@ def _read_discrete(leaf: Leaf, entry: Entry) -> LeafReading:
 
 def _is_one_hot(codes: Sequence[Sequence[float]]) -> bool:
     """`codes` has a row for each value, and a column for each input that varies with it."""
-    if len(codes) <= 2:  # two values have no order to misread, so any two codes will do
+    if len(codes) <= 2:  # with two values, any two distinct codes are as good as one-hot
         return len(set(map(tuple, codes))) == len(codes)
     owners = set()
     for column in zip(*codes, strict=True):

@@ -66,7 +66,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if not hasattr(option, "benchmark_disable"):
         config.pluginmanager.register(_WithoutPytestBenchmark())
     elif getattr(option, "tx", None) or hasattr(config, "workerinput"):
-        option.benchmark_disable = True  # as it would do itself, with a warning in every run
+        option.benchmark_disable = True  # pytest-benchmark would do this too, but with a warning
     if hasattr(option, "tx") and not option.tx:
         option.dist = "no"  # pytest-benchmark takes our --dist for a sign that there are workers
     config.stash[_MEASURED], config.stash[_BASELINE] = [], {}

@@ -76,7 +76,7 @@ class Outcome:
             reason = getattr(report, "wasxfail", None) or report.longrepr[2]
             message = reason.removeprefix("Skipped: ")
             self._keep(CaseResult(case, Verdict.NOT_RUN, Verdict.NOT_RUN, message, code="not-run"))
-        elif first and case:  # from now on, an earlier run's file must not pass for this one's
+        elif first and case:  # replace an earlier run's file now, in case this run is killed
             self._keep()
 
     def _keep(self, *cases: CaseResult) -> None:

@@ -10,7 +10,7 @@ from rlconform.target import system
 #: Times one block, given its number and its length in seconds.
 Blocks = Callable[[int, float], Block]
 _BLOCK_SECONDS = 0.08
-#: With no baseline, this run may become one, and nothing can narrow its interval later.
+#: A run with no baseline may later serve as one, so its interval must be this narrow.
 _WANTED_MARGIN = 0.025
 
 

@@ -44,7 +44,7 @@ def main(scratch: Path, owners: list[int], confine: bool, command: list[str]) ->
         time.sleep(_POLL_SECONDS)
     system.kill_tree(child)
     try:
-        # The status is a folder's name, which appears whole and needs no data block.
+        # The status goes into a folder's name: making one is atomic, and works on a full disk.
         (scratch / f"exit{child.returncode}").mkdir()
         while wanted() and not signalled:
             time.sleep(_POLL_SECONDS)

@@ -11,7 +11,7 @@ from ..protocol import Event
 from ..runtime.named import find
 from .digest import digest
 
-#: No more than one rollout fragment, which is sampled before any weights can race to the runner.
+#: At most one rollout fragment. A runner samples that before any update can reach it.
 STEPS = 32
 
 

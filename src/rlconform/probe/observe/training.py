@@ -19,7 +19,7 @@ from .digest import Trace, devices, digests
 ITERATIONS = 3
 #: Enough for a learner thread to send weights back to the samplers twice.
 _THREADED_UPDATES = 24
-#: An algorithm that waits for nobody, and has not trained by then, never will.
+#: An algorithm with no thread or remote runner has had its chance after this many iterations.
 _PATIENCE_ITERATIONS = 40
 _PATIENCE_SECONDS = 90
 
@@ -50,7 +50,7 @@ def train_until(agent: Agent, recipe: Recipe, enough: Callable[[], bool]) -> boo
             return True
         if time.monotonic() > deadline:
             raise OutOfTime
-        if recipe["runners"]:  # with none, a pause would hide a race with the learner thread
+        if recipe["runners"]:  # without runners, a pause would hide a race with a learner thread
             time.sleep(0.01)  # `train` may return at once, and leave the workers no core
     return False
 

@@ -156,7 +156,8 @@ class Adapter:
         try:
             (result,) = tune.Tuner(name, param_space=config, run_config=run_config).fit()
         except Exception:
-            # Tune may have registered half of RLlib, and would not fail that way a second time.
+            # Tune may have failed halfway through registering RLlib's algorithms. Unless they are
+            # removed, the next case would skip that step and miss the fault.
             _global_registry.unregister_all(TRAINABLE_CLASS)
             raise
         if result.error:

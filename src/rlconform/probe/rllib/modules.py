@@ -71,7 +71,7 @@ class ModuleAdapter(Adapter):
         try:
             with torch.device("meta"):  # takes no memory, however large the module is
                 module = spec.build()["default_policy"]
-        except (RuntimeError, NotImplementedError, TypeError):  # it computes while it is built
+        except (RuntimeError, NotImplementedError, TypeError):  # its constructor needs real tensors
             module = spec.build()["default_policy"]
         parameters = sum(p.numel() for p in module.parameters() if p.requires_grad)
 

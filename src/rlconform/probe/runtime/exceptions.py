@@ -82,7 +82,7 @@ def describe(error: BaseException) -> Raised:
         innermost = innermost.tb_next
     code = innermost.tb_frame.f_code
     message = " ".join(_COLOUR.sub("", str(root)).split())
-    if len(message) > _LONGEST_MESSAGE:  # an error from a Ray worker has its point at the end
+    if len(message) > _LONGEST_MESSAGE:  # keep both ends: a Ray worker's error has its cause last
         half = _LONGEST_MESSAGE // 2
         message = f"{message[:half]} ... {message[-half:]}"
     lines = traceback.format_exception(type(error), error, error.__traceback__)

@@ -9,4 +9,4 @@ from .server import operation_named
 
 if __name__ == "__main__":
     operation_named(sys.argv[1])(**json.loads(sys.argv[2]))
-    print("done")  # the output to compare, where no optimizer steps
+    print("done")  # `repro` compares the output of a program in which no optimizer steps

@@ -60,7 +60,7 @@ class CleanSlate:
         gc.collect()  # releases the case's Ray actors
         if len(sys.modules) > _frozen_modules + _MODULES_WORTH_FREEZING:
             _frozen_modules = len(sys.modules)
-            gc.freeze()  # or every later collection walks all that the imports made
+            gc.freeze()  # so that later collections skip the objects that the imports made
         return any(check() for check in SPENT_CHECKS)
 
 
