@@ -42,11 +42,11 @@ def count_cpus(recipe: Recipe) -> Reservation:
     """Outside Tune, where a shortfall cannot hang. The probe must have no other actors."""
     import ray
 
-    config = adapter().configure(recipe, seed=0)
-    with built(recipe, config) as algorithm:
+    with built(recipe, adapter().configure(recipe, seed=0)) as algorithm:
         with stage("training step"):
             algorithm.train()
         time.sleep(_SETTLING_SECONDS)
         taken = ray.cluster_resources()["CPU"] - ray.available_resources().get("CPU", 0)
-        _, *others = algorithm.default_resource_request(config).bundles  # the first is the trial's
+    unused = adapter().configure(recipe, seed=0)  # building may change a config
+    _, *others = algorithm.default_resource_request(unused).bundles  # the first is the trial's
     return {"taken": taken, "reserved": sum(bundle.get("CPU", 0) for bundle in others)}
