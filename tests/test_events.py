@@ -335,6 +335,12 @@ FOLDERS = {
         1,
         "ray/tune/a is NaN from iteration 2",
     ),
+    "a counter that RLlib reports once": (
+        [*TUNED, ("ray/tune/learners/num_weights", 1, 8)],
+        {"result_json": tune_log(learners=[{"num_weights": n} for n in (8, math.nan, math.nan)])},
+        0,
+        "not updated is NaN: ray/tune/learners/num_weights",
+    ),
     "too large for float32": (
         [*TUNED, *(("ray/tune/a", n, v) for n, v in enumerate([1, math.inf, math.inf], 1))],
         {"result_json": tune_log(a=[1, 1e60, 10**400])},

@@ -14,7 +14,13 @@ METRICS = {
     "tensor": torch.tensor(0.5),
 }
 
-trial = tune.run(lambda config: METRICS, verbose=0).trials[0]
+
+class Reporter(tune.Trainable):
+    def step(self):
+        return {**METRICS, "done": True}
+
+
+trial = tune.run(Reporter, verbose=0).trials[0]
 (path,) = glob.glob(glob.escape(trial.path) + "/*tfevents*")
 logged = {}
 with open(path, "rb") as file:

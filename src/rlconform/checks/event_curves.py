@@ -7,6 +7,7 @@ of their names. A point replaces all earlier points of its tag at the same or a 
 import itertools
 import math
 import operator
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
@@ -16,6 +17,8 @@ from rlconform.checks.event_data import EventFile, Finding, Points, Remark, Seri
 SAMPLES = 1000
 _GROWING = "Log with a counter that only grows, and give each run a folder of its own."
 _OWN_TAG = "Log numbers with add_scalar, under a tag that no histogram, image or text has."
+#: RLlib reports a counter or a timer as NaN in each iteration that does not update it.
+_BOOKKEEPING = re.compile(r"ray/tune/(.+/(num|last)_[^/]*|(.+/)?timers/.+)")
 _DIVERGED = "Look for the cause at that step: a diverging update, or a mean over no values."
 
 
@@ -181,6 +184,8 @@ def non_finite(trial: Trial, tag: str, points: Points) -> Iterator[Finding | Rem
         yield Remark(f"No curve, as the value is always {word}; check how it is computed", tag)
     elif ends_finite:
         yield Remark(f"The curve has gaps where the value is {word}", tag)
+    elif word == "NaN" and _BOOKKEEPING.fullmatch(tag):
+        yield Remark("The curve stops, as a counter or timer that is not updated is NaN", tag)
     elif length > max([1, *(gap for finite, gap in earlier if not finite)]):
         step = points.steps[-length]
         message = (
