@@ -87,7 +87,7 @@ def test_the_install_is_whole_and_brings_no_stack(installed):
     include = Path(run(installed / "rlconform", "include-dir").stdout.strip())
     assert include.is_relative_to(site)
     assert (include / "rlconform.hpp").is_file()
-    assert not {"torch", "ray", "numpy", "pytest_benchmark"} & {p.name for p in site.iterdir()}
+    assert not {"torch", "ray", "gymnasium", "pytest_benchmark"} & {p.name for p in site.iterdir()}
 
 
 def test_an_unrelated_pytest_run_is_as_it_was(installed, tmp_path):
