@@ -1,0 +1,271 @@
+"""Known library faults and refusals, and what they make of a case's judgement."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NotRequired, TypedDict
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from rlconform.core.errors import InputError
+from rlconform.core.tables import read_toml, validated
+from rlconform.core.verdict import Judgement, Verdict
+from rlconform.results.case_patterns import any_of, expand
+
+FORMAT = 1
+_ADD_AN_ENTRY = "If the refusal is intended, add an [[unsupported]] entry to the expectations."
+_NEW_REFUSAL = (
+    "The nearest tested versions of Ray do not refuse this. Follow the error's advice, or use one "
+    "of those: {}."
+)
+#: The label of the detail that marks a fault as known from other versions only.
+NOT_SEEN_BEFORE = "not seen before"
+
+
+class _File(TypedDict, total=False):
+    format: int
+    tested_ray: list[str]
+    fault: list[Any]
+    unsupported: list[Any]
+
+
+_Entry = TypedDict(
+    "_Entry",
+    {
+        "id": str,
+        "cases": list[str],
+        "except": NotRequired[list[str]],
+        "versions": dict[str, str | list[str]],
+        "without": NotRequired[list[str]],
+        "reason": str,
+        "code": NotRequired[str],
+        "evidence": NotRequired[str],
+        "match": NotRequired[str],
+        "fix": NotRequired[str],
+        "link": NotRequired[str],
+        "intermittent": NotRequired[bool],
+    },
+)
+
+
+@dataclass(frozen=True)
+class Expectation:
+    id: str
+    verdict: Verdict
+    cases: tuple[str, ...]
+    exceptions: tuple[str, ...]
+    #: For each package, specifiers of which one must hold.
+    versions: Mapping[str, tuple[SpecifierSet, ...]]
+    without: tuple[str, ...]
+    match: re.Pattern[str]
+    reason: str
+    fix: str
+    link: str
+    intermittent: bool
+    #: A pattern of codes. It also matches the codes that have further parts.
+    code: str = "*"
+    evidence: re.Pattern[str] = re.compile("")
+    #: The versions of Ray on which the entry's file was tried. Empty where the file names none.
+    tested: tuple[Version, ...] = ()
+    #: Where the target's Ray is untested: the nearest tested versions that have this fault.
+    known_on: tuple[Version, ...] = ()
+    #: On an untested Ray, the entry explains a failure and does not demand one.
+    untested: bool = False
+
+    @property
+    def title(self) -> str:
+        return title_of(self.reason)
+
+    def holds_for(self, installed: Mapping[str, str]) -> bool:
+        return not any(name in installed for name in self.without) and all(
+            name in installed
+            and any(s.contains(installed[name], prereleases=True) for s in choices)
+            for name, choices in self.versions.items()
+        )
+
+    def carries_over(self, tested: Version, installed: Mapping[str, str]) -> bool:
+        """Whether the fault is known on `tested`, and may also be in the installed Ray.
+
+        A range's end that is no tested version was found by bisection, and so is not crossed.
+        """
+        return self.holds_for({**installed, "ray": str(tested)}) and any(
+            choice.contains(tested, prereleases=True)
+            and all(
+                end.contains(installed["ray"], prereleases=True)
+                or end.version in map(str, self.tested)
+                for end in choice
+            )
+            for choice in self.versions.get("ray", ())
+        )
+
+    @cached_property
+    def _patterns(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
+        return any_of(self.cases), any_of(self.exceptions)
+
+    def covers(self, case: str) -> bool:
+        wanted, excepted = self._patterns
+        return bool(wanted.fullmatch(case) and not excepted.fullmatch(case))
+
+    def unmatched(self, cases: Sequence[str]) -> list[str]:
+        return [p for p in self.cases if not any(map(any_of([p]).fullmatch, cases))]
+
+    def explains(self, judgement: Judgement) -> bool:
+        refusal = judgement.verdict is Verdict.UNSUPPORTED
+        if self.verdict is Verdict.UNSUPPORTED and not refusal:
+            return False
+        return bool(
+            any_of([self.code, f"{self.code}:*"]).fullmatch(judgement.code)
+            and self.evidence.search(judgement.evidence)
+            and self.match.search(judgement.text())
+        )
+
+    @property
+    def signs(self) -> str:
+        """What a failure must show, in words."""
+        parts = [f"has the code {self.code}"] if self.code != "*" else []
+        parts += [
+            f"matches /{sign.pattern}/" for sign in (self.evidence, self.match) if sign.pattern
+        ]
+        return " and ".join(parts)
+
+
+def title_of(reason: str) -> str:
+    """Entries whose reasons begin with the same sentence describe one fault."""
+    return reason.partition(". ")[0].rstrip(".") + "."
+
+
+def nearest_tested(entries: Sequence[Expectation], installed: Mapping[str, str]) -> list[Version]:
+    """The tested versions on either side of the installed Ray. None if it is tested itself."""
+    try:
+        ray = Version(Version(installed["ray"]).public)
+    except (KeyError, InvalidVersion):
+        return []
+    tested = sorted({version for entry in entries for version in entry.tested})
+    if ray in tested:
+        return []
+    return [v for v in tested if v < ray][-1:] + [v for v in tested if v > ray][:1]
+
+
+def applicable(
+    entries: Sequence[Expectation], installed: Mapping[str, str], *, strict: bool = False
+) -> list[Expectation]:
+    """The entries that hold for a target. An untested Ray gets those of its neighbours too."""
+    if strict or not (neighbours := nearest_tested(entries, installed)):
+        return [entry for entry in entries if entry.holds_for(installed)]
+    found = []
+    for entry in entries:
+        own = neighbours if entry.tested else ()  # a team's own entries apply as they are written
+        known_on = tuple(version for version in own if entry.carries_over(version, installed))
+        if known_on or entry.holds_for(installed):
+            found.append(replace(entry, known_on=known_on, untested=bool(own)))
+    return found
+
+
+def load_expectations(path: Path) -> list[Expectation]:
+    document = read_toml(path)
+    if isinstance(version := document.get("format"), int) and version > FORMAT:
+        raise InputError(f"{path}: format {version} is newer than this rlconform reads; upgrade it")
+    file = validated(str(path), document, _File)
+    try:
+        tested = tuple(map(Version, file.get("tested_ray", [])))
+    except InvalidVersion as error:
+        raise InputError(f"{path}: tested_ray: {error}") from None
+    entries: dict[str, Expectation] = {}
+    for section, verdict in (("fault", Verdict.KNOWN_FAULT), ("unsupported", Verdict.UNSUPPORTED)):
+        for number, table in enumerate(document.get(section, []), 1):
+            entry = _entry(f"{path}, [[{section}]] number {number}", table, verdict)
+            entry = replace(entry, tested=tested)
+            if entries.setdefault(entry.id, entry) is not entry:
+                raise InputError(f"{path}: the id {entry.id!r} is used twice")
+    return list(entries.values())
+
+
+def _pattern(where: str, text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text.replace("\xa0", " "))  # as pasted from a web page
+    except re.error as error:
+        raise InputError(f"{where} is not a regular expression: {error}") from None
+
+
+def _entry(where: str, given: object, verdict: Verdict) -> Expectation:
+    table = validated(where, given, _Entry)
+    if not (table.get("match") or table.get("code")):
+        raise InputError(f"{where}: match is missing or empty; give it, or a code")
+    try:
+        versions = {
+            str(canonicalize_name(name)): tuple(
+                map(SpecifierSet, s if isinstance(s, list) else [s])
+            )
+            for name, s in table["versions"].items()
+        }
+    except InvalidSpecifier as error:
+        raise InputError(f'{where}: {error}; write a version as in "==2.61.0"') from None
+    return Expectation(
+        id=table["id"],
+        verdict=verdict,
+        cases=tuple(full for pattern in table["cases"] for full in expand(pattern)),
+        exceptions=tuple(full for pattern in table.get("except", ()) for full in expand(pattern)),
+        versions=versions,
+        without=tuple(map(canonicalize_name, table.get("without", ()))),
+        match=_pattern(f"{where}: match", table.get("match", "")),
+        code=table.get("code") or "*",
+        evidence=_pattern(f"{where}: evidence", table.get("evidence", "")),
+        reason=" ".join(table["reason"].split()),
+        fix=table.get("fix", "").strip(),
+        link=table.get("link", ""),
+        intermittent=table.get("intermittent", False),
+    )
+
+
+def settle(
+    case: str,
+    judgement: Judgement,
+    expectations: Sequence[Expectation],
+    nearest: Sequence[Version] = (),
+) -> tuple[Judgement, Expectation | None]:
+    """The final judgement, and the entry behind it.
+
+    `expectations` hold for the target. `nearest` holds the tested versions beside an untested Ray.
+    """
+    if judgement.verdict is Verdict.NOT_RUN:
+        return judgement, None
+    passed = judgement.verdict is Verdict.PASS
+    covering = [entry for entry in expectations if entry.covers(case)]
+    explaining = [entry for entry in covering if not passed and entry.explains(judgement)]
+    for entry in covering:
+        if entry not in explaining and not (entry.intermittent or entry.untested):
+            return _contradicted(judgement, entry), None
+    if explaining:
+        return _explained(judgement, explaining[0]), explaining[0]
+    if judgement.verdict is Verdict.UNSUPPORTED:
+        fix = _NEW_REFUSAL.format(" or ".join(map(str, nearest))) if nearest else _ADD_AN_ENTRY
+        return replace(judgement, verdict=Verdict.FAIL, fix=fix), None
+    return judgement, None
+
+
+def _explained(judgement: Judgement, entry: Expectation) -> Judgement:
+    details = dict(judgement.details)
+    if entry.known_on:
+        known_on = " and ".join(map(str, entry.known_on))
+        details[NOT_SEEN_BEFORE] = f"on this version of Ray; it is known on {known_on}"
+    fix = entry.fix or judgement.fix
+    return replace(judgement, verdict=entry.verdict, cause=entry.reason, fix=fix, details=details)
+
+
+def _contradicted(judgement: Judgement, entry: Expectation) -> Judgement:
+    if judgement.verdict is Verdict.PASS:
+        return Judgement(
+            Verdict.FAIL,
+            f"The case passes, but should fail as the expectation {entry.id!r} says.",
+            fix="If the library is fixed, narrow the entry's versions or remove it.",
+            details={"found": judgement.message},
+            observed=judgement.observed,
+            code="unexpected-pass",
+        )
+    verdict = judgement.verdict if judgement.verdict.is_red else Verdict.FAIL
+    expected = f"{entry.id!r}, a {entry.verdict.label} that {entry.signs}"
+    return replace(judgement, verdict=verdict, details={**judgement.details, "expected": expected})
