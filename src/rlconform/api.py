@@ -22,11 +22,14 @@ def check_reproducible(
     vary_threads: bool = False,
     contain: bool = False,
     env: Mapping[str, str] | None = None,
+    own: Sequence[str] = (),
 ) -> Reproduction:
     """What `rlconform repro` does. Raises InputError where that would exit with status 2."""
     if isinstance(command, str):
         raise InputError("give the command as a list of words; no shell splits it")
+    if isinstance(own, str):
+        raise InputError("give `own` as a list of package names")
     words = [os.fspath(word) for word in command]
     return reproduce(
-        Request(words, runs, steps, timeout, compare, vary_threads, contain, env or {})
+        Request(words, runs, steps, timeout, compare, vary_threads, contain, env or {}, own=own)
     )

@@ -4,17 +4,21 @@ Each {run} in the command becomes run-1, run-2 and so on, to give each run its o
 """
 
 import argparse
+import contextlib
+import os
+import signal
+from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from rlconform.cli import print_json
+from rlconform.repro.outcome import Reproduction
 from rlconform.repro.runs import Request
-from rlconform.repro.search import reproduce
+from rlconform.repro.search import Interrupted, reproduce
 
-EMPTY_JSON: dict[str, Any] = {"first_divergence": None, "causes": []}
+EMPTY_JSON: dict[str, object] = {"first_divergence": None, "causes": []}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="PATH",
         help="also compare this file or folder; - is what the command prints",
+    )
+    add(
+        "--own",
+        action="append",
+        default=[],
+        metavar="PACKAGE",
+        help="treat this installed package as your own code",
     )
     add("--vary", choices=["threads"], help="see whether the thread count changes the result")
     add("--contain", action="store_true", help="keep Ray on loopback, with a scratch HOME")
@@ -44,7 +55,54 @@ def run(options: argparse.Namespace) -> int:
         compare=options.compare,
         vary_threads=options.vary == "threads",
         contain=options.contain,
+        own=options.own,
+        stdin=None if os.isatty(0) else 0,
     )
+    arrived: list[int] = []
+    try:
+        with _interrupted_by_signals(arrived):
+            found = _with_progress(request)
+    except Interrupted as interrupted:
+        stopped = f"Stopped by {signal.Signals(arrived[0]).name} before the answer was complete."
+        if interrupted.known:
+            interrupted.known.notes.append(stopped)
+            _print(interrupted.known, options.json)
+        elif options.json:
+            print_json("no-evidence", error=f"{stopped} {interrupted.progress}", **EMPTY_JSON)
+        else:
+            print(stopped, interrupted.progress)
+        return 128 + arrived[0]
+    _print(found, options.json)
+    return 0 if found.identical else 1
+
+
+def _print(found: Reproduction, as_json: bool) -> None:
+    if as_json:
+        print_json(**asdict(found))
+    else:
+        print(found)
+
+
+@contextlib.contextmanager
+def _interrupted_by_signals(arrived: list[int]) -> Iterator[None]:
+    """Only the first signal interrupts, so that a second cannot cut the clean-up short."""
+
+    def interrupt(number: int, _: object) -> None:
+        arrived.append(number)
+        if len(arrived) == 1:
+            raise Interrupted
+
+    numbers = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, interrupt) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _with_progress(request: Request) -> Reproduction:
     console = Console(stderr=True)
     columns = [
         TextColumn("{task.description}"),
@@ -63,9 +121,8 @@ def run(options: argparse.Namespace) -> int:
         def show(label: str, updates: int, last: int | None) -> None:
             bar.update(task, description=label, completed=updates, total=last and last + 1)
 
-        found = reproduce(request, show)
-    if options.json:
-        print_json(**asdict(found))
-    else:
-        print(found)
-    return 0 if found.identical else 1
+        def say(text: str) -> None:
+            with contextlib.suppress(OSError):  # the terminal may have gone
+                console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+        return reproduce(request, show, say)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import importlib
+import operator
 import sys
+import types
 from typing import Any, Callable
 
 _waiting: dict[str, list[Callable[[Any], None]]] = {}
@@ -48,8 +49,14 @@ def after_import(name: str, change: Callable[[Any], None]) -> None:
     _waiting.setdefault(name, []).append(change)
 
 
-def _look_up(module: str, name: str) -> Any:
-    return getattr(importlib.import_module(module), name)
+def _never() -> bool:
+    return False
+
+
+#: Whether torch.compile is reading the code. It cannot follow the tracer, so it gets the originals.
+is_compiling: Callable[[], bool] = _never
+#: Whether the program has called torch.compile at all.
+compiler_in_use = False
 
 
 class _StandIn:
@@ -58,13 +65,15 @@ class _StandIn:
     def __init__(self, module: str, name: str, real: Any, instead: Callable[..., Any]) -> None:
         with contextlib.suppress(AttributeError):
             functools.update_wrapper(self, real, updated=())
-        self._home, self._real, self._instead = (module, name), real, instead
+        self.__module__, self._name, self._real, self._instead = module, name, real, instead
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if is_compiling():
+            return self._real(*args, **kwargs)
         return self._instead(self._real, *args, **kwargs)
 
     def __reduce__(self) -> Any:
-        return _look_up, self._home
+        return self._name
 
 
 def replace(module: Any, name: str, instead: Callable[..., Any]) -> None:
@@ -74,11 +83,40 @@ def replace(module: Any, name: str, instead: Callable[..., Any]) -> None:
 
 
 def replace_method(cls: Any, name: str, instead: Callable[..., Any]) -> None:
-    """Calls of the method now go to `instead(real, self, ...)`."""
+    """Calls of a library's method now go to `instead(real, self, ...)`."""
     real = getattr(cls, name)
 
     @functools.wraps(real)
     def method(*args: Any, **kwargs: Any) -> Any:
+        if is_compiling():
+            return real(*args, **kwargs)
         return instead(real, *args, **kwargs)
 
     setattr(cls, name, method)
+
+
+class WatchedMethod:
+    """Replaces a method of a class that may be pickled by value. It pickles as the original."""
+
+    def __init__(self, real: Any, instead: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, real)
+        self._real, self._instead = real, instead
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._instead(self._real, *args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("_real"), name)
+
+    def __reduce__(self) -> Any:
+        return operator.getitem, ((self._real,), 0)
+
+
+def watch_method(cls: Any, name: str, instead: Callable[..., Any]) -> None:
+    """Like `replace_method`, for any class. The class that defines the method is changed, once."""
+    home = next((base for base in cls.__mro__ if name in vars(base)), None)
+    if home and isinstance(vars(home)[name], types.FunctionType):
+        setattr(home, name, WatchedMethod(vars(home)[name], instead))

@@ -1,25 +1,27 @@
 """Puts a suspect into words: what it is, where it is, and what to change."""
 
-import ast
-from collections.abc import Iterable, Iterator
+import contextlib
+import re
+import tokenize
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rlconform.verdict import Facts
+from rlconform.repro.protocol import Note, Place
 
 _WORDING = {
     "global-generator": (
         "{generator}'s global generator is drawn from, and never seeded",
-        "Call {call} at the start, in every process.",
+        "Call {seed_call} at the start, in every process.",
     ),
     "seeded-late": (
         "{generator}'s global generator is drawn from before it is seeded at {seeded}",
-        "Move {call} above this line.",
+        "Move {seed_call} above this line.",
     ),
     "private-generator": (
         "a generator is made with no seed",
         "Give it one, as in np.random.default_rng(seed) or random.Random(seed). Global seeds do "
-        "not reach it. If a library makes it, replace it with a seeded one once it exists.",
+        "not reach it.",
     ),
     "environment": (
         "an environment is never seeded",
@@ -53,16 +55,29 @@ _WORDING = {
         "Wait for the other thread at fixed points, take results in a fixed order, and give each "
         "thread a generator of its own.",
     ),
+    "processes": (
+        "processes race, and the order in which they finish reaches the training",
+        "Take their results in a fixed order: one queue or pipe for each, or Pool.map.",
+    ),
+    "shared-memory": (
+        "processes race to update weights in shared memory",
+        "Let one process update the weights, from gradients that it takes in a fixed order.",
+    ),
+    "addresses": (
+        "the training depends on memory addresses, which the system randomises",
+        "Do not seed from a pointer, or loop over a container that hashes pointers; use an index.",
+    ),
     "uninitialised-memory": (
         "uninitialised memory is read",
         "Use zeros(...) in place of empty(...), or fill every element first.",
     ),
     "cuda-kernel": (
         "a CUDA kernel adds in no fixed order",
-        "Call torch.use_deterministic_algorithms(True).",
+        "Call torch.use_deterministic_algorithms(True), without warn_only, which leaves attention "
+        "as it was.",
     ),
     "cuda-no-deterministic-form": (
-        "{operation} has no deterministic form",
+        "{call} has no deterministic form",
         "Replace the operation, or run it on the CPU.",
     ),
     "cudnn-benchmark": (
@@ -86,6 +101,26 @@ _SEED_CALLS = {
 }
 
 
+_NATIVE_FIXES = {
+    "global-generator": "Call torch::manual_seed(seed) at the start of main.",
+    "seeded-late": "Move torch::manual_seed(seed) above this line.",
+    "os-entropy": "Seed the generator from the run's seed, as in std::mt19937 engine(seed). "
+    "Neither srand nor torch::manual_seed reaches it.",
+    "uninitialised-memory": "Initialise it: new T[n](), calloc or torch::zeros.",
+    "threads": "Give each iteration its own generator and its own place for the result, and "
+    "combine the results in a fixed order.",
+}
+_LIBTORCH_THREADS_FIX = "Call torch::set_num_threads(1)."
+#: What to give `unittest.mock.patch` in place of each function that a library may call.
+_PATCHES = {
+    r"time\.\w+": "side_effect=itertools.count(1).__next__",
+    r"datetime\.datetime": "**{'now.return_value': datetime.datetime(2000, 1, 1)}",
+    r"os\.getpid": "return_value=seed",
+    r"os\.urandom|os\.getrandom|random\._urandom": "random.Random(seed).randbytes",
+}
+_CELL = re.compile(r"<cell (\d+)>")
+
+
 @dataclass(frozen=True)
 class Cause:
     kind: str
@@ -98,74 +133,112 @@ class Cause:
     line: int | None = None
     user_file: str | None = None
     user_line: int | None = None
+    #: The text of the line to blame.
+    source: str | None = None
+    #: In a notebook: the cell's number, counting those that were run.
+    cell: int | None = None
+    #: In a native program: the function to blame.
+    function: str | None = None
 
     def __str__(self) -> str:
-        text = self.message + (f", {_short(self.file)}:{self.line}" if self.file else "")
-        if self.user_file and (self.user_file, self.user_line) != (self.file, self.line):
-            text += f" (from {_short(self.user_file)}:{self.user_line})"
+        made, user = (
+            Place(self.file, self.line, self.function),
+            Place(self.user_file, self.user_line),
+        )
+        text = self.message + (f", {in_words(made)}" if self.file or self.function else "")
+        if self.user_file and user[:2] != made[:2]:
+            text += f" (from {in_words(user)})"
         return text
 
 
-def _short(file: str) -> str:
-    inside = Path(file).is_relative_to(Path.cwd()) and "site-packages" not in file
-    return (
-        str(Path(file).relative_to(Path.cwd())) if inside else file.rpartition("site-packages/")[2]
+def in_words(place: Place) -> str:
+    if not place.file:
+        return f"in {place.function}"
+    if cell := _CELL.fullmatch(place.file):
+        return f"cell {cell[1]}, line {place.line}"
+    path = Path(place.file)
+    if path.is_relative_to(Path.cwd()) and "site-packages" not in place.file:
+        return f"{path.relative_to(Path.cwd())}:{place.line}"
+    return f"{place.file.rpartition('site-packages/')[2]}:{place.line}"
+
+
+def read_source(file: str, cells: Mapping[str, Note]) -> str:
+    if file in cells:
+        return cells[file].text
+    with contextlib.suppress(OSError, SyntaxError, ValueError), tokenize.open(file) as source:
+        return source.read()
+    return ""
+
+
+def _fix_from_outside(suspect: Note, source: str) -> str | None:
+    """For a fault in an installed package, which the user cannot edit."""
+    where = f"your call at {in_words(suspect.user)}" if suspect.user.file else "the training"
+    if suspect.kind == "private-generator" or suspect.call == "torch.Generator.seed":
+        attribute = re.match(r"self\.(\w+)(\s*(:[^=]+)?=|\.seed\()", source)
+        maker = "RandomState" if "RandomState" in source else "default_rng"
+        seeded = {
+            "numpy": f"np.random.{maker}(seed)",
+            "random": "random.Random(seed)",
+        }.get(suspect.call, "torch.Generator().manual_seed(seed)")
+        if attribute:
+            holder = f"the {suspect.text}" if suspect.text else "the object"
+            return (
+                f"Pass a seed if the library takes one. Otherwise, once {holder} exists, set its "
+                f"attribute: .{attribute[1]} = {seeded}"
+            )
+        patch = {
+            "numpy": "'numpy.random.bit_generator.randbits', return_value=seed",
+            "random": "'random.Random', return_value=random.Random(seed)",
+        }.get(suspect.call)
+    else:
+        values = [v for pattern, v in _PATCHES.items() if re.fullmatch(pattern, suspect.call)]
+        patch = f"{suspect.patch!r}, {values[0]}" if values and suspect.patch else None
+    return patch and (
+        f"Pass a seed if the library takes one. Otherwise put {where} inside: "
+        f"with unittest.mock.patch({patch}):"
     )
 
 
-def describe(suspect: Facts, *, confirmed: bool) -> Cause:
-    """`suspect` is a note of the tracer: `kind`, the places `made` and `user`, and more by kind."""
-    seeded = suspect.get("seeded")
-    kind = "seeded-late" if seeded else suspect["kind"]
-    words = suspect | {
-        "call": _SEED_CALLS.get(suspect.get("generator", "")),
-        "seeded": seeded and f"{_short(str(seeded[0]))}:{seeded[1]}",
-    }
-    message, fix = (text.format_map(words) for text in _WORDING[kind])
-    if others := suspect.get("candidates"):
-        message += "; it is one of " + ", ".join(f"{_short(file)}:{line}" for file, line in others)
-    made = suspect.get("made") or (None, None)
-    return Cause(kind, message, fix, confirmed, *made, *(suspect.get("user") or made))
-
-
-def hash_dependent_lines(files: Iterable[str]) -> list[tuple[str, int]]:
-    """The user's lines that take a set's order or call hash(), found by reading the source."""
-    found = set()
-    for file in files:
-        try:
-            tree = ast.parse(Path(file).read_bytes())
-        except (OSError, SyntaxError, ValueError):
-            continue
-        found |= {(file, line) for line in _ordered_sets(tree)}
-    return sorted(found)
-
-
-def _called(node: ast.AST) -> str:
-    function = node.func if isinstance(node, ast.Call) else None
-    return str(getattr(function, "id", getattr(function, "attr", "")))
-
-
-def _ordered_sets(tree: ast.AST) -> Iterator[int]:
-    names: set[str] = set()
-
-    def is_set(node: ast.AST) -> bool:
-        if isinstance(node, ast.BinOp):
-            return any(is_set(side) or _called(side) == "keys" for side in (node.left, node.right))
-        made = _called(node) in ("set", "frozenset", "union", "intersection", "difference")
-        named = isinstance(node, ast.Name | ast.Attribute) and ast.unparse(node) in names
-        return made or named or isinstance(node, ast.Set | ast.SetComp)
-
-    nodes = list(ast.walk(tree))
-    for node in nodes:
-        if isinstance(node, ast.Assign) and is_set(node.value):
-            names.update(map(ast.unparse, node.targets))
-    sorted_away = {id(inner) for n in nodes if _called(n) == "sorted" for inner in ast.walk(n)}
-    for node in nodes:
-        if id(node) in sorted_away:
-            continue
-        if isinstance(node, ast.For | ast.comprehension) and is_set(node.iter):
-            yield node.iter.lineno
-        elif isinstance(node, ast.Call):
-            takes_order = _called(node) in ("list", "tuple", "enumerate", "zip", "iter", "join")
-            if _called(node) == "hash" or (takes_order and any(map(is_set, node.args))):
-                yield node.lineno
+def describe(
+    suspect: Note,
+    *,
+    confirmed: bool,
+    cells: Mapping[str, Note] | None = None,
+    seeded: Place | None = None,
+    candidates: Sequence[Place] = (),
+    native: bool = False,
+) -> Cause:
+    """`seeded` is where a generator is seeded too late. `candidates` stand in for one line."""
+    kind, made = "seeded-late" if seeded else suspect.kind, suspect.made
+    message, fix = (
+        text.format(
+            generator=suspect.generator,
+            call=suspect.call,
+            seed_call=_SEED_CALLS.get(suspect.generator),
+            seeded=seeded and in_words(seeded).removeprefix("in "),
+        )
+        for text in _WORDING[kind]
+    )
+    lines = read_source(made.file, cells or {}).split("\n") if made.file else []
+    source = lines[made.line - 1].strip() if made.line and made.line <= len(lines) else ""
+    if native:
+        message += f" through {suspect.call}" if suspect.call else ""
+        in_libtorch = kind == "threads" and not suspect.own
+        fix = _LIBTORCH_THREADS_FIX if in_libtorch else _NATIVE_FIXES.get(kind, fix)
+    elif not suspect.own:
+        fix = _fix_from_outside(suspect, source) or fix
+    if candidates:
+        message += "; it is one of " + ", ".join(map(in_words, candidates))
+    user = suspect.user if suspect.user.file else made
+    cell = _CELL.fullmatch(made.file or "")
+    return Cause(
+        kind,
+        message,
+        fix,
+        confirmed,
+        *made[:2],
+        *user[:2],
+        source=source or None,
+        cell=int(cell[1]) if cell else None,
+        function=made.function,
+    )

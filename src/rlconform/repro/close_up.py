@@ -2,12 +2,19 @@
 
 import json
 import math
+from typing import TypedDict
 
-from rlconform.repro.traces import Divergence
-from rlconform.verdict import Facts
+from rlconform.repro.comparison import Divergence
 
 
-def close_up(divergence: Divergence) -> Facts | None:
+class Detail(TypedDict):
+    what: str
+    numbers_compared: int
+    numbers_differing: int
+    largest_difference: float | None
+
+
+def close_up(divergence: Divergence) -> Detail | None:
     """None unless both runs kept their values at this record."""
     files = [lane.with_suffix(".zoom") for lane in divergence.lanes if lane]
     try:
@@ -27,7 +34,7 @@ def close_up(divergence: Divergence) -> Facts | None:
     return None
 
 
-def in_words(detail: Facts) -> str:
+def in_words(detail: Detail) -> str:
     if detail["largest_difference"] is None:
         return detail["what"]
     return (

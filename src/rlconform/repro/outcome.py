@@ -1,13 +1,25 @@
 """The answer to "does this training repeat?", and how it reads."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypedDict
 
 from rlconform.repro.causes import Cause
-from rlconform.repro.close_up import in_words
-from rlconform.verdict import Facts
+from rlconform.repro.close_up import Detail, in_words
 
 _RULED_OUT_SHOWN = 12
+
+
+class FirstDivergence(TypedDict):
+    stage: str
+    step: int | None
+    tensor: str | None
+    text: str
+    #: From a closer look, where an experiment differed at the same record.
+    detail: Detail | None
+    #: For an environment's record: the line that made the environment.
+    environment: str | None
+    #: The last optimizer step at which all weights matched, where an environment differs first.
+    weights_match_through: int | None
 
 
 @dataclass
@@ -16,13 +28,14 @@ class Reproduction:
     message: str
     #: "trace", or "output" where only what the command printed and wrote could be compared.
     evidence: Literal["trace", "output"] = "trace"
-    #: `stage`, `step`, `tensor`, `text`, and from a closer look `detail`.
-    first_divergence: Facts | None = None
+    first_divergence: FirstDivergence | None = None
     causes: list[Cause] = field(default_factory=list)
     ruled_out: list[Cause] = field(default_factory=list)
     warnings: list[Cause] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     runs: int = 0
+    #: What the verdict rests on.
+    compared: list[str] = field(default_factory=list)
 
     @property
     def identical(self) -> bool:
@@ -32,10 +45,15 @@ class Reproduction:
         rows = []
         if first := self.first_divergence:
             rows.append(("first difference", first["text"]))
-            if first.get("detail"):
-                rows.append(("close up", in_words(first["detail"])))
+            if made := first.get("environment"):
+                rows.append(("environment", made))
+            if detail := first.get("detail"):
+                rows.append(("close up", in_words(detail)))
+        if self.identical and self.compared:
+            rows.append(("compared", "; ".join(self.compared)))
         for cause in self.causes:
             rows.append(("cause, confirmed" if cause.confirmed else "suspect", str(cause)))
+            rows += [("source", cause.source)] if cause.source else []
             rows.append(("fix", cause.fix))
         if not self.identical and not any(cause.confirmed for cause in self.causes):
             rows.append(("cause", "none is confirmed"))

@@ -2,27 +2,49 @@
 
 import contextlib
 import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
 
 from rlconform.errors import InputError
-from rlconform.repro.causes import describe
+from rlconform.repro import answers
+from rlconform.repro.causes import describe, in_words
 from rlconform.repro.close_up import close_up
-from rlconform.repro.experiments import Experiments
+from rlconform.repro.crashes import find_crash
+from rlconform.repro.experiments import Diagnosis, Experiments
+from rlconform.repro.guard.files import FileGuard
 from rlconform.repro.outcome import Reproduction
-from rlconform.repro.outputs import fingerprints
-from rlconform.repro.runs import SILENCE_SECONDS, Request, Run, Runner, Show
-from rlconform.repro.traces import Divergence
+from rlconform.repro.outputs import (
+    PRINTED,
+    Output,
+    could_show_a_difference,
+    first_change,
+    read_printed,
+)
+from rlconform.repro.preload.library import Unavailable, build_preload, why_untraceable
+from rlconform.repro.protocol import Note, Plan
+from rlconform.repro.runs import SILENCE_SECONDS, Request, Run, Runner, Say, Show
+from rlconform.repro.traces import WEIGHT_STAGES
 from rlconform.repro.warnings import find_warnings
-from rlconform.verdict import Facts
 
 #: Most faults show at once, so the first run is cut short, and each later one goes this much
 #: further than the one it is compared with.
 _GROWTH = 10
-_FIRST_LOOK = 1.5
+#: How long the first run goes on after its first step: a share of the time until then, at most.
+_FIRST_LOOK, _MOST_EXTRA_SECONDS = 0.5, 2.0
 _LEAST_SECONDS = 4.0
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
-def reproduce(request: Request, show: Show | None = None) -> Reproduction:
+class Interrupted(KeyboardInterrupt):
+    """Raise it from a signal handler. `reproduce` adds what is known so far."""
+
+    #: The difference, if one was found, and otherwise how far the runs came.
+    known: Reproduction | None = None
+    progress: str = "No run had begun."
+
+
+def reproduce(request: Request, show: Show | None = None, say: Say | None = None) -> Reproduction:
     if not request.command:
         raise InputError("there is no command to run; put it after --")
     if request.runs < 2:
@@ -30,52 +52,110 @@ def reproduce(request: Request, show: Show | None = None) -> Reproduction:
     for name, value in (("steps", request.steps), ("timeout", request.timeout)):
         if value is not None and not value > 0:
             raise InputError(f"--{name} should be above zero")
-    with contextlib.closing(Runner(request, show)) as runner:
-        found = _Search(runner).answer()
+    for package in request.own:
+        if not all(part.isidentifier() for part in package.split(".")):
+            raise InputError(f"--own takes the name that a package is imported by, not {package!r}")
+    with contextlib.ExitStack() as stack:
+        files = FileGuard(request.folder, {**os.environ, **request.env}, say or (lambda _: None))
+        search: _Search | None = None
+        stack.callback(files.finish, lambda run, path: bool(search and search.keeps(run, path)))
+        runner = stack.enter_context(contextlib.closing(Runner(request, show, say, files)))
+        search = _Search(runner)
+        try:
+            found = search.answer()
+        except Interrupted as interrupted:
+            interrupted.known = search.diverged and search.with_diagnosis(search.diverged)
+            interrupted.progress = answers.so_far(runner.runs)
+            raise
         found.runs = len(runner.runs)
-        return found
-
-
-def _where(divergence: Divergence) -> Facts:
-    place = {"stage": divergence.stage, "step": divergence.step, "tensor": divergence.tensor}
-    return {**place, "text": str(divergence), "detail": None}
+        found.notes += search.notes + answers.about_files(files, runner.runs)
+    found.notes += files.notes
+    return found
 
 
 class _Search:
     def __init__(self, runner: Runner) -> None:
         self.runner, self.request = runner, runner.request
         self.allowance: float | None = None
+        self.notes: list[str] = []
+        #: The answer so far, once a difference is known.
+        self.diverged: Reproduction | None = None
+        self._diagnosis = Diagnosis()
+        self._first_difference: tuple[str, int] | None = None
+        self._last_ended = ""
+        runner.looks_for_libtorch = True
+        runner.on_difference = self._announce
+
+    def keeps(self, run: str, path: Path) -> bool:
+        """Whether a new file stays. Left by runs that differ, it could hide that the next time."""
+        words = [*self.request.command, *self.request.compare]
+        if any("{run}" in word for word in words) and re.search(rf"{run}(?!\d)", str(path)):
+            return True
+        compared = [(self.request.folder / name).resolve() for name in self.request.compare]
+        asked_for = any(path.is_relative_to(name) for name in compared)
+        return run == self._last_ended and (asked_for or not self.diverged)
+
+    def _announce(self, run: Run) -> None:
+        if not self.diverged:
+            assert run.divergence
+            self.diverged = answers.traces_differ(run)
+            self.runner.say(f"first difference: {run.divergence}")
 
     def _used_up(self, run: Run, seconds: float) -> bool:
-        if self.request.compare or not run.notes("python"):
+        if self.request.compare or not (run.notes("python") or run.notes("native")):
             return False
-        if self.allowance is None and run.progress.updates:
-            self.allowance = max(_LEAST_SECONDS, _FIRST_LOOK * seconds)
+        if self.allowance is None and run.steps:
+            extra = min(_FIRST_LOOK * seconds, _MOST_EXTRA_SECONDS)
+            self.allowance = max(_LEAST_SECONDS, seconds + extra)
         return self.allowance is not None and seconds > self.allowance
 
-    def _plain_run(self, against: Run | None, **options: object) -> Run:
-        number = len(self.runner.runs) + 1
-        run = self.runner.run(
+    def _plain_run(
+        self, against: Run | None, *, to_the_end: bool, env: Mapping[str, str] | None = None
+    ) -> Run:
+        runner, steps = self.runner, self.request.steps
+        number = len(runner.runs) + 1
+        run = runner.run(
             "training",
-            {"last_step": self.request.steps, "reverse_listings": number % 2 == 0},
-            hash_seed=self.runner.users_hash_seed() or str(number),
+            Plan(last_step=steps, final_check=steps, perturb=number % 2 == 0),
+            hash_seed=runner.users_hash_seed() or str(number),
             against=against,
-            **options,  # type: ignore[arg-type]
+            budget=None if to_the_end else self._used_up,
+            env=env,
         )
+        runner.looks_for_libtorch = False
+        if run.stopped == "libtorch":
+            runner.forget_last()
+            self._preload()
+            return self._plain_run(against, to_the_end=to_the_end, env=env)
+        if run.status is not None:
+            self._last_ended = run.name
         if run.status:
             raise run.failure(f"the command exits with status {run.status} in {run.name}")
+        if crash := find_crash(run):
+            raise crash
         if run.stopped == "timeout":
             limit = self.request.timeout
             problem = (
                 f"is not done after {limit:g} s" if limit else f"is silent for {SILENCE_SECONDS} s"
             )
             raise run.failure(f"the command {problem}; --steps N stops a long training early")
+        if run.whole and (unknown := set(self.request.own) - run.notes("own").keys()):
+            raise InputError(f"the command never imports {min(unknown)}, which --own names")
         return run
+
+    def _preload(self) -> None:
+        assert self.runner.libtorch
+        self.allowance = None
+        try:
+            self.runner.preload = build_preload(self.runner.libtorch, self.runner.say)
+        except Unavailable as missing:
+            self.notes.append(f"The libtorch program cannot be traced from outside: {missing}.")
+            self.runner.say(self.notes[-1])
 
     def answer(self) -> Reproduction:
         reference, outputs, ended = None, [], 0
         while ended < self.request.runs:
-            run = self._plain_run(reference, budget=None if ended else self._used_up)
+            run = self._plain_run(reference, to_the_end=bool(ended))
             if reference and run.divergence:
                 return self._diagnosed(reference, run)
             if run.stopped == "budget":
@@ -83,94 +163,99 @@ class _Search:
             else:
                 ended += 1
                 outputs.append(self._evidence_besides_trace(run))
-                if changed := [
-                    n for n in outputs[0] | outputs[-1] if outputs[0].get(n) != outputs[-1].get(n)
-                ]:
-                    return self._by_output(run, changed[0])
+                if change := first_change(outputs[0], outputs[-1]):
+                    self.diverged = answers.outputs_differ(run, *change)
+                    return self.diverged
             reference = run
         assert reference
-        if not reference.progress.weights_moved:
-            return self._by_output(reference, None)
-        updates = reference.progress.updates
-        found = Reproduction(
-            "identical",
-            f"The training is identical in {ended} runs, over "
-            f"{'' if reference.whole else 'the first '}{updates:,} optimizer steps.",
-            warnings=find_warnings(reference),
-        )
+        if not answers.has_trained(reference):
+            self._require_evidence(reference, outputs[0])
+            return answers.outputs_match(ended, list(outputs[0]))
+        found = answers.traces_match(reference, ended, list(outputs[0]))
+        found.warnings = find_warnings(reference)
+        if meeting := reference.notes("starts processes") and reference.notes("first come"):
+            found.notes.append(
+                f"Results are taken as they come at {in_words(meeting[''].made)}. If two processes "
+                f"race there, {ended} runs match 1 time in {2 ** (ended - 1):,}; --runs asks for more."
+            )
         return self._with_other_threads(found) if self.request.vary_threads else found
 
-    def _evidence_besides_trace(self, run: Run) -> dict[str, str]:
-        """A Python program that steps no optimizer trains nothing, whatever it prints."""
-        untraced = not run.progress.records and not run.notes("python")
+    def _evidence_besides_trace(self, run: Run) -> dict[str, Output]:
         if run.stopped == "steps" and self.request.compare:
             raise InputError("--compare needs the command to finish, which --steps prevents")
-        found = fingerprints(run, self.request.compare, untraced, self.request.folder)
-        if not found and not run.progress.weights_moved:
-            problem = (
-                "its weights never move" if run.progress.updates else "no torch optimizer steps"
-            )
-            raise run.failure(
-                f"the command trains nothing that can be traced: {problem}. If it trains by other "
-                "means, name its results with --compare FILE, or --compare - for what it prints"
-            )
+        found = dict(run.files)
+        untraced = not run.progress.records and not run.notes("python")
+        if untraced and not self.notes and self.runner.program:
+            self.notes += why_untraceable(Path(self.runner.program), bool(run.notes("native")))
+        if "-" in self.request.compare or (untraced and not self.request.compare):
+            found[PRINTED] = read_printed(run.box.output, run.name)
+        # A difference in the final weights is an answer, so such a run still gets its twin.
+        if not answers.has_trained(run) and not any(output.size for output in found.values()):
+            if not run.progress.networks or run.progress.updates:
+                self._require_evidence(run, found)
         return found
 
-    def _by_output(self, run: Run, changed: str | None) -> Reproduction:
-        if run.progress.weights_moved:
-            note = "The traced training is identical, so the difference arises outside it."
+    def _require_evidence(self, run: Run, outputs: dict[str, Output]) -> None:
+        if any(could_show_a_difference(*item) for item in outputs.items()):
+            return
+        if any(output.size for output in outputs.values()):
+            problem = "what it prints is too little to show a difference"
+        elif run.progress.updates:
+            problem = "its weights never move"
         else:
-            note = "There is no trace of the training, so this is weaker evidence than a trace."
-        if changed is None:
-            message = f"The command's output is identical in {self.request.runs} runs."
-            return Reproduction("identical", message, "output", notes=[note])
-        first = {
-            "stage": "output",
-            "step": None,
-            "tensor": changed,
-            "text": changed,
-            "detail": None,
-        }
-        message = "The command's output differs between runs, but should be identical."
-        return Reproduction("diverged", message, "output", first, notes=[note])
+            problem = "no torch optimizer or Gymnasium environment steps"
+        raise run.failure(
+            f"the command trains nothing that can be traced: {problem}. "
+            + "".join(f"{note} " for note in self.notes)
+            + "If it trains by other means, name its results with --compare FILE, or print them "
+            "in full and use --compare -"
+        )
 
     def _diagnosed(self, reference: Run, twin: Run) -> Reproduction:
         first = twin.divergence
         assert first
-        message = "The training differs between two runs, but should be identical."
-        found = Reproduction("diverged", message, first_divergence=_where(first))
+        self._first_difference = first.stage, first.record
+        earlier, later = reference, twin
+        # An environment that differs may only be evaluating. The weights decide that.
+        while answers.weights_are_open(earlier, later) and first.stage not in WEIGHT_STAGES:
+            self.allowance = _GROWTH * later.seconds
+            earlier, later = later, self._plain_run(later, to_the_end=answers.has_ended(later))
+        found = self.diverged = answers.traces_differ(twin, (earlier, later))
         found.warnings = find_warnings(reference)
-        if not twin.notes("python"):
+        if twin.notes("python") or twin.notes("native"):
+            Experiments(self.runner, reference, twin, self._diagnosis).diagnose()
+        else:
             found.notes.append(_NATIVE_HINTS.get(first.stage, _NATIVE_HINTS[""]))
-            return found
-        diagnosis = Experiments(self.runner, reference, twin).diagnose()
+        return self.with_diagnosis(found)
+
+    def with_diagnosis(self, found: Reproduction) -> Reproduction:
+        diagnosis = self._diagnosis
         found.causes, found.ruled_out = diagnosis.causes, diagnosis.ruled_out
-        found.notes = diagnosis.notes
-        here = (
-            d for d in diagnosis.close_ups if (d.stage, d.record) == (first.stage, first.record)
-        )
-        found.first_divergence = _where(first) | {
-            "detail": next(filter(None, map(close_up, here)), None)
-        }
+        found.notes += diagnosis.notes
+        here = (d for d in diagnosis.close_ups if (d.stage, d.record) == self._first_difference)
+        if found.first_divergence:
+            found.first_divergence["detail"] = next(filter(None, map(close_up, here)), None)
         return found
 
     def _with_other_threads(self, found: Reproduction) -> Reproduction:
         few, many = 1, max(2, os.cpu_count() or 2)
-        single = self._plain_run(None, env=dict.fromkeys(_THREAD_VARIABLES, str(few)))
-        several = self._plain_run(single, env=dict.fromkeys(_THREAD_VARIABLES, str(many)))
-        if not several.divergence:
+        run = None
+        for count in (few, many):
+            variables = dict.fromkeys(_THREAD_VARIABLES, str(count))
+            run = self._plain_run(run, to_the_end=True, env=variables)
+        if not self.diverged:
             found.notes.append(f"The result is the same with {few} and with {many} threads.")
             return found
         return Reproduction(
             "diverged",
             f"The training repeats, but differs between {few} and {many} threads.",
-            first_divergence=_where(several.divergence),
-            causes=[describe({"kind": "thread-count"}, confirmed=True)],
+            first_divergence=self.diverged.first_divergence,
+            causes=[describe(Note(kind="thread-count", own=True), confirmed=True)],
             warnings=found.warnings,
         )
 
 
-#: Experiments need Python. For a native program, the stage narrows the cause down.
+#: With only the header's trace there are no experiments, but the stage narrows the cause down.
 _NATIVE_HINTS = {
     "initial weights": "Suspect a network built before torch::manual_seed, or a seed that varies.",
     "": "Suspect a generator with a seed that varies: srand(time(0)), std::random_device.",

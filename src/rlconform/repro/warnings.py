@@ -4,7 +4,7 @@ from itertools import islice
 
 from rlconform.repro.causes import Cause
 from rlconform.repro.runs import Run
-from rlconform.repro.traces import Record, is_root, lanes, lines
+from rlconform.repro.traces import Record, is_root, lanes, lines, process_of
 
 _STEPS_COMPARED = 40
 
@@ -13,11 +13,12 @@ def find_warnings(run: Run) -> list[Cause]:
     found = [
         Cause(
             "reseeded-in-loop",
-            f"{note['generator']}'s generator gets the same seed again and again during training, "
+            f"{note.generator}'s generator gets the same seed again and again during training, "
             "so its draws repeat",
             "Seed once, before the loop.",
             False,
-            *note["at"],
+            note.made.file,
+            note.made.line,
         )
         for note in run.notes("reseeded").values()
     ]
@@ -35,7 +36,7 @@ def _workers_share_a_stream(run: Run) -> bool:
         if is_root(lane):
             continue
         records = [Record.parse(line) for line in islice(lines(lane), 3 * _STEPS_COMPARED)]
-        process = lane.name.split("-")[1]
+        process = process_of(lane)
         for stage, least in (("action", _STEPS_COMPARED), ("environment step", 3)):
             stream = tuple(str(r.values) for r in records if r.stage == stage)[:least]
             # A greedy policy may well repeat one action, or alternate between two.

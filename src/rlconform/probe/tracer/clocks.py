@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import ast
 import builtins
+import copyreg
 import datetime
 import functools
-import itertools
 import linecache
+import operator
 import time
 import types
+from collections import Counter
 from typing import Any
 
 from ..patching import replace
 from . import plan
-from .frames import owner, user_caller
+from .frames import callers, held_for, is_searched, module_of, place, whose
 
 _TICK_SECONDS = 0.001
 _CLOCKS = ("time", "monotonic", "perf_counter", "process_time")
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
-_ticks = itertools.count()
+_ticks: Counter[str] = Counter()
 
 
 def _variables(node: ast.AST) -> set[str]:
@@ -68,26 +70,29 @@ def _deadlines(file: str) -> dict[int, int]:
     return lines
 
 
-def _pinned_seconds() -> float | None:
+def _pinned_seconds(function: str) -> float | None:
     """Seconds on the pinned clock, which moves only when it is read; None for the real one."""
-    caller = user_caller()
-    if not caller:
+    frame = next(callers(), None)
+    if frame is None or not is_searched(frame):
         return None
-    comparison = _deadlines(caller.file).get(caller.line or 0)
-    if comparison:
-        held = plan.pinned("clock-bound", plan.Place(caller.file, comparison))
+    caller = place(frame)
+    if comparison := _deadlines(caller.file).get(caller.line or 0):
+        held = held_for(frame, "clock-bound", function, plan.Place(caller.file, comparison))
     else:
-        held = plan.pinned("clock", caller)
-    ticks = next(_ticks)  # also for a released reading, or releasing it would shift all the others
-    return plan.EPOCH + ticks * _TICK_SECONDS if held else None
+        held = held_for(frame, "clock", function)
+    # A released reading counts too, or releasing it would shift all the others. Each package has a
+    # clock of its own, because how often it reads one may depend on what it reads.
+    reader = "" if whose(frame) == "user" else module_of(frame).partition(".")[0]
+    _ticks[reader] += 1
+    return plan.EPOCH + _ticks[reader] * _TICK_SECONDS if held else None
 
 
 def _seconds(real: Any) -> float:
-    return _pinned_seconds() or real()
+    return _pinned_seconds(f"time.{real.__name__}") or real()
 
 
 def _nanoseconds(real: Any) -> int:
-    return int((_pinned_seconds() or 0) * 1e9) or real()
+    return int((_pinned_seconds(f"time.{real.__name__}") or 0) * 1e9) or real()
 
 
 class _Datetime(type):
@@ -96,22 +101,35 @@ class _Datetime(type):
 
 
 class PinnedDatetime(datetime.datetime, metaclass=_Datetime):
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        real = datetime.datetime if cls is PinnedDatetime else cls
+        return datetime.datetime.__new__(real, *args, **kwargs)
+
     @classmethod
     def now(cls, tz: Any = None) -> Any:
-        return datetime.datetime.fromtimestamp(_pinned_seconds() or _real_time(), tz)
+        seconds = _pinned_seconds("datetime.datetime")
+        return datetime.datetime.fromtimestamp(seconds or _real_time(), tz)
 
     @classmethod
     def utcnow(cls) -> Any:
         return cls.now(datetime.timezone.utc).replace(tzinfo=None)
 
 
+def _pickle_class(cls: Any) -> Any:
+    return (operator.getitem, ((datetime.datetime,), 0)) if cls is PinnedDatetime else cls.__name__
+
+
 _real_time = time.time
 
 
-def _import(real: Any, name: str, globals: Any = None, *args: Any, **kwargs: Any) -> Any:
-    """`datetime` is a C type that libraries test for, so only the user's modules get a stand-in."""
-    module = real(name, globals, *args, **kwargs)
-    if name != "datetime" or owner(str((globals or {}).get("__file__", "<none>"))) != "user":
+def _import(real: Any, name: str, *args: Any, **kwargs: Any) -> Any:
+    """`datetime` is a C type that libraries test for, so only searched modules get a stand-in."""
+    module = real(name, *args, **kwargs)
+    if name != "datetime":
+        return module
+    importer = next(callers(), None)
+    # A compiled extension that imports it has no frame, and must get the real module.
+    if importer is None or not is_searched(importer):
         return module
     stand_in = types.ModuleType("datetime")
     vars(stand_in).update(vars(module), datetime=PinnedDatetime)
@@ -122,4 +140,5 @@ def install() -> None:
     for name in _CLOCKS:
         replace(time, name, _seconds)
         replace(time, f"{name}_ns", _nanoseconds)
+    copyreg.pickle(_Datetime, _pickle_class)
     builtins.__import__ = functools.partial(_import, builtins.__import__)

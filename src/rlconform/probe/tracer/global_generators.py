@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import functools
 import linecache
 import os
@@ -11,11 +10,14 @@ from types import FrameType
 from typing import Any, Callable
 
 from ..patching import after_import, replace
-from . import lanes, plan, training
+from . import optimizers, plan, writer
 from .frames import beyond_standard, nearest_user, owner, place
+from .processes import AT_EXIT
 
 _RESEEDS_TO_WARN = 3
 _generators: list[Watched] = []
+#: Called whenever the global generators are checked for draws.
+ALSO_CHECKED: list[Callable[[], None]] = []
 
 
 class Watched:
@@ -41,28 +43,29 @@ class Watched:
     def check(self) -> None:
         if plan.PINNING and not self.seeded and self.state() != self.untouched:
             plan.pinned("global-generator", plan.Place(), key=self.key, generator=self.name)
+            plan.note("moved", self.key)
 
     def given_seed(self, real: Any, *args: Any, **kwargs: Any) -> Any:
         seed = args[0] if args else next(iter(kwargs.values()), None)
         made = place(beyond_standard())
         if seed is None:
-            held = plan.PINNING and plan.pinned("os-entropy", made, nearest_user(), likely=True)
+            held = plan.PINNING and plan.pinned("os-entropy", made, nearest_user(), own=True)
             args, kwargs = ((plan.PINNED_SEED,), {}) if held else (args, kwargs)
         else:
             self._count_reseeding(made, repr(seed))
         if plan.PINNING and not self.seeded:
             self.check()
             user = nearest_user()
-            plan.note("seeded", self.key, at=user if user.file else made)
+            plan.note("seeded", self.key, made=user if user.file else made)
         self.seeded = True
         return real(*args, **kwargs)
 
     def _count_reseeding(self, where: plan.Place, seed: str) -> None:
         last, step, count = self.seedings.get(where, ("", -1, 0))
-        count = count + (step != training.steps_taken) if seed == last else 1
-        self.seedings[where] = seed, training.steps_taken, count
+        count = count + (step != optimizers.steps_taken) if seed == last else 1
+        self.seedings[where] = seed, optimizers.steps_taken, count
         if count >= _RESEEDS_TO_WARN and self.name != "CUDA":
-            plan.note("reseeded", f"{where}", generator=self.name, at=where)
+            plan.note("reseeded", f"{where}", generator=self.name, made=where)
 
 
 _followed: list[Watched] = []
@@ -87,7 +90,7 @@ def _find_first_draw(generator: Watched) -> None:
             )
             source = linecache.getline(last.file or "", last.line or 0).lstrip()
             if states[watched.key] != before and not source.startswith(("import ", "from ")):
-                plan.note("first draw", watched.key, at=last)
+                plan.note("first draw", watched.key, made=last)
                 _followed.remove(watched)
         outer = frame.f_back if event == "return" else frame
         while outer and owner(outer.f_code.co_filename) != "user":
@@ -147,9 +150,9 @@ def _watch_torch(torch: Any) -> None:
 
 def _check_all() -> None:
     if (
-        training.steps_taken < 64
-        or training.steps_taken % 16 == 0
-        or training.steps_taken == plan.LAST_STEP
+        optimizers.steps_taken < 64
+        or optimizers.steps_taken % 16 == 0
+        or optimizers.steps_taken == plan.LAST_STEP
     ):
         _check_now()
 
@@ -157,11 +160,13 @@ def _check_all() -> None:
 def _check_now() -> None:
     for generator in _generators:
         generator.check()
+    for check in ALSO_CHECKED:
+        check()
 
 
-def _check_in_worker(lane: Any, stage: str, values: Any) -> None:
+def _check_in_worker(out: Any, stage: str, values: Any) -> None:
     """A worker may never step an optimizer, and may end without running its exit handlers."""
-    if lane.records & (lane.records - 1) == 0:
+    if out.records & (out.records - 1) == 0:
         _check_now()
 
 
@@ -170,6 +175,6 @@ def install() -> None:
     after_import("numpy.random", _watch_numpy)
     after_import("torch", _watch_torch)
     if plan.PINNING:
-        training.AFTER_STEP.append(_check_all)
-        lanes.WATCHERS.append(_check_in_worker)
-        atexit.register(_check_now)
+        optimizers.AFTER_STEP.append(_check_all)
+        writer.WATCHERS.append(_check_in_worker)
+        AT_EXIT.append(_check_now)

@@ -19,9 +19,10 @@ def _empty(real: Any, *args: Any, **kwargs: Any) -> Any:
     if caller := user_caller():
         tensor = hasattr(block, "numel")
         if (block.numel() if tensor else block.size) <= _MOST_ELEMENTS:
-            value = int(not plan.pinned("uninitialised-memory", caller))
+            value = int(not plan.pinned("uninitialised-memory", caller, own=True))
             if tensor:
-                block.data.fill_(value)
+                with contextlib.suppress(RuntimeError):  # it may have no storage
+                    block.data.fill_(value)
             elif block.dtype.kind in "fiub":
                 block.fill(value)
     return block
@@ -37,6 +38,8 @@ def _watch_torch(torch: Any) -> None:
         # torch remembers, by identity, which functions a default device applies to.
         importlib.import_module("torch.utils._device")._device_constructors()
     _watch(torch)
+    for name in ("empty", "empty_like"):  # TorchScript knows its operators by identity too
+        torch.jit._builtins._register_builtin(getattr(torch, name), f"aten::{name}")
     replace_method(torch.Tensor, "new_empty", _empty)
 
 

@@ -6,23 +6,36 @@ import json
 import os
 from typing import Any, NamedTuple
 
-FOLDER = os.environ.get("RLCONFORM_TRACE", "")
-_PLAN: dict[str, Any] = json.loads(os.environ.get("RLCONFORM_PLAN", "{}"))
+FOLDER = os.environ["RLCONFORM_TRACE"]
+with open(f"{FOLDER}/plan", "rb") as _file:  # noqa: PTH123
+    _PLAN = json.load(_file)
 
-#: Whether this run is an experiment, and the suspects that it leaves free.
-PINNING: bool = _PLAN.get("pinning", False)
-RELEASED: list[str] = _PLAN.get("released", [])
+#: Whether this run is an experiment, and the keys of the suspects that it leaves free.
+PINNING: bool = _PLAN["pinning"]
+RELEASED: frozenset[str] = frozenset(_PLAN["released"])
+#: Whether clocks, process IDs and entropy are pinned in installed packages too.
+WIDE: bool = _PLAN["wide"]
+#: Installed packages that count as the user's code.
+OWN: list[str] = _PLAN["own"]
 #: The optimizer step after which a process waits to be ended.
-LAST_STEP: int | None = _PLAN.get("last_step")
+LAST_STEP: int | None = _PLAN["last_step"]
+#: The step at which `--steps` ends every run, so that all networks are checked there.
+FINAL_CHECK: int | None = _PLAN["final_check"]
 #: The stage and the line number of the record to look at closely.
-ZOOM: list[Any] | None = _PLAN.get("zoom")
+ZOOM: tuple[str, int] | None = _PLAN["zoom"]
 #: Folder listings come in no promised order, so every second plain run gets them backwards.
-REVERSE_LISTINGS: bool = _PLAN.get("reverse_listings", False)
+REVERSE_LISTINGS: bool = _PLAN["perturb"]
 #: Where a pinned clock starts.
-EPOCH: float = _PLAN.get("epoch", 0.0)
+EPOCH: float = _PLAN["epoch"]
+#: Where Python itself must save files before it changes them, because no system call is watched.
+JOURNAL: str | None = _PLAN["journal"]
 
 PINNED_SEED = 20_240_229
-_noted: set[str] = set()
+#: The file guard lets an `open` with this mode through at once. The kernel ignores its high bit.
+_UNWATCHED_MODE = 0o200644
+_APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
+process_id = os.getpid
+_noted: set[tuple[str, str]] = set()
 
 
 class Place(NamedTuple):
@@ -30,23 +43,34 @@ class Place(NamedTuple):
     line: int | None = None
 
 
-def note(topic: str, key: str, **facts: Any) -> None:
-    """Tell the driver something, once for each process."""
-    if topic + key not in _noted:
-        _noted.add(topic + key)
-        append("notes", json.dumps({"topic": topic, "key": key, **facts}) + "\n")
+def note(topic: str, key: str = "", **fields: Any) -> None:
+    """Tell the driver something, once for each process. It reads this as a `Note`."""
+    if (topic, key) not in _noted:
+        _noted.add((topic, key))
+        told = {"topic": topic, "key": key, "process": process_id(), **fields}
+        append("notes", json.dumps(told) + "\n")
+
+
+def forget_notes() -> None:
+    _noted.clear()
 
 
 def append(name: str, text: str) -> None:
-    file = os.open(f"{FOLDER}/{name}", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+    file = os.open(f"{FOLDER}/{name}", _APPEND, _UNWATCHED_MODE)
     try:
-        os.write(file, text.encode())
+        data = text.encode(errors="replace")
+        while data:
+            data = data[os.write(file, data) :]
     finally:
         os.close(file)
 
 
-def pinned(kind: str, made: Place, user: Place | None = None, key: str = "", **facts: Any) -> bool:
+def key_of(kind: str, made: Place, user: Place | None = None) -> str:
+    return f"{kind} {made.file}:{made.line} {user and user.line}"
+
+
+def pinned(kind: str, made: Place, user: Place | None = None, key: str = "", **fields: Any) -> bool:
     """Report a suspect, and say whether this run holds it still."""
-    key = key or f"{kind} {made.file}:{made.line} {user and user.line}"
-    note("suspect", key, kind=kind, made=made, user=user or made, **facts)
+    key = key or key_of(kind, made, user)
+    note("suspect", key, kind=kind, made=made, user=user or made, **fields)
     return key not in RELEASED

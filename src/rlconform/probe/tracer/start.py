@@ -5,29 +5,47 @@ from __future__ import annotations
 import os
 import sys
 from types import ModuleType
+from typing import Any
 
-from . import global_generators, lanes, listings, plan, training, zoom
+from ..patching import after_import
+from . import (
+    environments,
+    files,
+    global_generators,
+    listings,
+    networks,
+    optimizers,
+    plan,
+    processes,
+    writer,
+    zoom,
+)
 from .frames import owner
 
 
-def _note_user_files() -> None:
+def _note_user_files(out: writer.TraceWriter, stage: str, values: Any) -> None:
     """Once training has begun, for the driver to search for the loop over a set."""
-    for module in list(sys.modules.values()) if training.steps_taken == 1 else ():
+    for module in list(sys.modules.values()) if out.steps[stage] == 1 else ():
         file = vars(module).get("__file__") if type(module) is ModuleType else None
-        if isinstance(file, str) and owner(file) == "user" and os.path.isfile(file):  # noqa: PTH113
+        if isinstance(file, str) and owner(file) == "user":
             plan.note("user file", os.path.abspath(file))  # noqa: PTH100
 
 
+def _note_own_packages() -> None:
+    """For the driver to refuse a misspelt `--own`."""
+    for name in plan.OWN:
+        after_import(name, lambda module: plan.note("own", module.__name__))
+
+
 def start() -> None:
-    plan.note("python", "")
-    listings.install()
-    lanes.install()
-    training.install()
-    zoom.install()
+    plan.note("python")
+    _note_own_packages()
+    for part in (listings, writer, processes, files, optimizers, networks, environments, zoom):
+        part.install()
     if plan.PINNING:
         from . import clocks, cuda, entropy, memory, threads
 
         for part in (entropy, threads, clocks, memory, cuda):
             part.install()
-        training.AFTER_STEP.append(_note_user_files)
+        writer.WATCHERS.append(_note_user_files)
     global_generators.install()

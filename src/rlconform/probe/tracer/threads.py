@@ -9,7 +9,7 @@ from typing import Any, Callable
 
 from ..patching import after_import, replace, replace_method
 from . import plan
-from .frames import beyond_standard, nearest_user, place, user_caller
+from .frames import beyond_standard, nearest_user, place, user_caller, whose
 
 #: A thread that neither ends nor waits for work in this time goes on beside the others.
 _PATIENCE_SECONDS = 10
@@ -29,7 +29,7 @@ def _is_waiting(thread: threading.Thread) -> bool:
 def _start(real: Any, thread: threading.Thread) -> None:
     caller = user_caller()
     real(thread)
-    if caller and plan.pinned("threads", caller):
+    if caller and plan.pinned("threads", caller, own=True):
         _wait_until(lambda: not thread.is_alive() or _is_waiting(thread))
 
 
@@ -38,7 +38,10 @@ def _put(real: Any, queue: Any, *args: Any, **kwargs: Any) -> None:
     on_main = threading.current_thread() is threading.main_thread()
     waiting = len(queue.not_empty._waiters) if on_main else 0
     real(queue, *args, **kwargs)
-    if waiting and plan.pinned("threads", place(beyond_standard()), nearest_user()):
+    if not waiting:
+        return
+    made, user = place(beyond_standard()), nearest_user()
+    if plan.pinned("threads", made, user, own=bool(made.file) and made == user):
         alive = threading.active_count()
         _wait_until(
             lambda: (
@@ -50,7 +53,7 @@ def _put(real: Any, queue: Any, *args: Any, **kwargs: Any) -> None:
 
 def _submit(real: Any, executor: Any, *args: Any, **kwargs: Any) -> Any:
     future, caller = real(executor, *args, **kwargs), beyond_standard()
-    if caller and place(caller) == nearest_user() and plan.pinned("threads", place(caller)):
+    if caller and whose(caller) == "user" and plan.pinned("threads", place(caller), own=True):
         _wait_until(future.done)
         future.rlconform_pinned = True
     return future

@@ -1,0 +1,109 @@
+"""Records the resets, actions and steps of Gymnasium's and Gym's environments."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+from zlib import crc32
+
+from .. import patching
+from ..patching import after_import, watch_method
+from . import networks, optimizers, plan, writer
+from .digests import fields, leaves
+from .frames import callers, in_gym, nearest_user, place
+
+#: These only pass calls on to environments that are recorded themselves.
+_GO_BETWEENS = {"Wrapper", "VectorWrapper", "VectorEnvWrapper", "SyncVectorEnv", "AsyncVectorEnv"}
+#: For each environment, a number that stands for its class and the line that made it.
+_origins: dict[int, str] = {}
+#: The last reset of each environment that has not stepped since: whether it was seeded, its digests
+#: and its values. A reset that is thrown away is no part of the training.
+_resets: dict[int, tuple[bool, str, dict[str, Any]]] = {}
+_inside: set[int] = set()
+
+
+def _reset(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
+    outcome = real(env, *args, **kwargs)
+    if not patching.is_compiling() and id(env) in _origins and id(env) not in _inside:
+        paired = type(outcome) is tuple and len(outcome) == 2 and isinstance(outcome[1], dict)
+        values = leaves("observation", outcome[0] if paired else outcome, {})
+        if plan.ZOOM:  # environments reuse their buffers
+            values = {name: v.copy() if hasattr(v, "copy") else v for name, v in values.items()}
+        _resets[id(env)] = kwargs.get("seed") is not None, fields(values), values
+    return outcome
+
+
+def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
+    if patching.is_compiling() or (key := id(env)) in _inside or key not in _origins:
+        return real(env, *args, **kwargs)
+    if optimizers.unrecorded:
+        optimizers.record_initial_weights()
+    origin, start = _origins[key], _resets.pop(key, None)
+    out = writer.writer_for(env, anew=start is not None and start[0])
+    if start:
+        out.add("environment reset", start[1], start[2].items, origin)
+    action = leaves("action", args[0] if args else kwargs, {})
+    step = out.add("action", fields(action), action.items, origin)
+    _inside.add(key)
+    try:
+        outcome = real(env, *args, **kwargs)
+    finally:
+        _inside.discard(key)
+    if isinstance(outcome, tuple) and len(outcome) >= 4:
+        values = leaves("observation", outcome[0], {})
+        leaves("reward", outcome[1], values)
+        leaves("ended", outcome[2:-1], values)
+        out.add("environment step", fields(values), values.items, origin)
+    if out.root and not optimizers.steps_taken and not step & (step - 1):
+        networks.check(out, step, now=True)  # with no optimizer, after 1, 2, 4, 8... steps
+    return outcome
+
+
+def _made(env: Any) -> None:
+    cls = type(env)
+    if _GO_BETWEENS.intersection(b.__name__ for b in cls.__mro__ if b.__module__.startswith("gym")):
+        return
+    # Not when the class is defined: one that is unpickled gets its methods after that.
+    watch_method(cls, "reset", _reset)
+    watch_method(cls, "step", _step)
+    made = nearest_user()
+    if not made.file:
+        made = place(next((frame for frame in callers() if not in_gym(frame)), None))
+    number = f"{crc32(ascii((made, cls.__name__)).encode()):x}"
+    plan.note("environment", number, made=made, text=cls.__name__)
+    _origins[id(env)] = f"@{number}"
+    _resets.pop(id(env), None)
+    writer.forget(env)
+
+
+class _New:
+    """A `__new__` that leaves each class its signature, and its refusal of stray arguments."""
+
+    def __init__(self, base: Any) -> None:
+        self._base = base
+
+    def __get__(self, instance: Any, owner: Any) -> Any:
+        def new(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
+            inherited = super(self._base, cls).__new__
+            if inherited is not object.__new__:
+                env = inherited(cls, *args, **kwargs)
+            elif (args or kwargs) and cls.__init__ is object.__init__:
+                raise TypeError(f"{cls.__name__}() takes no arguments")
+            else:
+                env = inherited(cls)
+            _made(env)
+            return env
+
+        return functools.update_wrapper(new, owner.__init__, updated=())
+
+
+def _watch(name: str, module: Any) -> None:
+    base = getattr(module, name)
+    if not any(isinstance(vars(parent).get("__new__"), _New) for parent in base.__mro__):
+        base.__new__ = _New(base)
+
+
+def install() -> None:
+    for package in ("gymnasium", "gym"):
+        after_import(f"{package}.core", functools.partial(_watch, "Env"))
+        after_import(f"{package}.vector.vector_env", functools.partial(_watch, "VectorEnv"))

@@ -1,0 +1,147 @@
+"""Records the initial weights, the gradients and the new weights of torch's optimizers."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import itertools
+import threading
+import weakref
+from typing import Any, Callable
+
+from .. import patching
+from ..patching import after_import, replace_method, watch_method
+from . import digests, networks, plan, writer
+from .digests import tensor_digests
+from .frames import nearest_user
+
+#: Called after every optimizer step.
+AFTER_STEP: list[Callable[[], None]] = []
+_watched: weakref.WeakKeyDictionary[Any, _Weights] = weakref.WeakKeyDictionary()
+#: Optimizers whose weights are not yet recorded. A checkpoint may be loaded before they are used.
+unrecorded: list[weakref.ref[Any]] = []
+_steps = itertools.count(1)
+steps_taken = 0
+
+
+class _Weights:
+    """The names of one optimizer's weights."""
+
+    def __init__(self, names: dict[int, str]) -> None:
+        self._known = names
+        self.names: list[str] = []
+        self.template = ""
+        #: An optimizer's `step` may call that of its base class.
+        self.stepping = False
+
+    def of(self, optimizer: Any) -> list[Any]:
+        weights = [weight for group in optimizer.param_groups for weight in group["params"]]
+        if len(weights) != len(self.names):
+            networks.OPTIMIZED.update(map(id, weights))
+            names: dict[str, None] = {}
+            for weight in weights:
+                name = self._known.get(id(weight))
+                names[f"parameter {len(names)}" if name is None or name in names else name] = None
+            self.names = list(names)
+            self.template = "\t".join(name.replace("%", "%%") + "=%x" for name in names)
+        return weights
+
+    def record(self, out: writer.TraceWriter, stage: str, tensors: list[Any]) -> int:
+        fields = self.template % tensor_digests(tensors)
+        return out.add(stage, fields, lambda: zip(self.names, tensors))
+
+
+def record_initial_weights(only: Any = None) -> None:
+    on_main = threading.current_thread() is threading.main_thread()
+    for reference in list(unrecorded):
+        optimizer = reference()
+        if optimizer is None or on_main or optimizer is only:
+            with contextlib.suppress(ValueError):
+                unrecorded.remove(reference)
+                if optimizer is not None:
+                    watched = _watched[optimizer]
+                    out = writer.writer_for(optimizer)
+                    watched.record(out, "initial weights", watched.of(optimizer))
+
+
+def _note_shared(weights: list[Any]) -> None:
+    with contextlib.suppress(RuntimeError):  # a tensor with no storage
+        if any(weight.device.type == "cpu" and weight.is_shared() for weight in weights):
+            plan.note("shared weights", made=nearest_user())
+
+
+def _before(optimizer: Any) -> _Weights | None:
+    watched = _watched.get(optimizer)
+    if watched is None or watched.stepping:
+        return None
+    if unrecorded:
+        record_initial_weights(optimizer)
+    weights = watched.of(optimizer)
+    if watched.record(writer.writer_for(optimizer), "gradients", [w.grad for w in weights]) == 1:
+        _note_shared(weights)
+    watched.stepping = True
+    return watched
+
+
+def _after(optimizer: Any, watched: _Weights) -> None:
+    global steps_taken
+    steps_taken = next(_steps)
+    last = plan.LAST_STEP is not None and steps_taken >= plan.LAST_STEP
+    out = writer.writer_for(optimizer)
+    step = watched.record(out, "optimizer step", watched.of(optimizer))
+    networks.check(out, step, now=steps_taken == plan.FINAL_CHECK)
+    for observe in AFTER_STEP:
+        observe()
+    if last:
+        writer.flush_all()
+        plan.note("reached")
+        threading.Event().wait()
+
+
+#: The same two for code under torch.compile, which must run them and not read them.
+_uncompiled: list[Any] = [_before, _after]
+
+
+def _step(real: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+    before, after = _uncompiled if patching.compiler_in_use else (_before, _after)
+    watched = before(optimizer)
+    if watched is None:
+        return real(optimizer, *args, **kwargs)
+    try:
+        result = real(optimizer, *args, **kwargs)
+    finally:
+        watched.stepping = False
+    after(optimizer, watched)
+    return result
+
+
+def _made(real: Any, optimizer: Any, *args: Any, **kwargs: Any) -> None:
+    real(optimizer, *args, **kwargs)
+    watch_method(type(optimizer), "step", _step)
+    if optimizer not in _watched:
+        writer.forget(optimizer)
+        _watched[optimizer] = _Weights(networks.name_tensors())
+        unrecorded.append(weakref.ref(optimizer))
+
+
+def _watch_torch(torch: Any) -> None:
+    plan.note("torch")
+    digests.PLAIN_TENSORS.update((torch.Tensor, torch.nn.Parameter))
+    for name in ("__init__", "__setstate__"):  # a copy, or a loaded optimizer, skips the first
+        replace_method(importlib.import_module("torch.optim").Optimizer, name, _made)
+
+
+def _watch_compiler(dynamo: Any) -> None:
+    def compiling(real: Any, *args: Any, **kwargs: Any) -> Any:
+        patching.compiler_in_use = True
+        return real(*args, **kwargs)
+
+    _uncompiled[:] = map(dynamo.disable, (_before, _after))
+    compiler = getattr(importlib.import_module("torch"), "compiler", None)
+    patching.is_compiling = getattr(compiler, "is_dynamo_compiling", dynamo.is_compiling)
+    replace_method(dynamo.eval_frame.OptimizeContext, "__init__", compiling)
+
+
+def install() -> None:
+    after_import("torch", _watch_torch)
+    after_import("torch._dynamo", _watch_compiler)

@@ -1,0 +1,205 @@
+"""Keeps the program's processes traced, and notes how they end and where they meet."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import sys
+from typing import Any, Callable, Mapping
+
+from ..patching import after_import, replace, replace_method
+from . import networks, plan, writer
+from .frames import callers, module_of, nearest_user, owner, place, whose
+
+#: Called when the process ends.
+AT_EXIT: list[Callable[[], None]] = []
+#: A worker gets these when its parent has finished.
+_PARENT_GONE = (EOFError, BrokenPipeError, ConnectionResetError, KeyboardInterrupt, SystemExit)
+_HOOK = f"{__file__.rpartition(f'{os.sep}tracer{os.sep}')[0]}{os.sep}trace_hook"
+#: Calls that take whichever result comes first: the module, the class and the function.
+_FIRST_COME = (
+    ("multiprocessing.queues", "Queue", "get"),
+    ("multiprocessing.queues", "SimpleQueue", "get"),
+    ("multiprocessing.pool", "Pool", "imap_unordered"),
+    ("multiprocessing.connection", "", "wait"),
+    ("concurrent.futures", "", "wait"),
+    ("concurrent.futures", "", "as_completed"),
+    ("ray", "", "wait"),
+)
+#: Chance decides what a pool's worker has done when it ends, and whether it is let finish.
+_in_pool = False
+
+
+def _finish() -> None:
+    if not _in_pool and not _is_ray_worker():
+        networks.check_at_exit()
+    for call in AT_EXIT:
+        call()
+    writer.flush_all()
+    plan.note("ended")
+
+
+def _is_ray_worker() -> bool:
+    return str(getattr(sys.modules["__main__"], "__file__", "")).endswith("default_worker.py")
+
+
+def _exit(real: Any, status: int) -> None:
+    try:
+        _finish()
+    finally:
+        real(status)
+
+
+def _crashed(error: BaseException) -> None:
+    """A library's helper may fail by design, so the error must touch the training or your code."""
+    import traceback
+
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+    users = any(owner(file) == "user" and file != "<string>" for file in files)
+    if not isinstance(error, _PARENT_GONE) and (users or writer.thread_has_written()):
+        parts = traceback.format_exception(type(error), error, error.__traceback__)
+        plan.note("crashed", text="".join(part for part in parts if _HOOK[:-10] not in part))
+
+
+def _uncaught(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "sys.excepthook":
+        _crashed(arguments[2])
+
+
+def _thread_failed(real: Any, failure: Any) -> None:
+    if writer.thread_has_written() and failure.exc_value:
+        _crashed(failure.exc_value)
+    real(failure)
+
+
+def _bootstrap(real: Any, process: Any, *args: Any, **kwargs: Any) -> Any:
+    global _in_pool
+    target = str(getattr(getattr(process, "_target", None), "__module__", ""))
+    _in_pool = process.daemon or target.startswith(("concurrent.", "joblib."))
+    run = process.run
+
+    def watched_run() -> None:
+        del process.run
+        try:
+            run()
+        except BaseException as error:
+            _crashed(error)
+            raise
+
+    process.run = watched_run
+    return real(process, *args, **kwargs)
+
+
+def _trial_failed(real: Any, trial: Any, *args: Any, **kwargs: Any) -> Any:
+    """Tune catches a trial's error, and the script goes on to exit with 0."""
+    plan.note("crashed", text=str(args[0] if args else kwargs.get("exc")))
+    return real(trial, *args, **kwargs)
+
+
+def _waited(real: Any, *args: Any) -> Any:
+    child, status = real(*args)
+    if child and status:
+        plan.note("child failed", str(child), status=status)
+    return child, status
+
+
+def _signalled(real: Any, target: int, number: int) -> None:
+    if number:
+        plan.note("signalled", str(abs(target)))
+    real(target, number)
+
+
+def _users_call() -> plan.Place | None:
+    """The user's line, if only the standard library or Ray's core lies between it and here."""
+    for frame in callers():
+        if whose(frame) == "user":
+            return place(frame)
+        module = module_of(frame)
+        core = module.startswith(("torch.multiprocessing", "ray.actor", "ray.remote", "ray._"))
+        if whose(frame) != "standard" and not (core or module.startswith("ray.util.tracing")):
+            break
+    return None
+
+
+def _starts_process(real: Any, *args: Any, **kwargs: Any) -> Any:
+    user = _users_call()
+    plan.note("starts processes", "user" if user else "library", made=user or nearest_user())
+    return real(*args, **kwargs)
+
+
+def _takes_first(real: Any, *args: Any, **kwargs: Any) -> Any:
+    caller = next(callers(), None)
+    if caller and whose(caller) == "user":
+        plan.note("first come", made=place(caller))
+    return real(*args, **kwargs)
+
+
+def _with_hook(path: str) -> str:
+    return path if _HOOK in path else os.pathsep.join(filter(None, [_HOOK, path]))
+
+
+def _traced(environment: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """The environment of a child, with the variables that the tracer needs."""
+    given = {os.fsdecode(name): value for name, value in environment.items()}
+    path = _with_hook(os.fsdecode(given.get("PYTHONPATH", "")))
+    return {**given, "PYTHONPATH": path, "RLCONFORM_TRACE": plan.FOLDER, "RLCONFORM_PARENT": "1"}
+
+
+def _put_variable(real: Any, name: Any, value: Any) -> None:
+    """Ray's `runtime_env` sets PYTHONPATH in this way, and then starts the worker."""
+    real(name, _with_hook(os.fsdecode(value)) if os.fsdecode(name) == "PYTHONPATH" else value)
+
+
+def _popen(real: Any, *args: Any, **kwargs: Any) -> None:
+    if kwargs.get("env") is not None:
+        kwargs["env"] = _traced(kwargs["env"])
+    caller = next(callers(), None)
+    if caller and whose(caller) == "user":  # `run` and `check_output` wait, so nothing can race
+        plan.note("starts processes", "user", made=place(caller))
+    real(*args, **kwargs)
+
+
+def _execute(real: Any, path: Any, words: Any, *environment: Any) -> None:
+    writer.flush_all()
+    plan.note("ended")
+    real(path, words, *map(_traced, environment))
+
+
+def _patch(module: str, cls: str, name: str, instead: Callable[..., Any]) -> None:
+    def change(loaded: Any) -> None:
+        if not cls:
+            replace(loaded, name, instead)
+            return
+        with contextlib.suppress(AttributeError):  # not every version has it
+            replace_method(getattr(loaded, cls), name, instead)
+
+    after_import(module, change)
+
+
+def install() -> None:
+    atexit.register(_finish)
+    sys.addaudithook(_uncaught)
+    takes_descriptors = os.execve in os.supports_fd
+    for name, instead in (
+        ("_exit", _exit),
+        ("waitpid", _waited),
+        ("kill", _signalled),
+        ("killpg", _signalled),
+        ("fork", _starts_process),
+        ("putenv", _put_variable),
+        ("execv", _execute),
+        ("execve", _execute),
+    ):
+        replace(os, name, instead)
+    if takes_descriptors:
+        os.supports_fd.add(os.execve)
+    _patch("threading", "", "excepthook", _thread_failed)
+    _patch("subprocess", "Popen", "__init__", _popen)
+    _patch("multiprocessing.process", "BaseProcess", "_bootstrap", _bootstrap)
+    _patch("multiprocessing.process", "BaseProcess", "start", _starts_process)
+    _patch("ray.actor", "ActorClass", "_remote", _starts_process)
+    _patch("ray.remote_function", "RemoteFunction", "_remote", _starts_process)
+    _patch("ray.tune.experiment.trial", "Trial", "handle_error", _trial_failed)
+    for call in _FIRST_COME:
+        _patch(*call, _takes_first)

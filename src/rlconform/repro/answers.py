@@ -1,0 +1,158 @@
+"""Words the verdicts: what was compared, and how far it matched."""
+
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from rlconform.repro.causes import in_words
+from rlconform.repro.guard.files import FileGuard
+from rlconform.repro.outcome import FirstDivergence, Reproduction
+from rlconform.repro.runs import Run
+from rlconform.repro.traces import UPDATE, WEIGHT_STAGES, Record, lanes, lines, process_of
+
+_WEAKER = "There is no trace of the training, so this is weaker evidence than a trace."
+_FILES_SHOWN = 5
+
+
+def has_trained(run: Run) -> bool:
+    """Whether the trace is evidence. With an optimizer, it must have moved the weights."""
+    progress = run.progress
+    if progress.updates:
+        return progress.weights_moved
+    return bool(progress.environment_steps or (progress.networks and run.notes("trained")))
+
+
+def has_ended(run: Run) -> bool:
+    return run.whole or run.stopped == "steps"
+
+
+def weights_are_open(reference: Run, twin: Run) -> bool:
+    """Whether the weights have matched so far, but were not compared to the end."""
+    compared = has_ended(reference) and has_ended(twin)
+    differs = twin.weights_divergence or twin.stopped == "difference"
+    return bool(reference.progress.updates and not differs and not compared)
+
+
+def _matching_steps(twin: Run) -> int:
+    """The optimizer steps that one process had taken before the weights first differed."""
+    first = twin.weights_divergence
+    assert first
+    steps: Counter[str] = Counter()
+    for lane in lanes(twin.trace):
+        records = map(Record.parse, lines(lane))
+        for record in itertools.takewhile(lambda record: record.time <= first.time, records):
+            differs = (lane, record.stage, record.step) == (first.lanes[1], first.stage, first.step)
+            if differs:
+                break
+            steps[process_of(lane)] += record.stage == UPDATE
+    return max(steps.values(), default=0)
+
+
+def traces_differ(twin: Run, furthest: tuple[Run, Run] | None = None) -> Reproduction:
+    """`furthest` is the pair of runs whose weights were compared furthest."""
+    first = twin.divergence
+    assert first
+    made = twin.notes("environment").get(first.origin)
+    where = FirstDivergence(
+        stage=first.stage,
+        step=first.step,
+        tensor=first.tensor,
+        text=str(first),
+        detail=None,
+        environment=f"{made.text}, made at {in_words(made.made)}" if made else None,
+        weights_match_through=None,
+    )
+    message = "The training differs between two runs, but should be identical."
+    found = Reproduction("diverged", message, first_divergence=where)
+    if first.stage in WEIGHT_STAGES:
+        return found
+    if furthest is None:
+        found.message = "An environment differs between two runs, but should be identical."
+    elif (last := furthest[1]).weights_divergence:
+        steps = where["weights_match_through"] = _matching_steps(last)
+        matched = f"match through optimizer step {steps:,}, and then differ"
+        found.notes.append(f"The weights {matched if steps else 'differ at the first step'}.")
+    elif all(map(has_ended, furthest)) and (steps := last.progress.updates):
+        where["weights_match_through"] = steps
+        found.message = (
+            f"All weights match, through optimizer step {steps:,}. An environment that does not "
+            "reach them differs between two runs, but should be identical."
+        )
+    return found
+
+
+def traces_match(run: Run, runs: int, outputs: Sequence[str]) -> Reproduction:
+    progress = run.progress
+    first = "" if run.whole else "the first "
+    compared = []
+    if progress.updates:
+        extent = f"over {first}{progress.updates:,} optimizer steps"
+        compared.append("the weights and gradients of each optimizer step")
+    elif progress.environment_steps:
+        steps = progress.environment_steps
+        extent = f"over {first}{steps:,} environment steps. No torch optimizer steps"
+    else:
+        extent = "by its final weights. No torch optimizer steps"
+    if progress.networks:
+        compared.append("every torch module's weights and buffers")
+    if progress.environment_steps:
+        compared.append(f"{progress.environment_steps:,} environment steps")
+    message = f"The training is identical in {runs} runs, {extent}."
+    found = Reproduction("identical", message, compared=[*compared, *outputs])
+    skipped = [f"values of type {name}" for name in run.notes("opaque")]
+    skipped += ["tensors that have no storage"] if run.notes("unreadable") else []
+    if run.notes("native") and not progress.environment_steps:
+        skipped.append("the environment, and weights that no optimizer holds")
+    if skipped:
+        found.notes.append(f"Not compared: {'; '.join(skipped)}.")
+    return found
+
+
+def outputs_match(runs: int, outputs: Sequence[str]) -> Reproduction:
+    message = f"The command's output is identical in {runs} runs."
+    return Reproduction("identical", message, "output", notes=[_WEAKER], compared=list(outputs))
+
+
+def outputs_differ(run: Run, label: str, text: str) -> Reproduction:
+    where = FirstDivergence(
+        stage="output",
+        step=None,
+        tensor=label,
+        text=text,
+        detail=None,
+        environment=None,
+        weights_match_through=None,
+    )
+    outside = "The traced training is identical, so the difference arises outside it."
+    message = "The command's output differs between runs, but should be identical."
+    note = outside if has_trained(run) else _WEAKER
+    return Reproduction("diverged", message, "output", where, notes=[note])
+
+
+def so_far(runs: Sequence[Run]) -> str:
+    if len(runs) < 2:
+        return "No two runs had been compared."
+    steps = min(run.steps for run in runs[-2:])
+    names = " and ".join(run.name for run in runs[-2:])
+    return f"No difference had shown in the first {steps:,} steps of {names}."
+
+
+def _listed(files: set[Path]) -> str:
+    here = Path.cwd()
+    names = sorted(str(f.relative_to(here) if f.is_relative_to(here) else f) for f in files)
+    more = f" and {len(names) - _FILES_SHOWN} more" if len(names) > _FILES_SHOWN else ""
+    return ", ".join(names[:_FILES_SHOWN]) + more
+
+
+def about_files(files: FileGuard, runs: Sequence[Run]) -> list[str]:
+    notes = []
+    read = {Path(path) for run in runs for path in run.notes("read")}
+    if both := read & files.written:
+        notes.append(
+            f"The command reads a file that it writes: {_listed(both)}. Here every run started "
+            "from the same files; two plain runs, one after the other, do not."
+        )
+    if files.restored:
+        notes.append(f"Changed by the runs, and put back: {_listed(files.restored)}.")
+    return notes
