@@ -1,4 +1,6 @@
 import runpy
+import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,62 @@ import pytest
 _CORPUS = runpy.run_path(str(Path(__file__).with_name("corpus.py")))
 #: The rest of the corpus belongs to the nightly run.
 _QUICK = ("default_rng", "network before the seed")
+#: A learner with no torch, which starts in a fraction of the time. `play` takes its numbers.
+_WALK = """\
+import gymnasium
+
+class Walk(gymnasium.Env):
+    def reset(self, **options):
+        return 0.0, {}
+
+    def step(self, action):
+        return action, 0.0, False, False, {}
+
+def play(*numbers):
+    env = Walk()
+    env.reset(seed=1)
+    for number in numbers:
+        env.step(float(number))
+"""
+_TINY = """\
+import torch
+
+torch.set_num_threads(1)
+torch.manual_seed(0)
+{plain}
+net = torch.nn.Linear(4, 2)
+optimizer = Plain(net.parameters())
+
+def step(scale=1.0, through=lambda x: x):
+    net.zero_grad()
+    net(through(scale * torch.randn(8, 4))).square().mean().backward()
+    optimizer.step()
+"""
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, tmp_path_factory, monkeypatch):
+    """Commands in one folder take turns, and a killed one leaves copies in the state folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
+@pytest.fixture
+def program(tmp_path):
+    """Writes train.py, which may import `walk` or `tiny`, and returns its command."""
+
+    def write(text):
+        (tmp_path / "walk.py").write_text(_WALK)
+        (tmp_path / "tiny.py").write_text(_TINY.format(plain=_CORPUS["PLAIN"]))
+        (tmp_path / "train.py").write_text(textwrap.dedent(text).lstrip("\n"))
+        return [sys.executable, "train.py"]
+
+    return write
+
+
+@pytest.fixture
+def confirmed():
+    return lambda found: [(cause.kind, cause.line) for cause in found.causes if cause.confirmed]
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ _ACTOR = (
 )
 _OPTIMIZER = "optimizer = Plain(actor.parameters())"
 #: torch's own optimizers import its compiler, which would double the time of every script.
-_PLAIN = """\
+PLAIN = """\
 class Plain(torch.optim.Optimizer):
     def __init__(self, parameters):
         super().__init__(parameters, {})
@@ -223,7 +223,7 @@ def write_script(folder, slots):
     for length in range(1, 8):
         (folder / "data" / ("x" * length)).touch()
     slots = SOUND | slots
-    text = SCRIPT.format_map(slots | {"extra": f"{slots['extra']}\n{_PLAIN}{_OPTIMIZER}"})
+    text = SCRIPT.format_map(slots | {"extra": f"{slots['extra']}\n{PLAIN}{_OPTIMIZER}"})
     (folder / "train.py").write_text(text)
     blamed = [n for n, line in enumerate(text.splitlines(), 1) if line.endswith("# here")]
     return folder / "train.py", blamed

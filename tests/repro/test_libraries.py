@@ -1,6 +1,7 @@
 """`rlconform repro` on libtorch, RLlib and Stable-Baselines3."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -28,19 +29,20 @@ config.build_algo().train()
 
 @pytest.mark.parametrize("flags", [[], ["deterministic"]])
 @pytest.mark.parametrize(
-    ("variant", "stage"),
+    ("variant", "stage", "kinds"),
     [
-        ("none", None),
-        ("network-first", "initial weights"),
-        ("time-seed", "environment reset"),
-        ("random-device", "gradients"),
+        ("none", None, []),
+        ("network-first", "initial weights", ["seeded-late"]),
+        ("time-seed", "environment reset", ["clock"]),
+        ("random-device", "gradients", ["os-entropy"]),
     ],
 )
-def test_libtorch_faults_are_caught_at_their_stage(warm_lab, variant, stage, flags):
+def test_libtorch_faults_are_caught_at_their_stage(warm_lab, variant, stage, kinds, flags):
     command = [build_ddpg(warm_lab, "cpu"), "7", "9999", "cpu", variant, *flags]
     found = check_reproducible(command, steps=10)
     assert found.verdict == ("diverged" if stage else "identical")
     assert (found.first_divergence or {}).get("stage") == stage
+    assert [cause.kind for cause in found.causes if cause.confirmed] == kinds
 
 
 def test_include_dir_holds_the_header(cli):
@@ -55,6 +57,16 @@ def test_rllib_sac_is_traced_to_its_replay_buffer(tmp_path):
     (cause,) = [cause for cause in found.causes if cause.confirmed]
     assert cause.file.endswith("rllib/utils/replay_buffers/episode_replay_buffer.py")
     assert (cause.line, cause.user_line) == (176, 9)
+
+
+@pytest.mark.slow
+def test_a_tuner_is_followed_to_the_line_in_its_remote_environment():
+    script = Path(__file__).resolve().with_name("tuner.py")
+    found = check_reproducible([sys.executable, script, "3"], contain=True)
+    (cause,) = found.causes
+    assert (cause.kind, cause.confirmed, cause.file) == ("private-generator", True, str(script))
+    assert cause.source.endswith("# here")
+    assert found.first_divergence["text"].startswith("environment step 1 of a worker")
 
 
 @pytest.mark.slow

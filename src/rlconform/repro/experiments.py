@@ -12,6 +12,7 @@ from rlconform.repro.guard.launcher import can_fix_addresses
 from rlconform.repro.protocol import Note, Plan
 from rlconform.repro.runs import ADDRESSES, Run, Runner
 from rlconform.repro.suspects import HASH, HEAP, Suspect, likeliest, races_seen, suspects_of
+from rlconform.repro.traces import GRADIENTS, INITIAL, UPDATE
 
 #: Repeats end once a bystander would have done as well in fewer than one of this many tries. That
 #: takes seven pinned runs that match, and seven released runs that differ.
@@ -60,10 +61,13 @@ class Experiments:
         assert twin.divergence
         self._runner, self._found, self._plain = runner, found, (reference, twin)
         self._seconds = 30 + 5 * max(reference.seconds, twin.seconds)
+        # Anything but an optimizer's record may have come after the last step.
+        reach = max(reference.steps, 1) + (twin.divergence.stage not in (INITIAL, GRADIENTS, UPDATE))
+        limit = runner.request.steps
         self._plan = Plan(
             pinning=True,
-            last_step=runner.request.steps if reference.whole else max(reference.steps, 1),
-            final_check=runner.request.steps,
+            last_step=limit if reference.whole else min(reach, limit or reach),
+            final_check=limit,
             zoom=(twin.divergence.stage, twin.divergence.record),
             epoch=round(time.time()) - _CLOCK_SHIFT,
         )
@@ -85,7 +89,7 @@ class Experiments:
             if not self._base.progress.records:
                 self._base, self._suspects = narrow
                 self._plan = replace(self._plan, wide=False)
-        if last := self._plan.last_step:
+        if not self._base.whole and (last := min(self._base.steps, self._plan.last_step or 0)):
             unit = "optimizer" if self._base.progress.updates else "environment"
             found.notes.append(
                 f"The experiments cover {last:,} {unit} steps. A cause that acts only later "

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
@@ -91,11 +92,7 @@ def _differing_line(ours: Output, theirs: Output) -> str:
         if b"\0" in one + other:
             break
         if one != other:
-            same = sum(
-                1
-                for _ in itertools.takewhile(lambda p: p[0] == p[1], zip(one, other, strict=False))
-            )
-            start = max(0, same - _SHOWN // 2)
+            start = max(0, len(os.path.commonprefix([one, other])) - _SHOWN // 2)  # noqa: RUF071
             shown = [
                 x[start : start + _SHOWN].decode(errors="replace").rstrip() for x in (one, other)
             ]

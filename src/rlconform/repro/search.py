@@ -176,7 +176,8 @@ class _Search:
         if meeting := reference.notes("starts processes") and reference.notes("first come"):
             found.notes.append(
                 f"Results are taken as they come at {in_words(meeting[''].made)}. If two processes "
-                f"race there, {ended} runs match 1 time in {2 ** (ended - 1):,}; --runs asks for more."
+                f"race there, {ended} runs match 1 time in {2 ** (ended - 1):,}; "
+                "--runs asks for more."
             )
         return self._with_other_threads(found) if self.request.vary_threads else found
 
@@ -190,9 +191,10 @@ class _Search:
         if "-" in self.request.compare or (untraced and not self.request.compare):
             found[PRINTED] = read_printed(run.box.output, run.name)
         # A difference in the final weights is an answer, so such a run still gets its twin.
-        if not answers.has_trained(run) and not any(output.size for output in found.values()):
-            if not run.progress.networks or run.progress.updates:
-                self._require_evidence(run, found)
+        final_weights = run.progress.networks and not run.progress.updates
+        wrote = any(output.size for output in found.values())
+        if not (answers.has_trained(run) or wrote or final_weights):
+            self._require_evidence(run, found)
         return found
 
     def _require_evidence(self, run: Run, outputs: dict[str, Output]) -> None:

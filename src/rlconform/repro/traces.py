@@ -7,10 +7,11 @@ from pathlib import Path
 
 UPDATE = "optimizer step"
 INITIAL = "initial weights"
+GRADIENTS = "gradients"
 FINAL = "final weights"
 NETWORKS = "network state"
 ENVIRONMENT_STEP = "environment step"
-WEIGHT_STAGES = (INITIAL, "gradients", UPDATE, NETWORKS, FINAL)
+WEIGHT_STAGES = (INITIAL, GRADIENTS, UPDATE, NETWORKS, FINAL)
 _BLOCK = 1 << 22
 
 

@@ -68,11 +68,13 @@ def _watch_for_draws(state: Callable[[], Any]) -> None:
     if key := vars(_last).pop("key", None):
         plan.note("undrawn", key)
         if len(watched := _undrawn.setdefault(key, [])) < _WATCHED_PER_LINE:
-            watched.append((state, state()))
+            # What a library draws while it is being imported is its own business.
+            watched.append((state, None if in_library_import() else state()))
 
 
 def _check_draws() -> None:
     for key, watched in list(_undrawn.items()):
+        watched[:] = [(state, state() if first is None else first) for state, first in watched]
         if any(state() != first for state, first in watched):
             plan.note("moved", key)
             watched.clear()

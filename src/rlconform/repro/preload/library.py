@@ -99,13 +99,11 @@ def why_untraceable(program: Path, preloaded: bool) -> list[str]:
 def _compile(
     name: str, sources: Sequence[str], flags: Sequence[str], stamp: str, say: Callable[[str], None]
 ) -> Path:
-    texts = [file.read_text() for file in sorted(_SOURCES.glob("*pp"))] if len(sources) > 1 else []
+    """`sources` includes the headers, so that a change to one builds the library anew."""
     files = [_SOURCES / source for source in sources]
-    ingredients = repr([flags, stamp, texts, [file.read_text() for file in files]])
-    made = (
-        paths.cache_dir("preload")
-        / f"{name}-{hashlib.sha256(ingredients.encode()).hexdigest()[:16]}.so"
-    )
+    ingredients = repr([flags, stamp, [file.read_text() for file in files]])
+    key = hashlib.sha256(ingredients.encode()).hexdigest()[:16]
+    made = paths.cache_dir("preload") / f"{name}-{key}.so"
     made.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{made}.lock"):
         if made.exists():
@@ -115,7 +113,8 @@ def _compile(
             raise Unavailable(f"the C++ compiler {wanted} was not found; install g++, or set CXX")
         say(f"Building the tracing library's {name}. This happens once.")
         draft = made.with_suffix(".draft")
-        words = [compiler, "-shared", "-fPIC", "-w", *map(str, files), *flags, "-o", str(draft)]
+        compiled = [str(file) for file in files if file.suffix == ".cpp"]
+        words = [compiler, "-shared", "-fPIC", "-w", *compiled, *flags, "-o", str(draft)]
         done = subprocess.run(words, capture_output=True, text=True, errors="replace")
         if done.returncode:
             errors = [line for line in done.stderr.splitlines() if "error" in line]
@@ -145,7 +144,7 @@ def build_preload(libtorch: Libtorch, say: Callable[[str], None]) -> Preload:
     # The hooks enter every process of the command, so they must bring no C++ library with them.
     plain = ["-std=c++17", "-O2", "-fno-exceptions", "-fno-threadsafe-statics", "-fno-builtin"]
     plain += ["-U_FORTIFY_SOURCE", "-Wl,--as-needed", "-ldl", "-pthread"]
-    sources = ["runtime.cpp", "optimizers.cpp", "pins.cpp"]
+    sources = ["runtime.hpp", "runtime.cpp", "optimizers.cpp", "pins.cpp"]
     hooks = _compile("hooks", sources, plain, "", say)
     if re.search(r"[ :]", str(hooks)):
         raise Unavailable(f"LD_PRELOAD cannot name {hooks}; set RLCONFORM_CACHE to a plainer path")

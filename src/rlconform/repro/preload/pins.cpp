@@ -105,7 +105,7 @@ void* filled(void* block, std::size_t from, std::size_t size) {
 // ---- OpenMP ----
 
 unsigned team_size(void (*body)(void*), unsigned asked) {
-  if (!pinning()) return asked;
+  if (!pinning() || asked == 1) return asked;
   if (is_users(reinterpret_cast<void*>(body))) return pinned({"threads", "OpenMP"}) ? 1 : asked;
   // MKL and oneDNN name a number of threads, and rely on getting it. ATen takes what it gets.
   return !asked && pinned({"threads", "libtorch's OpenMP", "libtorch threads", false}) ? 1 : asked;

@@ -1,0 +1,76 @@
+"""`rlconform repro` on a libtorch program that knows nothing of it."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rlconform.api import InputError, check_reproducible
+
+SOURCE = Path(__file__).resolve().parent / "native" / "ddpg.cpp"
+FLAGS = "import json; from rlconform.probe.libtorch import flags; print(json.dumps(flags('cpu')))"
+#: The program's argument -> the kind of cause, and the comment on the line to blame.
+FAULTS = {
+    "random-device": ("os-entropy", "random-device"),
+    "urandom": ("os-entropy", "urandom"),
+    "clock": ("clock", "clock"),
+    "process-id": ("process-id", "process-id"),
+    "unseeded": ("global-generator", "torch generator"),
+    "seeded-late": ("seeded-late", "torch generator"),
+    "heap": ("uninitialised-memory", "heap"),
+    "empty": ("uninitialised-memory", "empty"),
+    "addresses": ("addresses", None),
+    "openmp": ("threads", "openmp"),
+}
+
+
+@pytest.fixture(scope="module")
+def ddpg(tmp_path_factory):
+    flags = json.loads(subprocess.check_output([sys.executable, "-c", FLAGS]))
+    built = tmp_path_factory.mktemp("native") / "ddpg"
+    options = ["-g1", "-w", "-fopenmp", *flags["compile"]]
+    subprocess.run(["g++", *options, SOURCE, *flags["link"], "-o", built], check=True)
+    return built
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_cause_is_confirmed_and_no_other(ddpg, fault):
+    kind, comment = FAULTS[fault]
+    found = check_reproducible([ddpg, fault])
+    assert [(cause.kind, cause.confirmed) for cause in found.causes] == [(kind, True)], str(found)
+    if comment:
+        assert found.causes[0].file == str(SOURCE)
+        assert found.causes[0].source.endswith(f"// {comment}")
+
+
+@pytest.mark.slow
+def test_the_repaired_twin_is_identical_behind_a_script(ddpg):
+    found = check_reproducible(["sh", "-c", f'cd / && "{ddpg}" | cat'], runs=3)
+    assert found.message == "The training is identical in 3 runs, over 32 optimizer steps."
+
+
+@pytest.mark.slow
+def test_without_debug_information_the_function_is_named(ddpg, tmp_path):
+    subprocess.run(["strip", "--strip-debug", shutil.copy(ddpg, tmp_path)], check=True)
+    (cause,) = check_reproducible(["./ddpg", "unseeded"]).causes
+    assert (cause.file, cause.function) == (None, "Network::Network(int, int)")
+
+
+@pytest.mark.slow
+def test_a_missing_compiler_is_named(ddpg, tmp_path, monkeypatch):
+    monkeypatch.setenv("RLCONFORM_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    assert "no-such-compiler was not found" in str(check_reproducible([ddpg]))
+
+
+def test_a_static_program_is_named_as_such_and_harms_no_file(tmp_path):
+    source = '#include <stdio.h>\nint main() { fopen("model.pt", "w"); puts("done"); }'
+    subprocess.run(["gcc", "-static", "-xc", "-"], input=source, text=True, check=True)
+    (tmp_path / "model.pt").write_text("a week of work")
+    with pytest.raises(InputError, match=r"too little.*linked statically"):
+        check_reproducible(["./a.out"])
+    assert (tmp_path / "model.pt").read_text() == "a week of work"
