@@ -39,6 +39,13 @@ def test_every_process_must_do_as_much(program, children):
     assert "which one run lacks" in first_difference([*command, "{run}"])
 
 
+def test_a_child_that_differs_from_its_first_record_is_seen_with_steps(program, confirmed):
+    program("import random, walk\nenv, noise = walk.Walk(), random.Random()\nwhile True: env.step(noise.random())")
+    launcher = "import subprocess, sys; subprocess.run([sys.executable, 'train.py'])"
+    found = check_reproducible([sys.executable, "-c", launcher], steps=20)
+    assert confirmed(found) == [("private-generator", 2)]
+
+
 def test_a_pool_may_share_out_its_tasks_in_any_way(program, assert_reproducible):
     command = program("""
         import multiprocessing, os, time, walk

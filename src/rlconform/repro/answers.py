@@ -82,22 +82,24 @@ def traces_differ(twin: Run, furthest: tuple[Run, Run] | None = None) -> Reprodu
     return found
 
 
-def traces_match(run: Run, runs: int, outputs: Sequence[str]) -> Reproduction:
+def traces_match(run: Run, runs: int, outputs: Sequence[str], limit: int | None) -> Reproduction:
     progress = run.progress
+    steps = progress.environment_steps
+    if limit and not run.whole and not progress.updates:  # workers go on until they are stopped
+        steps = min(steps, limit)
     first = "" if run.whole else "the first "
     compared = []
     if progress.updates:
         extent = f"over {first}{progress.updates:,} optimizer steps"
         compared.append("the weights and gradients of each optimizer step")
     elif progress.environment_steps:
-        steps = progress.environment_steps
         extent = f"over {first}{steps:,} environment steps. No torch optimizer steps"
     else:
         extent = "by its final weights. No torch optimizer steps"
     if progress.networks:
         compared.append("every torch module's weights and buffers")
     if progress.environment_steps:
-        compared.append(f"{progress.environment_steps:,} environment steps")
+        compared.append(f"{steps:,} environment steps")
     message = f"The training is identical in {runs} runs, {extent}."
     found = Reproduction("identical", message, compared=[*compared, *outputs])
     skipped = [f"values of type {name}" for name in run.notes("opaque")]

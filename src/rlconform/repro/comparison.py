@@ -100,17 +100,21 @@ class Comparison:
     def _next(self, lane: Path, offset: int = 0) -> bytes:
         return next(self._lines(lane, offset), (b"", 0))[0]
 
-    def advance(self) -> Divergence | None:
-        """The earliest difference so far."""
+    def advance(self, caught_up: bool = False) -> Divergence | None:
+        """The earliest difference so far. `caught_up` says that the new run has come as far."""
         for lane in lanes(self._new):
             follower = self._followers.get(lane) or self._adopt(lane)
             if follower and not follower.settled:
                 self._follow(lane, follower)
-        return min(self._found + self._doubtful, key=lambda d: d.time) if self._found else None
+        # If each run has come as far and has a lane that the other lacks, those lanes differ.
+        lacking = caught_up and self._doubtful and self._by_opening.keys() - self._openings
+        if self._found or lacking:
+            return min(self._found + self._doubtful, key=lambda d: d.time)
+        return None
 
-    def finish(self, new_is_whole: bool) -> Divergence | None:
+    def finish(self, new_is_whole: bool, caught_up: bool) -> Divergence | None:
         """Once the new run has ended by itself, it must have all that the reference has."""
-        if (found := self.advance()) or not new_is_whole:
+        if (found := self.advance(caught_up or new_is_whole)) or not new_is_whole:
             return found
         unpaired = [lane for alike in self._by_opening.values() for lane in alike]
         # Longer lanes choose first, since a short one may equal the start of several.

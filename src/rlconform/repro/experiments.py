@@ -49,7 +49,8 @@ class _PinnedRunsDiffer(Exception):
 
 
 def _differ(one: Run, other: Run) -> bool:
-    return Comparison(one.trace, one.whole, other.trace).finish(other.whole) is not None
+    comparison = Comparison(one.trace, one.whole, other.trace)
+    return comparison.finish(other.whole, caught_up=True) is not None
 
 
 def _keys(suspects: Sequence[Suspect]) -> tuple[str, ...]:

@@ -122,12 +122,15 @@ class _Comparisons:
     everything: Comparison
     weights: Comparison | None
 
+    def caught_up(self, run: Run) -> bool:
+        return run.stopped == "steps" or run.steps >= max(self.reference.steps, 1)
+
     def settled(self, run: Run) -> bool:
         """Whether going on would show no more."""
-        run.divergence = self.everything.advance()
+        run.divergence = self.everything.advance(caught_up := self.caught_up(run))
         if not run.divergence or self.weights is None or not self.reference.progress.updates:
             return bool(run.divergence)
-        return run.divergence.stage in WEIGHT_STAGES or bool(self.weights.advance())
+        return run.divergence.stage in WEIGHT_STAGES or bool(self.weights.advance(caught_up))
 
 
 class Runner:
@@ -204,9 +207,10 @@ class Runner:
             raise InputError(f"standard input could not be kept for the next run: {error.strerror}")
         run.progress.advance()
         if comparisons:
-            run.divergence = comparisons.everything.finish(run.whole)
+            ending = run.whole, comparisons.caught_up(run)
+            run.divergence = comparisons.everything.finish(*ending)
             if run.divergence and comparisons.weights:
-                run.weights_divergence = comparisons.weights.finish(run.whole)
+                run.weights_divergence = comparisons.weights.finish(*ending)
                 self.on_difference(run)
         if run.stopped != "libtorch":
             self.say(f"{run.name}: {label}: {_outcome(run, against)}")

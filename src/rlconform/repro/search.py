@@ -171,7 +171,7 @@ class _Search:
         if not answers.has_trained(reference):
             self._require_evidence(reference, outputs[0])
             return answers.outputs_match(ended, list(outputs[0]))
-        found = answers.traces_match(reference, ended, list(outputs[0]))
+        found = answers.traces_match(reference, ended, list(outputs[0]), self.request.steps)
         found.warnings = find_warnings(reference)
         if meeting := reference.notes("starts processes") and reference.notes("first come"):
             found.notes.append(

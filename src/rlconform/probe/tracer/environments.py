@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from typing import Any
 from zlib import crc32
 
@@ -56,6 +57,8 @@ def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
         out.add("environment step", fields(values), values.items, origin)
     if out.root and not optimizers.steps_taken and not step & (step - 1):
         networks.check(out, step, now=True)  # with no optimizer, after 1, 2, 4, 8... steps
+    if step == plan.LAST_STEP and out.root and "torch" not in sys.modules:
+        optimizers.wait_to_be_ended()
     return outcome
 
 

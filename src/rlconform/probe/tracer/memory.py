@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import linecache
 from typing import Any
 
 from ..patching import after_import, replace, replace_method
@@ -14,9 +15,15 @@ from .frames import user_caller
 _MOST_ELEMENTS = 8_000_000
 
 
+def _names_empty(caller: plan.Place) -> bool:
+    """Compiled code has no frame, so its own calls of `empty` seem to come from the user's line."""
+    line = linecache.getline(caller.file or "", caller.line or 0)
+    return "empty" in line or not line
+
+
 def _empty(real: Any, *args: Any, **kwargs: Any) -> Any:
     block = real(*args, **kwargs)
-    if caller := user_caller():
+    if (caller := user_caller()) and _names_empty(caller):
         tensor = hasattr(block, "numel")
         if (block.numel() if tensor else block.size) <= _MOST_ELEMENTS:
             value = int(not plan.pinned("uninitialised-memory", caller, own=True))

@@ -93,9 +93,13 @@ def _after(optimizer: Any, watched: _Weights) -> None:
     for observe in AFTER_STEP:
         observe()
     if last:
-        writer.flush_all()
-        plan.note("reached")
-        threading.Event().wait()
+        wait_to_be_ended()
+
+
+def wait_to_be_ended() -> None:
+    writer.flush_all()
+    plan.note("reached")
+    threading.Event().wait()
 
 
 #: The same two for code under torch.compile, which must run them and not read them.
