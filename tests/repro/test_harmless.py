@@ -76,10 +76,11 @@ USES = {
             return torch.vmap(torch.nn.Tanh())(x)
     """,
     "torch.compile": """
-        layer = torch.nn.Tanh()
+        import walk
+        layer, env = torch.nn.Tanh(), walk.Walk()
         @torch.compile(fullgraph=True, backend="eager")
         def through(x):
-            return torch.empty_like(x).copy_(layer(x)) + torch.empty(4).zero_()
+            return torch.empty_like(x).copy_(layer(env.step(x)[0])) + torch.empty(4).zero_()
     """,
     "a compiled module and optimizer": """
         through = torch.compile(torch.nn.Tanh(), fullgraph=True, backend="eager")

@@ -55,6 +55,8 @@ def _never() -> bool:
 
 #: Whether torch.compile is reading the code. It cannot follow the tracer, so it gets the originals.
 is_compiling: Callable[[], bool] = _never
+#: Whether it must make one graph of that code, so that it cannot stop to let the tracer record.
+wants_one_graph: Callable[[], bool] = _never
 #: Whether the program has called torch.compile at all.
 compiler_in_use = False
 
@@ -103,9 +105,13 @@ class WatchedMethod:
         self._real, self._instead = real, instead
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
+        if instance is not None and is_compiling() and wants_one_graph():
+            return functools.partial(self._real, instance)
         return self if instance is None else types.MethodType(self, instance)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if is_compiling() and wants_one_graph():
+            return self._real(*args, **kwargs)
         return self._instead(self._real, *args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:

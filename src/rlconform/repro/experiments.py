@@ -53,6 +53,12 @@ def _differ(one: Run, other: Run) -> bool:
     return comparison.finish(other.whole, caught_up=True) is not None
 
 
+def _got_going(run: Run) -> bool:
+    """A run that fails later on still serves, as far as it came."""
+    failed = run.status or run.stopped == "crash"
+    return bool(run.progress.updates or run.progress.environment_steps or (run.progress.records and not failed))
+
+
 def _keys(suspects: Sequence[Suspect]) -> tuple[str, ...]:
     return tuple(key for suspect in suspects for key in suspect.keys)
 
@@ -87,7 +93,7 @@ class Experiments:
             narrow = self._base, self._suspects
             self._plan = replace(self._plan, wide=True)
             explained = self._attempt()
-            if not self._base.progress.records:
+            if not _got_going(self._base):
                 self._base, self._suspects = narrow
                 self._plan = replace(self._plan, wide=False)
         if not self._base.whole and (last := min(self._base.steps, self._plan.last_step or 0)):
@@ -108,9 +114,9 @@ class Experiments:
         self._suspects = suspects_of(base, len({run.hash_seed for run in self._plain}) > 1)
         if base.notes("native") and can_fix_addresses():
             self._suspects.append(Suspect((ADDRESSES,), Note(kind=ADDRESSES), used=False))
-        if not base.progress.records:
-            failure = base.failure("With its suspects pinned, the command fails")
-            self._found.notes.append(str(failure))
+        if not _got_going(base):
+            failure = find_crash(base) or base.failure("the command fails")
+            self._found.notes.append(f"With its suspects pinned, {failure}")
             return False
         try:
             self._try_suspects()

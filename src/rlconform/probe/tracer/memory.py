@@ -50,6 +50,14 @@ def _watch_torch(torch: Any) -> None:
     replace_method(torch.Tensor, "new_empty", _empty)
 
 
+def _watch_compiler(dynamo: Any) -> None:
+    """torch.compile listed the stand-ins as torch's operators, and is handed the originals."""
+    for name in ("empty", "empty_like"):
+        function = getattr(importlib.import_module("torch"), name)
+        dynamo.allow_in_graph(getattr(function, "__wrapped__", function))
+
+
 def install() -> None:
+    after_import("torch._dynamo", _watch_compiler)
     after_import("numpy", _watch)
     after_import("torch", _watch_torch)

@@ -16,10 +16,11 @@ from typing import Any, Iterator
 from ..patching import after_import, replace_method
 from . import plan
 from .digests import is_tensor, tensor_digests
-from .frames import callers
+from .frames import callers, whose
 from .writer import TraceWriter, writer_for
 
 _SEARCHED_FRAMES = 6
+_NO_VALUES = ("NoneType", "FakeTensor", "FunctionalTensor")
 #: Each of the first steps is checked, and after that one step in `_INTERVAL`.
 _FIRST_STEPS, _INTERVAL = 32, 32
 #: Initialisation writes a weight in place this often at most.
@@ -37,7 +38,8 @@ def name_tensors() -> dict[int, str]:
     outside = (
         f for f in callers() if not str(f.f_globals.get("__name__")).startswith("torch.optim")
     )
-    scopes = [frame.f_locals for frame in itertools.islice(outside, _SEARCHED_FRAMES)]
+    frames = list(itertools.islice(outside, _SEARCHED_FRAMES))
+    scopes = [f.f_locals for f in frames] + [f.f_globals for f in frames if whose(f) == "user"]
     names: dict[int, str] = {}
     for scope in [*scopes, vars(sys.modules["__main__"])]:
         variables = dict(scope)
@@ -65,7 +67,8 @@ class _Tracked:
     def tensors(self) -> dict[str, Any]:
         if (module := self.module()) is not None:
             self.tables = [vars(module).get(table, {}) for table in ("_parameters", "_buffers")]
-        return {n: t for table in self.tables for n, t in list(table.items()) if t is not None}
+        items = [item for table in self.tables for item in list(table.items())]
+        return {name: t for name, t in items if type(t).__name__ not in _NO_VALUES}
 
     def _freed(self, _: object) -> None:
         if sys is not None and not sys.is_finalizing():
@@ -146,7 +149,9 @@ def check_at_exit() -> None:
 
 def _made(real: Any, module: Any, *args: Any, **kwargs: Any) -> None:
     real(module, *args, **kwargs)
-    if "_parameters" in vars(module) and "_buffers" in vars(module):
+    # What torch.compile builds for itself depends on what it has cached.
+    internal = str(type(module).__module__).startswith(("torch._", "torch.fx"))
+    if not internal and "_parameters" in vars(module) and "_buffers" in vars(module):
         _new.append(_Tracked(module))
 
 

@@ -140,9 +140,13 @@ def _watch_compiler(dynamo: Any) -> None:
         patching.compiler_in_use = True
         return real(*args, **kwargs)
 
+    def wants_one_graph() -> bool:
+        return dynamo.symbolic_convert.InstructionTranslator.current_tx().one_graph
+
     _uncompiled[:] = map(dynamo.disable, (_before, _after))
     compiler = getattr(importlib.import_module("torch"), "compiler", None)
-    patching.is_compiling = getattr(compiler, "is_dynamo_compiling", dynamo.is_compiling)
+    patching.is_compiling = getattr(compiler, "is_dynamo_compiling", None) or dynamo.is_compiling
+    patching.wants_one_graph = dynamo.assume_constant_result(wants_one_graph)
     replace_method(dynamo.eval_frame.OptimizeContext, "__init__", compiling)
 
 
