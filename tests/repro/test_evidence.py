@@ -55,7 +55,9 @@ def test_only_what_was_drawn_from_is_a_suspect(program):
         walk.play(*open("/dev/urandom", "rb").read(8))
     """)
     found = check_reproducible(command)
-    assert [(c.kind, c.line, c.confirmed) for c in found.causes] == [("private-generator", 3, False)]
+    assert [(c.kind, c.line, c.confirmed) for c in found.causes] == [
+        ("private-generator", 3, False)
+    ]
     assert "Not examined: entropy and clocks read by native code or from /dev/urandom" in str(found)
 
 
@@ -83,7 +85,10 @@ LIBRARY = {
     "clock": ("from time import time_ns", "self.value = time_ns() % 1000003"),
     "os-entropy": ("import secrets", "self.value = secrets.randbits(40)"),
     "process-id": ("import os", "self.value = os.getpid()"),
-    "private-generator": ("import numpy", "value = self.value = numpy.random.default_rng().random()"),
+    "private-generator": (
+        "import numpy",
+        "value = self.value = numpy.random.default_rng().random()",
+    ),
 }
 
 
@@ -122,7 +127,11 @@ def test_a_package_can_count_as_the_users_own(program, installed, cli, monkeypat
 
 @slow
 def test_a_notebook_is_traced_to_its_cell(tmp_path):
-    sources = ["import gymnasium", "env = gymnasium.make('CartPole-v1')\nenv.reset()", "env.step(0)"]
+    sources = [
+        "import gymnasium",
+        "env = gymnasium.make('CartPole-v1')\nenv.reset()",
+        "env.step(0)",
+    ]
     empty = {"cell_type": "code", "execution_count": None, "metadata": {}, "outputs": []}
     cells = [empty | {"source": source} for source in sources]
     notebook = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}

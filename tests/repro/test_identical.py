@@ -1,4 +1,4 @@
-""""Identical" is never said of runs that differ, or of runs that could not have shown it."""
+""" "Identical" is never said of runs that differ, or of runs that could not have shown it."""
 
 import subprocess
 import sys
@@ -40,7 +40,11 @@ def test_every_process_must_do_as_much(program, children):
 
 
 def test_a_child_that_differs_from_its_first_record_is_seen_with_steps(program, confirmed):
-    program("import random, walk\nenv, noise = walk.Walk(), random.Random()\nwhile True: env.step(noise.random())")
+    program("""
+        import random, walk
+        env, noise = walk.Walk(), random.Random()
+        while True: env.step(noise.random())
+    """)
     launcher = "import subprocess, sys; subprocess.run([sys.executable, 'train.py'])"
     found = check_reproducible([sys.executable, "-c", launcher], steps=20)
     assert confirmed(found) == [("private-generator", 2)]

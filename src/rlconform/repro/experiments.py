@@ -56,7 +56,11 @@ def _differ(one: Run, other: Run) -> bool:
 def _got_going(run: Run) -> bool:
     """A run that fails later on still serves, as far as it came."""
     failed = run.status or run.stopped == "crash"
-    return bool(run.progress.updates or run.progress.environment_steps or (run.progress.records and not failed))
+    return bool(
+        run.progress.updates
+        or run.progress.environment_steps
+        or (run.progress.records and not failed)
+    )
 
 
 def _keys(suspects: Sequence[Suspect]) -> tuple[str, ...]:
@@ -69,7 +73,9 @@ class Experiments:
         self._runner, self._found, self._plain = runner, found, (reference, twin)
         self._seconds = 30 + 5 * max(reference.seconds, twin.seconds)
         # Anything but an optimizer's record may have come after the last step.
-        reach = max(reference.steps, 1) + (twin.divergence.stage not in (INITIAL, GRADIENTS, UPDATE))
+        reach = max(reference.steps, 1) + (
+            twin.divergence.stage not in (INITIAL, GRADIENTS, UPDATE)
+        )
         limit = runner.request.steps
         self._plan = Plan(
             pinning=True,

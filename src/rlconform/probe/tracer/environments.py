@@ -10,7 +10,7 @@ from zlib import crc32
 from .. import patching
 from ..patching import after_import, watch_method
 from . import networks, optimizers, plan, writer
-from .digests import fields, leaves
+from .digests import digest, fields, leaves
 from .frames import callers, in_gym, nearest_user, place
 
 #: These only pass calls on to environments that are recorded themselves.
@@ -34,6 +34,23 @@ def _reset(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     return outcome
 
 
+def _parts(outcome: tuple[Any, ...]) -> dict[str, Any]:
+    values = leaves("reward", outcome[1], leaves("observation", outcome[0], {}))
+    return leaves("ended", outcome[2:-1], values)
+
+
+def _step_fields(outcome: tuple[Any, ...]) -> str:
+    """The usual outcome, an array and three plain values, is written with the fewest calls."""
+    if len(outcome) == 5 and not isinstance(outcome[0], (dict, tuple, list)):
+        observation, reward, terminated, truncated, _ = outcome
+        if type(reward) is float and type(terminated) is type(truncated) is bool:
+            return (
+                f"observation={digest(observation)}\treward={reward!r}"
+                f"\tended.0={terminated}\tended.1={truncated}"
+            )
+    return fields(_parts(outcome))
+
+
 def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     if patching.is_compiling() or (key := id(env)) in _inside or key not in _origins:
         return real(env, *args, **kwargs)
@@ -51,10 +68,7 @@ def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     finally:
         _inside.discard(key)
     if isinstance(outcome, tuple) and len(outcome) >= 4:
-        values = leaves("observation", outcome[0], {})
-        leaves("reward", outcome[1], values)
-        leaves("ended", outcome[2:-1], values)
-        out.add("environment step", fields(values), values.items, origin)
+        out.add("environment step", _step_fields(outcome), lambda: _parts(outcome).items(), origin)
     if out.root and not optimizers.steps_taken and not step & (step - 1):
         networks.check(out, step, now=True)  # with no optimizer, after 1, 2, 4, 8... steps
     if step == plan.LAST_STEP and out.root and "torch" not in sys.modules:
