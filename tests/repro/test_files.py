@@ -30,6 +30,7 @@ CHANGES = {
     "rotate a tree": "mv logs logs.old; mkdir logs; echo new > logs/a.csv; rm logs.old/a.csv",
     "a file for a folder": "rm -r logs model.pt; echo new > logs; mkdir model.pt",
     "a link for a folder": "mkdir new; touch new/a.csv; rm -r new; ln -s logs new",
+    "move into a folder": "mv model.pt logs",
     "mode": "chmod 400 model.pt",
     "from another folder": "cd logs/deep && echo new > ../../model.pt",
 }

@@ -66,6 +66,7 @@ def test_a_pool_may_share_out_its_tasks_in_any_way(program, assert_reproducible)
     ("end", "message"),
     [
         ("raise RuntimeError('out of data')", r"(?s)train.py\", line 4.*RuntimeError: out of data"),
+        ("raise EOFError('short file')", "short file"),
         ("sys.exit(3)", "status 3"),
         ("os.abort()", "signal 6"),
     ],

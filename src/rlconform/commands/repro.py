@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 
@@ -56,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
         vary_threads=options.vary == "threads",
         contain=options.contain,
         own=options.own,
-        stdin=None if os.isatty(0) else 0,
+        stdin=None if sys.__stdin__ is None or os.isatty(0) else 0,
     )
     arrived: list[int] = []
     try:

@@ -124,5 +124,8 @@ class WatchedMethod:
 def watch_method(cls: Any, name: str, instead: Callable[..., Any]) -> None:
     """Like `replace_method`, for any class. The class that defines the method is changed, once."""
     home = next((base for base in cls.__mro__ if name in vars(base)), None)
-    if home and isinstance(vars(home)[name], types.FunctionType):
-        setattr(home, name, WatchedMethod(vars(home)[name], instead))
+    real: Any = vars(home)[name] if home else None
+    binds = callable(real) and hasattr(real, "__get__")
+    if binds and not isinstance(real, (WatchedMethod, staticmethod)):
+        with contextlib.suppress(TypeError):  # a compiled class cannot be changed
+            setattr(home, name, WatchedMethod(real, instead))

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +13,9 @@ from rlconform import system
 from rlconform.errors import InputError
 from rlconform.lab import Lab
 from rlconform.project.config import LOGS, Command
+from rlconform.repro.guard.files import FileGuard
 from rlconform.repro.outcome import Reproduction
+from rlconform.repro.protocol import Plan
 from rlconform.repro.runs import Request, Runner
 from rlconform.repro.search import reproduce
 from rlconform.verdict import not_run
@@ -54,8 +57,12 @@ def repeated(lab: Lab, command: Command) -> Reproduction:
 def logs_of(lab: Lab, command: Command) -> Iterator[Path]:
     """Runs the command to its end, and yields the folder that it was given for its logs."""
     with _request(lab, command, "") as (request, logs):
-        with contextlib.closing(Runner(replace(request, steps=None))) as runner:
-            run = runner.run("logging", {}, hash_seed="1")
+        with contextlib.ExitStack() as stack:
+            files = FileGuard(request.folder, os.environ, lambda text: print(text, file=sys.stderr))
+            stack.callback(files.finish, lambda _, path: path.is_relative_to(logs.resolve()))
+            runner = Runner(replace(request, steps=None), files=files)
+            stack.callback(runner.close)
+            run = runner.run("logging", Plan(), hash_seed="1")
             if run.stopped:
                 raise InputError(f"{command.name} is not done after {request.timeout:g} s")
             if not run.whole:

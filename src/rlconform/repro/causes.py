@@ -57,7 +57,8 @@ _WORDING = {
     ),
     "processes": (
         "processes race, and the order in which they finish reaches the training",
-        "Take their results in a fixed order: one queue or pipe for each, or Pool.map.",
+        "Take their results in a fixed order: one queue or pipe for each, or Pool.map. With a "
+        "library's workers, choose its synchronous mode.",
     ),
     "shared-memory": (
         "processes race to update weights in shared memory",
@@ -222,7 +223,7 @@ def describe(
     lines = read_source(made.file, cells or {}).split("\n") if made.file else []
     source = lines[made.line - 1].strip() if made.line and made.line <= len(lines) else ""
     if native:
-        message += f" through {suspect.call}" if suspect.call else ""
+        message += f" ({suspect.call})" if suspect.call else ""
         in_libtorch = kind == "threads" and not suspect.own
         fix = _LIBTORCH_THREADS_FIX if in_libtorch else _NATIVE_FIXES.get(kind, fix)
     elif not suspect.own:

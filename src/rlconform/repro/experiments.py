@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from rlconform.repro.causes import Cause
+from rlconform.repro.causes import Cause, describe
 from rlconform.repro.comparison import Comparison, Divergence
 from rlconform.repro.crashes import find_crash
 from rlconform.repro.guard.launcher import can_fix_addresses
@@ -79,7 +79,7 @@ class Experiments:
         limit = runner.request.steps
         self._plan = Plan(
             pinning=True,
-            last_step=limit if reference.whole else min(reach, limit or reach),
+            last_step=limit if reference.whole or twin.whole else min(reach, limit or reach),
             final_check=limit,
             zoom=(twin.divergence.stage, twin.divergence.record),
             epoch=round(time.time()) - _CLOCK_SHIFT,
@@ -309,6 +309,9 @@ class Experiments:
             # A race explains that by itself. Otherwise whatever the program drew from stays open.
             drawn = [s for s in self._suspects if s.used and s.keys != (HEAP,)]
             found.causes += [] if races else [suspect.cause(base) for suspect in drawn]
+            if not races and (started := base.notes("starts processes").get("library")):
+                workers = Note(kind="processes", made=started.made)
+                races += [describe(workers, confirmed=False)] * (len(base.progress.processes) > 1)
         found.causes[:0] = races
         missed = [text for language, text in _NOT_EXAMINED.items() if base.notes(language)]
         if base.notes("native") and not can_fix_addresses():

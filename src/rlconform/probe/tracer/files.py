@@ -77,7 +77,7 @@ def _guard_files(folder: str) -> None:
             ):
                 journal.before_write(_absolute(arguments[0]))
             elif event == "os.rename":
-                journal.before_rename(*(_absolute(*arguments[end::2]) for end in (0, 1)))
+                journal.before_rename(_absolute(*arguments[::2]), _absolute(*arguments[1::2]))
             elif event in _ENTRIES:
                 journal.before_entry_changes(_absolute(*(arguments[i] for i in _ENTRIES[event])))
         finally:

@@ -38,11 +38,11 @@ class Journal:
         """The name itself is made or removed, even where it is a link."""
         self._save(_entry(path))
 
-    def before_rename(self, source: str, target: str) -> None:
-        """A folder takes all that is in it along, and two paths may be exchanged."""
+    def before_rename(self, source: str, target: str, exchange: bool = False) -> None:
+        """A folder takes all that is in it along. It can replace only a folder that is empty."""
         ends = _entry(source), _entry(target)
         inside = [""]
-        for end in ends:
+        for end in ends if exchange else ends[:1]:
             if not Path(end).is_symlink():
                 for parent, folders, files in os.walk(end):
                     inside += [parent[len(end) :] + os.sep + name for name in folders + files]

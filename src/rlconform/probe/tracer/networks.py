@@ -30,6 +30,9 @@ OPTIMIZED: set[int] = set()
 #: Modules that no check has met yet, and those that each writer checks.
 _new: list[_Tracked] = []
 _tracked: dict[TraceWriter, list[_Tracked]] = {}
+#: The parent's modules, in a forked process.
+_inherited: list[_Tracked] = []
+_keeps_inherited = False
 
 
 def name_tensors() -> dict[int, str]:
@@ -96,6 +99,9 @@ def _was_trained(tensor: Any) -> bool:
 
 
 def _adopt(writer: TraceWriter, last: bool) -> None:
+    if _keeps_inherited and not last:
+        _new[:0] = _inherited
+        _inherited.clear()
     fresh = [t for t in _new if t.at_death or t.tensors()]
     _new.clear()
     if not last and writer not in _tracked:
@@ -160,7 +166,16 @@ def _watch(torch: Any) -> None:
         replace_method(torch.nn.Module, name, _made)
 
 
+def keep_inherited() -> None:
+    """Called in a forked process that may go on to train its copies of the parent's networks."""
+    global _keeps_inherited
+    _keeps_inherited = True
+
+
 def _forked() -> None:
+    global _keeps_inherited
+    _keeps_inherited = False
+    _inherited[:] = [*_inherited, *itertools.chain(*_tracked.values()), *_new]
     _new.clear()
     _tracked.clear()
 

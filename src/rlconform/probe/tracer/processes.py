@@ -14,8 +14,8 @@ from .frames import callers, module_of, nearest_user, owner, place, whose
 
 #: Called when the process ends.
 AT_EXIT: list[Callable[[], None]] = []
-#: A worker gets these when its parent has finished.
-_PARENT_GONE = (EOFError, BrokenPipeError, ConnectionResetError, KeyboardInterrupt, SystemExit)
+#: A worker gets these from its pipe when its parent has finished.
+_PARENT_GONE = (EOFError, BrokenPipeError, ConnectionResetError)
 _HOOK = f"{__file__.rpartition(f'{os.sep}tracer{os.sep}')[0]}{os.sep}trace_hook"
 #: Calls that take whichever result comes first: the module, the class and the function.
 _FIRST_COME = (
@@ -57,7 +57,10 @@ def _crashed(error: BaseException) -> None:
 
     files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
     users = any(owner(file) == "user" and file != "<string>" for file in files)
-    if not isinstance(error, _PARENT_GONE) and (users or writer.thread_has_written()):
+    from_pipe = bool(files) and files[-1].endswith(f"multiprocessing{os.sep}connection.py")
+    if isinstance(error, KeyboardInterrupt) or (from_pipe and isinstance(error, _PARENT_GONE)):
+        plan.note("signalled", str(plan.process_id()))
+    elif not isinstance(error, SystemExit) and (users or writer.thread_has_written()):
         parts = traceback.format_exception(type(error), error, error.__traceback__)
         plan.note("crashed", text="".join(part for part in parts if _HOOK[:-10] not in part))
 
@@ -77,6 +80,8 @@ def _bootstrap(real: Any, process: Any, *args: Any, **kwargs: Any) -> Any:
     global _in_pool
     target = str(getattr(getattr(process, "_target", None), "__module__", ""))
     _in_pool = process.daemon or target.startswith(("concurrent.", "joblib."))
+    if not _in_pool:
+        networks.keep_inherited()
     run = process.run
 
     def watched_run() -> None:

@@ -91,7 +91,7 @@ class FileGuard:
             self._alive.acquire()
         ray = Path(environment.get("RAY_TMPDIR") or environment.get("TMPDIR") or "/tmp", "ray")
         # Ray's folder may belong to a cluster that is running.
-        self._unwatched = [self._home, ray, paths.cache_dir("bytecode")]
+        self._unwatched = [self._home, ray, *map(paths.cache_dir, ("bytecode", "inductor"))]
         #: For each run: its new paths, and where each waits. A folder is made anew.
         self._new: dict[str, list[tuple[Path, Path | None]]] = {}
         self._stranded = False

@@ -19,7 +19,7 @@ from typing import Literal, Protocol
 class Journal(Protocol):
     def before_write(self, path: str) -> None: ...
     def before_entry_changes(self, path: str) -> None: ...
-    def before_rename(self, source: str, target: str) -> None: ...
+    def before_rename(self, source: str, target: str, exchange: bool) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ _FILTER_FLAGS = 8 | 4
 #: Since Linux 5.19, a signal need not interrupt a call while its file is being saved.
 _UNINTERRUPTED = 32
 _RECEIVE, _SEND, _CONTINUE = 0xC0502100, 0xC0182101, 1
-_CURRENT_FOLDER, _LONGEST_PATH = -100, 4096
+_CURRENT_FOLDER, _LONGEST_PATH, _EXCHANGE = -100, 4096, 2
 
 
 def _watched() -> dict[int, _Call]:
@@ -145,7 +145,8 @@ def _save(journal: Journal, thread: int, call: _Call, arguments: list[int]) -> N
     if call.effect == "write":
         journal.before_write(*paths)
     elif call.effect == "rename":
-        journal.before_rename(*paths)
+        exchange = call is _CALLS["renameat2"] and bool(arguments[4] & _EXCHANGE)
+        journal.before_rename(paths[0], paths[1], exchange)
     else:
         for path in paths:  # a second name for a file is a way to change it
             journal.before_entry_changes(path)
