@@ -66,15 +66,15 @@ def suspects_of(run: Run, hashes_vary: bool) -> list[Suspect]:
 def likeliest(suspects: list[Suspect], base: Run) -> list[Suspect]:
     """These get runs of their own. The order only saves runs: every suspect is tried."""
     used = [s for s in suspects if s.used and not s.races and s.note.kind != HASH]
-    training = {
-        note.key
-        for note in base.all_notes("suspect")
-        if str(note.process) in base.progress.processes and note.kind == "global-generator"
-    }
+    traced = base.progress.processes
+    training = {note.key for note in base.all_notes("suspect") if str(note.process) in traced}
+    # Little of the user's code runs in a library's workers, and that little is the environment.
+    remote = "library" in base.notes("starts processes")
     generators = [s for s in used if s.note.kind not in (*_SELDOM_TO_BLAME, "addresses")]
     return (
         [s for s in generators if s.note.own and s.note.kind != "global-generator"]
-        or [s for s in generators if s.keys[0] in training]
+        or [s for s in used if remote and s.note.own and s.keys[0] in training]
+        or [s for s in generators if s.note.kind == "global-generator" and s.keys[0] in training]
         or [s for s in used if s.note.own and s.note.kind == "os-entropy"]
     )
 

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import functools
-import linecache
 import os
-import sys
-from types import FrameType
 from typing import Any, Callable
 
 from ..patching import after_import, replace
-from . import optimizers, plan, writer
-from .frames import beyond_standard, nearest_user, owner, place
+from . import first_draw, optimizers, plan, writer
+from .frames import beyond_standard, nearest_user, place
 from .processes import AT_EXIT
 
 _RESEEDS_TO_WARN = 3
@@ -31,8 +28,8 @@ class Watched:
         _generators.append(self)
         if plan.PINNING:
             self.begin()
-            if self.key in plan.RELEASED:
-                _find_first_draw(self)
+            if first_draw.WANTED and self.key in plan.RELEASED:
+                first_draw.follow(self.key, state, lambda: self.seeded)
 
     def begin(self) -> None:
         self.seeded = False
@@ -66,46 +63,6 @@ class Watched:
         self.seedings[where] = seed, optimizers.steps_taken, count
         if count >= _RESEEDS_TO_WARN and self.name != "CUDA":
             plan.note("reseeded", f"{where}", generator=self.name, made=where)
-
-
-_followed: list[Watched] = []
-
-
-def _find_first_draw(generator: Watched) -> None:
-    """Step through the user's lines until the generator's state first moves."""
-    _followed.append(generator)
-    if len(_followed) > 1:
-        return
-    states: dict[str, Any] = {}
-    last = plan.Place()
-
-    def each_line(frame: FrameType, event: str, argument: Any) -> Any:
-        nonlocal last
-        if all(watched.seeded for watched in _followed):
-            return None
-        for watched in [watched for watched in _followed if not watched.seeded]:
-            before, states[watched.key] = (
-                states.get(watched.key, watched.untouched),
-                watched.state(),
-            )
-            source = linecache.getline(last.file or "", last.line or 0).lstrip()
-            if states[watched.key] != before and not source.startswith(("import ", "from ")):
-                plan.note("first draw", watched.key, made=last)
-                _followed.remove(watched)
-        outer = frame.f_back if event == "return" else frame
-        while outer and owner(outer.f_code.co_filename) != "user":
-            outer = outer.f_back
-        last = place(outer or frame)
-        return each_line
-
-    def each_call(frame: FrameType, event: str, argument: Any) -> Any:
-        return each_line if owner(frame.f_code.co_filename) == "user" else None
-
-    sys.settrace(each_call)
-    running: FrameType | None = sys._getframe()
-    while running:
-        running.f_trace = each_call(running, "call", None)
-        running = running.f_back
 
 
 def _watch_python(random: Any) -> None:
@@ -171,6 +128,7 @@ def _check_in_worker(out: Any, stage: str, values: Any) -> None:
 
 
 def install() -> None:
+    first_draw.install()
     after_import("random", _watch_python)
     after_import("numpy.random", _watch_numpy)
     after_import("torch", _watch_torch)
