@@ -153,7 +153,19 @@ class Comparison:
             (self._found if sure else self._doubtful).append(found)
         return follower
 
+    def _skip_equal(self, lane: Path, follower: _Follower) -> None:
+        """The usual case, in a tighter loop: one candidate is left, and every record counts."""
+        ((other, at),) = follower.candidates.items()
+        offset, records = follower.offset, follower.records
+        for line, their in zip(lines(lane, offset), lines(other, at), strict=False):
+            if line.partition(b"\t")[2] != their.partition(b"\t")[2]:
+                break
+            offset, at, records = offset + len(line), at + len(their), records + 1
+        follower.offset, follower.records, follower.candidates = offset, records, {other: at}
+
     def _follow(self, lane: Path, follower: _Follower) -> None:
+        if len(follower.candidates) == 1 and not self._stages:
+            self._skip_equal(lane, follower)
         readers = {other: self._lines(other, at) for other, at in follower.candidates.items()}
         for line, follower.offset in self._lines(lane, follower.offset):  # noqa: B020
             follower.records += 1

@@ -211,6 +211,8 @@ class Experiments:
                 break
         else:
             return
+        for _ in range(_TRIES if self._may_race() else 0):  # a race is the likelier reason
+            self._control()
         for _ in range(_TRIES):
             self._control()
             for suspect, run in self._search(suspects) if suspects else []:

@@ -264,7 +264,7 @@ class Runner:
         printed, logs = 0, LoaderLogs(run.box.scratch)
         while not run.stopped and run.status is None:
             # Later in a run, a slower pace costs the training less and delays nobody.
-            time.sleep(min(4, 1 + run.seconds / 5) * _POLL_SECONDS)
+            time.sleep(min(5, 1 + run.seconds / 2) * _POLL_SECONDS)
             run.status = run.box.status()
             now = time.monotonic()
             run.seconds = now - start

@@ -84,7 +84,7 @@ class _Tracked:
         if self.at_death is not None:
             return self.at_death
         tensors = self.tensors()
-        if any(map(_was_trained, tensors.values())):
+        if not OPTIMIZED and any(map(_was_trained, tensors.values())):
             plan.note("trained")
         return dict(zip(tensors, tensor_digests(tensors.values())))
 
@@ -104,12 +104,14 @@ def _adopt(writer: TraceWriter, last: bool) -> None:
         _inherited.clear()
     fresh = [t for t in _new if t.at_death or t.tensors()]
     _new.clear()
+    names = name_tensors() if fresh else {}
     if not last and writer not in _tracked:
-        # A network that was thrown away before the training began is no part of it.
-        if any(id(tensor) not in OPTIMIZED for t in fresh for tensor in t.tensors().values()):
+        # A network that was thrown away before the training began is no part of it. Collecting
+        # garbage is slow, and a tensor that has a name or an optimizer is not garbage.
+        held = {id(tensor) for tracked in fresh for tensor in tracked.tensors().values()}
+        if held - names.keys() - OPTIMIZED:
             gc.collect()
         fresh = [t for t in fresh if t.at_death is None]
-    names = name_tensors() if fresh else {}
     for tracked in fresh:
         tracked.names = {n: names[id(t)] for n, t in tracked.tensors().items() if id(t) in names}
     _tracked.setdefault(writer, []).extend(fresh)

@@ -31,8 +31,8 @@ class _Weights:
         self._known = names
         self.names: list[str] = []
         self.template = ""
-        #: An optimizer's `step` may call that of its base class.
-        self.stepping = False
+        #: The weights, during a step. An optimizer's `step` may call that of its base class.
+        self.stepping: list[Any] | None = None
 
     def of(self, optimizer: Any) -> list[Any]:
         weights = [weight for group in optimizer.param_groups for weight in group["params"]]
@@ -72,23 +72,23 @@ def _note_shared(weights: list[Any]) -> None:
 
 def _before(optimizer: Any) -> _Weights | None:
     watched = _watched.get(optimizer)
-    if watched is None or watched.stepping:
+    if watched is None or watched.stepping is not None:
         return None
     if unrecorded:
         record_initial_weights(optimizer)
     weights = watched.of(optimizer)
     if watched.record(writer.writer_for(optimizer), "gradients", [w.grad for w in weights]) == 1:
         _note_shared(weights)
-    watched.stepping = True
+    watched.stepping = weights
     return watched
 
 
-def _after(optimizer: Any, watched: _Weights) -> None:
+def _after(optimizer: Any, watched: _Weights, weights: list[Any]) -> None:
     global steps_taken
     steps_taken = next(_steps)
     last = plan.LAST_STEP is not None and steps_taken >= plan.LAST_STEP
     out = writer.writer_for(optimizer)
-    step = watched.record(out, "optimizer step", watched.of(optimizer))
+    step = watched.record(out, "optimizer step", weights)
     networks.check(out, step, now=steps_taken == plan.FINAL_CHECK)
     for observe in AFTER_STEP:
         observe()
@@ -114,8 +114,8 @@ def _step(real: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
     try:
         result = real(optimizer, *args, **kwargs)
     finally:
-        watched.stepping = False
-    after(optimizer, watched)
+        weights, watched.stepping = watched.stepping, None
+    after(optimizer, watched, weights or [])
     return result
 
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 import itertools
 import os
 import threading
-from time import time
+from time import time, time_ns
 from typing import Any, Callable, Iterable, Tuple
 
 from . import plan
@@ -38,7 +38,7 @@ class TraceWriter:
     def add(self, stage: str, fields: str, values: Values, origin: str = "") -> int:
         """Returns the record's step. `values` is called only for a close-up."""
         step = self.steps[stage] = self.steps.get(stage, 0) + 1
-        self._waiting.append(f"{time():.5f}{origin}\t{stage}\t{step}\t{fields}\n")
+        self._waiting.append(f"{time_ns()}e-9{origin}\t{stage}\t{step}\t{fields}\n")
         self.records += 1
         for watch in WATCHERS:
             watch(self, stage, values)
