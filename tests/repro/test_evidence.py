@@ -103,7 +103,9 @@ def installed(tmp_path):
     return install
 
 
-@pytest.mark.parametrize("kind", [pytest.param(k, marks=[slow] * (k != "clock")) for k in LIBRARY])
+@pytest.mark.parametrize(
+    "kind", [pytest.param(k, marks=[slow] * (k != "private-generator")) for k in LIBRARY]
+)
 def test_a_fault_in_a_package_gets_a_fix_that_works_from_outside(program, installed, kind):
     start = "import itertools, random, unittest.mock, simulator, walk; seed = 1\n"
     line, variables = "walk.play(simulator.World().value)", installed(kind)

@@ -34,6 +34,7 @@ CHANGES = {
     "mode": "chmod 400 model.pt",
     "from another folder": "cd logs/deep && echo new > ../../model.pt",
 }
+QUICK = ("truncate", "rename over", "through a link", "rotate a tree", "a link for a folder")
 
 
 def contents(folder):
@@ -55,7 +56,9 @@ def work(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize(
+    "change", [pytest.param(c, marks=[pytest.mark.slow] * (c not in QUICK)) for c in CHANGES]
+)
 def test_what_existed_is_put_back(work, change):
     before = contents(work)
     state = "ls -R | cksum; cat model.pt logs/a.csv"

@@ -149,7 +149,8 @@ def _listed(files: set[Path]) -> str:
 
 def about_files(files: FileGuard, runs: Sequence[Run]) -> list[str]:
     notes = []
-    read = {Path(path) for run in runs for path in run.notes("read")}
+    first_uses = [note for run in runs for note in run.notes("file").values()]
+    read = {Path(note.key) for note in first_uses if note.text == "read"}
     if both := read & files.written:
         notes.append(
             f"The command reads a file that it writes: {_listed(both)}. Here every run started "

@@ -132,13 +132,13 @@ class Experiments:
             self._found.ruled_out.clear()
         return any(cause.confirmed for cause in self._found.causes)
 
-    def _run(self, released: Sequence[Suspect], against: Run | None) -> Run:
+    def _run(self, released: Sequence[Suspect], against: Run | None, hash_seed: str = "") -> Run:
         label = f"releasing {released[0].note.kind}" if released else "all suspects pinned"
         keys = _keys(released)
         run = self._runner.run(
             label + (f" and {len(released) - 1} more" if len(released) > 1 else ""),
             replace(self._plan, released=keys),
-            hash_seed=self._plain[HASH in keys].hash_seed,
+            hash_seed=hash_seed or self._plain[HASH in keys].hash_seed,
             against=against,
             budget=lambda _, seconds: seconds > self._seconds,
             same_second=not any(suspect.note.kind == "clock" for suspect in released),
@@ -147,9 +147,9 @@ class Experiments:
             self._found.close_ups.append(run.divergence)
         return run
 
-    def _release(self, suspects: Sequence[Suspect]) -> Run | None:
+    def _release(self, suspects: Sequence[Suspect], hash_seed: str = "") -> Run | None:
         """The run, unless it gives the base run's result. One that failed early does not."""
-        run = self._run(suspects, self._base)
+        run = self._run(suspects, self._base, hash_seed)
         goal = min(self._base.steps, self._plan.last_step or self._base.steps)
         if run.divergence or run.steps < goal or (self._base.whole and not run.whole):
             return run
@@ -252,7 +252,9 @@ class Experiments:
                 self._control()
                 continue
             tries += 1
-            if (run := self._release([suspect])) and run.divergence:
+            # Another hash seed may give a third result, which saves the remaining repeats.
+            seed = str(100 + tries) if suspect.keys == (HASH,) and tries == 2 else ""
+            if (run := self._release([suspect], seed)) and run.divergence:
                 varied = varied or _differ(first, run)
                 differing.append(run)
         found = self._heap_lines(suspect) if suspect.keys == (HEAP,) else [suspect]

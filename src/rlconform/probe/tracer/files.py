@@ -29,8 +29,8 @@ def _first_use(path: Any, reads: bool) -> None:
         name = os.fsdecode(path)
         if name not in _touched and not name.endswith((".py", ".pyc")) and owner(name) == "user":
             _touched.add(name)
-            if reads and not name.startswith(("/proc/", "/sys/", plan.FOLDER)):
-                plan.note("read", os.path.realpath(name))
+            if not name.startswith(("/proc/", "/sys/", plan.FOLDER)):
+                plan.note("file", os.path.realpath(name), text="read" if reads else "written")
 
 
 def _opened(event: str, arguments: tuple[Any, ...]) -> None:
