@@ -54,6 +54,13 @@ def test_the_repaired_twin_is_identical_behind_a_script(ddpg):
 
 
 @pytest.mark.slow
+def test_a_python_launcher_with_its_own_torch_is_left_alone(ddpg):
+    code = "import subprocess, sys, torch; torch.randn(99_999).exp(); subprocess.run(sys.argv[1])"
+    found = check_reproducible([sys.executable, "-c", code, ddpg], steps=10)
+    assert "over the first 10 optimizer steps" in found.message
+
+
+@pytest.mark.slow
 def test_without_debug_information_the_function_is_named(ddpg, tmp_path):
     subprocess.run(["strip", "--strip-debug", shutil.copy(ddpg, tmp_path)], check=True)
     (cause,) = check_reproducible(["./ddpg", "unseeded"]).causes

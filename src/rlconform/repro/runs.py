@@ -89,7 +89,7 @@ class Run:
     def steps(self) -> int:
         """Optimizer steps, or environment steps for a program that has not loaded torch."""
         without_torch = self.notes("python") and not self.notes("torch")
-        return self.progress.environment_steps if without_torch else self.progress.updates
+        return self.progress.updates or (self.progress.environment_steps if without_torch else 0)
 
     def all_notes(self, topic: str) -> list[Note]:
         if (file := self.trace / "notes").exists():

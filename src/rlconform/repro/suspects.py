@@ -1,5 +1,6 @@
 """Turns the notes of a pinned run into suspects, and says which have evidence against them."""
 
+import re
 from dataclasses import dataclass, replace
 
 from rlconform.repro.causes import Cause, describe, read_source
@@ -12,7 +13,9 @@ HASH, HEAP = "hash-order", "heap"
 #: Released, these may still give the pinned result, or give another that repeats all the same.
 _RACES = ("threads", "clock-bound", "cuda-kernel", "cudnn-benchmark", "cublas-workspace")
 #: Most programs read these for names and logs only.
-_SELDOM_TO_BLAME = ("clock", "process-id", "os-entropy", "listing-order", "uninitialised-memory")
+_READ_FOR_LOGS = ("clock", "process-id", "os-entropy")
+_READ_INTO_DATA = ("listing-order", "uninitialised-memory", HASH)
+_SEEDING = re.compile(r"seed|rng|srand|mt19937|Random|Generator")
 _CANDIDATES_SHOWN = 8
 
 
@@ -65,17 +68,18 @@ def suspects_of(run: Run, hashes_vary: bool) -> list[Suspect]:
 
 def likeliest(suspects: list[Suspect], base: Run) -> list[Suspect]:
     """These get runs of their own. The order only saves runs: every suspect is tried."""
-    used = [s for s in suspects if s.used and not s.races and s.note.kind != HASH]
+    used = [s for s in suspects if s.used and not s.races]
     traced = base.progress.processes
     training = {note.key for note in base.all_notes("suspect") if str(note.process) in traced}
     # Little of the user's code runs in a library's workers, and that little is the environment.
     remote = "library" in base.notes("starts processes")
-    generators = [s for s in used if s.note.kind not in (*_SELDOM_TO_BLAME, "addresses")]
+    generators = [s for s in used if s.note.kind not in _READ_FOR_LOGS + _READ_INTO_DATA]
     return (
         [s for s in generators if s.note.own and s.note.kind != "global-generator"]
         or [s for s in used if remote and s.note.own and s.keys[0] in training]
         or [s for s in generators if s.note.kind == "global-generator" and s.keys[0] in training]
-        or [s for s in used if s.note.own and s.note.kind == "os-entropy"]
+        or [s for s in used if s.note.own and _SEEDING.search(s.cause(base).source or "")]
+        or [s for s in used if s.note.own and s.note.kind in _READ_INTO_DATA]
     )
 
 
