@@ -37,10 +37,10 @@ def ddpg(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fault", FAULTS)
-def test_the_cause_is_confirmed_and_no_other(ddpg, fault):
-    kind, comment = FAULTS[fault]
-    found = check_reproducible([ddpg, fault])
+@pytest.mark.parametrize("planted", FAULTS)
+def test_the_cause_is_confirmed_and_no_other(ddpg, planted):
+    kind, comment = FAULTS[planted]
+    found = check_reproducible([ddpg, planted])
     assert [(cause.kind, cause.confirmed) for cause in found.causes] == [(kind, True)], str(found)
     if comment:
         assert found.causes[0].file == str(SOURCE)
