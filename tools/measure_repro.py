@@ -56,7 +56,7 @@ for _ in range(steps):
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
-    """Of this process and of all that it has started, so that the driver counts too."""
+    """Of this process, and of the processes that `work` waits for. So the driver counts too."""
 
     def used() -> float:
         whose = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
@@ -89,10 +89,13 @@ def tracing(network: str, folder: Path) -> None:
             run.progress.folder = kept
             run.box.close()
 
-        def untraced() -> None:
-            subprocess.run(command, check=True)
-
-        pairs = [(cpu_seconds(traced), cpu_seconds(untraced)) for _ in range(_PAIRS)]
+        pairs = []
+        for _ in range(_PAIRS):
+            # The two run at once, so that a machine whose speed drifts slows both alike.
+            untraced = subprocess.Popen(command)
+            pairs.append((cpu_seconds(traced), cpu_seconds(untraced.wait)))
+            if untraced.returncode:
+                sys.exit("the untraced run fails")
     files.finish(lambda *_: False)
     report(f"traced / untraced CPU time, {network}", pairs)
 

@@ -139,6 +139,18 @@ def test_what_no_optimizer_touches_is_compared(program, what):
 
 
 @slow
+def test_a_late_difference_is_found_at_its_step_after_the_weights_have_moved(program):
+    command = program(f"""
+        import sys, tiny
+        for step in range(1, 400):
+            if step == 300:
+                tiny.net.weight.data = tiny.net.weight.data.clone()
+            tiny.step({NUMBER} if step == 333 else 1)
+    """)
+    assert 'optimizer step 333, "net.weight"' in first_difference([*command, "{run}"])
+
+
+@slow
 def test_a_network_thrown_away_before_the_seed_is_no_difference(program, assert_reproducible):
     command = program("""
         import torch

@@ -91,7 +91,7 @@ def traces_match(run: Run, runs: int, outputs: Sequence[str], limit: int | None)
     compared = []
     if progress.updates:
         extent = f"over {first}{progress.updates:,} optimizer steps"
-        compared.append("the weights and gradients of each optimizer step")
+        compared.append("the weights at each optimizer step")
     elif progress.environment_steps:
         extent = f"over {first}{steps:,} environment steps. No torch optimizer steps"
     else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import operator
 import sys
 from typing import Any, Iterable
 from zlib import crc32
@@ -17,6 +18,7 @@ _MEMORY = memoryview((ctypes.c_char * (sys.maxsize - 1)).from_address(1))
 _LARGE_BYTES, _COLUMNS = 32_768, 509
 #: The types whose bytes can be read directly: `Tensor` and `Parameter`, once torch is imported.
 PLAIN_TENSORS: set[type] = set()
+_ADDRESS, _SIZE = operator.methodcaller("data_ptr"), operator.attrgetter("nbytes")
 
 
 def _checksum(block: Any, size: int) -> int:
@@ -76,6 +78,32 @@ def tensor_digests(tensors: Iterable[Any]) -> tuple[int, ...]:
             found.append(_checksum(_MEMORY[start : start + size], size))
             del alive
     return tuple(found)
+
+
+class SteadyTensors:
+    """Digests small tensors that stay where they are, such as weights, with no loop in Python."""
+
+    def __init__(self) -> None:
+        self._places: list[tuple[int, int]] = []
+        self._blocks: list[memoryview] | None = None
+
+    def of(self, tensors: list[Any]) -> tuple[int, ...]:
+        try:
+            places = list(zip(map(_ADDRESS, tensors), map(_SIZE, tensors)))
+            if places != self._places:
+                self._places, self._blocks = places, None
+                if all(map(_is_small_and_plain, tensors)):
+                    self._blocks = [_MEMORY[at - 1 : at - 1 + size] for at, size in places]
+        except (RuntimeError, AttributeError, ValueError):  # no storage, or an old torch
+            self._places, self._blocks = [], None
+        return tensor_digests(tensors) if self._blocks is None else tuple(map(crc32, self._blocks))
+
+
+def _is_small_and_plain(tensor: Any) -> bool:
+    plain = type(tensor) in PLAIN_TENSORS and tensor.is_cpu and tensor.is_contiguous()
+    return (
+        plain and tensor.data_ptr() > tensor.storage_offset() == 0 and tensor.nbytes < _LARGE_BYTES
+    )
 
 
 def is_tensor(value: Any) -> bool:

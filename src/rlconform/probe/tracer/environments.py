@@ -60,8 +60,9 @@ def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     out = writer.writer_for(env, anew=start is not None and start[0])
     if start:
         out.add("environment reset", start[1], start[2].items, origin)
-    action = leaves("action", args[0] if args else kwargs, {})
-    step = out.add("action", fields(action), action.items, origin)
+    action = args[0] if args else kwargs
+    text = f"action={action}" if type(action) is int else fields(leaves("action", action, {}))
+    step = out.add("action", text, lambda: leaves("action", action, {}).items(), origin)
     _inside.add(key)
     try:
         outcome = real(env, *args, **kwargs)

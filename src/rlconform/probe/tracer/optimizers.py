@@ -12,7 +12,7 @@ from typing import Any, Callable
 from .. import patching
 from ..patching import after_import, replace_method, watch_method
 from . import digests, networks, plan, writer
-from .digests import tensor_digests
+from .digests import SteadyTensors, tensor_digests
 from .frames import nearest_user
 
 #: Called after every optimizer step.
@@ -22,6 +22,8 @@ _watched: weakref.WeakKeyDictionary[Any, _Weights] = weakref.WeakKeyDictionary()
 unrecorded: list[weakref.ref[Any]] = []
 _steps = itertools.count(1)
 steps_taken = 0
+#: Later, a gradient that differs shows in the weights of the same step, at half the cost.
+_STEPS_WITH_GRADIENTS = 256
 
 
 class _Weights:
@@ -31,6 +33,8 @@ class _Weights:
         self._known = names
         self.names: list[str] = []
         self.template = ""
+        self.steps = 0
+        self.digests = SteadyTensors()
         #: The weights, during a step. An optimizer's `step` may call that of its base class.
         self.stepping: list[Any] | None = None
 
@@ -47,7 +51,8 @@ class _Weights:
         return weights
 
     def record(self, out: writer.TraceWriter, stage: str, tensors: list[Any]) -> int:
-        fields = self.template % tensor_digests(tensors)
+        digest = tensor_digests if stage == "gradients" else self.digests.of
+        fields = self.template % digest(tensors)
         return out.add(stage, fields, lambda: zip(self.names, tensors))
 
 
@@ -77,7 +82,10 @@ def _before(optimizer: Any) -> _Weights | None:
     if unrecorded:
         record_initial_weights(optimizer)
     weights = watched.of(optimizer)
-    if watched.record(writer.writer_for(optimizer), "gradients", [w.grad for w in weights]) == 1:
+    watched.steps += 1
+    if watched.steps <= _STEPS_WITH_GRADIENTS:
+        watched.record(writer.writer_for(optimizer), "gradients", [w.grad for w in weights])
+    if watched.steps == 1:
         _note_shared(weights)
     watched.stepping = weights
     return watched
