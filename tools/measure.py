@@ -1,6 +1,6 @@
 """Measures rlconform's own commands against a reference, as ratios within one run.
 
-python tools/measure.py {tracing|diagnosis|events|model}...
+python tools/measure.py {events|model}...
 """
 
 import contextlib
@@ -21,18 +21,8 @@ from rlconform import cli
 from rlconform.core import paths
 from rlconform.events.records import frame
 from rlconform.events.schema import Event
-from rlconform.repro.runs import Request, Runner
 
 RLCONFORM = [sys.executable, "-m", "rlconform"]
-#: Lasts long enough that only a search that stops at the first difference ends.
-_UNSEEDED = """
-import sys
-sys.path.append(sys.argv[1])
-import ddpg, numpy as np
-trainer = ddpg.Trainer("Pendulum-v1", seed=1)
-trainer.rng = np.random.default_rng()
-trainer.train(int(sys.argv[2]))
-"""
 
 
 def timed(*command: str | Path) -> tuple[float, float]:
@@ -52,28 +42,6 @@ def compare(
     ratios = sorted(one / other for one, other in times)
     listed = ", ".join(f"{one:.2f} s / {other:.2f} s" for one, other in times)
     print(f"{name}: {statistics.median(ratios):.2f} times ({listed})", flush=True)
-
-
-def tracing(folder: Path) -> None:
-    trainer = paths.FIXTURES / "trainers" / "sac.py"
-    command = [sys.executable, str(trainer), "--env", "Pendulum-v1", "--steps", "4500"]
-
-    def traced() -> float:
-        with contextlib.closing(Runner(Request(command))) as runner:
-            return runner.run("traced", {}, hash_seed="1").seconds
-
-    compare("traced / untraced", traced, lambda: timed(*command)[0], pairs=2)
-
-
-def diagnosis(folder: Path) -> None:
-    (folder / "train.py").write_text(_UNSEEDED)
-    command: list[str | Path] = [sys.executable, folder / "train.py", paths.FIXTURES / "trainers"]
-    compare(
-        "diagnosis / a run up to the first difference",
-        lambda: timed(*RLCONFORM, "repro", "--", *command, "1000000")[0],
-        lambda: timed(*command, "1")[0],
-        pairs=2,
-    )
 
 
 def _scalars(folder: Path, count: int, *, results: bool = False, lost: int = 0) -> Path:
@@ -145,7 +113,7 @@ if __name__ == "__main__":
     # Both sides of every ratio get bytecode, from the same place.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ.update(PYTHONPYCACHEPREFIX=str(paths.cache_dir("bytecode")), OMP_NUM_THREADS="1")
-    measurements = {f.__name__: f for f in (tracing, diagnosis, events, model)}
+    measurements = {f.__name__: f for f in (events, model)}
     for chosen in sys.argv[1:] or measurements:
         with tempfile.TemporaryDirectory() as scratch:
             measurements[chosen](Path(scratch))
