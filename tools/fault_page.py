@@ -74,6 +74,9 @@ def _values(case: CaseResult, results: Results) -> dict[str, object]:
     )
     settings["framework"] = "torch" if "torch" in results.versions else "tf"
     settings = {k: None if v == {"find": "builtins:None"} else v for k, v in settings.items()}
+    settings |= {"num_gpus_per_worker": 0} if recipe.get("learns_on_runners") else {}
+    if test == "test_default_trains" and recipe["env"] == "special_envs.Tasks":
+        settings["use_meta_env"] = False  # the script's environment has no tasks
     if algorithm == "AlphaZero":  # the template imports its model
         del settings["model"]
     space = jobs.spaces()[variant] if case.suite == "models" else recipe["env_config"].get("space")

@@ -1,4 +1,4 @@
-"""FlattenObservations turns an image into a vector, so it never reaches a CNN (cell default)."""
+"""RLlib has no encoder for an image in a Dict or a Tuple (cell default)."""
 
 import gymnasium as gym
 import numpy as np
@@ -9,7 +9,12 @@ from ray.tune.registry import get_trainable_cls
 
 
 class Env(gym.Env):
-    observation_space = gym.spaces.Box(0, 1, (3, 84, 84), np.float32)
+    observation_space = gym.spaces.Dict(
+        {
+            "cam": gym.spaces.Box(0, 1, (84, 84, 3), np.float32),
+            "speed": gym.spaces.Box(-1, 1, (4,), np.float32),
+        }
+    )
     action_space = gym.spaces.Discrete(3)
 
     def __init__(self, config=None):
@@ -27,7 +32,6 @@ def configure(**more):
     ray.init(num_cpus=8, include_dashboard=False)
     algorithm = get_trainable_cls("PPO")
     settings = {
-        "num_learners": 0,
         "min_time_s_per_iteration": 0,
         "min_sample_timesteps_per_iteration": 0,
         "min_train_timesteps_per_iteration": 0,
