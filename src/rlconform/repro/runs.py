@@ -26,9 +26,8 @@ from rlconform.target.sandbox import Contained
 _POLL_SECONDS = 0.05
 #: With no time limit given, a command that neither trains nor prints for this long has hung.
 SILENCE_SECONDS = 600
-#: A seed of `int(time.time())` is the same for runs that read the clock within one second.
-_SECONDS_APART = 1.05
-_last_start = 0.0
+#: C's `time` may lag the precise clock by a tick of the kernel.
+_CLOCK_LAG = 0.02
 #: The key of the suspect that the launcher pins.
 ADDRESSES = "addresses"
 #: Is told the run, its optimizer steps so far, and where it will stop.
@@ -179,10 +178,8 @@ class Runner:
         same_second: bool = False,
     ) -> Run:
         """The run ends once it differs from `against`, or once `budget` is used up."""
-        global _last_start
-        if not same_second:
-            time.sleep(max(0, _last_start + _SECONDS_APART - time.time()))
-        _last_start = time.time()
+        if not same_second:  # or a seed of `int(time.time())` might be that of the run before
+            time.sleep(1 - time.time() % 1 + _CLOCK_LAG)
         plan = plan if isinstance(plan, Plan) else Plan(last_step=plan.get("last_step"))
         box = Contained()
         run = Run(f"run-{len(self.runs) + 1}", box, hash_seed, Progress(box.scratch / "trace"))

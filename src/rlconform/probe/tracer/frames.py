@@ -14,6 +14,7 @@ from .plan import Place
 
 _STANDARD = os.__file__.rpartition(os.sep)[0] + os.sep
 _OURS = __file__.rpartition(f"{os.sep}tracer{os.sep}")[0] + os.sep
+_TRACER = (f"{_OURS}trace", f"{_OURS}runtime{os.sep}patching")
 _CELL = re.compile(r"<ipython-input-(\d+)-|.*[/\\]ipykernel_\d+[/\\]\d+\.py$")
 #: These schedule work, name things and talk to other processes. Pinning their clocks and IDs would
 #: stop the program, so they are left alone even when installed packages are searched.
@@ -28,7 +29,7 @@ _PLUMBING = re.compile(
 def owner(file: str) -> str:
     """Whose file this is: "user", "library", "standard" or "tracer"."""
     if file.startswith(_OURS):
-        return "tracer" if file.startswith((f"{_OURS}trace", f"{_OURS}patching")) else "library"
+        return "tracer" if file.startswith(_TRACER) else "library"
     if _CELL.match(file):
         return "user"
     _, installed, inside = file.replace("dist-packages", "site-packages").rpartition(
