@@ -1,6 +1,5 @@
 """Writes a fix as a training script that needs nothing of rlconform."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,6 @@ from rlconform.libraries.rllib.advice import Setup
 from rlconform.probe.protocol import Space
 
 _FUTURE = "from __future__ import annotations\n"
-_NEIGHBOUR = re.compile(r"(?m)^from \.(\w+) import .*\n")
 
 
 def literal(value: Any, used: list[str]) -> str:
@@ -51,13 +49,10 @@ def space_source(space: Space) -> str:
     return f"gym.spaces.{kind}({inside})"
 
 
-def _sources(remedies: list[str]) -> dict[str, str]:
-    """The code of each remedy, after that of the remedies which it imports."""
-    found: dict[str, str] = {}
-    for name in remedies:
-        code = (paths.FIXTURES / "remedies" / f"{name}.py").read_text().partition(_FUTURE)[2]
-        found |= _sources(_NEIGHBOUR.findall(code)) | {name: _NEIGHBOUR.sub("", code).strip()}
-    return found
+def _source(remedy: str) -> str:
+    """A remedy for models is one file that stands alone, so that it can be pasted."""
+    text = (paths.FIXTURES / "remedies" / f"{remedy}.py").read_text()
+    return text.partition(_FUTURE)[2].strip()
 
 
 def write_script(path: Path, setup: Setup) -> None:
@@ -78,7 +73,7 @@ def write_script(path: Path, setup: Setup) -> None:
     )
     environment.filters["repr"] = repr
     template = environment.get_template(f"{setup['adapter']}.py.jinja")
-    text = template.render({**setup, **values}, sources=_sources(used).values())
+    text = template.render({**setup, **values}, sources=list(map(_source, dict.fromkeys(used))))
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
