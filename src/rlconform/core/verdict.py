@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NoReturn
 
-#: For outside cases, whose facts have no type in probe/protocol.py.
+#: For outside cases, whose facts have no type in probe/protocol.
 Facts = dict[str, Any]
 
 

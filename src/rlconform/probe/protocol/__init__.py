@@ -1,4 +1,4 @@
-"""What the driver may ask of a probe, and the facts that come back. Both sides import this file.
+"""What the driver may ask of a probe, and the facts that come back. Both sides import this folder.
 
 A request holds the keyword arguments of the operation's function. All of it travels as JSON.
 """
