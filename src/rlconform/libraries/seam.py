@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
+from rlconform.libraries.lessons import Study
 from rlconform.probe.protocol import Recipe, Settings
 from rlconform.target.interpreter import Target
 from rlconform.target.pool import ProbePool
@@ -25,6 +26,9 @@ class Library(Protocol):
         """The library's own spelling of an algorithm's name that a user typed."""
 
     def recipe(self, target: Target, algorithm: str, **changes: Any) -> Recipe: ...
+
+    def lesson_recipe(self, target: Target, study: Study, changes: Recipe) -> Recipe:
+        """The recipe of a row of the learning suite. Its `env_config` is the lesson."""
 
     def with_settings(
         self, lab: ProbePool, recipe: Recipe, settings: Settings, where: str, *, for_models: bool

@@ -16,6 +16,8 @@ from rlconform.checks.reproducibility import DIFFERS
 from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of
+from rlconform.libraries import jobs
+from rlconform.libraries.tutor import Tutor
 from rlconform.plugin.options import RUN
 from rlconform.repro.diagnosis import diagnosed
 from rlconform.results.expectations import settle
@@ -72,6 +74,12 @@ def lab(pytestconfig: pytest.Config, warm_lab: ProbePool) -> Iterator[ProbePool]
     yield warm_lab
     if pytestconfig.option.rl_isolate:
         warm_lab.close()
+
+
+@pytest.fixture
+def tutor(pytestconfig: pytest.Config, lab: ProbePool) -> Tutor:
+    """Gives the lessons of the learning suite, with this run's options."""
+    return Tutor(lab, pytestconfig.option.rl_seed, pytestconfig.option.rl_nightly)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -148,6 +156,8 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
     again += [f"--rl-python={option.rl_python}"] if option.rl_python else []
     again += [f"--rl-project={option.rl_project}"] if option.rl_project else []
     again += ["--rl-strict"] if option.rl_strict else []
+    again += ["--rl-nightly"] if option.rl_nightly else []
+    again += [f"--rl-seed={option.rl_seed}"] if option.rl_seed != jobs.SEED else []
     if option.rl_baseline and "bench" in item.fixturenames:
         again.append(f"--rl-baseline={option.rl_baseline}")
     lab: Any = item.funcargs["lab"]

@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
+from rlconform.libraries import jobs
 from rlconform.plugin import hooks
 from rlconform.plugin.outside import Additions, gather
 from rlconform.project.config import Project, load_project
@@ -95,6 +96,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="FILE",
         help="a Python file whose hooks add cases, operations or expectations",
     )
+    add("--rl-nightly", action="store_true", help="also run the cases that take longest")
+    add(
+        "--rl-seed",
+        type=int,
+        default=jobs.SEED,
+        metavar="SEED",
+        help="the seed of the learning suite (default: %(default)s)",
+    )
     add("--rl-isolate", action="store_true", help="give every case fresh probes")
     add(
         "--rl-diagnose",
@@ -140,6 +149,8 @@ def pytest_configure(config: pytest.Config) -> None:
             inspect_target(config.getoption("rl_python"), registry=False)
         if not config.getoption("rl_timeout") > 0:
             raise InputError("--rl-timeout should be above zero")
+        if not 0 <= config.getoption("rl_seed") < 2**31:
+            raise InputError("--rl-seed should lie between 0 and 2**31")
         memo = Path(shared["memo"]) if shared else _memo_folder(config)
     except InputError as error:
         raise pytest.UsageError(str(error)) from None

@@ -7,7 +7,7 @@ import json
 import os
 from typing import Any, Mapping
 
-from ..protocol import FUNCTIONS, Reply
+from ..protocol import FUNCTIONS, Reply, checkpoints, learning  # noqa: F401  (they add operations)
 from . import state
 from .exceptions import Missing, describe
 from .named import find

@@ -1,0 +1,1 @@
+"""Judges what an algorithm has learnt, against answers that are known beforehand."""

@@ -1,0 +1,37 @@
+"""Judges the returns, lengths and counts that an algorithm reports."""
+
+import math
+
+from rlconform.checks.learning.progress import unfinished
+from rlconform.core.verdict import Judgement, Verdict, make_code
+from rlconform.probe.protocol.learning import Figures
+
+_NEEDED = ("mean return", "mean length", "steps")
+
+
+def check_figures(name: str, facts: Figures, *, asynchronous: bool = False) -> Judgement:
+    """The counts of an `asynchronous` algorithm may lag behind, since it samples as it reports."""
+    if early := unfinished(name, facts):
+        return early
+    reported, given = facts["reported"], facts["given"]
+    if missing := [figure for figure in _NEEDED if figure not in reported or figure not in given]:
+        message = f"{name} reports no {missing[0]} after {facts['steps']} steps, but should."
+        return Judgement(Verdict.FAIL, message, code="not-reported", evidence=missing[0])
+
+    def agrees(figure: str) -> bool:
+        if asynchronous and figure.startswith(("steps", "episodes")):
+            return reported[figure] <= given[figure]
+        return math.isclose(reported[figure], given[figure], rel_tol=1e-5)
+
+    compared = [figure for figure in given if figure in reported]
+    if wrong := [figure for figure in compared if not agrees(figure)]:
+        return Judgement(
+            Verdict.FAIL,
+            f"{name} reports {reported[wrong[0]]:g} for the {wrong[0]}, but should report "
+            f"{given[wrong[0]]:g}, which the environment gave.",
+            details={figure: f"{reported[figure]:g}, not {given[figure]:g}" for figure in wrong[1:]},
+            code=make_code("wrong-figure", "+".join(sorted(wrong))),
+        )
+    lagging = " Its counts may lag, and are only held against being too high." * asynchronous
+    message = f"{name} reports what the environment gave: {', '.join(compared)}.{lagging}"
+    return Judgement(Verdict.PASS, message)

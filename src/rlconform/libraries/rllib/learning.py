@@ -1,0 +1,27 @@
+"""The rows and recipes of the learning suite for RLlib."""
+
+from rlconform.core.tables import merged
+from rlconform.libraries.lessons import Study, lesson_for
+from rlconform.libraries.learning_book import studies
+from rlconform.libraries.rllib import recipes
+from rlconform.probe.protocol import Recipe
+from rlconform.target.interpreter import Target
+
+_ONE_AGENT = "rlconform_probe.envs.learning_gym:LessonEnv"
+
+
+def rows(target: Target, argument: str) -> dict[str, Study]:
+    if "adapter" not in target.rllib:
+        return {}
+    return studies(target.rllib["adapter"], recipes.algorithms(target), argument)
+
+
+def lesson_recipe(target: Target, study: Study, changes: Recipe) -> Recipe:
+    usual = recipes.recipe(target, study.algorithm)
+    lesson = lesson_for(study.lesson, changes.get("actions", usual["actions"]))
+    setting: Recipe = {"env": _ONE_AGENT}
+    if "second" in lesson:
+        setting = {"env": "learning_envs.TwoLessons", "config": usual["multi_agent"]}
+        setting.update(recipes.MULTI_AGENT["policy_each"])
+    recipe = recipes.recipe(target, study.algorithm, **merged(setting, changes))
+    return {**recipe, "env_config": {**lesson, **changes.get("env_config", {})}}

@@ -1,0 +1,1 @@
+"""Trains an algorithm on a lesson, and reads what it has learnt."""

@@ -1,0 +1,125 @@
+"""Reads which actions an environment is given, while an algorithm learns the best ones."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from typing import Any, Iterable, Sequence, cast
+
+import numpy as np
+
+from ...envs.learning_worlds import ACTIONS, Cue
+from ...protocol import Recipe
+from ...protocol.learning import ACTION_TOLERANCE, FORGOTTEN, LEARNT_SHARE, Actions, Habit, Lesson
+from .course import Step, course
+
+#: The steps of one spell: enough that chance cannot look like a habit in every situation.
+_SPELL = {"cue": 160, "memory": 450}
+_EPISODES = 16
+#: How often the stored data has the best action where it is to be copied.
+_EXPERT_SHARE = 0.6
+#: An offline algorithm must have the best actions after this many iterations in a row.
+_OFFLINE_SPELL = 3
+
+
+def _habits(steps: Iterable[Step], continuous: bool) -> list[Habit]:
+    groups = defaultdict(list)
+    for step in steps:
+        groups[step.situation].append(step)
+    habits = []
+    for situation, group in sorted(groups.items()):
+        chosen, best = np.array([step.chosen for step in group]), group[0].best
+        if continuous:
+            usual = np.median(chosen, axis=0).tolist()
+        else:
+            usual = list(Counter(map(tuple, chosen.tolist())).most_common(1)[0][0])
+        shares = [
+            float(np.mean(np.abs(chosen - action).max(axis=1) <= ACTION_TOLERANCE))
+            for action in (usual, best)
+        ]
+        habits.append(
+            Habit(
+                situation=situation,
+                best=best,
+                usual=usual,
+                usual_share=shares[0],
+                best_share=shares[1],
+                count=len(group),
+            )
+        )
+    return habits
+
+
+def _learnt(habits: list[Habit], continuous: bool) -> bool:
+    return bool(habits) and all(
+        np.abs(np.subtract(habit["usual"], habit["best"])).max() <= ACTION_TOLERANCE
+        if continuous
+        else habit["best_share"] >= LEARNT_SHARE
+        for habit in habits
+        if FORGOTTEN not in habit["situation"]
+    )
+
+
+def _facts(lesson: Lesson, steps: Sequence[Step], spell: int) -> Actions:
+    space = ACTIONS[lesson["actions"]]
+    continuous = space["kind"] == "Box"
+    sizes = f"{space['low']}, {space['high']}" if continuous else space["n"]
+    return {
+        "earlier": _habits(steps[-2 * spell : -spell], continuous),
+        "later": _habits(steps[-spell:], continuous),
+        "outside": next((str(step.given) for step in steps if not step.fits), ""),
+        "within_unit": all(abs(part) <= 1 for step in steps for part in step.given),
+        "space": f"{space['kind']}({sizes})",
+    }
+
+
+def learn(recipe: Recipe, seed: int, steps: int) -> Actions:
+    with course(recipe, seed) as running:
+        lesson, taken = running.lesson, running.steps
+        spell, continuous = _SPELL[lesson["kind"]], "box" in lesson["actions"]
+
+        def enough() -> bool:
+            return len(taken) >= spell and _learnt(_habits(taken[-spell:], continuous), continuous)
+
+        running.train(steps, enough)
+    return {**_facts(lesson, taken, spell), **running.progress}
+
+
+def _stored_episodes(world: Cue, expert: bool, seed: int) -> list[dict[str, Any]]:
+    """Episodes as RLlib's columns. Without `expert`, only the rewards tell the best action."""
+    rng, episodes = np.random.RandomState(seed), []
+    continuous = world.actions["kind"] == "Box"
+    for number in range(_EPISODES):
+        observation, rows, over = world.reset(seed=seed + number)[0], [], False  # type: Any, Any, Any
+        while not over:
+            (best,) = world.situation()[1]
+            copied = expert and rng.uniform() < _EXPERT_SHARE
+            if continuous:
+                action: Any = np.float32([2 * best - 1 if copied else rng.uniform(-1, 1)])
+            else:
+                action = int(best if copied else rng.randint(world.actions["n"]))
+            following, reward, over, truncated, _ = world.step(action)
+            row = {"eps_id": number, "t": len(rows), "obs": observation, "actions": action}
+            rows.append({**row, "rewards": reward, "new_obs": following})
+            rows[-1].update(terminateds=over, truncateds=truncated)
+            observation = following
+        episodes.append({column: np.array([row[column] for row in rows]) for column in rows[0]})
+    return episodes
+
+
+def learn_offline(recipe: Recipe, seed: int, steps: int) -> Actions:
+    """After each iteration the policy is asked for its best action on each cue."""
+    lesson = cast(Lesson, recipe["env_config"])
+    world, answers = Cue(lesson), []
+    spell = _OFFLINE_SPELL * len(world.cues())
+    with course(recipe, seed, _stored_episodes(world, lesson["expert"], seed)) as running:
+
+        def enough() -> bool:
+            for cue in world.cues():
+                action = running.pupil.act(world.show(cue))
+                (chosen, fits), given = world.counted(action), np.reshape(action, -1).tolist()
+                answers.append(Step("", 1, *world.situation(), chosen, given, fits, 0.0, ""))
+            habits = _habits(answers[-spell:], "box" in lesson["actions"])
+            return len(answers) >= spell and all(habit["best_share"] == 1 for habit in habits)
+
+        running.train(steps, enough)
+    return {**_facts(lesson, answers, spell), **running.progress}

@@ -1,0 +1,51 @@
+"""Sets the figures that an algorithm reports beside what its environments gave."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from statistics import mean
+
+from ...protocol import Recipe
+from ...protocol.learning import Figures
+from .course import Course, Step, course
+
+
+def _episodes(stream: list[Step]) -> list[list[Step]]:
+    """The last may be unfinished. One that a reset broke off was a try-out, and is left out."""
+    episodes: list[list[Step]] = []
+    for step in stream:
+        if step.age == 1 or not episodes:
+            if episodes and not episodes[-1][-1].ending:
+                episodes.pop()
+            episodes.append([])
+        episodes[-1].append(step)
+    return episodes
+
+
+def _given(running: Course) -> dict[str, float]:
+    """All finished episodes of an agent are alike, so it does not matter which a mean covers."""
+    by_agent: defaultdict[str, list[list[Step]]] = defaultdict(list)
+    for stream in running.streams.values():
+        for episode in _episodes(stream):
+            by_agent[episode[0].agent].append(episode)
+    finished = {agent: [e for e in all_ if e[-1].ending] for agent, all_ in by_agent.items()}
+    if not (finished and all(finished.values())):
+        return {}
+    returns = {agent: mean(sum(s.reward for s in e) for e in es) for agent, es in finished.items()}
+    steps = {agent: sum(map(len, episodes)) for agent, episodes in by_agent.items()}
+    given = {f"{kind} return": sum(returns.values()) for kind in ("mean", "least", "greatest")}
+    given["mean length"] = max(mean(map(len, episodes)) for episodes in finished.values())
+    given.update({"steps": max(steps.values()), "episodes": min(map(len, finished.values()))})
+    if len(by_agent) > 1:
+        given["steps of all agents"] = sum(steps.values())
+        for agent in by_agent:
+            given.update({f"return of {agent}": returns[agent], f"steps of {agent}": steps[agent]})
+    return given
+
+
+def count(recipe: Recipe, seed: int, steps: int) -> Figures:
+    with course(recipe, seed) as running:
+        running.train(steps)
+        if recipe["threaded"] and "mean return" not in running.reported:
+            running.train(20 * steps, lambda: "mean return" in running.reported)
+    return {**running.progress, "reported": running.reported, "given": _given(running)}

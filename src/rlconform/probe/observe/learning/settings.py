@@ -1,0 +1,50 @@
+"""Shows whether a setting has any effect: on the weights, or as an error or a warning."""
+
+from __future__ import annotations
+
+import logging
+import warnings
+
+import numpy as np
+
+from ...protocol import Recipe
+from ...protocol.learning import Movement, Remark
+from .course import course
+
+
+def movement(recipe: Recipe, seed: int, steps: int) -> Movement:
+    changes = []
+    with course(recipe, seed) as running:
+        for third in (1, 2, 3):
+            before = running.weights()
+            running.train(max(steps * third // 3, running.progress["steps"] + 1))
+            after = running.weights()
+            changes.append(max(float(np.abs(after[n] - before[n]).max()) for n in before))
+    return {**running.progress, "early": changes[0], "late": changes[2]}
+
+
+def remark(recipe: Recipe, word: str) -> Remark:
+    """What is said of `word` while the algorithm is built and takes an iteration."""
+    said: list[str] = []
+    usual = logging.getLogRecordFactory()
+
+    def note(*arguments: object, **keywords: object) -> logging.LogRecord:
+        record = usual(*arguments, **keywords)
+        if record.levelno >= logging.WARNING:
+            said.append(record.getMessage())
+        return record
+
+    logging.setLogRecordFactory(note)  # a library's loggers need not pass their records on
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            with course(recipe, seed=0) as running:
+                running.train(1)
+    except Exception as error:
+        if word not in str(error):
+            raise
+        said.append(f"{type(error).__name__}: {error}")
+    finally:
+        logging.setLogRecordFactory(usual)
+    said += [str(warning.message) for warning in caught]
+    return {"said": next((text for text in said if word in text), "")}

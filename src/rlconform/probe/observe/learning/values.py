@@ -1,0 +1,88 @@
+"""Reads a critic's values while it learns a walk."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...envs.learning_worlds import WIDTH, one_hot
+from ...protocol import Recipe
+from ...protocol.learning import GAMMA, VALUE_TOLERANCE, Estimates, Move, Values
+from .course import course
+
+#: A training may stop once its values have been right in two spells of this part of its budget.
+_SPELL = 1 / 16
+#: One that goes on to the end is read over two longer spells.
+_LAST_SPELL = 1 / 4
+
+
+def _untrained(before: dict[str, Any], after: dict[str, Any], states: list[str]) -> list[str]:
+    """A one-hot state has input weights of its own. A critic may take an action beside it."""
+    moved = np.zeros(WIDTH, bool)
+    for name, old in before.items():
+        for axis, size in enumerate(old.shape if old.ndim == 2 else ()):
+            if size in (WIDTH, WIDTH + 1):
+                moved |= (after[name] != old).any(axis=1 - axis)[:WIDTH]
+    return [state for state, did in zip(states, moved) if not did] if moved.any() else []
+
+
+def _consistent(moves: list[Move], values: Any, bonus: Any) -> bool:
+    """Whether each value is its reward and what follows. Then each is close to the right one."""
+    worth = dict(zip((move["state"] for move in moves), values + bonus))
+    targets = [
+        move["reward"] + GAMMA * worth[move["following"]] * (move["ending"] != "terminated")
+        for move in moves
+    ]
+    return bool(np.all(np.abs(values - targets) < 0.9 * (1 - GAMMA) * VALUE_TOLERANCE))
+
+
+def learn(recipe: Recipe, seed: int, steps: int) -> Values:
+    with course(recipe, seed) as running:
+        lessons = [running.lesson, *filter(None, [running.lesson.get("second")])]
+        states = [move["state"] for move in running.lesson["moves"]]
+        observations = np.stack([one_hot(index) for index in range(len(states))])
+        agents = range(len(lessons))
+
+        def read() -> Any:
+            """By agent, then the values and the bonus, then by state."""
+            return np.array([running.pupil.values(observations, agent) for agent in agents], float)
+
+        initial, before = read(), [running.weights(agent) for agent in agents]
+        readings: dict[int, Any] = {}
+
+        def spells(length: float) -> list[Any]:
+            now = running.progress["steps"]
+            parts = [
+                [found for at, found in readings.items() if 0 <= end - at < length]
+                for end in (now - length, now)
+            ]
+            return [np.mean(part, axis=0) for part in parts if part]
+
+        def enough() -> bool:
+            readings[running.progress["steps"]] = read()
+            last = spells(_SPELL * steps)
+            return len(last) == 2 and all(
+                _consistent(lesson["moves"], *spell[agent])
+                for spell in last
+                for agent, lesson in enumerate(lessons)
+            )
+
+        running.train(steps, enough)
+        last = spells((_SPELL if running.progress["steps"] < steps else _LAST_SPELL) * steps)
+        earlier, later = [initial, initial, *last][-2:]
+
+        def by_state(numbers: Any) -> dict[str, float]:
+            return dict(zip(states, numbers.tolist()))
+
+        found = [
+            Estimates(
+                initial=by_state(initial[agent, 0]),
+                earlier=by_state(earlier[agent, 0]),
+                later=by_state(later[agent, 0]),
+                bonus=by_state(later[agent, 1]),
+                untrained=_untrained(before[agent], running.weights(agent), states),
+            )
+            for agent in agents
+        ]
+    return {**running.progress, "agents": found}

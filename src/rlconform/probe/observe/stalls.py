@@ -1,0 +1,71 @@
+"""Ends a call that goes round in a loop for ever, and says where the loop is."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import sys
+import threading
+import time
+import traceback
+from types import FrameType
+from typing import Callable, Iterator
+
+from ..protocol.learning import Stall
+from ..runtime.exceptions import _from_package
+
+#: Processor time, which a busy machine does not stretch. A whole iteration takes far less.
+_SECONDS = 4.0
+_LOOK_EVERY = 0.05
+#: How often one frame must come back to an earlier line, to count as a loop.
+_TURNS = 5
+
+
+class Stalled(BaseException):
+    """No `except Exception` in a library may swallow it."""
+
+    stall: Stall
+
+
+def _loop(looks: list[dict[FrameType, int]]) -> Stall | None:
+    """The innermost frame that every look has found, if it keeps returning to earlier lines."""
+    frame = next(frame for frame in looks[0] if all(frame in look for look in looks))
+    lines = [look[frame] for look in looks]
+    if sum(after < before for before, after in zip(lines, lines[1:])) < _TURNS:
+        return None
+    code = frame.f_code
+    file, seen = _from_package(code.co_filename), [min(lines), max(lines)]
+    return Stall(seconds=_SECONDS, function=code.co_name, file=file, lines=seen)
+
+
+@contextlib.contextmanager
+def ending_stalls(progress: Callable[[], object]) -> Iterator[None]:
+    """Raises Stalled in this thread if it loops while the answer of `progress` stays the same."""
+    watched, over, found = threading.get_ident(), threading.Event(), []
+
+    def watch() -> None:
+        looks: list[dict[FrameType, int]] = []
+        mark, since = progress(), time.process_time()
+        while not over.wait(_LOOK_EVERY):
+            if (now := progress()) != mark:
+                looks, mark, since = [], now, time.process_time()
+                continue
+            looks.append(dict(traceback.walk_stack(sys._current_frames()[watched])))
+            if time.process_time() - since > _SECONDS:
+                if stall := _loop(looks):
+                    found.append(stall)
+                    thread, error = ctypes.c_ulong(watched), ctypes.py_object(Stalled)
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, error)
+                    return
+                looks, since = [], time.process_time()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    except Stalled as stalled:
+        stalled.stall = found[0]
+        raise
+    finally:
+        over.set()
+        watcher.join()

@@ -1,0 +1,1 @@
+"""The requests and facts of the checkpoint suite."""

@@ -1,0 +1,146 @@
+"""The requests and facts of the learning suite."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from . import Operation, RecipeRequest, SeededRequest, _operation
+
+#: The discount of every walk.
+GAMMA = 0.5
+#: How far a learnt value may lie from the right one.
+VALUE_TOLERANCE = 0.08
+#: The share of its steps in which a learnt discrete action is taken, exploration included.
+LEARNT_SHARE = 0.75
+#: How far the median of a continuous action may lie from the best, as a part of its range.
+ACTION_TOLERANCE = 0.12
+#: The situations of the memory lesson: the cue is in view, was a step ago, or an episode ago.
+SEEN, REMEMBERED, FORGOTTEN = "in view", "a step ago", "an episode ago"
+
+
+class Move(TypedDict):
+    """One step of a walk, whichever action is taken."""
+
+    state: str
+    reward: float
+    #: The state that is observed after it, also where the episode ends.
+    following: str
+    #: "", "terminated" or "truncated".
+    ending: str
+
+
+class Lesson(TypedDict, total=False):
+    """A tiny environment whose right answers are known. It is a recipe's `env_config`."""
+
+    #: "walk", "cue" or "memory".
+    kind: str
+    #: "discrete", "multi_discrete", "box", or "unit_box" for the bounds -1 and 1.
+    actions: str
+    #: A walk takes these moves in turn, over and over.
+    moves: list[Move]
+    #: A cue is shown as a "vector", an "image", as "channels_first" or as "image_discrete".
+    shown: str
+    #: Most actions in an offline algorithm's data are the best ones.
+    expert: bool
+    #: The lesson of a second agent.
+    second: Lesson
+    #: The folder in which each environment notes its steps.
+    log: str
+
+
+class Stall(TypedDict):
+    """A loop that kept the processor busy, with no step of an environment."""
+
+    seconds: float
+    function: str
+    file: str
+    #: The first and the last line that it was seen on.
+    lines: list[int]
+
+
+class Progress(TypedDict, total=False):
+    #: Steps of the environment, or for stored data iterations.
+    steps: int
+    #: Our own time limit ended it.
+    cut_short: bool
+    stall: Stall
+
+
+class Estimates(TypedDict):
+    """One agent's values by state: at the start, and as means over the last two spells."""
+
+    initial: dict[str, float]
+    earlier: dict[str, float]
+    later: dict[str, float]
+    #: What the algorithm adds to a state's worth by design: its temperature times its entropy.
+    bonus: dict[str, float]
+    #: States whose input weights never moved, so that no update has trained them.
+    untrained: list[str]
+
+
+class Values(Progress, total=False):
+    agents: list[Estimates]
+
+
+class Habit(TypedDict):
+    """What the environment was given in one situation. A Box is counted from 0 to 1."""
+
+    situation: str
+    best: list[float]
+    #: The most frequent action, or in a Box the median.
+    usual: list[float]
+    usual_share: float
+    best_share: float
+    count: int
+
+
+class Actions(Progress, total=False):
+    earlier: list[Habit]
+    later: list[Habit]
+    #: The first action that lay outside the space.
+    outside: str
+    #: No action lay beyond -1 or 1.
+    within_unit: bool
+    space: str
+
+
+class Figures(Progress, total=False):
+    """By name, as in "mean return" or "steps of left"."""
+
+    reported: dict[str, float]
+    given: dict[str, float]
+
+
+class Movement(Progress, total=False):
+    """The largest change of a weight, in the first and in the last third of a training."""
+
+    early: float
+    late: float
+
+
+class Remark(TypedDict):
+    #: The error or warning that names the word, if there was one.
+    said: str
+
+
+class StudyRequest(SeededRequest):
+    #: The most that it may take.
+    steps: int
+
+
+class RemarkRequest(RecipeRequest):
+    word: str
+
+
+LEARN_VALUES: Operation[StudyRequest, Values]
+LEARN_VALUES = _operation("learning.values", "observe.learning.values:learn")
+LEARN_ACTIONS: Operation[StudyRequest, Actions]
+LEARN_ACTIONS = _operation("learning.actions", "observe.learning.actions:learn")
+LEARN_OFFLINE: Operation[StudyRequest, Actions]
+LEARN_OFFLINE = _operation("learning.offline", "observe.learning.actions:learn_offline")
+COUNT_FIGURES: Operation[StudyRequest, Figures]
+COUNT_FIGURES = _operation("learning.figures", "observe.learning.figures:count")
+MEASURE_MOVEMENT: Operation[StudyRequest, Movement]
+MEASURE_MOVEMENT = _operation("learning.movement", "observe.learning.settings:movement")
+LISTEN: Operation[RemarkRequest, Remark]
+LISTEN = _operation("learning.remark", "observe.learning.settings:remark")

@@ -1,0 +1,82 @@
+"""RLlib's algorithms as pupils of the learning suite. runtime/learning.py describes them."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import tempfile
+from pathlib import Path
+from typing import Any, Iterator
+
+from ..protocol import Recipe
+from ..runtime.learning import Pupil
+from ..runtime.named import find
+from .building import adapter, built
+from .learning_critics import ModuleCritic, PolicyCritic
+
+#: Where each generation's result has a figure. A path's last key may be a table of agents.
+_FIGURES = {
+    "mean return": ("env_runners/episode_return_mean", "episode_reward_mean"),
+    "least return": ("env_runners/episode_return_min", "episode_reward_min"),
+    "greatest return": ("env_runners/episode_return_max", "episode_reward_max"),
+    "mean length": ("env_runners/episode_len_mean", "episode_len_mean"),
+    "steps": ("env_runners/num_env_steps_sampled_lifetime", "timesteps_total"),
+    "episodes": ("env_runners/num_episodes_lifetime", "episodes_total"),
+}
+_FIGURES_OF_AGENTS = {
+    "return of": ("env_runners/agent_episode_returns_mean", "policy_reward_mean"),
+    "steps of": ("env_runners/num_agent_steps_sampled_lifetime",),
+    "steps of all agents": ("agent_timesteps_total",),
+}
+
+
+def _figures(result: dict[str, Any], places: dict[str, tuple[str, ...]]) -> dict[str, float]:
+    figures = {}
+    for name, paths in places.items():
+        for path in paths:
+            found: Any = result
+            for key in path.split("/"):
+                found = (found or {}).get(key)
+            if isinstance(found, dict):
+                figures.update({f"{name} {agent}": float(found[agent]) for agent in found})
+            elif found is not None:
+                figures[name] = float(found)
+    return {name: figure for name, figure in figures.items() if not math.isnan(figure)}
+
+
+class _Pupil:
+    def __init__(self, algorithm: Any, recipe: Recipe) -> None:
+        self.algorithm, self._names = algorithm, recipe.get("policies", ["default_policy"])
+        self._critics: dict[int, ModuleCritic | PolicyCritic] = {}
+
+    def _critic(self, agent: int) -> ModuleCritic | PolicyCritic:
+        if agent not in self._critics:
+            kind = ModuleCritic if getattr(self.algorithm, "learner_group", None) else PolicyCritic
+            self._critics[agent] = kind(self.algorithm, self._names[agent])
+        return self._critics[agent]
+
+    def train(self) -> dict[str, float]:
+        places = {**_FIGURES, **(_FIGURES_OF_AGENTS if len(self._names) > 1 else {})}
+        return _figures(self.algorithm.train(), places)
+
+    def values(self, observations: Any, agent: int) -> tuple[Any, Any]:
+        return self._critic(agent).values(observations)
+
+    def weights(self, agent: int) -> dict[str, Any]:
+        weights = self._critic(agent).weights()
+        return {name: tensor for name, tensor in weights.items() if "target" not in name}
+
+    def act(self, observation: Any) -> Any:
+        if hasattr(self.algorithm, "compute_single_action") or adapter().name == "modules":
+            return adapter().best_action(self.algorithm, observation)
+        return self.algorithm.compute_action(observation, explore=False)
+
+
+@contextlib.contextmanager
+def pupil(recipe: Recipe, seed: int, episodes: Any) -> Iterator[Pupil]:
+    if episodes:
+        env = find(recipe["env"])(recipe["env_config"])
+        reading = adapter().write_dataset(env, episodes, Path(tempfile.mkdtemp()))
+        recipe = {**recipe, "offline": False, "config": {**recipe["config"], **reading}}
+    with built(recipe, adapter().configure(recipe, seed)) as algorithm:
+        yield _Pupil(algorithm, recipe)

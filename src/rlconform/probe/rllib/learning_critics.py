@@ -1,0 +1,103 @@
+"""Asks the critics of each generation of RLlib what an observation is worth."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, Callable
+
+import numpy as np
+
+#: The actions that are drawn for each observation, where a value is a mean over the policy's.
+_DRAWS = 32
+
+
+def _means(numbers: Any) -> Any:
+    return np.reshape(numbers, (-1, _DRAWS)).mean(axis=1)
+
+
+class ModuleCritic:
+    """The learner's own RLModule."""
+
+    def __init__(self, algorithm: Any, name: str) -> None:
+        self._learner, self._name = algorithm.learner_group._learner, name
+        self._module = self._learner.module[name].unwrapped()
+
+    def weights(self) -> dict[str, Any]:
+        return dict(self._module.named_parameters())
+
+    def values(self, observations: Any) -> tuple[Any, Any]:
+        import torch
+
+        module, batch = self._module, {"obs": torch.as_tensor(observations)}
+        with torch.no_grad():
+            if hasattr(self._learner, "curr_log_alpha"):
+                with torch.random.fork_rng([]):
+                    return self._soft_values(batch["obs"].repeat_interleave(_DRAWS, 0))
+            if hasattr(module, "compute_values"):
+                values = module.compute_values(batch)
+            elif hasattr(module, "compute_q_values"):
+                values = module.compute_q_values(batch)["qf_preds"].amax(1)
+            else:
+                values = module.forward_exploration(batch)["vf_preds"]
+        return values.numpy(), np.zeros(len(values))
+
+    def _soft_values(self, observations: Any) -> tuple[Any, Any]:
+        module, batch = self._module, {"obs": observations}
+        logits = module.forward_exploration(batch)["action_dist_inputs"]
+        policy = module.get_train_action_dist_cls().from_logits(logits)
+        actions = policy.sample()
+        temperature = self._learner.curr_log_alpha[self._name].exp()
+        values = module.compute_q_values({**batch, "actions": actions})
+        return _means(values.numpy()), _means((-temperature * policy.logp(actions)).numpy())
+
+
+class PolicyCritic:
+    """The local worker's policy, in torch or as a TensorFlow graph."""
+
+    def __init__(self, algorithm: Any, name: str) -> None:
+        self._policy = algorithm.get_policy(name)
+        self._read: Callable[[], Any] | None = None
+
+    def weights(self) -> dict[str, Any]:
+        return self._policy.get_weights()
+
+    def _outputs(self, observations: Any) -> tuple[Any, Any]:
+        """Values, with a column for each action where there are such, and the bonus if any."""
+        policy, model = self._policy, self._policy.model
+        features = model({"obs": observations, "is_training": False}, [], None)[0]
+        if not hasattr(model, "get_q_values"):
+            return model.value_function(), None
+        if not hasattr(model, "log_alpha"):
+            return model.get_q_values(features, model.get_policy_output(features)), None
+        choose = getattr(model, "get_action_model_outputs", None)
+        logits = choose(features)[0] if choose else model.get_policy_output(features)
+        choices = policy.dist_class(logits, model)
+        actions = choices.sample()
+        values = model.get_q_values(features, actions)
+        return values[0] if isinstance(values, tuple) else values, choices.logp(actions)
+
+    def _reader(self, observations: Any) -> Callable[[], Any]:
+        model = self._policy.model
+        if self._policy.framework == "torch":
+            torch = sys.modules["torch"]
+
+            def read() -> Any:
+                with torch.no_grad(), torch.random.fork_rng([]):
+                    values, chances = self._outputs(torch.as_tensor(observations))
+                    return values, 0 * values if chances is None else -model.log_alpha.exp() * chances
+
+            return read
+        tf, session = sys.modules["tensorflow"], self._policy.get_session()
+        with session.graph.as_default():  # made once, or the graph would grow with each reading
+            values, chances = self._outputs(tf.constant(observations))
+            bonus = 0 * values if chances is None else -tf.exp(model.log_alpha) * chances
+        return lambda: session.run([values, bonus])
+
+    def values(self, observations: Any) -> tuple[Any, Any]:
+        if not hasattr(self._policy.model, "get_q_values"):
+            outputs = self._policy.compute_actions(observations, explore=False)[2]
+            if "q_values" in outputs:
+                return outputs["q_values"].max(axis=1), np.zeros(len(observations))
+        self._read = self._read or self._reader(observations.repeat(_DRAWS, 0))
+        values, bonus = self._read()
+        return _means(values), _means(bonus)
