@@ -19,7 +19,7 @@ from rlconform.probe.protocol import Recipe
 UNCOVERED = "uncovered"
 _OWN_KEYS = ("like", "lessons", "nightly", "not_run", "in", "steps")
 #: Tables under `in` that stand for several lessons.
-_FAMILIES = {"walks": ("value_study",), "cues": ("action_study", "memory_study")}
+_FAMILIES = {"walks": ("value_study",), "cues": ("action_study", "memory_study", "schedule_study", "clipping_study")}
 
 
 @functools.cache

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from rlconform.libraries.lessons import Study
+from rlconform.libraries.round_trips import Trip
 from rlconform.probe.protocol import Recipe, Settings
 from rlconform.target.interpreter import Target
 from rlconform.target.pool import ProbePool
@@ -29,6 +30,12 @@ class Library(Protocol):
 
     def lesson_recipe(self, target: Target, study: Study, changes: Recipe) -> Recipe:
         """The recipe of a row of the learning suite. Its `env_config` is the lesson."""
+
+    def trip_recipe(self, target: Target, trip: Trip) -> Recipe:
+        """The recipe of a row of the checkpoint suite."""
+
+    def usual_way(self, target: Target) -> str:
+        """The way to restore that a project's algorithms get."""
 
     def with_settings(
         self, lab: ProbePool, recipe: Recipe, settings: Settings, where: str, *, for_models: bool
@@ -55,6 +62,10 @@ def library_of(algorithm: str) -> Library:
 
 def recipe(target: Target, algorithm: str, **changes: Any) -> Recipe:
     return library_of(algorithm).recipe(target, algorithm, **changes)
+
+
+def trip_recipe(target: Target, trip: Trip) -> Recipe:
+    return library_of(trip.algorithm).trip_recipe(target, trip)
 
 
 def rows(target: Target, argument: str) -> dict[str, Any] | None:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import shlex
 import shutil
+import tempfile
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of
 from rlconform.libraries import jobs
+from rlconform.libraries.round_trips import Traveller
 from rlconform.libraries.tutor import Tutor
 from rlconform.plugin.options import RUN
 from rlconform.repro.diagnosis import diagnosed
@@ -80,6 +82,16 @@ def lab(pytestconfig: pytest.Config, warm_lab: ProbePool) -> Iterator[ProbePool]
 def tutor(pytestconfig: pytest.Config, lab: ProbePool) -> Tutor:
     """Gives the lessons of the learning suite, with this run's options."""
     return Tutor(lab, pytestconfig.option.rl_seed, pytestconfig.option.rl_nightly)
+
+
+@pytest.fixture
+def traveller(lab: ProbePool) -> Iterator[Traveller]:
+    """Saves and restores. Its checkpoints last as long as the runs that are remembered."""
+    if lab.memo:
+        yield Traveller(lab, lab.memo)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            yield Traveller(lab, Path(folder))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -4,8 +4,8 @@ from rlconform.checks.learning.progress import unfinished
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.probe.protocol.learning import Movement, Remark
 
-#: The step at which the scheduled learning rate reaches zero, and the steps of the training.
-SCHEDULE_END, SETTING_STEPS = 128, 384
+#: The steps of a training. A scheduled learning rate reaches zero in the first third.
+SETTING_STEPS = 192
 #: So small that an optimizer's epsilon outweighs the gradient, and the weights all but stand still.
 TINY_GRADIENT = 1e-14
 _STILL = 0.001

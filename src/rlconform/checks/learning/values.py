@@ -1,5 +1,6 @@
 """Judges the values that a critic has learnt on a walk."""
 
+import itertools
 import math
 from collections.abc import Callable, Collection, Sequence
 
@@ -78,7 +79,8 @@ def _judge(
         return resting_on(f"no update ever trains {' or '.join(estimates['untrained'])}")
     # A wrong value that has stayed wrong, and that a mistake explains, need not stand still.
     if lasting := [state for state in wrong if is_wrong(state, estimates["earlier"])]:
-        state = lasting[0]
+        errors = {state: abs(learnt[state] - right[state]) for state in lasting}
+        state = next(state for state in lasting if errors[state] > 0.6 * max(errors.values()))
         others_right = not any(is_wrong(other) for other in learnt if other not in asked)
         settled = _settled(estimates)
         for mistake in MISTAKES if settled or (others_right and len(learnt) > len(asked)) else ():
@@ -90,8 +92,8 @@ def _judge(
                     return resting_on(mistake.text)
             if fits(lambda place: place.target, asked) and not others_right:
                 return resting_on("the values that they bootstrap from are wrong")
-            for mistake in MISTAKES:
-                if mistake.question == question and fits(mistake.target, asked):
+            for states, mistake in itertools.product((asked, [state]), MISTAKES):
+                if mistake.question == question and fits(mistake.target, states):
                     return failure("wrong-value", state, mistake.text, mistake.fix)
             return failure("wrong-value", state, "none of the usual mistakes leads to this")
     course = f"{_listed(estimates['earlier'], asked)}, and later {_listed(learnt, asked)}"

@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rlconform.libraries.rllib import learning, recipes
+from rlconform.libraries.rllib import checkpoints, learning, recipes
 from rlconform.libraries.rllib.book import ROW_KINDS
+from rlconform.libraries.rllib.checkpoints import trip_recipe, usual_way
 from rlconform.libraries.rllib.learning import lesson_recipe
 from rlconform.libraries.rllib.recipes import recipe, registered_name
 from rlconform.libraries.rllib.settings import with_settings
 from rlconform.target.interpreter import Target
 
-__all__ = ["PREFIX", "lesson_recipe", "needs_namespace", "recipe", "registered_name", "rows", "with_settings"]
+__all__ = ["PREFIX", "lesson_recipe", "needs_namespace", "recipe", "registered_name", "rows", "trip_recipe", "usual_way", "with_settings"]
 
 PREFIX = ""
 
@@ -20,6 +21,8 @@ def rows(target: Target, argument: str) -> Mapping[str, Any] | None:
         return recipes.remedy_cases(target, argument)
     if argument.endswith("_study"):
         return learning.rows(target, argument)
+    if argument in checkpoints.ARGUMENTS:
+        return checkpoints.rows(target, argument)
     if argument == "flattening_algorithm":
         names = recipes.flattening_algorithms(target)
     elif argument in ("algorithm", "online_algorithm"):

@@ -1,4 +1,4 @@
-"""The rows and recipes of the learning suite for the trainers in fixtures/trainers."""
+"""The rows and recipes of the learning and checkpoint suites for the trainers in fixtures/trainers."""
 
 from pathlib import Path
 
@@ -31,3 +31,9 @@ def lesson_recipe(target: Target, study: Study, changes: Recipe) -> Recipe:
         threaded=False,
         runners=0,
     )
+
+
+def checkpoint_recipe(target: Target, trainer: str, *, discrete: bool = False) -> Recipe:
+    """With a learning rate that falls, so that there is a schedule to lose."""
+    study = Study(trainer, "discrete" if discrete or trainer == "DQN" else "box")
+    return lesson_recipe(target, study, {"config": {"last_learning_step": 1000}})

@@ -77,7 +77,8 @@ class World:
         self.observation_space = _sketch(self.observations)
         self.action_space = _sketch(self.actions)
         self.rng = np.random.RandomState(0)
-        self.age, self.name = 0, uuid.uuid4().hex
+        self.age = 0
+        self._log: Any = None
 
     def begin(self) -> Any:
         raise NotImplementedError
@@ -113,8 +114,8 @@ class World:
         if "log" in self.lesson:
             given = np.reshape(action, -1).tolist()
             row = [self.agent, self.age, situation, best, chosen, given, fits, reward, ending]
-            with Path(self.lesson["log"], self.name).open("a") as log:
-                log.write(json.dumps(row) + "\n")
+            self._log = self._log or Path(self.lesson["log"], uuid.uuid4().hex).open("ab", 0)  # noqa: SIM115
+            self._log.write(json.dumps(row).encode() + b"\n")
         return observation, reward, ending == "terminated", ending == "truncated", {}
 
 

@@ -1,1 +1,101 @@
 """The requests and facts of the checkpoint suite."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from . import Operation, Recipe, _operation
+
+#: The parts of an algorithm's state. A value's type and its owner's decide where it belongs.
+WEIGHTS, COEFFICIENTS, COUNTERS, REPLAY = "weights", "coefficients", "counters", "replay"
+
+
+class Subject(TypedDict, total=False):
+    """What is saved and restored: a recipe's algorithm, or the one in a user's checkpoint."""
+
+    library: str
+    recipe: Recipe
+    #: A copy of the user's checkpoint.
+    checkpoint: str
+    #: The algorithm's name, where the checkpoint does not hold it.
+    algorithm: str
+    #: Modules that register what the checkpoint names, and the folder that they are found from.
+    imports: list[str]
+    home: str
+
+
+class Saved(TypedDict, total=False):
+    algorithm: str
+    #: Whether the weights moved, and whether our own time limit ended the training.
+    trained: bool
+    cut_short: bool
+    #: For a user's checkpoint: by part, the values in which it differs from a new algorithm.
+    holds: dict[str, int]
+    #: The iteration that it was saved after, and the files that it lacks beside a whole one.
+    iteration: int
+    lacks: list[str]
+    #: Its settings that were changed to run it here.
+    changed: list[str]
+
+
+class Loss(TypedDict):
+    """One value that a restore has changed, or several with one owner."""
+
+    path: str
+    part: str
+    count: int
+    saved: str
+    restored: str
+    #: Whether the next update differs when all else is put right. None where that was not tried.
+    changes_update: bool | None
+
+
+class Update(TypedDict, total=False):
+    """The next update on one fixed batch."""
+
+    #: Why it cannot be compared.
+    problem: str
+    #: The first weight that then differs. Empty if there is none.
+    differs: str
+    #: Whether it is the same once the lost values are put back.
+    mended: bool
+
+
+class Restored(TypedDict, total=False):
+    saved: Saved
+    #: By part: how many values were compared.
+    compared: dict[str, int]
+    lost: list[Loss]
+    update: Update
+
+
+class Acted(TypedDict, total=False):
+    """The best actions for the same observations."""
+
+    by_runner: list[list[float]]
+    alone: list[list[float]]
+    #: Why they cannot be compared.
+    problem: str
+
+
+class SaveRequest(TypedDict):
+    subject: Subject
+    seed: int
+    #: Both probes can reach it.
+    folder: str
+
+
+class RestoreRequest(SaveRequest):
+    way: str
+
+
+SAVE: Operation[SaveRequest, Saved]
+SAVE = _operation("checkpoints.save", "observe.checkpoints.round_trip:save")
+RESTORE: Operation[RestoreRequest, Restored]
+RESTORE = _operation("checkpoints.restore", "observe.checkpoints.round_trip:restore")
+RESTORE_IN_TUNE: Operation[SaveRequest, Restored]
+RESTORE_IN_TUNE = _operation("checkpoints.in_tune", "rllib.checkpoints.in_tune:crash_and_resume")
+SAVE_AND_ACT: Operation[SaveRequest, Saved]
+SAVE_AND_ACT = _operation("checkpoints.save_and_act", "observe.checkpoints.alone:save_and_act")
+ACT_ALONE: Operation[SaveRequest, Acted]
+ACT_ALONE = _operation("checkpoints.act_alone", "observe.checkpoints.alone:act")

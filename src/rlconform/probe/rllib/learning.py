@@ -12,7 +12,7 @@ from ..protocol import Recipe
 from ..runtime.learning import Pupil
 from ..runtime.named import find
 from .building import adapter, built
-from .learning_critics import ModuleCritic, PolicyCritic
+from .learning_networks import ModuleNetworks, PolicyNetworks
 
 #: Where each generation's result has a figure. A path's last key may be a table of agents.
 _FIGURES = {
@@ -47,29 +47,28 @@ def _figures(result: dict[str, Any], places: dict[str, tuple[str, ...]]) -> dict
 class _Pupil:
     def __init__(self, algorithm: Any, recipe: Recipe) -> None:
         self.algorithm, self._names = algorithm, recipe.get("policies", ["default_policy"])
-        self._critics: dict[int, ModuleCritic | PolicyCritic] = {}
+        self._networks: dict[int, ModuleNetworks | PolicyNetworks] = {}
 
-    def _critic(self, agent: int) -> ModuleCritic | PolicyCritic:
-        if agent not in self._critics:
-            kind = ModuleCritic if getattr(self.algorithm, "learner_group", None) else PolicyCritic
-            self._critics[agent] = kind(self.algorithm, self._names[agent])
-        return self._critics[agent]
+    def _networks_of(self, agent: int) -> ModuleNetworks | PolicyNetworks:
+        if agent not in self._networks:
+            learners = getattr(self.algorithm, "learner_group", None)
+            kind = PolicyNetworks if learners is None else ModuleNetworks
+            self._networks[agent] = kind(self.algorithm, self._names[agent])
+        return self._networks[agent]
 
     def train(self) -> dict[str, float]:
         places = {**_FIGURES, **(_FIGURES_OF_AGENTS if len(self._names) > 1 else {})}
         return _figures(self.algorithm.train(), places)
 
     def values(self, observations: Any, agent: int) -> tuple[Any, Any]:
-        return self._critic(agent).values(observations)
+        return self._networks_of(agent).values(observations)
 
     def weights(self, agent: int) -> dict[str, Any]:
-        weights = self._critic(agent).weights()
+        weights = self._networks_of(agent).weights()
         return {name: tensor for name, tensor in weights.items() if "target" not in name}
 
     def act(self, observation: Any) -> Any:
-        if hasattr(self.algorithm, "compute_single_action") or adapter().name == "modules":
-            return adapter().best_action(self.algorithm, observation)
-        return self.algorithm.compute_action(observation, explore=False)
+        return self._networks_of(0).best_action(observation)
 
 
 @contextlib.contextmanager

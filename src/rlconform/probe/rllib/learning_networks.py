@@ -1,4 +1,4 @@
-"""Asks the critics of each generation of RLlib what an observation is worth."""
+"""Asks the networks of each generation of RLlib for an observation's value and best action."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def _means(numbers: Any) -> Any:
     return np.reshape(numbers, (-1, _DRAWS)).mean(axis=1)
 
 
-class ModuleCritic:
+class ModuleNetworks:
     """The learner's own RLModule."""
 
     def __init__(self, algorithm: Any, name: str) -> None:
@@ -41,6 +41,14 @@ class ModuleCritic:
                 values = module.forward_exploration(batch)["vf_preds"]
         return values.numpy(), np.zeros(len(values))
 
+    def best_action(self, observation: Any) -> Any:
+        import torch
+
+        output = self._module.forward_inference({"obs": torch.as_tensor(observation)[None]})
+        kind = self._module.get_inference_action_dist_cls()
+        action = kind.from_logits(output["action_dist_inputs"]).to_deterministic().sample()[0]
+        return action.detach().numpy()
+
     def _soft_values(self, observations: Any) -> tuple[Any, Any]:
         module, batch = self._module, {"obs": observations}
         logits = module.forward_exploration(batch)["action_dist_inputs"]
@@ -51,7 +59,7 @@ class ModuleCritic:
         return _means(values.numpy()), _means((-temperature * policy.logp(actions)).numpy())
 
 
-class PolicyCritic:
+class PolicyNetworks:
     """The local worker's policy, in torch or as a TensorFlow graph."""
 
     def __init__(self, algorithm: Any, name: str) -> None:
@@ -60,6 +68,9 @@ class PolicyCritic:
 
     def weights(self) -> dict[str, Any]:
         return self._policy.get_weights()
+
+    def best_action(self, observation: Any) -> Any:
+        return self._policy.compute_single_action(observation, explore=False)[0]
 
     def _outputs(self, observations: Any) -> tuple[Any, Any]:
         """Values, with a column for each action where there are such, and the bonus if any."""

@@ -1,0 +1,29 @@
+"""The rows and recipes of the checkpoint suite for RLlib."""
+
+from rlconform.core.tables import merged
+from rlconform.libraries import checkpoint_book
+from rlconform.libraries.rllib import recipes
+from rlconform.libraries.round_trips import Trip
+from rlconform.probe.protocol import Recipe
+from rlconform.target.interpreter import Target
+
+_READERS = {"round_trip": checkpoint_book.trips, "lone_policy": checkpoint_book.lone_policies}
+ARGUMENTS = tuple(_READERS)
+
+
+def rows(target: Target, argument: str) -> dict[str, Trip]:
+    if "adapter" not in target.rllib:
+        return {}
+    return _READERS[argument](target.rllib["adapter"], recipes.algorithms(target))
+
+
+def trip_recipe(target: Target, trip: Trip) -> Recipe:
+    changes = trip.changes
+    if "policies" in changes:
+        several = recipes.multi_agent_recipe(target, trip.algorithm, "policy_each")
+        return merged(several, changes)
+    return recipes.recipe(target, trip.algorithm, **changes)
+
+
+def usual_way(target: Target) -> str:
+    return checkpoint_book.book_of(target.rllib["adapter"])["usual_way"]

@@ -1,0 +1,70 @@
+"""Has one probe save an algorithm and the other restore it, for any library."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import FileLock
+
+from rlconform.checks.checkpoints import check_acts_alone, check_restored
+from rlconform.core.verdict import Judgement
+from rlconform.libraries import jobs
+from rlconform.probe.protocol import Recipe, checkpoints
+from rlconform.probe.protocol.checkpoints import Acted, Restored, Saved, SaveRequest, Subject
+from rlconform.target.pool import Job, ProbePool
+
+#: The way in which the trial crashes, and Tune restores it.
+TUNE = "tune"
+
+
+@dataclass(frozen=True)
+class Trip:
+    """One case: an algorithm, the way it is restored, and what is asked of the result."""
+
+    algorithm: str
+    way: str = ""
+    question: str = ""
+    changes: Recipe = field(default_factory=Recipe)
+    nightly: bool = False
+
+
+@dataclass(frozen=True)
+class Traveller:
+    lab: ProbePool
+    #: For the checkpoints. It must last as long as the pool remembers its runs.
+    folder: Path
+
+    def _request(self, subject: Subject, purpose: str) -> SaveRequest:
+        key = hashlib.sha256(json.dumps([subject, purpose], sort_keys=True).encode()).hexdigest()
+        (folder := self.folder / f"checkpoint-{key[:16]}").mkdir(exist_ok=True)
+        return SaveRequest(subject=subject, seed=jobs.SEED, folder=str(folder))
+
+    def save(self, subject: Subject) -> Saved:
+        request = self._request(subject, "restore")
+        with FileLock(f"{request['folder']}.lock"):  # another worker may want the same one
+            return self.lab._numbered(Job(checkpoints.SAVE, request), 0)
+
+    def restore(self, subject: Subject, way: str) -> Restored:
+        """After `save`, unless Tune does that too."""
+        if way == TUNE:
+            request = self._request(subject, TUNE)
+            with FileLock(f"{request['folder']}.lock"):
+                return self.lab._numbered(Job(checkpoints.RESTORE_IN_TUNE, request), 0)
+        restoring = checkpoints.RestoreRequest(**self._request(subject, "restore"), way=way)
+        return self.lab._numbered(Job(checkpoints.RESTORE, restoring), 1)
+
+    def act_alone(self, subject: Subject) -> tuple[Saved, Acted]:
+        request = self._request(subject, "alone")
+        saved = self.lab.run(Job(checkpoints.SAVE_AND_ACT, request))
+        return saved, self.lab.run(Job(checkpoints.ACT_ALONE, request), twin=1)
+
+    def keeps(self, name: str, recipe: Recipe, way: str, question: str) -> Judgement:
+        subject = Subject(library=recipe["library"], recipe=recipe)
+        if way != TUNE:
+            self.save(subject)
+        return check_restored(name, self.restore(subject, way), question)
+
+    def acts_alone(self, name: str, recipe: Recipe) -> Judgement:
+        subject = Subject(library=recipe["library"], recipe=recipe)
+        return check_acts_alone(name, *self.act_alone(subject))

@@ -1,0 +1,49 @@
+"""Shows a saved policy, loaded alone, what the env runner saw."""
+
+from __future__ import annotations
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...protocol import leaves
+from ...protocol.checkpoints import Acted, Saved, Subject
+from ...runtime.checkpoints import Cannot, keeper_of
+from ...runtime.exceptions import stage
+from ..digest import as_array
+from .round_trip import start
+
+_STEPS = 12
+_RECORD = "rlconform-steps.pkl"
+
+
+def save_and_act(subject: Subject, seed: int, folder: str) -> Saved:
+    place = Path(folder)
+    with keeper_of(subject).new(subject, seed, place) as trainee:
+        facts = start(trainee, subject, place)[1]
+        with stage("save"):
+            trainee.rest()
+            trainee.save(place)
+        try:
+            steps: Any = trainee.act(_STEPS)
+        except Cannot as reason:
+            steps = str(reason)
+    (place / _RECORD).write_bytes(pickle.dumps(steps))
+    return facts
+
+
+def _numbers(action: Any) -> list[float]:
+    parts = [as_array(part).reshape(-1) for _, part in leaves(action)]
+    return np.concatenate(parts).astype(float).tolist()
+
+
+def act(subject: Subject, seed: int, folder: str) -> Acted:
+    steps = pickle.loads(Path(folder, _RECORD).read_bytes())
+    if isinstance(steps, str):
+        return {"problem": steps}
+    observations, actions = zip(*steps)
+    with stage("loading of the policy alone"):
+        alone = keeper_of(subject).act_alone(subject, Path(folder), list(observations))
+    return {"by_runner": list(map(_numbers, actions)), "alone": list(map(_numbers, alone))}

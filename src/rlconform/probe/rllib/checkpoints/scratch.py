@@ -1,0 +1,58 @@
+"""What the walk leaves out of RLlib's objects, because it is no state of the training.
+
+Whatever is not named here is compared, so a new release's new state is found without a change.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Any
+
+#: By the name of a class or of one of its bases.
+_KINDS = {
+    "what is reported, whose lifetime counters are compared as a root of their own": (
+        "MetricsLogger Stats StatsBase _Timer TimerStat WindowStat _PerfStats PerfStats Metric "
+        "UtilMonitor Logger RolloutMetrics"
+    ),
+    "settings, which a restore is given or reads whole": "AlgorithmConfig RLModuleSpec",
+    "environments, and the steps that are on their way to a learner": (
+        "Env VectorEnv BaseEnv Space SamplerInput InputReader OutputWriter Thread CircularBuffer "
+        "OfflineData LocalIterator MiniBatchRayDataIterator AgentCollector ViewRequirement"
+    ),
+    "the cluster": "ActorHandle FaultTolerantActorManager ObjectRef StorageContext BackendExecutor",
+    "the user's callbacks, which RLlib does not claim to save": "DefaultCallbacks RLlibCallback",
+}
+#: Left out unless the replay buffer is to be compared.
+_EXPERIENCE = (
+    "SingleAgentEpisode MultiAgentEpisode SampleBatch MultiAgentBatch ReplayBuffer "
+    "ReplayBufferInterface LocalReplayBuffer MixInMultiAgentReplayBuffer"
+)
+#: By the member's name.
+_NAMES = {
+    "clocks, and what counts from the last restore": r"_time_total|_time_after_sampling|.*_since_restore|.*timers?",
+    "settings": r"config|raw_user_config|policy_config",
+    "the random state, which no generation saves": r"rng|_rng",
+    "of the episodes under way": r"_cached_to_module|_needs_initial_reset|_shared_data",
+    "on its way between threads": r"_learner_state|_update_kwargs|_(submitted|num)_updates",
+    "results that were kept for a report": r"_last_result|_episode_history|tower_stats",
+}
+_SKIPPED_KINDS = frozenset(" ".join(_KINDS.values()).split())
+_SKIPPED_NAME = re.compile("|".join(_NAMES.values()))
+
+
+@functools.lru_cache(maxsize=None)
+def _names(kind: type) -> frozenset[str]:
+    return frozenset(base.__name__ for base in kind.__mro__)
+
+
+def skip_but_experience(owner: Any, name: str, value: Any) -> bool:
+    kind: Any = type(value)
+    if name == "buffer" and hasattr(owner, "running_stats"):  # since a filter was last merged
+        return True
+    return bool(_SKIPPED_KINDS & _names(kind) or _SKIPPED_NAME.fullmatch(name))
+
+
+def skip(owner: Any, name: str, value: Any) -> bool:
+    kind: Any = type(value)
+    return skip_but_experience(owner, name, value) or not _names(kind).isdisjoint(_EXPERIENCE.split())
