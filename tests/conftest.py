@@ -55,7 +55,7 @@ def run_pytest():
     return run
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def wait_for():
     def wait(condition, seconds=120):
         deadline = time.monotonic() + seconds
@@ -78,7 +78,7 @@ def all_end(wait_for):
     return lambda processes: wait_for(lambda: all(map(ended, processes)), 30)
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def run_contained(wait_for):
     """Runs a script that starts Ray, inside the probes' containment. Returns what it prints."""
 

@@ -54,7 +54,9 @@ def check_restored(name: str, facts: Restored, question: str) -> Judgement:
             Verdict.FAIL,
             f"{name}: after a restore, {first['path']} is {describe(first)}.",
             fix=_FIX,
-            details={f"also ({n})": f"{o['path']} is {describe(o)}" for n, o in enumerate(others, 1)},
+            details={
+                f"also ({n})": f"{o['path']} is {describe(o)}" for n, o in enumerate(others, 1)
+            },
             code=make_code("lost", question),
             evidence=" ".join(sorted(loss["path"] for loss in lost)),
         )
@@ -110,4 +112,6 @@ def check_acts_alone(name: str, saved: Saved, facts: Acted) -> Judgement:
         message = f"{name}'s policy takes one action throughout, which shows too little"
         return Judgement(Verdict.NOT_RUN, message, needs="actions", code="no-evidence")
     steps = len(facts["alone"])
-    return Judgement(Verdict.PASS, f"{name}'s policy, loaded alone, takes the same {steps} actions.")
+    return Judgement(
+        Verdict.PASS, f"{name}'s policy, loaded alone, takes the same {steps} actions."
+    )

@@ -16,6 +16,7 @@ _COMMANDS = {
     "repro": "find where and why a training does not repeat",
     "events": "find out whether a run's metrics reached TensorBoard",
     "model": "show which network an observation space gets",
+    "checkpoint": "show what a checkpoint holds, and what a restore from it loses",
     "report": "show result files as a table of cases against versions",
     "diff": "show what an upgrade changes",
     "bisect": "find the release that changed a verdict",

@@ -31,7 +31,9 @@ def _changes(book: dict[str, Any], algorithm: str, row: dict[str, Any]) -> Recip
 def _rows(book: dict[str, Any], kind: str, algorithms: Sequence[str]) -> Iterator[tuple[str, Any]]:
     for algorithm in algorithms:
         for row in book.get(kind, ()):
-            if algorithm in row.get("algorithms", algorithms) and algorithm not in row.get("but", ()):
+            if algorithm in row.get("algorithms", algorithms) and algorithm not in row.get(
+                "but", ()
+            ):
                 yield algorithm, row
 
 
@@ -54,6 +56,8 @@ def trips(book_name: str, algorithms: Sequence[str]) -> dict[str, Trip]:
 def lone_policies(book_name: str, algorithms: Sequence[str]) -> dict[str, Trip]:
     book = book_of(book_name)
     return {
-        _case_id(algorithm, row.get("name", "")): Trip(algorithm, changes=_changes(book, algorithm, row))
+        _case_id(algorithm, row.get("name", "")): Trip(
+            algorithm, changes=_changes(book, algorithm, row)
+        )
         for algorithm, row in _rows(book, "alone", algorithms)
     }

@@ -19,7 +19,10 @@ from rlconform.probe.protocol import Recipe
 UNCOVERED = "uncovered"
 _OWN_KEYS = ("like", "lessons", "nightly", "not_run", "in", "steps")
 #: Tables under `in` that stand for several lessons.
-_FAMILIES = {"walks": ("value_study",), "cues": ("action_study", "memory_study", "schedule_study", "clipping_study")}
+_FAMILIES = {
+    "walks": ("value_study",),
+    "cues": ("action_study", "memory_study", "schedule_study", "clipping_study"),
+}
 
 
 @functools.cache
@@ -56,7 +59,9 @@ def _studies(
     for lesson in [*table.get("lessons", ()), *table.get("nightly", ())]:
         *general, own = _layers(entry, lesson)
         layers = [*general, own, *more]
-        settled = {key: layer[key] for layer in layers for key in ("steps", "not_run") if key in layer}
+        settled = {
+            key: layer[key] for layer in layers for key in ("steps", "not_run") if key in layer
+        }
         nightly = lesson in table.get("nightly", ())
         changes, plain = _changes(layers), _changes([*general, *more])
         study = Study(name, lesson, changes=changes, plain=plain, nightly=nightly, **settled)

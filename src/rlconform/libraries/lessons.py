@@ -9,7 +9,7 @@ from rlconform.probe.protocol.learning import Lesson, Move
 
 
 def _walk(*moves: tuple[str, float, str, str], actions: str = "discrete") -> Lesson:
-    steps = [Move(state=s, reward=r, following=f, ending=e) for s, r, f, e in moves]
+    steps = [Move(state=s, reward=float(r), following=f, ending=e) for s, r, f, e in moves]
     return Lesson(kind="walk", actions=actions, moves=steps)
 
 
@@ -19,11 +19,14 @@ _EPISODES = _walk(
     ("C2", 0, "C3", ""),
     ("C3", 0, "B", ""),
     ("B", 1, "N", "terminated"),
-    ("D", -0.5, "B", "truncated"),
     ("A", 0, "B", "truncated"),
     ("N", -1, "B", "terminated"),
+    ("D", -0.5, "B", "truncated"),
 )
 _OPPOSITE = Lesson(moves=[{**move, "reward": -move["reward"]} for move in _EPISODES["moves"]])
+_WHOLE_NUMBERS = Lesson(
+    moves=[{**move, "reward": int(move["reward"])} for move in _EPISODES["moves"][:-1]]
+)
 #: One long episode. With rollout fragments of two steps, every fragment ends after Y.
 _RING = _walk(("X", 1.75, "Y", ""), ("Y", -0.5, "X", ""))
 #: No sum of some rewards equals that of all, and no fragment holds a whole number of episodes.
@@ -58,6 +61,7 @@ def _cue(argument: str = "action_study", **lesson: Any) -> Kind:
 LESSONS = {
     **dict.fromkeys(("values", "n_step", "lambda", "entropy", "vector", "runners"), _VALUES),
     "short_episodes": replace(_VALUES, questions=("discounting",)),
+    "integer_rewards": Kind("value_study", {**_EPISODES, **_WHOLE_NUMBERS}, ("discounting",)),
     "two_agents": replace(_VALUES, lesson={**_EPISODES, "second": _OPPOSITE}),
     "fragments": Kind("value_study", _RING, ("fragment_end",)),
     "discrete": _cue(),

@@ -30,6 +30,24 @@ class Trip:
 
 
 @dataclass(frozen=True)
+class Repair:
+    """A remedy to try where one of these parts is lost."""
+
+    parts: tuple[str, ...]
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A user's checkpoint, which a library has recognised and copied."""
+
+    subject: Subject
+    #: Says so if another version of the library wrote it.
+    other_version: str
+    repairs: list[Repair]
+
+
+@dataclass(frozen=True)
 class Traveller:
     lab: ProbePool
     #: For the checkpoints. It must last as long as the pool remembers its runs.

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from rlconform.libraries.lessons import Study
-from rlconform.libraries.round_trips import Trip
+from rlconform.libraries.round_trips import Opened, Trip
 from rlconform.probe.protocol import Recipe, Settings
 from rlconform.target.interpreter import Target
 from rlconform.target.pool import ProbePool
@@ -33,6 +33,11 @@ class Library(Protocol):
 
     def trip_recipe(self, target: Target, trip: Trip) -> Recipe:
         """The recipe of a row of the checkpoint suite."""
+
+    def open_checkpoint(
+        self, target: Target, path: Path, copy: Path, algorithm: str
+    ) -> Opened | None:
+        """Copies a user's checkpoint to `copy`, and runs nothing of it. None for another's."""
 
     def usual_way(self, target: Target) -> str:
         """The way to restore that a project's algorithms get."""

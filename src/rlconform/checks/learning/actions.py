@@ -18,6 +18,8 @@ from rlconform.probe.protocol.learning import (
 
 #: A habit has formed once one action has this share.
 _FIRM_SHARE = 0.6
+#: Half of what chance gives an action.
+_SHUNNED = 0.17
 #: A guess is right half the time. This lies over five standard deviations above that.
 _MORE_THAN_CHANCE = 0.72
 
@@ -89,13 +91,17 @@ def check_actions(name: str, lesson: Lesson, facts: Actions) -> Judgement:
         and not _near(habit["usual"], habit["best"])
         and _near(habit["usual"], earlier.get(habit["situation"], [math.inf] * len(habit["best"])))
     ]
+    if lesson["actions"] == "discrete" and facts["earlier"]:  # the worse actions may tie
+        shunned = all(habit["best_share"] < _SHUNNED for habit in [*facts["earlier"], *habits])
+        firm = habits if shunned else firm
     if not firm:
         return unsettled(name, facts, _shares(habits, lesson))
     taken, best = (_written(action, lesson) for action in (firm[0]["usual"], firm[0]["best"]))
     mistake = _mistake(habits, lesson, facts)
     return Judgement(
         Verdict.FAIL,
-        f"{name}: the action for {firm[0]['situation']} is {taken}, but should be {best}: {mistake}.",
+        f"{name}: the action for {firm[0]['situation']} is {taken}, but should be {best}: "
+        f"{mistake}.",
         details={"best actions": _shares(habits, lesson)},
         code="wrong-action",
         evidence=mistake,
@@ -129,7 +135,9 @@ def check_memory(name: str, lesson: Lesson, facts: Actions) -> Judgement:
             f"the episode before in {leaked:.0%}, which is chance.",
         )
     # The cue in view is the control: it shows that the training has had time to learn.
-    if all(_share(spell, SEEN) > 0.9 and _share(spell, REMEMBERED) < 0.65 for spell in (earlier, later)):
+    if all(
+        _share(spell, SEEN) > 0.9 and _share(spell, REMEMBERED) < 0.65 for spell in (earlier, later)
+    ):
         return Judgement(
             Verdict.FAIL,
             f"{name} names the cue of the step before in {remembered:.0%} of its tries, but should "

@@ -6,7 +6,7 @@ from rlconform.checks.learning.progress import unfinished
 from rlconform.core.verdict import Judgement, Verdict, make_code
 from rlconform.probe.protocol.learning import Figures
 
-_NEEDED = ("mean return", "mean length", "steps")
+_NEEDED = ("mean return", "steps")
 
 
 def check_figures(name: str, facts: Figures, *, asynchronous: bool = False) -> Judgement:
@@ -19,8 +19,13 @@ def check_figures(name: str, facts: Figures, *, asynchronous: bool = False) -> J
         return Judgement(Verdict.FAIL, message, code="not-reported", evidence=missing[0])
 
     def agrees(figure: str) -> bool:
-        if asynchronous and figure.startswith(("steps", "episodes")):
-            return reported[figure] <= given[figure]
+        if figure.startswith(("steps", "episodes")):
+            # A sampler may take each environment's next step before it hands over its batch.
+            return (
+                0
+                <= given[figure] - reported[figure]
+                <= (math.inf if asynchronous else facts["streams"])
+            )
         return math.isclose(reported[figure], given[figure], rel_tol=1e-5)
 
     compared = [figure for figure in given if figure in reported]
@@ -29,7 +34,9 @@ def check_figures(name: str, facts: Figures, *, asynchronous: bool = False) -> J
             Verdict.FAIL,
             f"{name} reports {reported[wrong[0]]:g} for the {wrong[0]}, but should report "
             f"{given[wrong[0]]:g}, which the environment gave.",
-            details={figure: f"{reported[figure]:g}, not {given[figure]:g}" for figure in wrong[1:]},
+            details={
+                figure: f"{reported[figure]:g}, not {given[figure]:g}" for figure in wrong[1:]
+            },
             code=make_code("wrong-figure", "+".join(sorted(wrong))),
         )
     lagging = " Its counts may lag, and are only held against being too high." * asynchronous

@@ -165,6 +165,12 @@ MISTAKES = [
     ),
     Mistake(
         "time_limit",
+        "a bootstrap after fewer than n steps is discounted n times",
+        lambda p: p.instead("truncated", GAMMA ** (N_STEP - 1) * p.ahead),
+        "Multiply it by gamma to the power of the number of steps.",
+    ),
+    Mistake(
+        "time_limit",
         "part of the bootstrap after a time limit is lost",
         lambda p: p.in_part("truncated"),
         _LIMITED,

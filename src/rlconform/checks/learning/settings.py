@@ -41,7 +41,7 @@ def check_clipping(name: str, control: Movement, clipped: Movement) -> Judgement
     if early := _no_evidence(name, control, clipped):
         return early
     share = clipped["late"] / control["late"]
-    found = f"With gradients clipped to {TINY_GRADIENT:g}, {name}'s weights move {share:.2g} times as far"
+    found = f"Clipped to {TINY_GRADIENT:g}, {name}'s weights move {share:.2g} times as far"
     if not share <= _STILL:
         message = f"{found}, but should all but stand still: the gradients are not clipped."
         return Judgement(Verdict.FAIL, message, code="setting-ignored:clipping")

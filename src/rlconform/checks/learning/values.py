@@ -106,5 +106,8 @@ def _distance(one: dict[str, float], other: dict[str, float]) -> float:
 
 def _settled(estimates: Estimates) -> bool:
     later = estimates["later"]
-    moved, travelled = _distance(later, estimates["earlier"]), _distance(later, estimates["initial"])
+    moved, travelled = (
+        _distance(later, estimates["earlier"]),
+        _distance(later, estimates["initial"]),
+    )
     return moved <= _SETTLED * travelled

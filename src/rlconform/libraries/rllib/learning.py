@@ -1,8 +1,8 @@
 """The rows and recipes of the learning suite for RLlib."""
 
 from rlconform.core.tables import merged
-from rlconform.libraries.lessons import Study, lesson_for
 from rlconform.libraries.learning_book import studies
+from rlconform.libraries.lessons import Study, lesson_for
 from rlconform.libraries.rllib import recipes
 from rlconform.probe.protocol import Recipe
 from rlconform.target.interpreter import Target

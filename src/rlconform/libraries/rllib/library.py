@@ -5,13 +5,25 @@ from typing import Any
 
 from rlconform.libraries.rllib import checkpoints, learning, recipes
 from rlconform.libraries.rllib.book import ROW_KINDS
+from rlconform.libraries.rllib.checkpoint_files import open_checkpoint
 from rlconform.libraries.rllib.checkpoints import trip_recipe, usual_way
 from rlconform.libraries.rllib.learning import lesson_recipe
 from rlconform.libraries.rllib.recipes import recipe, registered_name
 from rlconform.libraries.rllib.settings import with_settings
 from rlconform.target.interpreter import Target
 
-__all__ = ["PREFIX", "lesson_recipe", "needs_namespace", "recipe", "registered_name", "rows", "trip_recipe", "usual_way", "with_settings"]
+__all__ = [
+    "PREFIX",
+    "lesson_recipe",
+    "needs_namespace",
+    "open_checkpoint",
+    "recipe",
+    "registered_name",
+    "rows",
+    "trip_recipe",
+    "usual_way",
+    "with_settings",
+]
 
 PREFIX = ""
 

@@ -1,4 +1,4 @@
-"""The rows and recipes of the learning and checkpoint suites for the trainers in fixtures/trainers."""
+"""The rows and recipes of the learning and checkpoint suites for our own trainers."""
 
 from pathlib import Path
 

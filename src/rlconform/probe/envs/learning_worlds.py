@@ -169,7 +169,9 @@ class Cue(World):
 
     def begin(self) -> Any:
         cues = self.cues()
-        return self.show(cues[self.rng.choice(len(cues), p=_CUE_CHANCES if len(cues) == 3 else None)])
+        return self.show(
+            cues[self.rng.choice(len(cues), p=_CUE_CHANCES if len(cues) == 3 else None)]
+        )
 
     def advance(self, chosen: list[float]) -> tuple[Any, float, str]:
         reward = self.reward(chosen)

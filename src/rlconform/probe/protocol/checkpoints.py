@@ -19,9 +19,9 @@ class Subject(TypedDict, total=False):
     checkpoint: str
     #: The algorithm's name, where the checkpoint does not hold it.
     algorithm: str
-    #: Modules that register what the checkpoint names, and the folder that they are found from.
+    #: Modules that register what the checkpoint names, and functions that change its config.
     imports: list[str]
-    home: str
+    remedies: list[str]
 
 
 class Saved(TypedDict, total=False):

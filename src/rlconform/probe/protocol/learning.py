@@ -109,6 +109,8 @@ class Figures(Progress, total=False):
 
     reported: dict[str, float]
     given: dict[str, float]
+    #: One for each agent in each environment.
+    streams: int
 
 
 class Movement(Progress, total=False):

@@ -95,7 +95,10 @@ class PolicyNetworks:
             def read() -> Any:
                 with torch.no_grad(), torch.random.fork_rng([]):
                     values, chances = self._outputs(torch.as_tensor(observations))
-                    return values, 0 * values if chances is None else -model.log_alpha.exp() * chances
+                    return (
+                        values,
+                        0 * values if chances is None else -model.log_alpha.exp() * chances,
+                    )
 
             return read
         tf, session = sys.modules["tensorflow"], self._policy.get_session()
@@ -106,7 +109,7 @@ class PolicyNetworks:
 
     def values(self, observations: Any) -> tuple[Any, Any]:
         if not hasattr(self._policy.model, "get_q_values"):
-            outputs = self._policy.compute_actions(observations, explore=False)[2]
+            outputs = self._policy.compute_actions(obs_batch=observations, explore=False)[2]
             if "q_values" in outputs:
                 return outputs["q_values"].max(axis=1), np.zeros(len(observations))
         self._read = self._read or self._reader(observations.repeat(_DRAWS, 0))

@@ -56,7 +56,11 @@ class _Trainee:
 
     def update(self, batch: Any) -> None:
         trainer = self.trainer
-        kept, trainer.memory, trainer.rng = (trainer.memory, trainer.rng), batch, np.random.default_rng(0)
+        kept, trainer.memory, trainer.rng = (
+            (trainer.memory, trainer.rng),
+            batch,
+            np.random.default_rng(0),
+        )
         trainer.learn()
         trainer.memory, trainer.rng = kept
 

@@ -13,7 +13,16 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from ...protocol.checkpoints import COEFFICIENTS, COUNTERS, WEIGHTS, Loss, Restored, Saved, Subject, Update
+from ...protocol.checkpoints import (
+    COEFFICIENTS,
+    COUNTERS,
+    WEIGHTS,
+    Loss,
+    Restored,
+    Saved,
+    Subject,
+    Update,
+)
 from ...runtime.checkpoints import Cannot, Trainee, keeper_of
 from ...runtime.exceptions import stage
 from .losses import changed, grouped, loss_of

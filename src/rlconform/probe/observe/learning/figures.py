@@ -48,4 +48,7 @@ def count(recipe: Recipe, seed: int, steps: int) -> Figures:
         running.train(steps)
         if recipe["threaded"] and "mean return" not in running.reported:
             running.train(20 * steps, lambda: "mean return" in running.reported)
-    return {**running.progress, "reported": running.reported, "given": _given(running)}
+    figures = Figures(
+        reported=running.reported, given=_given(running), streams=len(running.streams)
+    )
+    return {**running.progress, **figures}

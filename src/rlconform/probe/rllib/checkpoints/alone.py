@@ -7,20 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from ...protocol.checkpoints import Subject
-from ...runtime.checkpoints import Cannot
 from . import users
 
 _DEFAULT = "default_policy"
 
 
-def record_steps(runner: Any, steps: int) -> list[tuple[Any, Any]]:
-    """The steps of one episode from its start, as the first environment saw them."""
-    if getattr(runner, "env", None) is None:
-        raise Cannot("it has no env runner with an environment in this process")
+def record_steps(runner: Any, steps: int) -> list[tuple[Any, Any]] | str:
+    """The steps of one episode from its start, or why they cannot be had."""
     on_modules = hasattr(runner, "module")
     envs = getattr(runner.env.unwrapped, "envs", ()) if on_modules else [runner.env]
-    if runner.config.is_multi_agent is True or len(envs) != 1 or hasattr(envs[0], "_agent_ids"):
-        raise Cannot("only one agent in one environment is compared")
+    if len(envs) != 1 or hasattr(getattr(envs[0], "unwrapped", envs[0]), "_agent_ids"):
+        return "only one agent in one environment is compared"
+    if not on_modules and not getattr(runner.get_policy(), "agent_connectors", None):
+        return "this RLlib loads a policy alone only with its connectors switched on"
     env, episodes = envs[0], []
     reset, step = env.reset, env.step
 

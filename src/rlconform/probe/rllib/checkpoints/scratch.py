@@ -30,7 +30,8 @@ _EXPERIENCE = (
 )
 #: By the member's name.
 _NAMES = {
-    "clocks, and what counts from the last restore": r"_time_total|_time_after_sampling|.*_since_restore|.*timers?",
+    "clocks": r"_time_total|_time_after_sampling|.*timers?",
+    "what counts from the last restore": r".*_since_restore",
     "settings": r"config|raw_user_config|policy_config",
     "the random state, which no generation saves": r"rng|_rng",
     "of the episodes under way": r"_cached_to_module|_needs_initial_reset|_shared_data",
@@ -55,4 +56,6 @@ def skip_but_experience(owner: Any, name: str, value: Any) -> bool:
 
 def skip(owner: Any, name: str, value: Any) -> bool:
     kind: Any = type(value)
-    return skip_but_experience(owner, name, value) or not _names(kind).isdisjoint(_EXPERIENCE.split())
+    return skip_but_experience(owner, name, value) or not _names(kind).isdisjoint(
+        _EXPERIENCE.split()
+    )

@@ -35,7 +35,9 @@ def _variables(policy: Any) -> dict[str, Cell]:
         lone = not variable.trainable and not variable.shape.as_list()
         part = COUNTERS if variable.dtype.is_integer else COEFFICIENTS if lone else WEIGHTS
         read = functools.partial(session.run, variable)
-        cells[variable.op.name] = Cell(part, read, functools.partial(variable.load, session=session))
+        cells[variable.op.name] = Cell(
+            part, read, functools.partial(variable.load, session=session)
+        )
     return cells
 
 
@@ -101,7 +103,9 @@ class AlgorithmTrainee:
         algorithm = self.algorithm
         roots: dict[str, Any] = {}
         if self._learner:
-            roots.update({"module": dict(self._learner.module._rl_modules), "learner": self._learner})
+            roots.update(
+                {"module": dict(self._learner.module._rl_modules), "learner": self._learner}
+            )
         if self.runner:
             roots.update(_runner_roots(self.runner))
         elif hasattr(algorithm, "policy"):  # ES and ARS
@@ -196,4 +200,11 @@ class AlgorithmTrainee:
             learner.metrics.reduce()  # or the next iteration would get this batch's errors too
 
     def act(self, steps: int) -> list[tuple[Any, Any]]:
-        return record_steps(self.runner, steps)
+        if getattr(self.runner, "env", None) is None:
+            remote = self._remotely(lambda runner: record_steps(runner, steps))
+            found = remote[0] if remote else "it has no env runner"
+        else:
+            found = record_steps(self.runner, steps)
+        if isinstance(found, str):
+            raise Cannot(found)
+        return found

@@ -3,34 +3,35 @@
 from __future__ import annotations
 
 import importlib
-import sys
 from pathlib import Path
 from typing import Any
 
 from ...protocol.checkpoints import Saved, Subject
 from ...runtime.exceptions import stage
+from ...runtime.named import find
 from .. import cluster
 from ..building import adapter
 
+#: One remote runner shows what happens to all of them.
+_RUNNERS = ("num_env_runners", "num_rollout_workers", "num_workers")
 #: Settings that would need a cluster, or would write outside the probe's own folders.
 _HERE = {
-    **dict.fromkeys(("num_env_runners", "num_rollout_workers", "num_workers", "num_learners"), 0),
-    **dict.fromkeys(("num_learner_workers", "num_aggregator_actors_per_learner"), 0),
+    **dict.fromkeys(
+        ("num_learners", "num_learner_workers", "num_aggregator_actors_per_learner"), 0
+    ),
     **dict.fromkeys(("num_gpus", "num_gpus_per_learner", "num_gpus_per_learner_worker"), 0),
     **dict.fromkeys(("num_gpus_per_env_runner", "num_gpus_per_worker"), 0),
     **dict.fromkeys(("evaluation_num_env_runners", "evaluation_num_workers"), 0),
     **dict.fromkeys(("min_time_s_per_iteration", "min_iter_time_s"), 0),
     **dict.fromkeys(("output", "logger_config", "evaluation_interval"), None),
-    "evaluation_parallel_to_training": False,
-    "record_env": False,
+    **dict.fromkeys(("evaluation_parallel_to_training", "record_env"), False),
 }
+_OF_A_CLUSTER = ("custom_resources_per_env_runner", "custom_resources_per_worker")
 #: The folders whose files every whole checkpoint of an algorithm has.
 _OF_LEARNING = ("learner_group", "learner", "policies")
 
 
 def import_modules(subject: Subject) -> None:
-    if "home" in subject and subject["home"] not in sys.path:
-        sys.path.append(subject["home"])
     with stage("import"):
         for name in subject.get("imports", ()):
             importlib.import_module(name)
@@ -54,11 +55,19 @@ def _read(subject: Subject) -> tuple[Any, Any]:
 
 
 def _fitted(subject: Subject) -> tuple[Any, Any, list[str]]:
+    """The algorithm's class, its config, and a note for each setting that was changed."""
     algorithm_class, config = _read(subject)
+    if isinstance(config, dict) and "class" in config:  # the state of an AlgorithmConfig
+        config = config["class"].from_state(config)
     settings = config if isinstance(config, dict) else vars(config)
-    changed = [key for key, value in _HERE.items() if settings.get(key) not in (value, None)]
-    notes = [f"{key}: {settings[key]} to {_HERE[key]}" for key in changed]
-    settings.update({key: _HERE[key] for key in changed})
+    here = {**_HERE, **{key: {} for key in _OF_A_CLUSTER}}
+    here.update({key: 1 for key in _RUNNERS if settings.get(key)})
+    here.update(
+        {key: 1 for key in settings if key.startswith("num_cpus_") and settings[key] != "auto"}
+    )
+    changed = [key for key, value in here.items() if settings.get(key) not in (value, None, 0, -1)]
+    notes = [f"{key} from {settings[key]} to {here[key]}" for key in changed]
+    settings.update({key: here[key] for key in changed})
     return algorithm_class, config, notes
 
 
@@ -66,8 +75,9 @@ def build(subject: Subject, seed: int) -> Any:
     import_modules(subject)
     with stage("reading of the checkpoint"):
         algorithm_class, config, _ = _fitted(subject)
-    # With the seed that the checkpoint began from, a weight that it lacks could not be noticed.
     (config if isinstance(config, dict) else vars(config))["seed"] = seed
+    for remedy in subject.get("remedies", ()):
+        config = find(remedy)(config)
     cluster.start()
     with stage("build"):
         return algorithm_class(config=config)
@@ -76,7 +86,11 @@ def build(subject: Subject, seed: int) -> Any:
 def _files(folder: Path) -> set[str]:
     """Of the learner and the policies. Which runners' files there are depends on the cluster."""
     paths = (path.relative_to(folder) for path in folder.rglob("*.pkl"))
-    return {path.with_suffix("").as_posix() for path in paths if path.parts[0] in _OF_LEARNING}
+    return {
+        path.with_suffix("").as_posix()
+        for path in paths
+        if path.parts[0] in _OF_LEARNING and "connector" not in str(path)
+    }
 
 
 def load(trainee: Any, subject: Subject, folder: Path) -> Saved:
@@ -88,4 +102,8 @@ def load(trainee: Any, subject: Subject, folder: Path) -> Saved:
     if not lacks:
         single = [path for path in copy.glob("checkpoint-*") if not path.suffix]  # Ray 1.x
         trainee.algorithm.restore(str(single[0] if single else copy))
-    return {"iteration": trainee.algorithm.iteration, "lacks": lacks, "changed": _fitted(subject)[2]}
+    return {
+        "iteration": trainee.algorithm.iteration,
+        "lacks": lacks,
+        "changed": _fitted(subject)[2],
+    }

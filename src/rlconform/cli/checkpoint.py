@@ -1,0 +1,166 @@
+"""Shows what a checkpoint holds, and what a restore from it loses. The checkpoint is only read.
+
+Loading a checkpoint runs the code in its pickles. That happens in a contained probe, but with your
+rights, so give this command only checkpoints that you trust.
+"""
+
+import argparse
+import contextlib
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from unittest.mock import patch
+
+from rlconform.checks.checkpoints import PARTS, UPDATE, check_acts_alone, check_restored, describe
+from rlconform.cli.output import print_json
+from rlconform.core import paths
+from rlconform.core.errors import InputError
+from rlconform.core.verdict import Decided, Judgement, Verdict
+from rlconform.libraries.round_trips import Opened, Traveller
+from rlconform.libraries.seam import libraries
+from rlconform.probe.protocol.checkpoints import REPLAY, WEIGHTS, Restored, Subject
+from rlconform.target.client import Options
+from rlconform.target.interpreter import Target, inspect_target
+from rlconform.target.pool import DEFAULT_TIMEOUT, ProbePool
+
+_ALONE = "policy_alone"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("path", type=Path, metavar="PATH", help="the checkpoint")
+    add(
+        "--import",
+        dest="imports",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="a module that registers the checkpoint's environment or model",
+    )
+    add("--algo", default="", metavar="NAME", help="the algorithm, where the checkpoint lacks it")
+    add("--rl-python", metavar="PATH", help="the interpreter or environment to load it in")
+    add(
+        "--rl-timeout",
+        type=float,
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help="the time limit of one step (default: %(default)s)",
+    )
+    add("--rl-allow-network", action="store_true", help="run a Ray that cannot be kept on loopback")
+    add("--json", action="store_true", help="print one JSON object")
+
+
+@dataclass(frozen=True)
+class _Answer:
+    facts: Restored
+    #: By question.
+    judgements: dict[str, Judgement]
+    #: Remedies under which this setup has lost nothing.
+    remedies: list[str]
+
+    @property
+    def loses(self) -> bool:
+        return any(judgement.verdict.is_red for judgement in self.judgements.values())
+
+
+def _open(target: Target, path: Path, copy: Path, algorithm: str) -> Opened:
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    for library in libraries():
+        if opened := library.open_checkpoint(target, path, copy, algorithm):
+            return opened
+    raise InputError(f"{path} is no checkpoint of an algorithm")
+
+
+def _round_trip(traveller: Traveller, subject: Subject, path: Path) -> _Answer:
+    saved = traveller.save(subject)
+    if saved["lacks"]:
+        raise InputError(f"{path} is incomplete: it lacks {saved['lacks'][0]}")
+    if not saved["holds"].get(WEIGHTS):
+        raise InputError(f"{path} is incomplete: restoring it leaves every weight as in a new one")
+    if saved["cut_short"] or not saved["trained"]:
+        raise InputError(f"a copy of {path} made too few updates in time; raise --rl-timeout")
+    facts = traveller.restore(subject, "restore")
+    questions = [part for part in PARTS if part != REPLAY or REPLAY in facts["compared"]]
+    found = {q: check_restored(saved["algorithm"], facts, q) for q in [*questions, UPDATE]}
+    return _Answer(facts, found, [])
+
+
+def _examine(traveller: Traveller, opened: Opened, subject: Subject, path: Path) -> _Answer:
+    answer = _round_trip(traveller, subject, path)
+    name = answer.facts["saved"]["algorithm"]
+    try:
+        answer.judgements[_ALONE] = check_acts_alone(name, *traveller.act_alone(subject))
+    except Decided as failed:
+        answer.judgements[_ALONE] = failed.judgement
+    lost = {loss["part"] for loss in answer.facts["lost"]}
+    if remedies := [repair.remedy for repair in opened.repairs if lost & set(repair.parts)]:
+        with contextlib.suppress(Decided, InputError):  # then there is no fix to offer
+            if not _round_trip(traveller, {**subject, "remedies": remedies}, path).loses:
+                answer.remedies.extend(remedies)
+    return answer
+
+
+def _unloadable(path: Path, opened: Opened, failure: Judgement) -> InputError:
+    reason = (failure.evidence or failure.message).splitlines()[0]
+    hint = "run this where its modules can be imported, and name those that register with --import"
+    if opened.other_version:
+        hint = f"{opened.other_version}; name an environment that has its Ray with --rl-python"
+    return InputError(f"{path} cannot be restored and trained: {reason[:300]} ({hint})")
+
+
+def _print(path: Path, answer: _Answer) -> None:
+    saved = answer.facts["saved"]
+    print(f"{path}: {saved['algorithm']}, after iteration {saved['iteration']}")
+    for part, text in PARTS.items():
+        count = saved["holds"].get(part, 0)
+        print(f"  holds  {text}: {f'{count} trained values' if count else 'nothing trained'}")
+    print("\nA copy was trained on, saved, and restored in a new process.")
+    if saved["changed"]:
+        print(f"For that, these settings were changed: {', '.join(saved['changed'])}.")
+    for question, judgement in answer.judgements.items():
+        lost = [loss for loss in answer.facts["lost"] if loss["part"] == question]
+        for loss in lost:
+            print(f"  LOST   {loss['path']} is {describe(loss)}")
+        if not lost:
+            label = {Verdict.PASS: "ok", Verdict.NOT_RUN: "open"}.get(judgement.verdict, "WRONG")
+            print(f"  {label:<6} {judgement.message} {judgement.cause}".rstrip())
+    if answer.remedies:
+        print("\nFix, for the checkpoints to come. With it, this setup lost nothing:")
+    for remedy in answer.remedies:
+        *folders, module, function = remedy.split(".")
+        print(f"  config = {function}(config), from {paths.FIXTURES.joinpath(*folders, module)}.py")
+
+
+def run(options: argparse.Namespace) -> int:
+    if not options.rl_timeout > 0:
+        raise InputError("--rl-timeout should be above zero")
+    path, target = options.path, inspect_target(options.rl_python)
+    # As for a script in this folder, the probes and their workers can import what lies in it.
+    known = filter(None, [os.environ.get("PYTHONPATH"), str(Path.cwd())])
+    with contextlib.ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        opened = _open(target, path, scratch / "copy", options.algo)
+        stack.enter_context(patch.dict(os.environ, PYTHONPATH=os.pathsep.join(known)))
+        lab = ProbePool(
+            target, timeout=options.rl_timeout, options=Options(options.rl_allow_network)
+        )
+        stack.callback(lab.close)
+        subject: Subject = {**opened.subject, "imports": options.imports}
+        try:
+            answer = _examine(Traveller(lab, scratch), opened, subject, path)
+        except Decided as failed:
+            raise _unloadable(path, opened, failed.judgement) from None
+    if options.json:
+        found = {
+            question: {"verdict": one.verdict, "message": one.message, "cause": one.cause}
+            for question, one in answer.judgements.items()
+        }
+        saved, lost = answer.facts["saved"], answer.facts["lost"]
+        keys = {key: dict(saved)[key] for key in ("algorithm", "iteration", "holds", "changed")}
+        verdict = "loses" if answer.loses else "keeps"
+        print_json(verdict, **keys, lost=lost, questions=found, remedies=answer.remedies)
+    else:
+        _print(path, answer)
+    return int(answer.loses)

@@ -1,0 +1,85 @@
+"""Recognises RLlib's checkpoints by their files, with none of their pickles run."""
+
+import json
+import pickletools
+import shutil
+from pathlib import Path
+
+from rlconform.core.errors import InputError
+from rlconform.libraries.rllib import recipes
+from rlconform.libraries.round_trips import Opened, Repair
+from rlconform.probe.protocol.checkpoints import COEFFICIENTS, COUNTERS, REPLAY, Subject
+from rlconform.target.interpreter import Target
+
+_FORMATS = {
+    "modules": "Ray 2.x on RLModules",
+    "policies": "Ray 2.x on policies",
+    "trainers": "Ray 1.x",
+}
+_REPAIRS = [
+    Repair((COEFFICIENTS, COUNTERS), "remedies.learner_state.keep_learner_state"),
+    Repair((REPLAY,), "remedies.restores.keep_replay_buffer"),
+]
+
+
+def _format(folder: Path) -> str | None:
+    if any(folder.glob("algorithm_state.*")):
+        return "modules" if (folder / "learner_group").is_dir() else "policies"
+    return "trainers" if any(folder.glob("checkpoint-*.tune_metadata")) else None
+
+
+def _pickles(folder: Path) -> list[Path]:
+    return sorted({*folder.rglob("*.pkl"), *folder.glob("checkpoint-*")})
+
+
+def _require_whole(file: Path) -> None:
+    try:
+        with file.open("rb") as stream:
+            for _ in pickletools.genops(stream):  # reads the opcodes, and runs none
+                pass
+    except ValueError:
+        raise InputError(f"{file} is cut short or damaged") from None
+
+
+def _written_by(folder: Path) -> str:
+    for file in filter(Path.exists, [folder / "rllib_checkpoint.json", folder / "metadata.json"]):
+        try:
+            return str(json.loads(file.read_bytes())["ray_version"])
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{file} is cut short or damaged") from None
+    return ""
+
+
+def open_checkpoint(target: Target, path: Path, copy: Path, algorithm: str) -> Opened | None:
+    """Copies it to `copy`. None if it has nothing of RLlib's."""
+    folder = path if path.is_dir() else path.parent
+    if not (kind := _format(folder)) or not (path.is_dir() or path.name.startswith("checkpoint-")):
+        around = [*path.absolute().parents, *sorted(path.glob("*/")), *sorted(path.glob("*/*/"))]
+        if near := [other for other in around if _format(other)]:
+            raise InputError(f"{path} is no whole checkpoint; did you mean {near[-1]}?")
+        return None
+    recipes.require_rllib(target)
+    written_by, ours = _written_by(folder), target.versions["ray"]
+    if kind == "policies" and (folder / "class_and_ctor_args.pkl").exists():
+        raise InputError(f"{folder} is incomplete: it lacks the folder learner_group")
+    if kind != target.rllib["adapter"] and (kind, written_by) != ("policies", ours):
+        raise InputError(
+            f"{folder} has the format of {_FORMATS[kind]}{f' ({written_by})' * bool(written_by)}, "
+            f"but this is Ray {ours}; name an environment that has its Ray with --rl-python"
+        )
+    for file in _pickles(folder):
+        _require_whole(file)
+    shutil.copytree(folder, copy, copy_function=shutil.copyfile)
+    for inner in (copy, *copy.rglob("*/")):  # the original may be read-only
+        inner.chmod(0o700)
+    subject = Subject(library="rllib", checkpoint=str(copy))
+    if kind == "trainers":
+        if not (algorithm and (settings := folder.absolute().parent / "params.pkl").exists()):
+            raise InputError(
+                f"{folder} is of Ray 1.x, and does not say what it is; give --algo, and leave the "
+                "trial's params.pkl in the folder above it"
+            )
+        shutil.copyfile(settings, copy / "params.pkl")
+        subject["algorithm"] = recipes.registered_name(target, algorithm)
+    other = f"Ray {written_by} wrote it, and this is {ours}" * (written_by not in ("", ours))
+    return Opened(subject, other, _REPAIRS if kind == "modules" else [])

@@ -1,0 +1,93 @@
+"""`rlconform checkpoint` on real checkpoints, whole and broken."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+PLANTED = Path(__file__).with_name("planted")
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory, run_contained):
+    folder = tmp_path_factory.mktemp("checkpoints")
+    run_contained(PLANTED / "save_checkpoint.py", folder)
+    return folder
+
+
+@pytest.fixture
+def ppo(saved, tmp_path, monkeypatch):
+    monkeypatch.chdir(PLANTED)
+    return shutil.copytree(saved / "ppo", tmp_path / "run é" / "ppo")
+
+
+def contents(folder):
+    return {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in folder.rglob("*.*")}
+
+
+def test_a_loss_is_named_with_a_fix_and_nothing_is_written(cli, ppo):
+    before = contents(ppo.parent)
+    status, answer, _ = cli("checkpoint", ppo, "--import", "save_checkpoint", "--json")
+    assert (status, answer["verdict"], answer["iteration"]) == (1, "loses", 3)
+    assert [
+        (loss["path"], loss["restored"], loss["changes_update"]) for loss in answer["lost"]
+    ] == [("learner.curr_kl_coeffs_per_module.default_policy", "0.2", True)]
+    assert answer["questions"]["policy_alone"]["verdict"] == "pass"
+    assert answer["remedies"] == ["remedies.learner_state.keep_learner_state"]
+    assert contents(ppo.parent) == before
+
+
+@pytest.mark.slow
+def test_a_checkpoint_that_loses_nothing(cli, saved, ppo):
+    status, output, _ = cli("checkpoint", saved / "impala", "--import", "save_checkpoint")
+    assert (status, "LOST" in output, "bit for bit" in output) == (0, False, True)
+
+
+def cut(folder):
+    file = folder / "learner_group/learner/state.pkl"
+    file.write_bytes(file.read_bytes()[:-100])
+    return folder
+
+
+def as_old_format(folder):
+    shutil.rmtree(folder / "learner_group")
+    (folder / "class_and_ctor_args.pkl").unlink()
+    (folder / "rllib_checkpoint.json").write_text(json.dumps({"ray_version": "2.6.3"}))
+    return folder
+
+
+def without(name):
+    def remove(folder):
+        shutil.rmtree(folder / name)
+        return folder
+
+    return remove
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda folder: folder / "nowhere", "no such file or folder"),
+        (lambda folder: PLANTED, "is no checkpoint of an algorithm"),
+        (lambda folder: folder.parent, "did you mean"),
+        (lambda folder: folder / "learner_group", "did you mean"),
+        (cut, "state.pkl is cut short"),
+        (as_old_format, "has the format of Ray 2.x on policies (2.6.3)"),
+        (without("learner_group"), "lacks the folder learner_group"),
+        pytest.param(
+            without("learner_group/learner/rl_module"), "it lacks", marks=pytest.mark.slow
+        ),
+    ],
+)
+def test_bad_input_gets_one_line(cli, ppo, spoil, words):
+    status, output, errors = cli("checkpoint", spoil(ppo), "--import", "save_checkpoint")
+    assert (status, output, len(errors.splitlines())) == (2, "", 1)
+    assert words in errors
+
+
+@pytest.mark.slow
+def test_an_unregistered_environment_points_to_import(cli, ppo):
+    status, _, errors = cli("checkpoint", ppo)
+    assert (status, len(errors.splitlines())) == (2, 1)
+    assert "own-v0" in errors and "--import" in errors
