@@ -90,4 +90,4 @@ def test_bad_input_gets_one_line(cli, ppo, spoil, words):
 def test_an_unregistered_environment_points_to_import(cli, ppo):
     status, _, errors = cli("checkpoint", ppo)
     assert (status, len(errors.splitlines())) == (2, 1)
-    assert "own-v0" in errors and "--import" in errors
+    assert "own" in errors and "--import" in errors

@@ -70,8 +70,8 @@ def _judge(
         return failure("no-evidence", asked[0], "the critic was never trained")
     # An untrained state may have the right value by chance.
     if untrained := [state for state in asked if state in estimates["untrained"]]:
-        mistake = f"no update ever trains {' or '.join(untrained)}"
-        return failure("untrained", untrained[0], mistake, "Sample every step of an episode.")
+        skipped = f"no update ever trains {' or '.join(untrained)}"
+        return failure("untrained", untrained[0], skipped, "Sample every step of an episode.")
     wrong = [state for state in asked if is_wrong(state)]
     if not wrong and not any(is_wrong(state, estimates["earlier"]) for state in asked):
         return Judgement(Verdict.PASS, f"{name} learns {_listed(learnt, asked)}.")

@@ -22,7 +22,7 @@ def trip_recipe(target: Target, trip: Trip) -> Recipe:
     if "policies" in changes:
         several = recipes.multi_agent_recipe(target, trip.algorithm, "policy_each")
         return merged(several, changes)
-    return recipes.recipe(target, trip.algorithm, **changes)
+    return recipes.recipe(target, trip.algorithm, **dict(changes))
 
 
 def usual_way(target: Target) -> str:

@@ -23,5 +23,5 @@ def lesson_recipe(target: Target, study: Study, changes: Recipe) -> Recipe:
     if "second" in lesson:
         setting = {"env": "learning_envs.TwoLessons", "config": usual["multi_agent"]}
         setting.update(recipes.MULTI_AGENT["policy_each"])
-    recipe = recipes.recipe(target, study.algorithm, **merged(setting, changes))
+    recipe = recipes.recipe(target, study.algorithm, **dict(merged(setting, changes)))
     return {**recipe, "env_config": {**lesson, **changes.get("env_config", {})}}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 from pathlib import Path
-from typing import Any, Callable, ContextManager, Mapping, Protocol
+from typing import Any, Callable, ContextManager, Mapping, NamedTuple, Protocol
 
 from ..protocol.checkpoints import Saved, Subject
 
@@ -25,13 +25,21 @@ class Cell:
         self.part, self.read, self.write = part, read, write
 
 
+class Network(NamedTuple):
+    """A root that is no torch module, but like one keeps its last outputs and losses as tensors."""
+
+    owner: Any
+
+
 class Trainee(Protocol):
     """An algorithm that is to be saved, or has been restored."""
 
     name: str
-    skip: Skip
     #: It samples or learns beside its `train`, so that an iteration has no fixed size.
     asynchronous: bool
+
+    def skip(self, owner: Any, name: str, value: Any) -> bool:
+        """A `Skip`."""
 
     def roots(self) -> Mapping[str, Any]:
         """Where the walk starts, in order. The root "replay" holds stored experience."""

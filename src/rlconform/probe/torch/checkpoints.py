@@ -26,8 +26,7 @@ class _Trainee:
         self.name = Path(subject["recipe"]["algorithm"]).stem
         self.trainer = build(subject["recipe"], seed)
 
-    @staticmethod
-    def skip(owner: Any, name: str, value: Any) -> bool:
+    def skip(self, owner: Any, name: str, value: Any) -> bool:
         return isinstance(value, World)
 
     def roots(self) -> Mapping[str, Any]:

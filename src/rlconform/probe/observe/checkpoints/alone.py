@@ -30,6 +30,8 @@ def save_and_act(subject: Subject, seed: int, folder: str) -> Saved:
             steps: Any = trainee.act(_STEPS)
         except Cannot as reason:
             steps = str(reason)
+        except Exception as error:  # which says nothing about the checkpoint
+            steps = f"its env runner does not sample with exploration off: {error!r}"[:300]
     (place / _RECORD).write_bytes(pickle.dumps(steps))
     return facts
 

@@ -30,8 +30,12 @@ def _written(value: Value | None, other: Value | None) -> str:
         others = numbers if other is None else as_array(other.held).reshape(-1)
         unlike = numbers[numbers != others] if numbers.shape == others.shape else numbers[:0]
         shown = unlike if unlike.size else numbers
-        return f"[{shown[0]:.6g}, ...]" if shown.size else "[]"
-    close = other is not None and f"{numbers[0]:.6g}" == f"{as_array(other.held).flat[0]:.6g}"
+        return f"[{shown[0]:.9g}, ...]" if shown.size else "[]"
+    close = (
+        other is not None
+        and as_array(other.held).size == 1
+        and f"{numbers[0]:.6g}" == f"{as_array(other.held).flat[0]:.6g}"
+    )
     return repr(numbers[0].item()) if close else f"{numbers[0]:.6g}"
 
 

@@ -33,7 +33,7 @@ _ITERATIONS = 4
 #: An algorithm that is not asynchronous has had its chance after this many.
 _MOST_ITERATIONS = 200
 #: The groups of lost values that get an experiment each.
-_MOST_EXPERIMENTS = 16
+_MOST_EXPERIMENTS = 64
 _RECORD = "rlconform.pkl"
 
 
@@ -117,6 +117,8 @@ def record(
             problem = "the same update does not repeat even without a restore"
     except Cannot as reason:
         problem = str(reason)
+    except Exception as error:  # our way to make an update, which the library need not allow
+        problem = f"it does not learn from a batch outside its training: {error!r}"[:300]
     _walk(trainee).write(saved)
     made = Record(facts, initial, saved, batch, updated, problem, [])
     (folder / _RECORD).write_bytes(pickle.dumps(made))

@@ -12,7 +12,7 @@ from typing import Any, Dict, Iterator, Mapping, NamedTuple, Tuple
 import numpy as np
 
 from ...protocol.checkpoints import COEFFICIENTS, COUNTERS, REPLAY, WEIGHTS
-from ...runtime.checkpoints import Cell, Skip
+from ...runtime.checkpoints import Cell, Network, Skip
 from ..digest import as_array
 
 Path = Tuple[str, ...]
@@ -53,6 +53,11 @@ def _is(value: Any, name: str) -> bool:
 def _is_leaf(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return value.dtype.kind in "biuf"
+    if isinstance(value, tuple) and value:  # as a whole, since its members cannot be set
+        return all(
+            isinstance(v, numbers.Real) or (_is(v, "Tensor") and not (v.dim() or v.requires_grad))
+            for v in value
+        )
     if isinstance(value, list):
         return len(value) > _LONG and set(map(type, value)) <= {int, float, np.float32, np.float64}
     return isinstance(value, (numbers.Real, Cell)) or _is(value, "Tensor")
@@ -60,6 +65,8 @@ def _is_leaf(value: Any) -> bool:
 
 def _is_nameless(value: Any) -> bool:
     """Whether its members have only a position."""
+    if isinstance(value, (list, tuple)):
+        return any(_is(member, "Tensor") for member in value[:1])
     keys = value if isinstance(value, dict) else ()
     return _is(value, "optim.Optimizer") or not all(isinstance(key, _NAMES) for key in keys)
 
@@ -113,6 +120,8 @@ class Walk:
         self.state: State = {}
         self._places: dict[Path, tuple[Any, Any]] = {}
         self._tables: dict[Path, Any] = {}
+        networks = {name for name, root in roots.items() if isinstance(root, Network)}
+        roots = {name: root.owner if name in networks else root for name, root in roots.items()}
         seen = {id(root): root for root in roots.values()}  # kept, so that no id is used again
         for name, root in roots.items():
             ahead: Any = collections.deque([((name,), root, "")])
@@ -136,6 +145,8 @@ class Walk:
                         continue
                     held = value.read() if isinstance(value, Cell) else value
                     held = held.detach().clone() if _is(held, "Tensor") else copy.copy(held)
+                    if name in networks and _is(held, "Tensor"):
+                        inside = inside or ATTRIBUTE
                     part = _part(path, value, inside)
                     self.state[path] = Value(part, held, WEIGHTS if part == WEIGHTS else inside)
                     self._places[path] = container, key

@@ -15,7 +15,7 @@ _DEFAULT = "default_policy"
 def record_steps(runner: Any, steps: int) -> list[tuple[Any, Any]] | str:
     """The steps of one episode from its start, or why they cannot be had."""
     on_modules = hasattr(runner, "module")
-    envs = getattr(runner.env.unwrapped, "envs", ()) if on_modules else [runner.env]
+    envs: Any = getattr(runner.env.unwrapped, "envs", ()) if on_modules else [runner.env]
     if len(envs) != 1 or hasattr(getattr(envs[0], "unwrapped", envs[0]), "_agent_ids"):
         return "only one agent in one environment is compared"
     if not on_modules and not getattr(runner.get_policy(), "agent_connectors", None):

@@ -34,9 +34,12 @@ _NAMES = {
     "what counts from the last restore": r".*_since_restore",
     "settings": r"config|raw_user_config|policy_config",
     "the random state, which no generation saves": r"rng|_rng",
-    "of the episodes under way": r"_cached_to_module|_needs_initial_reset|_shared_data",
+    "of the episodes under way": r"_cached_to_module|_needs_initial_reset|_shared_data|_states",
     "on its way between threads": r"_learner_state|_update_kwargs|_(submitted|num)_updates",
-    "results that were kept for a report": r"_last_result|_episode_history|tower_stats",
+    "results that were kept for a report": r"_last_result|_episode_history|tower_stats|_metrics",
+    "statistics that are only reported": r"_curr_learner_info|_hit_count|num_grad_updates.*",
+    "how often something was checked or sent": r"_i|steps_since_update",
+    "set from the policy's step counter before each use": r"last_timestep",
 }
 _SKIPPED_KINDS = frozenset(" ".join(_KINDS.values()).split())
 _SKIPPED_NAME = re.compile("|".join(_NAMES.values()))

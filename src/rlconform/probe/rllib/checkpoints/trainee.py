@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import functools
 import sys
 import threading
@@ -13,7 +12,7 @@ from typing import Any, Callable, Mapping
 from ...observe.checkpoints.walk import snapshot
 from ...protocol import leaves
 from ...protocol.checkpoints import COEFFICIENTS, COUNTERS, REPLAY, WEIGHTS
-from ...runtime.checkpoints import Cannot, Cell, Skip
+from ...runtime.checkpoints import Cannot, Cell, Network, Skip
 from ..building import adapter
 from . import scratch
 from .alone import record_steps
@@ -48,7 +47,8 @@ def _policies(runner: Any) -> dict[str, Any]:
 
 def _policy_roots(policies: Mapping[str, Any]) -> dict[str, Any]:
     graphs = [p for p in policies.values() if getattr(p, "get_session", lambda: None)()]
-    return {**policies, "graph": {k: v for p in graphs for k, v in _variables(p).items()}}
+    networks = {name: Network(policy) for name, policy in policies.items()}
+    return {**networks, "graph": {k: v for p in graphs for k, v in _variables(p).items()}}
 
 
 def _runner_roots(runner: Any) -> dict[str, Any]:
@@ -66,12 +66,11 @@ def _lifetime_counters(metrics: Any) -> dict[str, Cell]:
 class AlgorithmTrainee:
     def __init__(self, algorithm: Any) -> None:
         self.algorithm, self.name = algorithm, type(algorithm).__name__
-        self._group = next(
+        self._group: Any = next(
             (g for n in ("env_runner_group", "workers") if (g := vars(algorithm).get(n))), None
         )
         self._learner = getattr(getattr(algorithm, "learner_group", None), "_learner", None)
         self._stores = bool(algorithm.config.get("store_buffer_in_checkpoints"))
-        self.skip: Skip = scratch.skip
         self._seen: dict[str, Any] = {}
         self.asynchronous = bool(self._threads())
         for method in ("_update", "after_gradient_based_update"):
@@ -98,6 +97,9 @@ class AlgorithmTrainee:
         if hasattr(type(self._group), "local_env_runner"):
             return self._group.local_env_runner
         return self._group.local_worker()
+
+    def skip(self, owner: Any, name: str, value: Any) -> bool:
+        return scratch.skip(owner, name, value)
 
     def roots(self) -> Mapping[str, Any]:
         algorithm = self.algorithm
@@ -182,10 +184,7 @@ class AlgorithmTrainee:
 
     def update(self, batch: Any) -> None:
         if not self._learner:
-            try:
-                self.runner.learn_on_batch(copy.deepcopy(batch))
-            except (KeyError, AssertionError, NotImplementedError, RuntimeError) as error:
-                raise Cannot(f"its policy does not learn from a sampled batch: {error!r}") from None
+            self.runner.learn_on_batch(batch)
             return
         learner = self._learner
         around = batch.get("after_gradient_based_update")

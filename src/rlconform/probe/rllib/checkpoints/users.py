@@ -60,7 +60,7 @@ def _fitted(subject: Subject) -> tuple[Any, Any, list[str]]:
     if isinstance(config, dict) and "class" in config:  # the state of an AlgorithmConfig
         config = config["class"].from_state(config)
     settings = config if isinstance(config, dict) else vars(config)
-    here = {**_HERE, **{key: {} for key in _OF_A_CLUSTER}}
+    here: dict[str, Any] = {**_HERE, **{key: {} for key in _OF_A_CLUSTER}}
     here.update({key: 1 for key in _RUNNERS if settings.get(key)})
     here.update(
         {key: 1 for key in settings if key.startswith("num_cpus_") and settings[key] != "auto"}
