@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import sys
 import threading
 import time
@@ -13,6 +12,7 @@ from typing import Callable, Iterator
 
 from ..protocol.learning import Stall
 from ..runtime.exceptions import _from_package
+from ..runtime.threads import raise_in
 
 #: Processor time, which a busy machine does not stretch. A whole iteration takes far less.
 _SECONDS = 4.0
@@ -54,8 +54,7 @@ def ending_stalls(progress: Callable[[], object]) -> Iterator[None]:
             if time.process_time() - since > _SECONDS:
                 if stall := _loop(looks):
                     found.append(stall)
-                    thread, error = ctypes.c_ulong(watched), ctypes.py_object(Stalled)
-                    ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, error)
+                    raise_in(watched, Stalled)
                     return
                 looks, since = [], time.process_time()
 

@@ -12,7 +12,7 @@ _DRAWS = 32
 
 
 def _means(numbers: Any) -> Any:
-    return np.reshape(numbers, (-1, _DRAWS)).mean(axis=1)
+    return np.asarray(numbers).reshape(-1, _DRAWS).mean(axis=1)
 
 
 class ModuleNetworks:
@@ -35,8 +35,10 @@ class ModuleNetworks:
                     return self._soft_values(batch["obs"].repeat_interleave(_DRAWS, 0))
             if hasattr(module, "compute_values"):
                 values = module.compute_values(batch)
-            elif hasattr(module, "compute_q_values"):
-                values = module.compute_q_values(batch)["qf_preds"].amax(1)
+            elif hasattr(module, "epsilon_schedule"):
+                values = module.forward_train({**batch, "new_obs": batch["obs"]})["qf_preds"].amax(
+                    1
+                )
             else:
                 values = module.forward_exploration(batch)["vf_preds"]
         return values.numpy(), np.zeros(len(values))

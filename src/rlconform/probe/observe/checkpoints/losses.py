@@ -16,7 +16,7 @@ def grouped(lost: State) -> list[State]:
     """The weights of one network or optimizer make one group, and so does all stored experience."""
     groups: dict[object, State] = {}
     for path, value in lost.items():
-        key = {WEIGHTS: (WEIGHTS, *path[:2]), REPLAY: REPLAY}.get(value.part, path)
+        key = {WEIGHTS: (WEIGHTS, *path[:-1][:2]), REPLAY: REPLAY}.get(value.part, path)
         key = (ATTRIBUTE, *path[:2]) if value.holder == ATTRIBUTE else key
         groups.setdefault(key, {})[path] = value
     return list(groups.values())

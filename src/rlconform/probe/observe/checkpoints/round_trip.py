@@ -34,6 +34,7 @@ _ITERATIONS = 4
 _MOST_ITERATIONS = 200
 #: The groups of lost values that get an experiment each.
 _MOST_EXPERIMENTS = 64
+_REMOTE = "remote runner"
 _RECORD = "rlconform.pkl"
 
 
@@ -62,7 +63,7 @@ def whole_state(trainee: Trainee, expected: State | None = None) -> State:
         here = _walk(trainee)
     state = here.state
     for number, remote in enumerate(trainee.elsewhere(snapshot), 1):
-        state.update({(f"remote runner {number}", *path): v for path, v in remote.items()})
+        state.update({(f"{_REMOTE} {number}", *path): v for path, v in remote.items()})
     return state
 
 
@@ -201,12 +202,13 @@ def _miscounted(trainee: Trainee, steps: list[int]) -> list[Loss]:
 def compare(trainee: Trainee, folder: Path) -> Restored:
     kept: Record = pickle.loads((folder / _RECORD).read_bytes())
     restored = whole_state(trainee, kept.saved)
-    # Any other value that training leaves alone, such as a process ID, may differ for a reason.
+    # Other values that training leaves alone may differ for a reason: a process ID, or the
+    # optimizer of a runner that never learns.
     trained = changed(kept.saved, kept.initial)
     state = {
         path: value
         for path, value in kept.saved.items()
-        if value.holder in (WEIGHTS, COEFFICIENTS)
+        if (value.holder in (WEIGHTS, COEFFICIENTS) and not path[0].startswith(_REMOTE))
         or (path in trained and (path in restored or not isinstance(value.held, bool)))
     }
     with stage("update after the restore"):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -18,6 +19,9 @@ from ...runtime.exceptions import stage, watching_threads
 from ...runtime.learning import Pupil, pupil
 from ..digest import as_array
 from ..stalls import Stalled, ending_stalls
+
+#: A learner thread that polls would keep the sampler waiting for 5 ms after each call of torch.
+_SWITCH_SECONDS = 1e-4
 
 
 class Step(NamedTuple):
@@ -68,7 +72,9 @@ class Course:
     def train(self, budget: int, enough: Callable[[], bool] = lambda: False) -> None:
         """Asks `enough` after each iteration that has taken a step."""
         deadline = time.monotonic() + float(os.environ["RLCONFORM_PATIENCE"])
+        usual = sys.getswitchinterval()
         try:
+            sys.setswitchinterval(_SWITCH_SECONDS)
             with ending_stalls(lambda: (self._iterations, self._sizes())):
                 while self.progress["steps"] < budget and not self.progress["cut_short"]:
                     if self._iterate() and enough():
@@ -76,6 +82,8 @@ class Course:
                     self.progress["cut_short"] = time.monotonic() > deadline
         except Stalled as stalled:
             self.progress["stall"] = stalled.stall
+        finally:
+            sys.setswitchinterval(usual)
 
     def _iterate(self) -> bool:
         with stage("training step"):

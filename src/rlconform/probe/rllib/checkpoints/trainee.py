@@ -14,6 +14,7 @@ from ...protocol import leaves
 from ...protocol.checkpoints import COEFFICIENTS, COUNTERS, REPLAY, WEIGHTS
 from ...runtime.checkpoints import Cannot, Cell, Network, Skip
 from ..building import adapter
+from ..learner_threads import learner_threads
 from . import scratch
 from .alone import record_steps
 
@@ -26,9 +27,18 @@ _RESTING_LOOKS, _RESTING_SECONDS = 10, 0.02
 _WAITING = ("wait", "get", "sample", "step", "__len__", "qsize")
 
 
+def _running() -> list[threading.Thread]:
+    return [thread for thread in learner_threads() if not getattr(thread, "stopped", False)]
+
+
+def _session(policy: Any) -> Any:
+    """That of ES and ARS has another name."""
+    return getattr(policy, "get_session", lambda: None)() or getattr(policy, "sess", None)
+
+
 def _variables(policy: Any) -> dict[str, Cell]:
     """The variables of a TensorFlow graph, which no Python object holds the values of."""
-    session, tf = policy.get_session(), sys.modules["tensorflow"]
+    session, tf = _session(policy), sys.modules["tensorflow"]
     cells = {}
     for variable in session.graph.get_collection(tf.compat.v1.GraphKeys.GLOBAL_VARIABLES):
         lone = not variable.trainable and not variable.shape.as_list()
@@ -46,7 +56,7 @@ def _policies(runner: Any) -> dict[str, Any]:
 
 
 def _policy_roots(policies: Mapping[str, Any]) -> dict[str, Any]:
-    graphs = [p for p in policies.values() if getattr(p, "get_session", lambda: None)()]
+    graphs = [p for p in policies.values() if _session(p)]
     networks = {name: Network(policy) for name, policy in policies.items()}
     return {**networks, "graph": {k: v for p in graphs for k, v in _variables(p).items()}}
 
@@ -72,7 +82,7 @@ class AlgorithmTrainee:
         self._learner = getattr(getattr(algorithm, "learner_group", None), "_learner", None)
         self._stores = bool(algorithm.config.get("store_buffer_in_checkpoints"))
         self._seen: dict[str, Any] = {}
-        self.asynchronous = bool(self._threads())
+        self.asynchronous = bool(_running())
         for method in ("_update", "after_gradient_based_update"):
             if hasattr(self._learner, method):
                 self._overhear(method)
@@ -86,9 +96,6 @@ class AlgorithmTrainee:
             return method(*arguments, **keywords)
 
         setattr(self._learner, name, noting)
-
-    def _threads(self) -> list[threading.Thread]:
-        return [t for t in threading.enumerate() if type(t).__module__.startswith("ray.rllib")]
 
     @property
     def runner(self) -> Any:
@@ -147,7 +154,7 @@ class AlgorithmTrainee:
     def rest(self) -> None:
         def places() -> list[Any]:
             frames = sys._current_frames()
-            return [frames[t.ident].f_code for t in self._threads() if t.ident in frames]
+            return [frames[t.ident].f_code for t in _running() if t.ident in frames]
 
         calm, deadline = 0, time.monotonic() + 10
         while self.asynchronous and calm < _RESTING_LOOKS and time.monotonic() < deadline:
