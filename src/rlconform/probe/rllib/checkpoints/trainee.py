@@ -93,6 +93,9 @@ class AlgorithmTrainee:
 
         def noting(*arguments: Any, **keywords: Any) -> Any:
             self._seen[name] = arguments, keywords
+            if name == "_update":
+                metrics = getattr(self._learner, "metrics", None)
+                self._seen["tensor_mode"] = getattr(metrics, "tensor_mode", False)
             return method(*arguments, **keywords)
 
         setattr(self._learner, name, noting)
@@ -193,17 +196,21 @@ class AlgorithmTrainee:
         if not self._learner:
             self.runner.learn_on_batch(batch)
             return
-        learner = self._learner
-        around = batch.get("after_gradient_based_update")
-        if around:
-            learner.before_gradient_based_update(**around[1])
+        learner, kind = self._learner, type(self._learner)
         arguments, keywords = batch["_update"]
-        outcome = type(learner)._update(learner, *arguments, **keywords)
-        if around:
-            if outcome[2]:  # until 2.49, the caller turns the logged tensors into numbers
-                learner.metrics.tensors_to_numpy(outcome[2])
-            type(learner).after_gradient_based_update(learner, **around[1])
-            learner.metrics.reduce()  # or the next iteration would get this batch's errors too
+        if not (around := batch.get("after_gradient_based_update")):
+            kind._update(learner, *arguments, **keywords)
+            return
+        # Who turns the logged tensors into numbers differs between releases.
+        if batch["tensor_mode"]:
+            learner.metrics.activate_tensor_mode()
+        learner.before_gradient_based_update(**around[1])
+        if tensors := kind._update(learner, *arguments, **keywords)[2]:
+            learner.metrics.tensors_to_numpy(tensors)
+        kind.after_gradient_based_update(learner, **around[1])
+        if batch["tensor_mode"]:
+            learner.metrics.deactivate_tensor_mode()
+        learner.metrics.reduce()  # or the next iteration would get this batch's errors too
 
     def act(self, steps: int) -> list[tuple[Any, Any]]:
         if getattr(self.runner, "env", None) is None:
