@@ -89,14 +89,14 @@ class AlgorithmTrainee:
 
     def _overhear(self, name: str) -> None:
         """Keeps the arguments of a learner's method, to call it in the same way later."""
-        method = getattr(self._learner, name)
+        # Ray Data may pickle the learner, so `noting` must not hold the algorithm.
+        learner, method, seen = self._learner, getattr(type(self._learner), name), self._seen
 
         def noting(*arguments: Any, **keywords: Any) -> Any:
-            self._seen[name] = arguments, keywords
+            seen[name] = arguments, keywords
             if name == "_update":
-                metrics = getattr(self._learner, "metrics", None)
-                self._seen["tensor_mode"] = getattr(metrics, "tensor_mode", False)
-            return method(*arguments, **keywords)
+                seen["tensor_mode"] = getattr(vars(learner).get("metrics"), "tensor_mode", False)
+            return method(learner, *arguments, **keywords)
 
         setattr(self._learner, name, noting)
 
@@ -164,7 +164,9 @@ class AlgorithmTrainee:
             time.sleep(_RESTING_SECONDS)
             calm = (calm + 1) * all(code.co_name in _WAITING for code in places())
         if self._learner and self._group:
-            self._group.sync_weights(from_worker_or_learner_group=self.algorithm.learner_group)
+            only = {"inference_only": True} if self.on_modules else {}
+            learners = self.algorithm.learner_group
+            self._group.sync_weights(from_worker_or_learner_group=learners, **only)
         elif self.runner:
             self._group.sync_weights()
 
