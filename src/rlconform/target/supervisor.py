@@ -8,6 +8,7 @@ the folder itself if the driver is gone. It is a process of its own, so that all
 after the driver is killed.
 """
 
+import itertools
 import os
 import runpy
 import shutil
@@ -19,6 +20,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 _POLL_SECONDS = 0.05
+#: A look at the owners and the orphans takes several times as long as the rest of a poll.
+_POLLS_BETWEEN_LOOKS = 8
 
 
 def main(scratch: Path, owners: list[int], confine: bool, command: list[str]) -> None:
@@ -39,8 +42,12 @@ def main(scratch: Path, owners: list[int], confine: bool, command: list[str]) ->
         sys.exit(f"cannot start {command[0]}: {error.strerror}")
     os.close(0)
     os.close(1)
-    while child.poll() is None and wanted() and not signalled and not (scratch / "stop").exists():
-        system.reap_orphans(child)
+    stop, polls = scratch / "stop", itertools.count()
+    while child.poll() is None and not signalled and not stop.exists():
+        if next(polls) % _POLLS_BETWEEN_LOOKS == 0:
+            if not wanted():
+                break
+            system.reap_orphans(child)
         time.sleep(_POLL_SECONDS)
     system.kill_tree(child)
     try:
