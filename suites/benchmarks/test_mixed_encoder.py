@@ -5,7 +5,11 @@ import pytest
 from rlconform.core.verdict import conclude
 from rlconform.libraries.rllib import jobs as rllib_jobs
 
-REFERENCES = {"floor": "its floor", "ComplexInputNetwork": "ComplexInputNetwork with its layers"}
+REFERENCES = {
+    "floor": "its floor",
+    "floor_with_lstm_and_mask": "its floor, both with an LSTM and a mask",
+    "ComplexInputNetwork": "ComplexInputNetwork with its layers",
+}
 
 
 @pytest.mark.control

@@ -4,12 +4,14 @@ from rlconform.core.verdict import conclude, not_run
 from rlconform.events.folders import judge_folder
 from rlconform.libraries.rllib.logs import judge_algorithm
 from rlconform.project.commands import logs_of
-from rlconform.project.trainings import training_recipe
+from rlconform.project.trainings import judged
 
 
 def test_training_logs(lab, project_training):
-    plan = training_recipe(lab, project_training)
-    conclude(judge_algorithm(lab, plan, project_training.logs_through))
+    def judge(plan):
+        return judge_algorithm(lab, plan.recipe, project_training.logs_through)
+
+    conclude(judged(lab, project_training, judge))
 
 
 def test_command_logs(lab, project_command):

@@ -1,15 +1,17 @@
-"""Each part of a project's observations reaches a layer that suits it, and the model trains."""
+"""Each model of a project's algorithm is sound, on the project's own environment.
+
+It reads each part of the observation with a layer that suits it, acts as it trains, learns in every
+layer, and keeps to its mask and its action space. A frozen policy does not move.
+"""
 
 from rlconform.checks.models import check_model
-from rlconform.core.verdict import conclude, not_run
-from rlconform.libraries import jobs
-from rlconform.project.trainings import spaces_of, training_recipe
+from rlconform.core.verdict import conclude
+from rlconform.libraries.setups import examine
+from rlconform.project.trainings import judged
 
 
 def test_training_model(lab, project_training):
-    plan = training_recipe(lab, project_training, for_models=True)
-    if plan["offline"]:
-        raise not_run(plan["algorithm"], "it learns from stored data, and samples with no model")
-    spaces = spaces_of(lab, project_training.environment)
-    job = jobs.model(plan | {"actions": spaces["actions"]}, spaces["space"])
-    conclude(check_model(project_training.name, lab.run(job)))
+    def judge(plan):
+        return check_model(project_training.name, examine(lab, plan, train=True))
+
+    conclude(judged(lab, project_training, judge, examined=True))

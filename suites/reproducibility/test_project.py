@@ -1,11 +1,15 @@
 """A project's environments, algorithms and training commands repeat with a seed."""
 
-from rlconform.checks.environments import check_environment_repeats, check_observations
+from rlconform.checks.environments import (
+    check_environment_repeats,
+    check_observations,
+    check_with_checker,
+)
 from rlconform.checks.reproducibility import check_other_seed, check_same_seed
 from rlconform.core.verdict import conclude
 from rlconform.libraries import jobs
 from rlconform.project.commands import repeated
-from rlconform.project.trainings import episodes, training_recipe
+from rlconform.project.trainings import checker, episodes, judged
 from rlconform.repro.check import check_command_repeats
 
 
@@ -19,16 +23,26 @@ def test_observations_in_space(lab, project_environment):
     conclude(check_observations(project_environment.name, run))
 
 
+def test_environment_passes_checker(lab, project_environment):
+    facts = lab.run(checker(lab, project_environment))
+    conclude(check_with_checker(project_environment.name, facts))
+
+
 def test_training_repeats(lab, project_training):
-    plan = training_recipe(lab, project_training)
-    conclude(check_same_seed(project_training.name, lab.twins(jobs.training(plan), plan["runs"])))
+    def judge(plan):
+        runs = lab.twins(jobs.training(plan.recipe), plan.recipe["runs"])
+        return check_same_seed(project_training.name, runs)
+
+    conclude(judged(lab, project_training, judge))
 
 
 def test_training_follows_its_seed(lab, project_training):
-    plan = training_recipe(lab, project_training)
-    job = jobs.training(plan)
-    runs = lab.each([job, job.but(seed=jobs.OTHER_SEED)])
-    conclude(check_other_seed(project_training.name, runs, lab.twins(job, plan["runs"])))
+    def judge(plan):
+        job = jobs.training(plan.recipe)
+        runs = lab.each([job, job.but(seed=jobs.OTHER_SEED)])
+        return check_other_seed(project_training.name, runs, lab.twins(job, plan.recipe["runs"]))
+
+    conclude(judged(lab, project_training, judge))
 
 
 def test_command_repeats(lab, project_command):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rlconform.checks.reproducibility import first_difference
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.probe.protocol import Run
+from rlconform.probe.protocol.setups import Checked
 
 _OWN_GENERATOR = "Call super().reset(seed=seed), and draw only from self.np_random."
 _SUSPECTS = {
@@ -39,7 +40,9 @@ def check_environment_repeats(name: str, runs: Sequence[Run]) -> Judgement:
 def check_observations(name: str, run: Run) -> Judgement:
     seen = len(run["trace"])
     if not run["outside"]:
-        return Judgement(Verdict.PASS, f"All {seen} observations of {name} lie in its space.")
+        agents = ", ".join(run.get("agents", ()))
+        where = f"the spaces of its agents {agents}" if agents else "its space"
+        return Judgement(Verdict.PASS, f"All {seen} observations of {name} lie in {where}.")
     first = run["outside"][0]
     return Judgement(
         Verdict.FAIL,
@@ -50,3 +53,17 @@ def check_observations(name: str, run: Run) -> Judgement:
         fix="Cast and clip the observation, or declare the space that it really has.",
         code="outside-space",
     )
+
+
+def check_with_checker(name: str, facts: Checked) -> Judgement:
+    """The checker's errors fail the case. Its warnings are passed on as notes."""
+    details = {"notes": "\n".join(f"{facts['checker']}: {text}" for text in facts["warnings"])}
+    if error := facts.get("error"):
+        return Judgement(
+            Verdict.FAIL,
+            f"{facts['checker']} refuses {name}, but should accept it. {error}",
+            details=details,
+            code="checker",
+            evidence=error,
+        )
+    return Judgement(Verdict.PASS, f"{facts['checker']} accepts {name}.", details=details)

@@ -1,176 +1,156 @@
-"""Does each part of an observation reach a layer that suits it?"""
+"""Is a model sound: does it read each part of an observation, act as it trains, and learn?"""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from dataclasses import replace
 
+from rlconform.checks.behaviour import covered, faults
+from rlconform.checks.leaves import LeafReading, Reading, read_leaf, read_leaves
 from rlconform.core.raised import is_refusal, judge_error, out_of_time
-from rlconform.core.verdict import Judgement, Verdict, make_code
-from rlconform.probe.protocol import Entry, Leaf, Model, is_image
+from rlconform.core.verdict import Judgement, Verdict
+from rlconform.probe.protocol import Model
+from rlconform.probe.protocol.layouts import readings
+
+__all__ = [
+    "MOST_PARAMETERS",
+    "LeafReading",
+    "Reading",
+    "channel_axis",
+    "check_model",
+    "read_leaf",
+    "read_model",
+]
 
 #: A larger model is not trained: with gradients and Adam's state it takes over 8 GB.
 MOST_PARAMETERS = 500_000_000
 _TRAINING_BYTES_PER_PARAMETER = 16
 
 
-class Reading(StrEnum):
-    """From best to worst. A model is as good as its worst leaf."""
-
-    OK = "ok"
-    FLATTENED = "flattened"
-    MISREAD = "misread"
-    UNSUPPORTED = "unsupported"
-    CRASH = "crash"
-
-
-@dataclass(frozen=True)
-class LeafReading:
-    path: str
-    encoder: str
-    reading: Reading = Reading.OK
-    message: str = ""
-    cause: str = ""
-    fix: str = ""
-    code: str = ""
-
-
 def channel_axis(shape: Sequence[int]) -> int | None:
-    """The shorter of an image's outer axes; the last where they tie; none for a grey image."""
-    if len(shape) == 2:
-        return None
-    return 0 if shape[0] < shape[2] else 2
+    """Where an image of this shape most likely has its channels. None for a grey image."""
+    layouts = readings({"kind": "Box", "shape": shape, "dtype": "uint8"})
+    return next((layout.index("C") for layout in layouts if "C" in layout), None)
 
 
-def read_leaf(leaf: Leaf) -> LeafReading:
-    path, entry = leaf["path"], leaf["entry"]
-    if entry is None or not leaf["changes_output"]:
-        return LeafReading(
-            path,
-            "none",
-            Reading.MISREAD,
-            f"changing {path} leaves the output as it is, but should change it",
-            "The model drops this part of the observation.",
-            "Feed every part of the observation to an encoder.",
-            "misread:dropped",
-        )
-    if is_image(leaf):
-        return _read_image(leaf, entry)
-    if leaf["kind"] in ("Discrete", "MultiDiscrete"):
-        return _read_discrete(leaf, entry)
-    return LeafReading(path, "CNN" if entry["kind"] == "convolution" else "MLP")
+def _worst(found: Sequence[Reading]) -> Reading:
+    return max(found, key=list(Reading).index, default=Reading.OK)
 
 
-def _read_image(leaf: Leaf, entry: Entry) -> LeafReading:
-    path, shape = leaf["path"], tuple(leaf["shape"])
-    if entry["kind"] != "convolution":
-        return LeafReading(
-            path,
-            "MLP",
-            Reading.FLATTENED,
-            f"the image {path} {shape} reaches a dense layer with {entry['width']:,} inputs, "
-            "but should reach a convolution",
-            "The image is turned into a vector before the first layer.",
-            "Give the image an encoder of its own, as a Box of shape (height, width, channels).",
-            "flattened",
-        )
-    axis = channel_axis(shape)
-    wanted = 1 if axis is None else shape[axis]
-    on_channels = [a for a, lands in enumerate(leaf["axes"]) if lands == entry["channel_axis"]]
-    if on_channels == ([axis] if wanted > 1 else []):
-        return LeafReading(path, "CNN")
-    return LeafReading(
-        path,
-        "CNN",
-        Reading.MISREAD,
-        f"the image {path} {shape} is read as {entry['width']} channels along axis "
-        f"{', '.join(map(str, on_channels)) or 'none'}, but should be read as {wanted}"
-        + ("" if axis is None else f" along axis {axis}"),
-        "The convolution takes another axis for the channels.",
-        "Move the channels to the last axis: (height, width, channels).",
-        make_code("misread", "channels", entry["width"], *on_channels),
-    )
+def _is_too_large(facts: Model) -> bool:
+    return "policies" not in facts and (facts["parameters"] or 0) > MOST_PARAMETERS
 
 
-def _read_discrete(leaf: Leaf, entry: Entry) -> LeafReading:
-    if entry["kind"] == "embedding":
-        return LeafReading(leaf["path"], "embedding")
-    if all(map(_is_one_hot, leaf["codes"])):
-        return LeafReading(leaf["path"], "one-hot")
-    return LeafReading(
-        leaf["path"],
-        "MLP",
-        Reading.MISREAD,
-        f"the {leaf['kind']} {leaf['path']} arrives as a number, but should arrive one-hot or "
-        "embedded",
-        "The network takes its values for points on a scale.",
-        "One-hot the value before the model.",
-        "misread:number",
-    )
+def _none_trains(facts: Model) -> bool:
+    told = [each.get("behaviour", {}).get("trainable") for each in _models(facts)]
+    return False in told and True not in told
 
 
-def _is_one_hot(codes: Sequence[Sequence[float]]) -> bool:
-    """`codes` has a row for each value, and a column for each input that varies with it."""
-    if len(codes) <= 2:  # with two values, any two distinct codes are as good as one-hot
-        return len(set(map(tuple, codes))) == len(codes)
-    owners = set()
-    for column in zip(*codes, strict=True):
-        cold = Counter(column).most_common(1)[0][0]
-        hot = [row for row, value in enumerate(column) if value != cold]
-        if len(hot) != 1:
-            return False
-        owners.add(hot[0])
-    return len(owners) == len(codes)
+def _models(facts: Model) -> list[Model]:
+    return list(facts.get("policies", {"": facts}).values())
 
 
 def read_model(facts: Model) -> Reading:
+    """A fault that explains an error is named in its place."""
+    if any(map(faults, _models(facts))):
+        return Reading.FAULTY
     if error := facts.get("error"):
         return Reading.UNSUPPORTED if is_refusal(error) else Reading.CRASH
-    if (
-        facts["trained"] is False
-        or facts.get("cut_short")
-        or (facts["parameters"] or 0) > MOST_PARAMETERS
-    ):
+    is_policy = "agents" in facts.get("behaviour", {})  # one of several may be frozen
+    if facts["trained"] is False or facts.get("cut_short") or _is_too_large(facts):
         return Reading.CRASH
-    return max((read_leaf(leaf).reading for leaf in facts["leaves"]), key=list(Reading).index)
+    if not is_policy and _none_trains(facts):
+        return Reading.CRASH
+    each = [read_model(policy) for policy in facts.get("policies", {}).values()]
+    return _worst([*each, *(leaf.reading for leaf in read_leaves(facts["leaves"]))])
 
 
 def check_model(name: str, facts: Model) -> Judgement:
-    reading = read_model(facts)
-    readings = [read_leaf(leaf) for leaf in facts["leaves"]]
+    return _judge_policies(name, facts) if "policies" in facts else _judge(name, facts)
+
+
+def _judge_policies(name: str, facts: Model) -> Judgement:
+    reading, policies = read_model(facts), facts["policies"]
+    each = {policy: _judge(f"{name}'s policy {policy}", one) for policy, one in policies.items()}
     observed = {
         "reading": str(reading),
         "model": facts["model"],
         "parameters": facts["parameters"],
-        "encoders": {leaf.path: leaf.encoder for leaf in readings},
+        "encoders": {
+            f"{policy} {path}": encoder
+            for policy, judgement in each.items()
+            for path, encoder in judgement.observed["encoders"].items()
+        },
     }
+    notes = [judgement.details.get("notes") for judgement in each.values()]
+    details = {"notes": "\n".join(dict.fromkeys(filter(None, notes)))}
+    if reading is Reading.OK:
+        message = "ok: " + " ".join(one.message.removeprefix("ok: ") for one in each.values())
+        return Judgement(Verdict.PASS, message, details=details, observed=observed)
+    blamed = [policy for policy, one in policies.items() if read_model(one) is reading]
+    if not blamed or (facts.get("error") and reading is not Reading.FAULTY):
+        return replace(_failure(name, facts, reading), observed=observed)
+    worst = each[blamed[0]]
+    others = [one.message for one in each.values() if one is not worst and one.code]
+    also = "\n".join(filter(None, [worst.details.get("also"), *others]))
+    return replace(worst, details={**worst.details, **details, "also": also}, observed=observed)
+
+
+def _judge(name: str, facts: Model) -> Judgement:
+    reading, leaves = read_model(facts), read_leaves(facts["leaves"])
+    observed = {
+        "reading": str(reading),
+        "model": facts["model"],
+        "parameters": facts["parameters"],
+        "encoders": {leaf.path: leaf.encoder for leaf in leaves},
+    }
+    notes = {"notes": "\n".join(leaf.note for leaf in leaves if leaf.note)}
+    if reading is not Reading.OK:
+        found = _failure(name, facts, reading)
+        return replace(found, details={**found.details, **notes}, observed=observed)
+    routes = ", ".join(f"{leaf.path} to {leaf.encoder}" for leaf in leaves)
+    parts = [f"{name} sends {routes}" if routes else f"{name} has no layers to follow"]
+    parts += covered(facts["behaviour"]) if "behaviour" in facts else []
+    return Judgement(Verdict.PASS, f"ok: {'; '.join(parts)}.", details=notes, observed=observed)
+
+
+def _failure(name: str, facts: Model, reading: Reading) -> Judgement:
+    details = {"model": f"{facts['model']}, {facts['parameters'] or 0:,} parameters"}
+    leaves = [leaf for leaf in read_leaves(facts["leaves"]) if leaf.reading is not Reading.OK]
+    if reading is Reading.FAULTY:
+        first, *others = faults(facts)
+        also = [each.message for each in (*others, *leaves)]
+        also += [judge_error(facts["error"]).message] if facts.get("error") else []
+        return Judgement(
+            Verdict.FAIL,
+            f"{reading}: in {name}, {first.message}.",
+            cause=first.cause,
+            fix=first.fix,
+            details={**details, "also": "\n".join(also)},
+            code=first.code,
+        )
     if facts.get("error"):
-        return replace(judge_error(facts["error"]), observed=observed)
+        return judge_error(facts["error"])
     if facts.get("cut_short"):
         return out_of_time(name, trained=False)
-    if (count := facts["parameters"] or 0) > MOST_PARAMETERS:
+    if _is_too_large(facts):
+        count = facts["parameters"] or 0
         message = (
             f"crash: {name}'s model has {count:,} parameters and would take "
             f"{count * _TRAINING_BYTES_PER_PARAMETER / 1e9:.0f} GB to train, but should have at "
             f"most {MOST_PARAMETERS:,}."
         )
         fix = "Make the encoder's output smaller."
-        return Judgement(Verdict.CRASH, message, fix=fix, observed=observed, code="too-large")
+        return Judgement(Verdict.CRASH, message, fix=fix, code="too-large")
     if reading is Reading.CRASH:
         message = (
             f"crash: a training step leaves {name}'s weights as they are, but should move them."
         )
-        return Judgement(Verdict.CRASH, message, observed=observed, code="does-not-learn")
-    if reading is Reading.OK:
-        routes = ", ".join(f"{leaf.path} to {leaf.encoder}" for leaf in readings)
-        return Judgement(Verdict.PASS, f"ok: {name} sends {routes}.", observed=observed)
-    worst = next(leaf for leaf in readings if leaf.reading is reading)
+        return Judgement(Verdict.CRASH, message, code="does-not-learn")
+    worst = next(leaf for leaf in leaves if leaf.reading is reading)
     return Judgement(
         Verdict.FAIL,
         f"{reading}: in {name}, {worst.message}.",
         cause=worst.cause,
         fix=worst.fix,
         code=worst.code,
-        details={"model": f"{facts['model']}, {facts['parameters']:,} parameters"},
-        observed=observed,
+        details=details,
     )

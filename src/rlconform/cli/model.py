@@ -1,4 +1,4 @@
-"""Shows which network an observation space gets, and a fix that has been run if it is not ok."""
+"""Shows and judges the models of a setup, with a fix that has been run where they are not ok."""
 
 import argparse
 import contextlib
@@ -6,74 +6,135 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rlconform.checks.models import Reading, check_model, read_leaf, read_model
+from rlconform.checks.behaviour import covered
+from rlconform.checks.leaves import read_leaves
+from rlconform.checks.models import Reading, check_model, read_model
 from rlconform.cli.output import print_json
 from rlconform.core.errors import InputError
 from rlconform.libraries.rllib import recipes
-from rlconform.libraries.rllib.advice import Answer, Subject, answer_for
-from rlconform.libraries.rllib.settings import located, parse_settings
+from rlconform.libraries.rllib.advice import Answer, answer, answer_for
+from rlconform.libraries.rllib.settings import located, located_source, parse_settings
+from rlconform.libraries.setups import Asked
+from rlconform.models.layouts import parse_layouts
 from rlconform.models.spaces.build import check_limits, parse_space
 from rlconform.models.spaces.syntax import Misplaced
-from rlconform.probe.protocol import READ_SPACES, REGISTRY, EnvSpaces, Model, Recipe
+from rlconform.probe.protocol import READ_SPACES, REGISTRY, EnvRequest, Model
 from rlconform.target.client import Options
 from rlconform.target.interpreter import inspect_target
 from rlconform.target.pool import Job, ProbePool
 
+__all__ = ["add_arguments", "answer_for", "run"]
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--algo", action="append", required=True, metavar="NAME", help="repeat it to compare")
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--space", metavar="TEXT", help="as Gymnasium prints it, or as in Python")
-    source.add_argument("--env", metavar="ID|FILE.py:CLASS")
+    several: dict[str, Any] = {"action": "append", "default": []}
     add(
-        "--config",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="an algorithm or model setting",
+        "--algo",
+        metavar="NAME|MODULE:CONFIG|FILE.yaml",
+        help="an algorithm, or your own config; repeat it to compare",
+        **several,
     )
-    add("--train", action="store_true", help="also take a training step; a fix always does")
+    add("--checkpoint", metavar="FOLDER", help="one that you trust: its pickles run", **several)
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--space", metavar="TEXT", help="as Gymnasium prints it, or as in Python")
+    source.add_argument("--env", metavar="ID|MODULE:CLASS", help="by default the config's own")
+    add("--actions", metavar="TEXT", help="the action space that goes with --space")
+    add("--config", metavar="KEY=VALUE", help="an algorithm or model setting", **several)
+    add("--function", metavar="MODULE:NAME", help="takes the config and returns it", **several)
+    add("--import", dest="imports", metavar="MODULE", help="it registers names", **several)
+    add("--layout", metavar="[PART=]LAYOUT", help="such as CHW, vector or mask", **several)
+    add("--train", action="store_true", help="train on a Ray without RLModules too")
     add("--fix", type=Path, metavar="FILE.py", help="write a training script with the fix")
     add("--rl-python", metavar="PATH", help="the interpreter or environment to ask")
     add("--rl-allow-network", action="store_true", help="run a Ray that cannot be kept on loopback")
     add("--json", action="store_true", help="print one JSON object")
 
 
-def _algorithm(lab: ProbePool, name: str) -> Recipe:
-    recipe = recipes.recipe(lab.target, recipes.registered_name(lab.target, name))
-    if recipe["offline"]:
-        raise InputError(
-            f"{recipe['algorithm']} learns from stored data; ask about an online algorithm"
-        )
-    return recipe
+def _common(options: argparse.Namespace) -> Asked:
+    """All that the options say, but for the algorithm."""
+    if options.actions is not None and options.space is None:
+        raise InputError("--actions goes with --space; an environment has its own")
+    pairs = [text.rpartition("=") for text in options.layout]
+    imports = [located(f"{name}:_").removesuffix(":_") for name in options.imports]
+    settings = parse_settings(options.config)
+    env: EnvRequest | None = None
+    if options.env is not None:
+        env = {"name": located(options.env), "folder": str(Path.cwd()), "config": {}}
+        env["imports"] = imports
+        for key in [key for key in settings if key.partition(".")[0] == "env_config"]:
+            value, inner = settings.pop(key), key.partition(".")[2]
+            if not (inner or isinstance(value, dict)):
+                raise InputError(f"--config: env_config is {value!r}, but should be a table")
+            env["config"] |= {inner: value} if inner else value
+    return Asked(
+        where="--config",
+        folder=Path.cwd(),
+        env=env,
+        space=None if options.space is None else parse_space(options.space),
+        actions=None if options.actions is None else parse_space(options.actions),
+        settings=settings,
+        functions=list(map(located, options.function)),
+        imports=imports,
+        layouts=parse_layouts("--layout", {part or "obs": layout for part, _, layout in pairs}),
+    )
 
 
-def _spaces_of(lab: ProbePool, env: str) -> EnvSpaces:
-    found = lab.run(Job(READ_SPACES, {"name": env, "folder": str(Path.cwd()), "config": {}}))
-    if found.get("problem"):
-        raise InputError(f"--env {env}: {found['problem']}")
-    try:
-        check_limits(found["space"])
-    except Misplaced as error:
-        raise InputError(f"--env {env}: {error.problem}") from None
+def _questions(options: argparse.Namespace) -> list[Asked]:
+    common, found = _common(options), []
+    for folder in options.checkpoint:
+        if not Path(folder).expanduser().exists():
+            raise InputError(f"{folder}: no such folder")
+    for name in [
+        *options.algo,
+        *(str(Path(f).expanduser().absolute()) for f in options.checkpoint),
+    ]:
+        if source := located_source(name):
+            found.append(replace(common, source=source, where=f"the config of {name}"))
+        elif common.env or common.space:
+            found.append(replace(common, algorithm=name))
+        else:
+            raise InputError(f"--algo {name} needs --space or --env")
+    if not found:
+        raise InputError("name an algorithm or your own config with --algo, or a --checkpoint")
     return found
 
 
-def _summary(name: str, facts: Model) -> dict[str, Any]:
-    from rlconform.models.tree import preprocessing
+def _check(lab: ProbePool, asked: Asked) -> None:
+    if asked.algorithm:
+        recipe = recipes.recipe(lab.target, recipes.registered_name(lab.target, asked.algorithm))
+        if recipe["offline"]:
+            name = recipe["algorithm"]
+            raise InputError(f"{name} learns from stored data; ask about an online algorithm")
+    if asked.env and not asked.source:  # a source may register the name
+        found, name = lab.run(Job(READ_SPACES, asked.env)), asked.env["name"]
+        if found.get("problem"):
+            raise InputError(f"--env {name}: {found['problem']}")
+        try:
+            check_limits(found["space"])
+        except Misplaced as error:
+            raise InputError(f"--env {name}: {error.problem}") from None
 
+
+def _summary(name: str, facts: Model) -> dict[str, Any]:
+    from rlconform.models.tree import preprocessing, routes
+
+    judgement, reading = check_model(name, facts), read_model(facts)
+    leaves = zip(facts["leaves"], read_leaves(facts["leaves"]), strict=True)
     return {
         "algorithm": name,
-        "verdict": str(read_model(facts)),
-        "message": check_model(name, facts).message,
+        "verdict": str(reading),
+        "message": judgement.message,
+        "code": judgement.code,
         "model": facts["model"],
         "parameters": facts["parameters"],
         "leaves": [
-            {"path": leaf["path"], "encoder": read_leaf(leaf).encoder}
-            | {"preprocessing": preprocessing(leaf), "route": leaf.get("route", [])}
-            for leaf in facts["leaves"]
+            {"path": leaf["path"], "encoder": read.encoder, "preprocessing": preprocessing(leaf)}
+            | {"route": leaf.get("route", []), "routes": routes(leaf)}
+            for leaf, read in leaves
         ],
+        "holds": covered(facts["behaviour"]) if "behaviour" in facts and not judgement.code else [],
+        "policies": {key: _summary(name, each) for key, each in facts.get("policies", {}).items()},
     }
 
 
@@ -83,6 +144,8 @@ def _print_json(answers: list[Answer]) -> None:
         | {
             "fix": a.fix and a.fix.text,
             "fixed": a.fix and _summary(a.recipe["algorithm"], a.fix.facts),
+            "changed": a.changed,
+            "notes": [*a.notes, *filter(None, [a.advice])],
         }
         for a in answers
     ]
@@ -96,34 +159,35 @@ def _print_trees(answers: list[Answer]) -> None:
     from rlconform.models.tree import draw
 
     console = Console(markup=False, highlight=False, emoji=False)
-    for answer in answers:
-        name = answer.recipe["algorithm"]
-        console.print(draw(name, answer.facts))
-        if answer.fix:
-            console.print(f"\nFix, built and trained: {answer.fix.text}", soft_wrap=True)
-            console.print(draw(f"{name} with the fix", answer.fix.facts))
-        elif read_model(answer.facts) is not Reading.OK:
-            console.print("\nNone of the fixes that were tried works here.")
+    for each in answers:
+        name = each.recipe["algorithm"]
+        console.print(draw(name, each.facts))
+        if each.fix:
+            console.print(f"\nFix, built and trained: {each.fix.text}", soft_wrap=True)
+            console.print(draw(f"{name} with the fix", each.fix.facts))
+        elif read_model(each.facts) is not Reading.OK:
+            advice = each.advice or "None of the fixes that were tried works here."
+            console.print(f"\n{advice}", soft_wrap=True)
         console.print()
+        for note in each.notes:
+            console.print(f"Note: {note}.", soft_wrap=True)
+        if each.changed:
+            console.print(f"Changed for this check: {', '.join(each.changed)}.\n", soft_wrap=True)
 
 
 def run(options: argparse.Namespace) -> int:
-    subject: Subject = {"env": options.env and located(options.env)}
-    if options.env is None:
-        subject["space"] = parse_space(options.space)
-    settings = parse_settings(options.config)
+    questions = _questions(options)
     if options.fix and (options.fix.exists() or options.fix.is_symlink()):
         raise InputError(f"{options.fix} exists already; name a new file")
-    if options.fix and len(options.algo) > 1:
+    if options.fix and len(questions) > 1:
         raise InputError("--fix writes the script of one algorithm; give --algo once")
     target = inspect_target(options.rl_python, registry=False)
     target.require("ray")
     with contextlib.closing(ProbePool(target, options=Options(options.rl_allow_network))) as lab:
         lab.target = replace(target, rllib=lab.run(Job(REGISTRY, {"library": "rllib"})))
-        chosen = [_algorithm(lab, name) for name in options.algo]
-        if subject["env"] is not None:
-            subject = {**subject, **_spaces_of(lab, subject["env"])}
-        answers = [answer_for(lab, recipe, subject, settings, options.train) for recipe in chosen]
+        for asked in questions:
+            _check(lab, asked)
+        answers = [answer(lab, asked, options.train) for asked in questions]
     if options.fix and answers[0].fix:
         from rlconform.libraries.rllib.script import write_script
 
@@ -135,4 +199,4 @@ def run(options: argparse.Namespace) -> int:
             if answers[0].fix
             else f"There is no fix to write to {options.fix}."
         )
-    return int(any(read_model(answer.facts) is not Reading.OK for answer in answers))
+    return int(any(read_model(each.facts) is not Reading.OK for each in answers))

@@ -9,6 +9,7 @@ from rlconform.core.verdict import not_run
 from rlconform.models.spaces.build import parse_space
 from rlconform.probe.protocol import (
     EXAMINE,
+    EXAMINE_WHOLE,
     LOG,
     TRAIN,
     LoggingRequest,
@@ -19,6 +20,7 @@ from rlconform.probe.protocol import (
     Run,
     Space,
     TrainingRequest,
+    WholeRequest,
 )
 from rlconform.target.pool import Job
 
@@ -54,3 +56,20 @@ def model(
         recipe = merged(recipe, {"config": recipe["flattening"]})
     request = ModelRequest(recipe=recipe, space=space, train=train, most_parameters=MOST_PARAMETERS)
     return Job(EXAMINE, request)
+
+
+def whole_model(recipe: Recipe, *, train: bool = True) -> Job[WholeRequest, Model]:
+    """For a recipe whose `own` part is examined: all its models, on its own environment."""
+    return Job(
+        EXAMINE_WHOLE, {"recipe": recipe, "train": train, "most_parameters": MOST_PARAMETERS}
+    )
+
+
+def showing(recipe: Recipe, space: Space, actions: Space) -> Recipe:
+    """A library's own recipe for `whole_model`, on an environment that shows these spaces."""
+    budget = [key for key, value in recipe["config"].items() if not isinstance(value, dict)]
+    return recipe | {
+        "env": recipe["showing"],
+        "env_config": {"space": space, "actions": actions},
+        "own": {"budget": budget, "examined": True},
+    }

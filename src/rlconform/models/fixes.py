@@ -31,7 +31,9 @@ class Fix:
 
 def combined(pieces: Sequence[Piece]) -> Recipe:
     changes = reduce(merged, (piece.changes for piece in pieces), Recipe())
-    return changes | {"wrap": [step for piece in pieces for step in piece.changes.get("wrap", ())]}
+    changes["wrap"] = [step for piece in pieces for step in piece.changes.get("wrap", ())]
+    changes["remedies"] = [name for piece in pieces for name in piece.changes.get("remedies", ())]
+    return changes
 
 
 def smallest_fix(candidates: Iterable[list[Piece]], examine: Examine) -> Fix | None:

@@ -4,13 +4,14 @@ import difflib
 import json
 import re
 import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
 
 from rlconform.core.errors import InputError
 from rlconform.core.tables import read_toml, suggestion, validated
+from rlconform.models.layouts import parse_layouts
 from rlconform.probe.protocol import EnvRequest, Settings
 
 FORMAT = 1
@@ -18,6 +19,7 @@ FORMAT = 1
 LOGS = "{logs}"
 #: The file of each suite that holds a project's cases.
 PROJECT_CASES = "test_project.py"
+_YAML = (".yaml", ".yml")
 _WAYS_TO_LOG = ("tune", "train")
 #: A name goes into case IDs, where `-` separates two of them.
 _NAME = re.compile(r"\w+")
@@ -28,6 +30,7 @@ class _Top(TypedDict, total=False):
     format: int
     expectations: str
     plugins: list[str]
+    imports: list[str]
     environments: Settings
     algorithms: Settings
     commands: Settings
@@ -36,10 +39,13 @@ class _Top(TypedDict, total=False):
 class _EnvironmentTable(TypedDict):
     source: str
     config: NotRequired[Settings]
+    layouts: NotRequired[Settings]
 
 
 class _AlgorithmTable(TypedDict, total=False):
     algorithm: str
+    source: str
+    layouts: Settings
     environments: list[str]
     config: Settings
     functions: list[str]
@@ -62,13 +68,18 @@ class _CommandTable(Limits):
 @dataclass(frozen=True)
 class Environment:
     name: str
-    #: A Gymnasium ID, `FILE.py:NAME` with an absolute path, or `package.module:NAME`.
+    #: A registered name, `FILE.py:NAME` with an absolute path, `package.module:NAME`, or the
+    #: `source` of an algorithm.
     source: str
     config: Settings
     folder: Path
+    #: Modules to import first, for the names that they register.
+    imports: Sequence[str] = ()
+    layouts: dict[str, str] = field(default_factory=dict)
 
     def as_facts(self) -> EnvRequest:
-        return {"name": self.source, "config": self.config, "folder": str(self.folder)}
+        facts: EnvRequest = {"name": self.source, "config": self.config, "folder": str(self.folder)}
+        return facts | {"imports": list(self.imports), "layouts": self.layouts}
 
 
 @dataclass(frozen=True)
@@ -82,6 +93,9 @@ class Training:
     #: Functions that take the algorithm's config and return it.
     functions: list[str]
     logs_through: str
+    #: The team's own config. Where that is the environment's `source` too, it keeps its own.
+    source: str = ""
+    layouts: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -143,8 +157,11 @@ def load_project(path: Path) -> Project:
                 raise InputError(f"{here}: a name should have only letters, digits and _")
             yield here, name, entry, folder
 
-    environments = {e.name: e for e in (_environment(*row) for row in entries("environments"))}
-    trainings = {t.name: t for row in entries("algorithms") for t in _trainings(*row, environments)}
+    imports = [_located_module(where, name, folder) for name in top.get("imports", ())]
+    listed = {e.name: e for e in (_environment(*row, imports) for row in entries("environments"))}
+    rows = entries("algorithms")
+    trainings = {t.name: t for row in rows for t in _trainings(*row, listed, imports)}
+    environments = listed | {t.environment.name: t.environment for t in trainings.values()}
     commands = {c.name: c for c in (_command(*row) for row in entries("commands"))}
     plugins = tuple(folder / name for name in top.get("plugins", ()))
     if not (environments or commands or plugins):
@@ -153,15 +170,23 @@ def load_project(path: Path) -> Project:
     return Project(environments, trainings, commands, expectations, plugins)
 
 
+def _located_module(where: str, name: str, folder: Path) -> str:
+    if not name.strip().lower().endswith((".py", *_YAML)):
+        return name.strip()
+    if not (path := folder / Path(name.strip()).expanduser()).is_file():
+        raise InputError(f"{where}: there is no file {path}")
+    return str(path)
+
+
 def _located(where: str, source: str, folder: Path) -> str:
     file, _, name = (part.strip() for part in source.rpartition(":"))
     if name.endswith(".py"):
         raise InputError(f"{where}: name what to take from the file, as in {name}:NAME")
-    if not file.endswith(".py"):
+    if name.lower().endswith(_YAML):
+        return _located_module(where, source, folder)
+    if not file.lower().endswith((".py", *_YAML)):
         return source.strip()
-    if not (path := folder / Path(file).expanduser()).is_file():
-        raise InputError(f"{where}: there is no file {path}")
-    return f"{path}:{name}"
+    return f"{_located_module(where, file, folder)}:{name}"
 
 
 def _plain(where: str, config: Settings) -> Settings:
@@ -171,32 +196,60 @@ def _plain(where: str, config: Settings) -> Settings:
         raise InputError(f"{where}: config holds a date or a time; put it in quotes") from None
 
 
-def _environment(where: str, name: str, entry: Any, folder: Path) -> Environment:
+def _environment(
+    where: str, name: str, entry: Any, folder: Path, imports: list[str]
+) -> Environment:
     table = validated(
         where, {"source": entry} if isinstance(entry, str) else entry, _EnvironmentTable
     )
-    config = _plain(where, table.get("config", {}))
-    return Environment(name, _located(where, table["source"], folder), config, folder)
+    source, config = (
+        _located(where, table["source"], folder),
+        _plain(where, table.get("config", {})),
+    )
+    layouts = parse_layouts(where, table.get("layouts", {}))
+    return Environment(name, source, config, folder, imports, layouts)
 
 
 def _trainings(
-    where: str, name: str, entry: Any, folder: Path, environments: dict[str, Environment]
+    where: str,
+    name: str,
+    entry: Any,
+    folder: Path,
+    environments: dict[str, Environment],
+    imports: list[str],
 ) -> Iterator[Training]:
-    table = validated(where, entry, _AlgorithmTable)
-    chosen = table.get("environments", list(environments))
-    if not chosen:
-        raise InputError(f"{where}: it has no environment to train on")
+    table = validated(
+        where, {"source": entry} if isinstance(entry, str) else entry, _AlgorithmTable
+    )
     if (way := table.get("logs_through", "tune")) not in _WAYS_TO_LOG:
         raise InputError(f"{where}: logs_through is {way!r}; {suggestion(way, _WAYS_TO_LOG)}")
     config = _plain(where, table.get("config", {}))
     if misplaced := sorted({"env", "env_config"} & set(config)):
         raise InputError(f"{where}: {misplaced[0]} belongs under [tool.rlconform.environments]")
+    for key in config.keys() & {"module", "module_class"}:
+        config[key] = _located(where, str(config[key]), folder)
     functions = [_located(where, function, folder) for function in table.get("functions", [])]
+    layouts = parse_layouts(where, table.get("layouts", {}))
+    source = _located(where, table["source"], folder) if "source" in table else ""
+    if "source" in table and ":" not in source and not source.lower().endswith(_YAML):
+        forms = "package.module:NAME, FILE.py:NAME or FILE.yaml"
+        raise InputError(f"{where}: source is {source!r}, but should be {forms}")
+
+    def on(case: str, environment: Environment) -> Training:
+        said = environment.layouts | layouts
+        algorithm = table.get("algorithm", name)
+        return Training(case, algorithm, environment, config, functions, way, source, said)
+
+    if source and "environments" not in table:
+        own = f"{name}-own" if name in environments else name
+        yield on(name, Environment(own, source, {}, folder, imports, layouts))
+        return
+    if not (chosen := table.get("environments", list(environments))):
+        raise InputError(f"{where}: it has no environment to train on")
     for env in chosen:
         if env not in environments:
             raise InputError(f"{where}: no environment {env!r}; {suggestion(env, environments)}")
-        algorithm = table.get("algorithm", name)
-        yield Training(f"{name}-{env}", algorithm, environments[env], config, functions, way)
+        yield on(f"{name}-{env}", environments[env])
 
 
 def _command(where: str, name: str, entry: Any, folder: Path) -> Command:

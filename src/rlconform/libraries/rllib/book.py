@@ -44,11 +44,15 @@ class Row(TypedDict):
     evaluates: NotRequired[bool]
     #: It needs a probe of its own.
     alone: NotRequired[bool]
+    #: The observation and the action space, as text.
+    observes: NotRequired[str]
+    acts: NotRequired[str]
 
 
 #: The tables whose rows are cases. Each is also the name of the argument that a test takes.
 ROW_KINDS = (
     "model_remedy",
+    "whole_model",
     "seed_remedy",
     "tune_remedy",
     "library_default",
@@ -62,6 +66,8 @@ class Book:
     #: Whole recipes, with all that they inherit.
     recipes: dict[str, Recipe]
     rows: dict[str, list[Row]]
+    #: What all recipes inherit, and so the recipe of a user's new algorithm.
+    common: Recipe
 
 
 def _row(where: str, table: Any) -> Row:
@@ -91,7 +97,7 @@ def read_book(path: Path) -> Book:
         kind: [_row(f"{path}, [[{kind}]]", table) for table in document.get(kind, ())]
         for kind in ROW_KINDS
     }
-    return Book({name: whole(name) for name in tables}, rows)
+    return Book({name: whole(name) for name in tables}, rows, common)
 
 
 @functools.cache

@@ -4,11 +4,16 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-from rlconform.checks.models import channel_axis
 from rlconform.models.fixes import Examine, Fix, Piece, smallest_fix
-from rlconform.models.spaces.build import leaves
-from rlconform.probe.protocol import Recipe, Space, is_image
+from rlconform.models.layouts import laid_out
+from rlconform.probe.protocol import AgentSpaces, Recipe, Space, is_image
+from rlconform.probe.protocol.layouts import MASK, UNUSED, readings
 
+#: Each leaf of each agent, with its name.
+Leaves = Sequence[tuple[str, Space]]
+_FIXED_SIZE = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
+_MASKING = "remedies.mixed_encoder.mask_actions"
+_CONNECTOR = "_env_to_module_connector"
 _SMALLEST_SIDE = 6
 
 
@@ -21,13 +26,26 @@ def fitted_filters(height: int, width: int, *, down_to_a_point: bool) -> list[li
     return [*filters, [256, [height, width], 1]] if down_to_a_point else filters
 
 
-def _wrappers(found: Sequence[Space]) -> list[Piece]:
+def _layouts(leaves: Leaves) -> dict[str, str]:
+    """For the leaves that a remedy could take wrongly. A fix says how it reads each."""
+    return {
+        name: readings(leaf)[0]
+        for name, leaf in leaves
+        if leaf.get("layout") or len(leaf.get("shape", ())) > 1
+    }
+
+
+def _wrappers(leaves: Leaves) -> list[Piece]:
+    found = [leaf for _, leaf in leaves if leaf.get("layout") not in (MASK, UNUSED)]
     images = [leaf for leaf in found if is_image(leaf)]
     others = [leaf for leaf in found if not is_image(leaf)]
+    stacked = ", with stacked frames among the channels" * any(
+        "T" in readings(i)[0] for i in images
+    )
     wanted = {
         "channels_last": (
-            any(channel_axis(image["shape"]) != 2 for image in images),
-            "give images the shape (height, width, channels)",
+            any(readings(image)[0] != "HWC" for image in images),
+            f"give images the shape (height, width, channels){stacked}",
         ),
         "as_float": (
             any(leaf.get("dtype", "float32") != "float32" for leaf in found),
@@ -44,28 +62,62 @@ def _wrappers(found: Sequence[Space]) -> list[Piece]:
             "turn matrices and bits into float vectors",
         ),
     }
-    return [Piece(text, {"wrap": [step]}) for step, (needed, text) in wanted.items() if needed]
+    return [_step(text, step, leaves) for step, (needed, text) in wanted.items() if needed]
 
 
-def _candidates(recipe: Recipe, space: Space, model_table: str) -> Iterator[list[Piece]]:
-    found = [leaf for _, leaf in leaves(space)]
-    wrappers, images = _wrappers(found), [leaf["shape"] for leaf in found if is_image(leaf)]
-    filters: list[list[Piece]] = [[]]
-    if images:
-        sides = [side for axis, side in enumerate(images[0]) if axis != channel_axis(images[0])]
+def _step(text: str, step: str, leaves: Leaves) -> Piece:
+    return Piece(text, {"wrap": [step], "wrap_layouts": _layouts(leaves)})
+
+
+def _filters(leaves: Leaves, model_table: str) -> Iterator[list[Piece]]:
+    yield []
+    for image in [leaf for _, leaf in leaves if is_image(leaf)][:1]:
+        sides = [image["shape"][readings(image)[0].index(side)] for side in "HW"]
         for point in (False, True):
             layers = fitted_filters(*sides, down_to_a_point=point)
             changes: Recipe = {"config": {model_table: {"conv_filters": layers}}}
-            filters.append([Piece(f"set conv_filters={layers}", changes)])
-        filters.append([Piece("resize images to 64 x 64", {"wrap": ["resized_to_64"]})])
+            yield [Piece(f"set conv_filters={layers}", changes)]
+        yield [_step("resize images to 64 x 64", "resized_to_64", leaves)]
+
+
+def _flattening(recipe: Recipe) -> Piece:
+    if _CONNECTOR in recipe["flattening"]:  # that setting would replace the user's connectors
+        return Piece("flatten the observation", {"remedies": ["remedies.flatten.add_flattening"]})
+    return Piece("flatten the observation", {"config": recipe["flattening"]})
+
+
+def _candidates(recipe: Recipe, leaves: Leaves, model_table: str) -> Iterator[list[Piece]]:
+    wrappers, filters = _wrappers(leaves), list(_filters(leaves, model_table))
+    has_mask = any(leaf.get("layout") == MASK for _, leaf in leaves)
+    told: Recipe = {}
     for extra in filters:
         yield wrappers + extra
-    if recipe["flattening"] and not images:
-        yield [*wrappers, Piece("flatten the observation", {"config": recipe["flattening"]})]
+    if recipe["flattening"] and len(filters) == 1 and not has_mask:
+        yield [*wrappers, _flattening(recipe)]
     for row in recipe.get("encoders", ()):
-        for extra in filters:
-            yield [*wrappers, Piece(row["text"], cast(Recipe, row["changes"])), *extra]
+        changes = cast(Recipe, row["changes"])
+        if "layouts_in" not in row:
+            yield from ([*wrappers, Piece(row["text"], changes), *extra] for extra in filters)
+            continue
+        if layouts := _layouts(leaves):
+            told = {"config": {model_table: {row["layouts_in"]: layouts}}}
+        masking = [Piece("apply the action mask", told | {"remedies": [_MASKING]})] * has_mask
+        yield masking
+        yield [Piece(row["text"] + ", and the action mask applied" * has_mask, changes | told)]
+        yield masking and [Piece(row["text"], changes | told), *masking]
+        yield masking and wrappers and [*wrappers, *masking]
 
 
-def find_fix(recipe: Recipe, space: Space, model_table: str, examine: Examine) -> Fix | None:
-    return smallest_fix(_candidates(recipe, space, model_table), examine)
+def find_fix(
+    recipe: Recipe,
+    space: Space,
+    model_table: str,
+    examine: Examine,
+    agents: Sequence[AgentSpaces] = (),
+) -> Fix | None:
+    """For one `space`, or for those of all `agents`."""
+    agents = agents or [{"agent": None, "space": space, "actions": {"kind": "Box", "shape": []}}]
+    leaves = [leaf for agent in agents for leaf in laid_out(agent, recipe.get("layouts", {}))]
+    if any(leaf["kind"] not in _FIXED_SIZE for _, leaf in leaves):
+        return None
+    return smallest_fix(_candidates(recipe, leaves, model_table), examine)

@@ -1,5 +1,8 @@
 """Writes a fix as a training script that needs nothing of rlconform."""
 
+import keyword
+import textwrap
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +11,24 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.libraries.rllib.advice import Setup
-from rlconform.probe.protocol import Space
+from rlconform.models import source_text
+from rlconform.probe.protocol import Settings, Space
+from rlconform.probe.protocol.layouts import mask_keys, parts
 
-_FUTURE = "from __future__ import annotations\n"
+_MODEL = "_model_config"
+_IMPORTS = """
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import ray
+from ray import tune
+from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+from ray.tune.registry import ENV_CREATOR, _global_registry, get_trainable_cls, register_env
+"""
+#: The names that the template itself gives a meaning.
+_OURS = "YourEnv config create env env_config gym iterations main make_config make_env own_policy"
 
 
 def literal(value: Any, used: list[str]) -> str:
@@ -49,21 +67,172 @@ def space_source(space: Space) -> str:
     return f"gym.spaces.{kind}({inside})"
 
 
-def _source(remedy: str) -> str:
-    """A remedy for models is one file that stands alone, so that it can be pasted."""
-    text = (paths.FIXTURES / "remedies" / f"{remedy}.py").read_text()
-    return text.partition(_FUTURE)[2].strip()
+class _Users:
+    """Imports the user's own code, under names that mean nothing else in the script."""
+
+    def __init__(self, folders: list[Path], taken: Collection[str]) -> None:
+        self.folders, self.taken = folders, set(taken)
+        self.imports: list[tuple[str, str, str]] = []
+
+    def _module(self, source: str) -> str:
+        if not source.endswith(".py"):
+            return source
+        file = Path(source).with_suffix("")
+        outside = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
+        root = next((folder for folder in self.folders if outside.is_relative_to(folder)), outside)
+        words = [word for word in file.relative_to(root).parts if word != "__init__"]
+        if not all(word.isidentifier() and not keyword.iskeyword(word) for word in words):
+            words = list(file.relative_to(outside).parts)
+        if not all(word.isidentifier() and not keyword.iskeyword(word) for word in words):
+            raise InputError(f"a script cannot import {source}; give it a name that Python allows")
+        return ".".join(words)
+
+    def module(self, source: str) -> None:
+        self.imports.append((self._module(source), "", ""))
+
+    def name(self, source: str) -> str:
+        module, _, attribute = source.rpartition(":")
+        first, dot, rest = attribute.partition(".")
+        known = [
+            alias or n for m, n, alias in self.imports if (m, n) == (self._module(module), first)
+        ]
+        if not known:
+            alias = first
+            while alias in self.taken:
+                alias = f"Own{alias}" if first[0].isupper() else f"own_{alias}"
+            self.taken.add(alias)
+            self.imports.append((self._module(module), first, alias * (alias != first)))
+            known = [alias]
+        return known[0] + dot + rest
 
 
-def write_script(path: Path, setup: Setup) -> None:
+def _start(setup: Setup, users: _Users) -> tuple[str, list[str]]:
+    """The expression for the config, and statements that fill it."""
+    source, form = setup["own"].get("source"), setup["source"].get("form", "")
+    own = source and users.name(source) + "()" * form.endswith("function")
+    if setup["adapter"] == "trainers":
+        return f"dict({own or ''})", []
+    default = f"get_trainable_cls({setup['algorithm']!r}).get_default_config()"
+    if not own or form.startswith("dict"):
+        return default, [f"config.update_from_dict({own})"] if own else []
+    return own if form == "function" else f"{own}.copy(copy_frozen=False)", []
+
+
+def _settings(setup: Setup) -> Settings:
+    """With no config of the user's, the script asks for no more than one process and no GPU."""
+    own, settings = setup["own"], dict(setup["changes"].get("config", {}))
+    runners = "num_env_runners" if setup["adapter"] == "modules" else "num_workers"
+    if "runners" in own:
+        settings[runners] = own["runners"]
+    if env_config := setup.get("env_config"):
+        settings["env_config"] = env_config
+    if own.get("source") or own["filed"]:
+        return settings
+    usual = {"framework": setup["framework"], runners: setup["runners"]}
+    return usual | ({} if setup["adapter"] == "modules" else {"num_gpus": 0}) | settings
+
+
+def _statements(setup: Setup, users: _Users, used: list[str]) -> list[tuple[str, str]]:
+    """Each is an expression, with the text that stands before it."""
+    settings, old = _settings(setup), setup["adapter"] == "trainers"
+    model = settings.pop(_MODEL, None)
+    update = "config.update" if old else "config.update_from_dict"
+    found = [("", f"{update}({literal(settings, used)})")] if settings else []
+    if model:
+        merged = f"{{**config.model_config, {literal(model, used)[1:]}"
+        found.append(("", f"config.rl_module(model_config={merged})"))
+    if module := setup["changes"].get("module"):
+        if setup["adapter"] == "modules":
+            spec = f"RLModuleSpec(module_class={users.name(module)})"
+            found.append(("", f"config.rl_module(rl_module_spec={spec})"))
+        else:
+            table = 'config.setdefault("model", {})' if old else "config.model"
+            found.append((f'{table}["custom_model"] = ', users.name(module)))
+    if agents := setup["own"].get("agents"):
+        policies = f"policies={list(map(str, agents))!r}, policy_mapping_fn=own_policy"
+        found.append(("", f"config.multi_agent({policies})"))
+    return found + [("config = ", f"{users.name(f)}(config)") for f in setup["own"]["functions"]]
+
+
+def _making(setup: Setup, users: _Users) -> tuple[str, str]:
+    """The expression that makes the environment, and one for `create` if the first uses that."""
+    registered = "_global_registry.get(ENV_CREATOR, {})"
+    if setup["own"].get("keeps_env"):
+        env = 'config["env"]' if setup["adapter"] == "trainers" else "config.env"
+        if setup["source"]["env"] == "id":
+            return "gym.make(create, **env_config)", env
+        is_class = setup["source"]["env"] == "class"
+        return "create(env_config)", env if is_class else registered.format(env)
+    if not (env := setup["env"] or ""):
+        return "YourEnv()", ""
+    if setup["env_kind"] == "config":
+        raise InputError(f"{env} is a config; for a script, name it after --algo")
+    module, _, name = env.rpartition(":")
+    if setup["env_kind"] == "class":
+        made = f"{users.name(env)}({'' if setup['env_takes_config'] else '**'}env_config)", ""
+    elif (
+        setup["env_kind"] == "registered"
+        and all(map(str.isidentifier, name.split(".")))
+        and "." in name
+    ):
+        made = f"{users.name(':'.join(name.rsplit('.', 1)))}(env_config)", ""
+    else:
+        if module:
+            users.module(module)
+        made = "create(env_config)", registered.format(repr(name))
+        if setup["env_kind"] == "id":
+            made = f"gym.make({name!r}, **env_config)", ""
+    if wrapper := setup.get("env_wrapper"):
+        return f"{users.name(wrapper)}({made[0]})", made[1]
+    return made
+
+
+def _mask(setup: Setup) -> list[str]:
+    """For the stand-in: the index of each part of its action mask."""
+    layouts = setup["changes"].get("config", {}).get(_MODEL, {}).get("layouts", {})
+    if (keys := mask_keys(setup["space"], setup["actions"], layouts)) is None:
+        return []
+    found = [
+        k for k, part in parts(setup["space"]) if k[: len(keys)] == keys and "spaces" not in part
+    ]
+    indexes = [[source_text.quoted(k) if isinstance(k, str) else k for k in each] for each in found]
+    return ["".join(f"[{index}]" for index in each) for each in indexes]
+
+
+def _script(setup: Setup, folders: list[Path]) -> str:
     changes, used = setup["changes"], list[str]()
+    texts = {file.stem: file.read_text() for file in (paths.FIXTURES / "remedies").glob("*.py")}
+    gym = "import gym" if setup["adapter"] == "trainers" else "import gymnasium as gym"
+    offered = source_text.imports_of(_IMPORTS + gym)
+    taken = [name for text in texts.values() for name in source_text.definitions(text)]
+    everything = [*offered, *(i for text in texts.values() for i in source_text.imports_of(text))]
+    users = _Users(folders, [*_OURS.split(), *taken, *(i[2] or i[1] or i[0] for i in everything)])
+    for module in setup["own"]["imports"]:
+        users.module(module)
+    start, filling = _start(setup, users)
+    statements = [*(("", line) for line in filling), *_statements(setup, users, used)]
+    steps = [_remedy(f"remedies.observations.{step}", used) for step in changes["wrap"]]
+    several = any(agent["agent"] is not None for agent in setup["agents"])
+    wrapper = ""
+    if steps:
+        name = "agent_observations.PreparedAgents" if several else "observations.Prepared"
+        layouts = f", {changes['wrap_layouts']!r}" if changes.get("wrap_layouts") else ""
+        wrapper = f"{_remedy(f'remedies.{name}', used)}(env, [{', '.join(steps)}]{layouts})"
+    make, create = _making(setup, users) if steps or not setup["own"].get("keeps_env") else ("", "")
+    stands_in = make == "YourEnv()"
     values = {
-        "steps": [_remedy(f"remedies.observations.{step}", used) for step in changes["wrap"]],
+        "adapter": setup["adapter"],
+        "algorithm": setup["algorithm"],
+        "start": start,
+        "statements": [*statements, *([("create = ", create)] if create else [])],
+        "agents_get_policies": bool(setup["own"].get("agents")),
+        "make": make,
+        "wrapper": wrapper,
         "remedies": [_remedy(name, used) for name in changes.get("remedies", ())],
-        "settings": literal(changes.get("config", {}), used),
-        "module": changes.get("module"),
-        "observation_space": space_source(setup["space"]),
-        "action_space": space_source(setup["actions"]),
+        "stands_in": stands_in,
+        "mask": stands_in and _mask(setup),
+        "observation_space": stands_in and space_source(setup["space"]),
+        "action_space": stands_in and space_source(setup["actions"]),
     }
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("scripts")),
@@ -71,9 +240,30 @@ def write_script(path: Path, setup: Setup) -> None:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["repr"] = repr
-    template = environment.get_template(f"{setup['adapter']}.py.jinja")
-    text = template.render({**setup, **values}, sources=list(map(_source, dict.fromkeys(used))))
+    environment.filters |= {"quoted": source_text.quoted, "wrapped": source_text.wrapped}
+    template = environment.get_template("train.py.jinja")
+    roots = source_text.names_in(template.render(values, sources=[]))
+    defined = {
+        k: v for m in dict.fromkeys(used) for k, v in source_text.definitions(texts[m]).items()
+    }
+    body = template.render(values, sources=source_text.needed(defined, roots))
+    offered += [i for m in used for i in source_text.imports_of(texts[m]) if i[0] != "gymnasium"]
+    imports = source_text.import_block(offered, list(dict.fromkeys(users.imports)), body)
+    gap = "\n\n\n" if body.startswith(("def ", "class ", "@")) else "\n\n"
+    return f'"""{_heading(setup)}\n"""\n\n{imports}{gap}{body}'
+
+
+def _heading(setup: Setup) -> str:
+    what = textwrap.fill(f"Trains {setup['algorithm']} with this fix: {setup['text']}", 85)
+    return (
+        f"{what}\n\nUsage: python SCRIPT [ITERATIONS], from where your own modules import.\n"
+        "Tune writes the results and the TensorBoard files into the folder results."
+    )
+
+
+def write_script(path: Path, setup: Setup) -> None:
+    folder = Path(setup["own"]["folder"])
+    text = _script(setup, [folder / "src", path.absolute().parent, folder])
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)

@@ -1,6 +1,7 @@
 """Turns the text of a space into the plain description that a probe builds it from."""
 
 import math
+import string
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -54,6 +55,9 @@ def has_image(space: Space) -> bool:
 def _size(leaf: Space) -> int:
     if leaf["kind"] == "Box":
         return math.prod(leaf["shape"])
+    if "of" in leaf:
+        inside = [part for member in leaf["of"] if member for _, part in leaves(member)]
+        return sum(map(_size, inside)) + leaf["options"].get("max_length", 0)
     return math.prod(_flat(leaf["n"])) if leaf["kind"] == "MultiBinary" else sum(_flat(leaf["n"]))
 
 
@@ -233,6 +237,42 @@ def _tuple(node: Node) -> Space:
     return {"spaces": [_space(member) for member in contents.items]}
 
 
+def _sequence(node: Node) -> Space:
+    given = _bind(node, ("space",), ("seed", "stack"))
+    stacked = "stack" in given and _numbers(given["stack"])
+    return {"of": [_space(given["space"])], "options": {"stack": True} if stacked else {}}
+
+
+def _graph(node: Node) -> Space:
+    given = _bind(node, ("node_space", "edge_space"), ("seed",))
+    parts = [given["node_space"], given["edge_space"]]
+    members = [None if part.value == "None" else _space(part) for part in parts]
+    if members[0] is None or any(m and m["kind"] not in ("Box", "Discrete") for m in members):
+        raise Misplaced(node.at, "a Graph's nodes and edges are each a Box or a Discrete")
+    return {"of": members, "options": {}}
+
+
+def _one_of(node: Node) -> Space:
+    return {"of": _tuple(node)["spaces"], "options": {}}
+
+
+def _text(node: Node) -> Space:
+    """Gymnasium prints both lengths, and its constructor takes the greater alone."""
+    lengths = ("min_length", "max_length") if len(node.items) > 1 else ("max_length", "min_length")
+    given = _bind(node, (), (*lengths, "charset", "seed"))
+    if "max_length" not in given:
+        raise Misplaced(node.at, "Text needs max_length")
+    options = {name: _whole(given[name], range(1), 0) for name in lengths if name in given}
+    if options.get("min_length", 1) > options["max_length"]:
+        raise Misplaced(node.at, "min_length is above max_length")
+    if charset := given.get("charset"):
+        named = vars(string).get(_last_name(charset)) if charset.kind == "name" else charset.value
+        if not (named and isinstance(named, str)):
+            raise Misplaced(charset.at, "expected the characters, in quotes")
+        options["charset"] = named
+    return {"of": [], "options": options}
+
+
 _BUILDERS: dict[str, Callable[[Node], Space]] = {
     "Box": _box,
     "Discrete": _discrete,
@@ -240,4 +280,8 @@ _BUILDERS: dict[str, Callable[[Node], Space]] = {
     "MultiBinary": _multi_binary,
     "Dict": _dict,
     "Tuple": _tuple,
+    "Sequence": _sequence,
+    "Graph": _graph,
+    "Text": _text,
+    "OneOf": _one_of,
 }

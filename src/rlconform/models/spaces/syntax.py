@@ -11,6 +11,7 @@ MAX_CHARACTERS = 200_000
 MAX_NESTING = 24
 _TOKEN = re.compile(
     r"""(?P<skip>\s+|\#[^\n]*|\\\n)
+      | (?P<characters>(?<=charset=)(?!['"]|string\.)\S[^)]*)
       | (?P<number>(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)
       | (?P<name>[^\W\d]\w*(?:\.[^\W\d]\w*)*)
       | (?P<string>'[^'\n]*'|"[^"\n]*"|\u2018[^\u2019\n]*\u2019|\u201c[^\u201d\n]*\u201d)
@@ -54,6 +55,8 @@ def _tokens(text: str) -> Iterator[Node]:
             )
         if found.lastgroup == "mark":
             yield Node(found[0].replace("\u2212", "-"), at)
+        elif found.lastgroup == "characters":  # Gymnasium prints those of a Text with no quotes
+            yield Node("string", at, f"'{found[0]}'")
         elif found.lastgroup != "skip":
             yield Node(str(found.lastgroup), at, found[0])
         at = found.end()

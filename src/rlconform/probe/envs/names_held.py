@@ -28,7 +28,8 @@ def names_held(env: Any) -> list[list[str]]:
     ]
     for function in filter(inspect.isfunction, list(held)):
         held += _constants(function.__code__)
-    held += [getattr(space, "spaces", None) for space in (env.observation_space, env.action_space)]
+    spaces = [getattr(env, name, None) for name in ("observation_space", "action_space")]
+    held += [getattr(space, "spaces", None) for space in spaces]
     held.sort(key=lambda value: not isinstance(value, (set, frozenset)))
     groups = [
         tuple(sorted(set(value)))

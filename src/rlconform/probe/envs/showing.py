@@ -9,6 +9,7 @@ import numpy as np
 
 from ..protocol import Settings, Space, leaves
 from .gym_api import OLD_GYM, gym
+from .masks import Masks
 from .spaces import draw, make_space
 
 EPISODE_STEPS = 10
@@ -64,6 +65,7 @@ class Showing(Seeded, gym.Env):
     def __init__(self, config: Settings) -> None:
         self.observation_space = make_space(config["space"])
         self.action_space = action_space(config["actions"])
+        self._masks = Masks(self.observation_space, self.action_space, config.get("layouts", {}))
 
     def episode_steps(self) -> int:
         return 1 if self.shown else EPISODE_STEPS
@@ -71,7 +73,12 @@ class Showing(Seeded, gym.Env):
     def begin(self) -> Any:
         if self.shown:
             return copy.deepcopy(self.shown[0])
-        return draw(self.observation_space, self.rng)
+        observation = draw(self.observation_space, self.rng)
+        if (legal := self._masks.within(observation)) is None:
+            return observation
+        for choice in self._masks.choices:  # a mask has only zeros and ones, and allows something
+            legal[choice.places.start + self.rng.randint(choice.size)] = True
+        return self._masks.written(observation, legal)
 
     def advance(self, action: Any) -> tuple[Any, float]:
         total = sum(np.sum(part) for _, part in leaves(action))

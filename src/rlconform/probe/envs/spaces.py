@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+import copy
+from typing import Any, Iterator
 
 import numpy as np
 
-from ..protocol import Space, Stray
+from ..protocol import Space, Stray, leaves
 from .gym_api import gym
 
 
@@ -22,6 +23,9 @@ def make_space(spec: Space) -> Any:
             np.full(spec["shape"], end, spec["dtype"]) for end in (spec["low"], spec["high"])
         )
         return spaces.Box(low, high, dtype=np.dtype(spec["dtype"]).type)
+    if kind in ("Sequence", "Graph", "OneOf", "Text"):
+        inside = [member and make_space(member) for member in spec["of"]]
+        return getattr(spaces, kind)(*([inside] if kind == "OneOf" else inside), **spec["options"])
     start = {"start": spec["start"]} if spec.get("start") else {}
     return getattr(spaces, kind)(spec["n"], **start)
 
@@ -39,6 +43,10 @@ def draw(space: Any, rng: Any) -> Any:
         return (getattr(space, "start", 0) + rng.randint(space.nvec)).astype(space.dtype)
     if isinstance(space, spaces.MultiBinary):
         return rng.randint(2, size=space.shape).astype(space.dtype)
+    if not isinstance(space, spaces.Box):
+        own = copy.deepcopy(space)
+        own.seed(int(rng.randint(2**31)))
+        return own.sample()
     low, high = usable_bounds(space)
     values = rng.uniform(low, high, space.shape)
     return np.asarray(values if space.dtype.kind == "f" else np.rint(values), space.dtype)
@@ -81,7 +89,36 @@ def spec_of(space: Any) -> Space:
                 "n": sizes.tolist(),
                 "start": start.tolist() if start.any() else 0,
             }
-    raise TypeError(f"rlconform cannot judge a {type(space).__name__} space")
+    kind = type(space).__name__
+    if kind == "Text":
+        lengths = {"min_length": space.min_length, "max_length": space.max_length}
+        return {"kind": kind, "of": [], "options": {**lengths, "charset": space.characters}}
+    held = {"Sequence": ["feature_space"], "Graph": ["node_space", "edge_space"]}.get(kind, [])
+    members = space.spaces if kind == "OneOf" else [getattr(space, name) for name in held]
+    described = [None if member is None else spec_of(member) for member in members]
+    options = {"stack": True} if getattr(space, "stack", False) else {}
+    return {"kind": kind, "of": described, "options": options}
+
+
+def space_leaves(space: Any) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    containers = (gym.spaces.Dict, gym.spaces.Tuple)
+    return leaves(space, lambda part: part.spaces if isinstance(part, containers) else None)
+
+
+def part_of(value: Any, keys: tuple[Any, ...]) -> Any:
+    for key in keys:
+        value = value[key]
+    return value
+
+
+def replaced(whole: Any, keys: tuple[Any, ...], value: Any) -> Any:
+    """A copy of an observation or an action, with one part replaced."""
+    if not keys:
+        return value
+    in_order = isinstance(whole, (tuple, list))
+    changed: Any = list(whole) if in_order else dict(whole)
+    changed[keys[0]] = replaced(whole[keys[0]], keys[1:], value)
+    return tuple(changed) if in_order else changed
 
 
 def outside(space: Any, value: Any, path: str = "obs") -> Stray | None:
@@ -91,7 +128,7 @@ def outside(space: Any, value: Any, path: str = "obs") -> Stray | None:
             return None
     except (TypeError, ValueError):
         pass
-    children = getattr(space, "spaces", None)
+    children = space.spaces if isinstance(space, gym.spaces.Tuple) else None
     if isinstance(space, gym.spaces.Dict) and isinstance(value, dict):
         if set(value) != set(space.spaces):
             return {"path": path, "found": f"the keys {list(value)}", "space": str(space)}

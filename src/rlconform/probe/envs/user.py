@@ -2,79 +2,118 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
-import importlib
 import inspect
-import os
-import sys
-from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Callable, Sequence
 
 from ..protocol import EnvSpaces, Settings
-from ..runtime.named import find
+from ..runtime.exceptions import in_one_line
+from ..runtime.import_paths import inside
+from ..runtime.library import hosts
+from ..runtime.named import find, load
+from .agents import Agents
 from .gym_api import gym
-from .spaces import spec_of
 
 
-@contextlib.contextmanager
-def inside(folder: str) -> Iterator[None]:
-    """Imports and relative paths work as they do for a script in that folder."""
-    sys.path += [path for path in (folder, str(Path(folder, "src"))) if path not in sys.path]
-    home = Path.cwd()
-    os.chdir(folder)
-    try:
-        yield
-    finally:
-        os.chdir(home)
+def is_gym_id(name: str) -> bool:
+    return name in getattr(gym.envs.registry, "env_specs", gym.envs.registry)
 
 
-def _is_class(source: str) -> bool:
+def _registered(name: str) -> Callable[[Any], Any] | None:
+    return next(filter(None, (host.creator(name) for host in hosts())), None)
+
+
+def _kind(source: str) -> str:
     """Gymnasium takes `module:ID` too, and imports the module for the IDs that it registers."""
     module, colon, name = source.rpartition(":")
-    if not colon or module.endswith(".py"):
-        return bool(colon)
-    registered = getattr(gym.envs.registry, "env_specs", gym.envs.registry)
-    return hasattr(importlib.import_module(module), name) and name not in registered
+    loaded = load(module) if colon else None
+    if hasattr(loaded, name.partition(".")[0]) and (module.endswith(".py") or not is_gym_id(name)):
+        return "class"
+    if _registered(name):
+        return "registered"
+    return "class" if module.endswith(".py") and not is_gym_id(name) else "id"
 
 
 def _takes_config(maker: Any, config: Settings) -> bool:
     """As one argument, which is RLlib's way, and not as keywords."""
     signature = inspect.signature(maker)
-    if next(iter(signature.parameters), "") in ("config", "env_config"):
-        return True
+    if next(iter(signature.parameters), "") in ("config", "env_config", "cfg", "ctx", "context"):
+        return next(iter(signature.parameters)) not in set(config) - {"config", "env_config"}
     try:
         signature.bind(**config)
     except TypeError:
         first = list(signature.parameters.values())[:1]
-        return any(p.default is p.empty and p.name not in config for p in first)
+        return any(p.kind is not p.VAR_KEYWORD and p.name not in config for p in first)
     return False
 
 
-def make(source: str, config: Settings, folder: str) -> Any:
+def _in_context(config: Settings) -> Any:
+    for host in hosts():
+        config = host.context(config)
+    return config
+
+
+def _made(source: str, config: Settings) -> Any:
+    kind, name = _kind(source), source.rpartition(":")[2]
+    if kind == "class":
+        if not callable(maker := find(source)):
+            return maker
+        return maker(_in_context(config)) if _takes_config(maker, config) else maker(**config)
+    if creator := _registered(name):
+        return creator(_in_context(config))
+    try:
+        return gym.make(name if ".py:" in source else source, **config)
+    except gym.error.UnregisteredEnv as error:
+        hint = "If your code registers it, name that module under imports, or with --import."
+        raise LookupError(f"{error} {hint}") from None
+
+
+def _adopted(made: Any) -> Any:
+    for host in hosts():
+        made = host.adopted(made)
+    return made
+
+
+def make(source: str, config: Settings, folder: str, imports: Sequence[str] = ()) -> Any:
+    """`source` is a registered name, or names a class, a function or a library's config."""
     with inside(folder):
-        if not _is_class(source):
-            return gym.make(source, **config)
-        maker = find(source)
-        return maker(config) if _takes_config(maker, config) else maker(**config)
+        for module in imports:
+            load(module)
+        return _adopted(_made(source, config))
 
 
 def from_context(context: Any) -> Any:
-    """For RLlib. The environment's config keeps the context's `worker_index`."""
+    """For a recipe. The environment's config keeps the context's `worker_index`."""
     config = copy.copy(context)
     config.clear()
     config.update(context["config"])
-    return make(context["name"], config, context["folder"])
+    return make(context["name"], config, context["folder"], context.get("imports", ()))
 
 
-def spaces(name: str, folder: str, config: Settings | None = None) -> EnvSpaces:
-    """`name` is a Gymnasium ID, `FILE.py:CLASS` or `package.module:CLASS`."""
+def spaces(
+    name: str,
+    folder: str,
+    config: Settings | None = None,
+    imports: Sequence[str] = (),
+    layouts: dict[str, str] | None = None,
+) -> EnvSpaces:
     config = config or {}
     try:
-        env = make(name, config, folder)
-        found = EnvSpaces(space=spec_of(env.observation_space), actions=spec_of(env.action_space))
-        getattr(env, "close", bool)()
-    except Exception as error:
-        return {"problem": f"{type(error).__name__}: {' '.join(str(error).split())}"}
-    takes_config = _is_class(name) and _takes_config(find(name), config)
-    return {**found, "env_is_class": _is_class(name), "env_takes_config": takes_config}
+        with inside(folder):
+            for module in imports:
+                load(module)
+            made = _made(name, config)
+            env = _adopted(made)
+            agents, kind = Agents(env).described(), _kind(name)
+            getattr(env, "close", bool)()
+        maker = find(name) if kind == "class" else None
+        found = EnvSpaces(space=agents[0]["space"], actions=agents[0]["actions"], agents=agents)
+    except (Exception, SystemExit) as error:
+        return {"problem": in_one_line(error)}
+    found["env_kind"], found["env_is_class"] = kind, kind == "class"
+    found["env_takes_config"] = callable(maker) and _takes_config(maker, config)
+    if not hasattr(made, "reset"):
+        found["env_kind"] = "config"
+    elif env is not made:
+        found["env_wrapper"] = f"{type(env).__module__}:{type(env).__name__}"
+    return found

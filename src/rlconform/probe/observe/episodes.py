@@ -3,47 +3,103 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
+from typing import Any, Sequence
 
+import numpy as np
+
+from ..envs.agents import Agents
 from ..envs.gym_api import OLD_GYM
 from ..envs.names_held import names_held
 from ..envs.spaces import outside
-from ..envs.user import inside, make
+from ..envs.user import make
 from ..protocol import Run, Settings, Stray
 from ..runtime.exceptions import stage
+from ..runtime.import_paths import inside
 from .digest import Trace
 
 _STEPS, _STEPS_AFTER_LAST_RESET = 200, 10
+_UNDECLARED = "a declared space"
 
 
-def play(name: str, config: Settings, folder: str, seed: int) -> Run:
+class _Player:
+    """Takes seeded random actions, and only legal ones where there is a mask."""
+
+    def __init__(self, agents: Agents, seed: int) -> None:
+        self.agents, self.seed, self.rng = agents, seed, np.random.RandomState(seed)
+        self._spaces: dict[Any, Any] = {}
+
+    def action(self, agent: Any, observation: Any, info: Any) -> Any:
+        if agent not in self._spaces:  # a copy, so that the environment's own stays unseeded
+            self._spaces[agent] = copy.deepcopy(self.agents.spaces(agent)[1])
+            self._spaces[agent].seed(self.seed + len(self._spaces) - 1)
+        action, legal = self._spaces[agent].sample(), self.agents.legal(agent, observation, info)
+        if legal is None:
+            return action
+        return self.agents.masks(agent).made_legal(action, legal, self.rng)
+
+
+def _stray(agents: Agents, agent: Any, observation: Any) -> Stray | None:
+    path = "obs" if agent is None else f"obs[{agent!r}]"
+    try:
+        space = agents.spaces(agent)[0]
+    except KeyError:
+        space = None
+    if space is None:
+        return {"path": path, "found": "an agent with no space", "space": _UNDECLARED}
+    return outside(space, observation, path)
+
+
+def play(
+    name: str,
+    config: Settings,
+    folder: str,
+    seed: int,
+    imports: Sequence[str] = (),
+    layouts: dict[str, str] | None = None,
+) -> Run:
     """A seeded reset, then seeded random actions, with a reset that has no seed after each episode.
 
     A value is digested as it is returned, so an environment may reuse its buffers.
     """
     trace = Trace()
     strays: list[Stray] = []
+    seen: set[Any] = set()
 
-    def see(event: str, observation: Any, **more: Any) -> None:
-        trace.add(event, {"observation": observation, **more})
-        if stray := outside(env.observation_space, observation):
+    def see(event: str, observations: Any, infos: Any, **more: Any) -> Any:
+        """Returns the actions of the agents whose turn it is."""
+        trace.add(event, {"observation": observations, **more})
+        shown, told = agents.split(observations), agents.split(infos)
+        seen.update(shown)
+        found = {agent: _stray(agents, agent, shown[agent]) for agent in sorted(shown, key=str)}
+        if stray := next(filter(None, found.values()), None):
             strays.append({"stage": event, "step": trace.counts[event], **stray})
+        flags = [agents.split(each) for each in more.get("ended", ())]
+        gone = {agent for each in flags for agent, flag in each.items() if flag}
+        if gone & {None, "__all__"}:
+            return None
+        gone |= {a for a, stray in found.items() if stray and stray["space"] == _UNDECLARED}
+        return {a: player.action(a, shown[a], told.get(a)) for a in found if a not in gone}
 
-    def reset(event: str, **options: int) -> None:
-        if OLD_GYM and options:
+    def reset(event: str, **options: int) -> Any:
+        if not OLD_GYM:
+            return see(event, *env.reset(**options))
+        if options and hasattr(env, "seed"):
             env.seed(seed)
-        see(event, env.reset() if OLD_GYM else env.reset(**options)[0])
+        return see(event, env.reset(), {})
 
     with inside(folder), stage("environment"):
-        env = make(name, config, folder)
-        actions = copy.deepcopy(env.action_space)  # the environment's own stays unseeded
-        actions.seed(seed)
-        reset("seeded reset", seed=seed)
+        env = make(name, config, folder, imports)
+        agents = Agents(env, layouts)
+        player = _Player(agents, seed)
+        actions = reset("seeded reset", seed=seed)
         for step in range(1, _STEPS + _STEPS_AFTER_LAST_RESET + 1):
-            observation, reward, *ended, _ = env.step(actions.sample())
-            see("step", observation, reward=reward, ended=ended)
-            if any(ended) or step == _STEPS:
-                reset("unseeded reset")
+            observations, reward, *ended, infos = env.step(agents.joined(actions))
+            actions = see("step", observations, infos, reward=reward, ended=ended)
+            if actions is None or step == _STEPS:
+                actions = reset("unseeded reset")
         names = names_held(env)
         getattr(env, "close", bool)()
-    return {"seed": seed, "trace": trace.events, "outside": strays, "names": names}
+    run: Run = {"seed": seed, "trace": trace.events, "outside": strays, "names": names}
+    if agents.host:
+        run["agents"] = sorted(map(str, seen))
+    return run

@@ -18,6 +18,7 @@ class Call(NamedTuple):
     returned: Any
     #: The axis of `given` that holds channels or features, counted from the front.
     channel_axis: int
+    layer: Any = None
 
 
 def torch_calls(forward: Callable[[], Any]) -> tuple[list[Call], Any]:
@@ -28,18 +29,18 @@ def torch_calls(forward: Callable[[], Any]) -> tuple[list[Call], Any]:
     kinds = (
         (nn.modules.conv._ConvNd, "convolution"),
         (nn.Linear, "dense"),
-        (nn.Embedding, "embedding"),
+        ((nn.Embedding, nn.EmbeddingBag), "embedding"),
         ((nn.RNNBase, nn.RNNCellBase), "recurrent"),
     )
     calls, thread = [], threading.current_thread()
 
     def note(layer: Any, inputs: tuple[Any, ...], output: Any) -> None:
         kind = next((name for classes, name in kinds if isinstance(layer, classes)), None)
-        if kind and inputs and threading.current_thread() is thread:
+        if kind and inputs and torch.is_tensor(inputs[0]) and threading.current_thread() is thread:
             given = as_array(inputs[0]).copy()
             returned = as_array(output[0] if isinstance(output, tuple) else output).copy()
             behind = len(layer.kernel_size) if kind == "convolution" else 0
-            calls.append(Call(kind, given, returned, given.ndim - 1 - behind))
+            calls.append(Call(kind, given, returned, given.ndim - 1 - behind, layer))
 
     torch.manual_seed(0)  # a model that samples inside must draw the same on every pass
     with nn.modules.module.register_module_forward_hook(note):

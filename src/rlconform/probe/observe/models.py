@@ -42,6 +42,8 @@ def examine(recipe: Recipe, space: Space, train: bool, most_parameters: int) -> 
     """An error from the library is one more fact, beside all that was seen before it."""
     env_config = {**recipe["env_config"], "space": space, "actions": recipe["actions"]}
     recipe = {**recipe, "env": recipe["showing"], "env_config": env_config}
+    if "own" in recipe:
+        recipe["own"] = {**recipe["own"], "keeps_env": False}
     facts = Model(model=None, parameters=None, leaves=[], trained=None)
     shown = make_space(space)
     try:
@@ -50,7 +52,8 @@ def examine(recipe: Recipe, space: Space, train: bool, most_parameters: int) -> 
         try:
             facts["model"], facts["parameters"] = sampler.model, sampler.parameters
             with stage("first step"):
-                experiment = Experiment(functools.partial(_forward, sampler), shown)
+                forward = functools.partial(_forward, sampler)
+                experiment = Experiment(forward, shown, recipe.get("layouts"))
                 facts["leaves"] = experiment.follow_all()
         finally:
             sampler.stop()

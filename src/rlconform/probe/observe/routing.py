@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import copy
-import functools
-import operator
-from typing import Any, Callable, Iterator, List, Tuple
+from typing import Any, Callable, Iterator, List, Mapping, Sequence, Tuple
 
 import numpy as np
 
 from ..envs.gym_api import gym
-from ..envs.spaces import draw, usable_bounds
-from ..protocol import Leaf, leaves
+from ..envs.spaces import draw, part_of, replaced, space_leaves, usable_bounds
+from ..protocol import Leaf
+from ..protocol.layouts import stated
+from .digest import digest
 from .layers import Call
 
 #: One observation in; the layer calls and the model's output out.
@@ -20,48 +20,81 @@ Forward = Callable[[Any], Tuple[List[Call], Any]]
 _ATTEMPTS = 24
 _OTHER_OBSERVATIONS = 200
 _CODES_SHOWN = 6
+_ROWS_TRIED = 8
 
 
 def describe(keys: tuple[Any, ...], leaf: Any) -> Leaf:
     path = "obs" + "".join(f"[{key!r}]" for key in keys)
-    shape = [int(size) for size in leaf.shape]
-    return {"path": path, "kind": type(leaf).__name__, "shape": shape, "dtype": str(leaf.dtype)}
+    shape = [int(size) for size in leaf.shape or ()]
+    facts = Leaf(path=path, kind=type(leaf).__name__, shape=shape, dtype=str(leaf.dtype))
+    if isinstance(leaf, gym.spaces.Box):
+        ends = np.clip([float(leaf.low.min()), float(leaf.high.max())], -1e30, 1e30)
+        facts["kind"], (facts["low"], facts["high"]) = "Box", ends.tolist()
+    return facts
 
 
-def _replaced(observation: Any, keys: tuple[Any, ...], value: Any) -> Any:
-    if not keys:
-        return value
-    changed = list(observation) if isinstance(observation, tuple) else dict(observation)
-    changed[keys[0]] = _replaced(observation[keys[0]], keys[1:], value)
-    return tuple(changed) if isinstance(observation, tuple) else changed
+def _is_constant(leaf: Any) -> bool:
+    if isinstance(leaf, gym.spaces.Box):
+        return bool(np.all(leaf.low == leaf.high))
+    return isinstance(leaf, gym.spaces.Discrete) and leaf.n == 1
 
 
 def _changed(one: Any, other: Any) -> Any:
+    if one.shape != other.shape:  # as for sequences of two lengths
+        return np.ones(one.shape or 1, bool)
     return (one != other) & ~((one != one) & (other != other))  # NaN is no change
 
 
 class Experiment:
-    """Changes one leaf of a fixed observation at a time, and compares the passes."""
+    """Changes one leaf of a fixed observation at a time, and compares the passes.
 
-    def __init__(self, forward: Forward, space: Any) -> None:
+    With `examples` from the real environment, one of them is the fixed observation. The user's code
+    may then refuse an observation that we made up, which counts as no change.
+    """
+
+    def __init__(
+        self,
+        forward: Forward,
+        space: Any,
+        layouts: Mapping[str, str] | None = None,
+        examples: Sequence[Any] = (),
+        names: Mapping[Any, str] | None = None,
+    ) -> None:
         self.forward, self.space, self.rng = forward, space, np.random.RandomState(0)
-        self.observation = draw(space, self.rng)
+        self.layouts, self.examples, self.names = layouts or {}, examples, names
+        self.observation = examples[-1] if examples else draw(space, self.rng)
         forward(self.observation)  # a first pass may do more, such as making an initial state
         self.calls, self.output = forward(self.observation)
 
+    def _pass(self, observation: Any) -> tuple[list[Call], Any]:
+        try:
+            calls, output = self.forward(observation)
+        except Exception:
+            if not self.examples:
+                raise
+            return self.calls, self.output
+        return [*calls, *self.calls[len(calls) :]], output
+
     def _with(self, keys: tuple[Any, ...], value: Any) -> tuple[list[Call], Any]:
-        return self.forward(_replaced(self.observation, keys, value))
+        return self._pass(replaced(self.observation, keys, value))
 
     def follow_all(self) -> list[Leaf]:
-        found = leaves(self.space, lambda space: getattr(space, "spaces", None))
-        return [self.follow(*leaf) for leaf in found]
+        return [self.follow(*leaf) for leaf in space_leaves(self.space)]
+
+    def _values(self, keys: tuple[Any, ...], leaf: Any) -> Iterator[Any]:
+        yield from (draw(leaf, self.rng) for _ in range(_ATTEMPTS))
+        yield from (part_of(example, keys) for example in self.examples)
 
     def follow(self, keys: tuple[Any, ...], leaf: Any) -> Leaf:
         facts: Leaf = {**describe(keys, leaf), "entry": None, "changes_output": False}
+        if layout := stated(self.layouts, keys):
+            facts["layout"] = layout
+        if _is_constant(leaf):
+            return {**facts, "constant": True}
         reached: list[int] = []
-        usual = functools.reduce(operator.getitem, keys, self.observation)
-        for _ in range(_ATTEMPTS):
-            if np.array_equal(value := draw(leaf, self.rng), usual):
+        usual = digest(part_of(self.observation, keys))
+        for value in self._values(keys, leaf):
+            if digest(value) == usual:
                 continue
             calls, output = self._with(keys, value)
             pairs = enumerate(zip(self.calls, calls))
@@ -70,7 +103,7 @@ class Experiment:
                 facts["changes_output"] = True
                 break
         if not reached:
-            return facts
+            return {**facts, "direct": True} if facts["changes_output"] else facts
         facts["changes_output"] = facts["changes_output"] or self._matters_elsewhere(keys, leaf)
         index, entry = reached[0], self.calls[reached[0]]
         width = int(entry.given.shape[entry.channel_axis])
@@ -79,6 +112,8 @@ class Experiment:
             [call.kind, list(call.given.shape[1:]), list(call.returned.shape[1:])]
             for call in (self.calls[i] for i in reached)
         ]
+        if self.names is not None:
+            facts["layers"] = [self.names.get(self.calls[i].layer, "") for i in reached]
         if isinstance(leaf, (gym.spaces.Discrete, gym.spaces.MultiDiscrete)):
             facts["codes"] = list(self._codes(keys, leaf, index))
         elif isinstance(leaf, gym.spaces.Box) and len(leaf.shape) > 1:
@@ -89,8 +124,10 @@ class Experiment:
         """A model that samples a discrete state may hide a change, so try other observations."""
         for _ in range(_OTHER_OBSERVATIONS):
             one = draw(self.space, self.rng)
-            other = _replaced(one, keys, draw(leaf, self.rng))
-            if _changed(*(np.asarray(self.forward(each)[1]) for each in (one, other))).any():
+            other = replaced(one, keys, draw(leaf, self.rng))
+            outputs = [self._pass(each)[1] for each in (one, other)]
+            refused = any(output is self.output for output in outputs)
+            if not refused and _changed(*map(np.asarray, outputs)).any():
                 return True
         return False
 
@@ -120,10 +157,18 @@ class Experiment:
             found = np.argwhere(_changed(dark, self._with(keys, lit)[0][index].given))
             return found[0] if len(found) else None
 
-        corner = (0,) * len(leaf.shape)
-        origin, axes = place(corner), []
+        # From the corner, or from further in where the model crops the image.
+        for margins in ([0] * len(leaf.shape), [size // 4 for size in leaf.shape]):
+            if (origin := place(tuple(margins))) is not None:
+                break
+        axes: list[int | None] = []
         for axis, size in enumerate(leaf.shape):
-            far = place((*corner[:axis], size - 1, *corner[axis + 1 :])) if size > 1 else None
-            moved = [] if origin is None or far is None else np.flatnonzero(far != origin)
-            axes.append(int(moved[0]) if len(moved) else None)
+            lands = None
+            # A model that shrinks the image may skip its last rows.
+            for at in range(size - 1 - margins[axis], margins[axis], -1)[:_ROWS_TRIED]:
+                far = place((*margins[:axis], at, *margins[axis + 1 :]))
+                if origin is not None and far is not None:
+                    lands = int(next(iter(np.flatnonzero(far != origin)), -1))
+                    break
+            axes.append(lands)
         return axes

@@ -38,12 +38,23 @@ class Recorded(gym.Wrapper):
         return outcome
 
 
-def make_env(name: str, steps: list[str], streams: str | None, config: Any) -> Any:
+def prepared(env: Any, steps: list[str], layouts: dict[str, str] | None) -> Any:
     """`steps` names functions of fixtures/remedies/observations.py, to be applied."""
-    env = find(name)(config)
-    if steps:
-        functions = [find(f"remedies.observations.{step}") for step in steps]
-        env = find("remedies.observations.Prepared")(env, functions)
+    if not steps:
+        return env
+    functions = [find(f"remedies.observations.{step}") for step in steps]
+    several = hasattr(env, "possible_agents")
+    wrapper = "agent_observations.PreparedAgents" if several else "observations.Prepared"
+    return find(f"remedies.{wrapper}")(env, functions, layouts)
+
+
+def make_env(
+    name: str, steps: list[str], layouts: dict[str, str] | None, streams: str | None, config: Any
+) -> Any:
+    return recorded(prepared(find(name)(config), steps, layouts), streams, config)
+
+
+def recorded(env: Any, streams: str | None, config: Any) -> Any:
     runner = getattr(config, "worker_index", 0)
     return Recorded(env, Path(streams, str(runner))) if streams else env
 

@@ -7,6 +7,9 @@ from __future__ import annotations
 
 from typing import Any, Callable, Dict, Generic, Iterator, Mapping, TypedDict, TypeVar
 
+from .layouts import is_image as is_image
+from .setups import Behaviour, Checked, Own, Source
+
 #: A library's or a user's own settings. Their keys are not ours to declare.
 Settings = Dict[str, Any]
 #: The folders of the probe that serve a library's algorithms, each with the package that it needs.
@@ -28,6 +31,11 @@ class Space(TypedDict, total=False):
     high: Any
     n: Any
     start: Any
+    #: What a Sequence, a Graph or a OneOf is made of, and the options of these and of a Text.
+    of: Any
+    options: Settings
+    #: What the user says that it is. See layouts.py.
+    layout: str
 
 
 def leaves(
@@ -42,21 +50,20 @@ def leaves(
         yield from leaves(child, members, (*keys, key))
 
 
-def is_image(leaf: Space | Leaf) -> bool:
-    """Three axes, or two axes of bytes. Any other 2-D Box is a matrix."""
-    axes = len(leaf["shape"]) if leaf["kind"] == "Box" else 0
-    return axes == 3 or (axes == 2 and leaf["dtype"] == "uint8")
-
-
 # ---------------------------------------------------------------- recipes
 
 
-class Encoder(TypedDict):
-    """A fix for `rlconform model` to try."""
-
+class _Change(TypedDict):
     text: str
     #: A part of a recipe.
     changes: Settings
+
+
+class Encoder(_Change, total=False):
+    """A fix for `rlconform model` to try."""
+
+    #: The model setting that tells it each leaf's layout. It then needs no wrapper.
+    layouts_in: str
 
 
 class Recipe(TypedDict, total=False):
@@ -76,11 +83,15 @@ class Recipe(TypedDict, total=False):
     module: str
     remedies: list[str]
     encoders: list[Encoder]
+    own: Own
 
     env: str
     env_config: Settings
     unwrapped: bool
     wrap: list[str]
+    #: What the user says of the observation's parts, and what the steps of `wrap` are told.
+    layouts: dict[str, str]
+    wrap_layouts: dict[str, str]
     showing: str
     actions: str | Space
     policies: list[str]
@@ -161,6 +172,10 @@ class SettingNames(TypedDict):
     model_table: str
     framework: str
     default_runners: int
+    #: For a setting, or `model.` and a model's, the kinds of value that it takes.
+    kinds: dict[str, list[str]]
+    #: For such a setting, the words that it takes, or the keys of its table.
+    words: dict[str, list[str]]
 
 
 class Event(TypedDict):
@@ -200,6 +215,8 @@ class Run(Placement, total=False):
     #: Groups of names that it may walk in the order of their hashes.
     names: list[list[str]]
     outside: list[Stray]
+    #: The agents that it showed an observation, where there are several.
+    agents: list[str]
     checkpoint: str
     device: str
     deterministic: bool
@@ -231,8 +248,21 @@ class Leaf(TypedDict, total=False):
     route: list[list[Any]]
     #: For each discrete component, a row for each value: the entry layer's inputs that vary.
     codes: list[list[list[float]]]
-    #: For each of its axes, the axis of the entry layer's input that it lands on.
+    #: For each of its axes, the axis of the entry layer's input that it lands on, or
+    #: -1 where its values are mixed into one.
     axes: list[int | None]
+    #: The least and the most of a Box, and what the user says that the leaf is.
+    low: float
+    high: float
+    layout: str
+    #: It has one value only.
+    constant: bool
+    #: It changes the output, and passes no layer on its way there.
+    direct: bool
+    #: The name of each layer in `route`.
+    layers: list[str]
+    #: The same facts, for the critic.
+    critic: Any
 
 
 class Model(TypedDict, total=False):
@@ -243,11 +273,52 @@ class Model(TypedDict, total=False):
     trained: bool | None
     cut_short: bool
     error: Raised
+    behaviour: Behaviour
+    #: Where a setup has several models: each of them, by its name. The leaves are then theirs.
+    policies: dict[str, Any]
+
+
+class AgentSpaces(TypedDict):
+    agent: Any
+    space: Space
+    actions: Space
+
+
+class Fitted(TypedDict, total=False):
+    """A user's setup under our budget."""
+
+    algorithm: str
+    runners: int
+    evaluates: bool
+    #: The library's API that it runs on shows the whole model.
+    whole: bool
+    #: Why its models cannot be examined at all.
+    unfollowed: str
+    #: Its environment's spaces; with one agent, under the name None. Empty if it cannot be made.
+    agents: list[AgentSpaces]
+    has_policies: bool
+    #: Where it lists the policies to train: those, and all that it has.
+    trained: list[str]
+    policies: list[str]
+    changed: list[str]
+    notes: list[str]
+    #: The settings of each model, and those of the config that its class does not have.
+    model_settings: list[Settings]
+    strays: list[str]
+    #: The words in the user's own model classes. Absent where there are none.
+    own_words: list[str]
+    problem: str
 
 
 class EnvSpaces(TypedDict, total=False):
+    #: With several agents, those of the first.
     space: Space
     actions: Space
+    agents: list[AgentSpaces]
+    #: How a script makes it: "class", "registered", "id", or as part of a "config".
+    env_kind: str
+    #: The library's wrapper that it was put in.
+    env_wrapper: str
     env_is_class: bool
     env_takes_config: bool
     problem: str
@@ -342,10 +413,24 @@ class ModelRequest(RecipeRequest):
     most_parameters: int
 
 
-class EnvRequest(TypedDict):
+class WholeRequest(RecipeRequest):
+    train: bool
+    most_parameters: int
+
+
+class SourceRequest(LibraryRequest):
+    own: Own
+
+
+class _Env(TypedDict):
     name: str
     folder: str
     config: Settings
+
+
+class EnvRequest(_Env, total=False):
+    imports: list[str]
+    layouts: dict[str, str]
 
 
 class PlayRequest(EnvRequest):
@@ -411,6 +496,14 @@ READ_SPACES: Operation[EnvRequest, EnvSpaces]
 READ_SPACES = _operation("user_envs.spaces", "envs.user:spaces")
 PLAY: Operation[PlayRequest, Run]
 PLAY = _operation("user_envs.play", "observe.episodes:play")
+RUN_CHECKER: Operation[EnvRequest, Checked]
+RUN_CHECKER = _operation("user_envs.checker", "envs.checker:run_checker")
+READ_SOURCE: Operation[SourceRequest, Source]
+READ_SOURCE = _operation("setups.source", "runtime.library:read_source")
+FIT: Operation[RecipeRequest, Fitted]
+FIT = _operation("setups.fit", "runtime.library:fit")
+EXAMINE_WHOLE: Operation[WholeRequest, Model]
+EXAMINE_WHOLE = _operation("models.examine_whole", "runtime.library:examine_whole")
 
 TRAIN_IN_TUNE: Operation[SeededRequest, Run]
 TRAIN_IN_TUNE = _operation("training.trace_in_tune", "rllib.in_tune:trace")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import functools
 import itertools
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Iterable
+from typing import TYPE_CHECKING, Any, Iterable, NamedTuple
 
 from ..observe.digest import by_name
 from ..protocol import Recipe, Settings
@@ -18,14 +20,62 @@ if TYPE_CHECKING:
     from .acting import Acting
 
 _env_numbers = itertools.count()
+#: `update_from_dict` takes these too.
+_OLDER_NAMES = ("callbacks", "framework", "input", "lambda", "multiagent", "num_workers")
+
+
+class SizeNames(NamedTuple):
+    """What one generation calls the settings that size a run."""
+
+    runners: str
+    environments: str
+    batch: str
+    minibatch: str
+    evaluation_runners: str
+
+
+def new_env_name() -> str:
+    return f"rlconform-{next(_env_numbers)}"
+
+
+def also_calling(callbacks: Any, method: Any) -> Any:
+    """The user's callbacks, with `method` called after their own `on_train_result`."""
+    if isinstance(callbacks, (list, tuple)):
+        return [*callbacks[:-1], also_calling(callbacks[-1], method)]
+    if not isinstance(callbacks, type):  # a function that makes them
+
+        def make() -> Any:
+            made = callbacks()
+            made.__class__ = also_calling(type(made), method)
+            return made
+
+        return make
+
+    def on_train_result(self: Any, **given: Any) -> None:
+        own: Any = callbacks
+        own.on_train_result(self, **given)
+        method(self, **given)
+
+    return type(callbacks.__name__, (callbacks,), {"on_train_result": on_train_result})
 
 
 class Adapter:
     name: str
+    sizes = SizeNames(
+        "num_rollout_workers",
+        "num_envs_per_worker",
+        "train_batch_size",
+        "sgd_minibatch_size",
+        "evaluation_num_workers",
+    )
     #: The setting that holds the model's settings.
     model_table = "model"
     #: This Ray has no switch that keeps it on loopback.
     needs_namespace = False
+
+    def __init__(self) -> None:
+        #: The user's algorithms that derive from none in the registry.
+        self.new_algorithms: dict[str, Any] = {}
 
     def registry(self) -> dict[str, Any]:
         """Each algorithm's name, and the function that imports it."""
@@ -34,8 +84,64 @@ class Adapter:
         return ALGORITHMS
 
     def algorithm_class(self, name: str) -> Any:
+        if name in self.new_algorithms and name not in self.registry():
+            return self.new_algorithms[name]
         with needing_packages(name):
             return self.registry()[name]()[0]
+
+    def class_for(self, name: str, config: Any) -> Any:
+        """The config's own algorithm, where that is the user's subclass."""
+        own = getattr(config, "algo_class", None)
+        is_users = isinstance(own, type) and own not in self.algorithm_class(name).__mro__
+        return own if is_users else self.algorithm_class(name)
+
+    def default_config(self, name: str) -> Any:
+        if name in self.registry():
+            return self.algorithm_class(name).get_default_config()
+        from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
+
+        return AlgorithmConfig()
+
+    def setting(self, name: str, config: Any, key: str, absent: Any = None) -> Any:
+        """A setting of the algorithm `name`, as this config has it."""
+        key = config._translate_special_keys(key, warn_deprecated=False)
+        if key == self.sizes.batch:  # a property, which an algorithm with no such batch refuses
+            with contextlib.suppress(ValueError, TypeError):
+                return getattr(config, key)
+        return vars(config).get(key, absent)  # not getattr: a deprecated name raises an error
+
+    def updated(self, config: Any, settings: Settings) -> Any:
+        """The config with these settings. A table keeps the keys that they do not name."""
+        whole = dict(settings)
+        for key, value in settings.items():  # RLlib would replace some of its tables whole
+            held = vars(config).get(key)
+            if dataclasses.is_dataclass(held):
+                held = vars(held)
+            if isinstance(value, dict) and isinstance(held, dict):
+                whole[key] = {**held, **value}
+        config.update_from_dict(whole)
+        return config
+
+    def replace(self, config: Any, key: str, value: Any) -> None:
+        setattr(config, key, value)
+
+    def is_valid(self, config: Any) -> bool:
+        try:
+            config.copy(copy_frozen=False).validate()
+        except Exception:
+            return False
+        return True
+
+    def model_settings(self, config: Any) -> list[Settings]:
+        """Those that the user has given to each model."""
+        return [config["model"]]
+
+    def own_classes(self, config: Any) -> list[type]:
+        """The user's classes that may read a model's settings."""
+        return []
+
+    def shows_whole_model(self, config: Any) -> bool:
+        return False
 
     def configure(
         self, recipe: Recipe, seed: int | None, device: str = "cpu", streams: str | None = None
@@ -43,16 +149,18 @@ class Adapter:
         """The config of a recipe. With `streams`, env runners record their steps in that folder."""
         from ray.tune.registry import register_env
 
-        from ..envs.dataset import play
         from ..observe.streams import make_env
 
-        env = f"rlconform-{next(_env_numbers)}"
+        if "own" in recipe:
+            from .own import fitted
+
+            return fitted(self, recipe, seed, device, streams).config
+        env = new_env_name()
         settings: Settings = {"env": env, "env_config": recipe["env_config"], "seed": seed}
         settings.update(framework=self.framework(recipe), **self.resources(recipe, device))
-        register_env(env, functools.partial(make_env, recipe["env"], recipe["wrap"], streams))
-        if recipe["offline"]:
-            played = find(recipe["env"])(recipe["env_config"])
-            settings.update(self.write_dataset(played, play(played), Path(tempfile.mkdtemp())))
+        steps = (recipe["wrap"], recipe.get("wrap_layouts"))
+        register_env(env, functools.partial(make_env, recipe["env"], *steps, streams))
+        settings.update(self.offline_data(recipe))
         config = self.finish(recipe, {**settings, **resolve(recipe["config"])})
         if "module" in recipe:
             config = self.with_module(config, find(recipe["module"]))
@@ -60,24 +168,34 @@ class Adapter:
             config = find(remedy)(config)
         return config
 
+    def offline_data(self, recipe: Recipe) -> Settings:
+        """For an algorithm that needs it, write random play and return the settings to read it."""
+        from ..envs.dataset import play
+
+        if not recipe["offline"]:
+            return {}
+        played = find(recipe["env"])(recipe["env_config"])
+        return self.write_dataset(played, play(played), Path(tempfile.mkdtemp()))
+
     def framework(self, recipe: Recipe) -> str:
         """torch, unless the algorithm is written for TensorFlow alone."""
-        default = self.algorithm_class(recipe["algorithm"]).get_default_config().framework_str
+        default = self.default_config(recipe["algorithm"]).framework_str
         with needing_packages(recipe["algorithm"]):
             __import__("torch" if default == "torch" else "tensorflow")
         return default
 
     def setting_names(self, recipe: Recipe) -> tuple[Iterable[str], Iterable[str]]:
         """Those of the algorithm, and those of its model."""
-        config = self.algorithm_class(recipe["algorithm"]).get_default_config()
+        config = self.default_config(recipe["algorithm"])
         settable = [
             name for name in dir(config) if getattr(getattr(type(config), name, 0), "fset", 0)
         ]
-        return [*vars(config), *settable], config.model
+        return [*vars(config), *settable, *_OLDER_NAMES], config.model
 
     def default_runners(self, recipe: Recipe) -> int:
         """The number of remote env runners that users get when they name none."""
-        return self.algorithm_class(recipe["algorithm"]).get_default_config().num_rollout_workers
+        name = recipe["algorithm"]
+        return self.setting(name, self.default_config(name), self.sizes.runners)
 
     def names_in_play(self, config: Any) -> list[list[str]]:
         """Groups of names that the library may keep in a set."""
@@ -96,21 +214,15 @@ class Adapter:
         raise NotImplementedError
 
     def finish(self, recipe: Recipe, settings: Settings) -> Any:
-        config = self.algorithm_class(recipe["algorithm"]).get_default_config()
-        for key, value in settings.items():  # RLlib would replace some of its tables whole
-            if isinstance(value, dict) and isinstance(default := vars(config).get(key), dict):
-                settings[key] = {**default, **value}
-        config.update_from_dict(settings)
+        config = self.updated(self.default_config(recipe["algorithm"]), settings)
         if "policies" in recipe:
             mapping = find(recipe["mapping"])
             config.multi_agent(policies=set(recipe["policies"]), policy_mapping_fn=mapping)
         return config
 
     def with_callback(self, config: Any, method: Any) -> Any:
-        """The config with `method` as its `on_train_result`."""
-        return config.callbacks(
-            type("Late", (config.callbacks_class,), {"on_train_result": method})
-        )
+        """The config with `method` called after its own `on_train_result`."""
+        return config.callbacks(also_calling(config.callbacks_class, method))
 
     def learns_remotely(self, algorithm: Any) -> bool:
         group = getattr(algorithm, "learner_group", None)
@@ -124,7 +236,7 @@ class Adapter:
         return {
             f"{name}.{key}": parameter
             for name in sorted(modules.keys())
-            for key, parameter in modules[name].unwrapped().named_parameters()
+            for key, parameter in getattr(modules[name].unwrapped(), "named_parameters", list)()
         }
 
     def best_action(self, algorithm: Any, observation: Any) -> Any:
@@ -154,7 +266,11 @@ class Adapter:
             verbose=0,
         )
         try:
-            (result,) = tune.Tuner(name, param_space=config, run_config=run_config).fit()
+            own = self.class_for(name, config)
+            is_ours = name in self.registry() and own is self.algorithm_class(name)
+            (result,) = tune.Tuner(
+                name if is_ours else own, param_space=config, run_config=run_config
+            ).fit()
         except Exception:
             # Tune may have failed halfway through registering RLlib's algorithms. Unless they are
             # removed, the next case would skip that step and miss the fault.

@@ -5,10 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 import torch
+import tree
 from ray.rllib.core.models.base import ENCODER_OUT
 from ray.rllib.models import MODEL_DEFAULTS
 from ray.rllib.models.torch.complex_input_net import ComplexInputNetwork
-from rlconform_fixtures.remedies.mixed_encoder import FEATURES, MixedEncoderConfig
+from rlconform_fixtures.remedies.mixed_encoder import (
+    FEATURES,
+    MixedEncoderConfig,
+    MixedLSTMConfig,
+    masked,
+)
 
 from ..bench.floors import floor_of
 from ..bench.timing import Pair, time_block
@@ -29,10 +35,44 @@ def _complex_input_network(encoder: Any, space: Any) -> Any:
     return theirs
 
 
+def _with_memory_and_mask(space: Any, batch: int) -> Pair:
+    """One step of each row. The floor goes on through the bare LSTM, a head and a fill."""
+    features = MixedEncoderConfig(space=space)
+    sizes = {"input_dims": (FEATURES,), "hidden_dim": FEATURES, "num_layers": 1}
+    encoder, head = (
+        MixedLSTMConfig(**sizes, features=features).build(),
+        torch.nn.Linear(FEATURES, 8),
+    )
+    rows, memory = draw_rows(space, batch), torch.rand(1, batch, FEATURES)
+    observations, mask = stacked(rows, "cpu"), torch.randint(2, (batch, 1, 8)).float()
+    inputs = {
+        "obs": tree.map_structure(lambda leaf: leaf[:, None], observations),
+        "state_in": dict.fromkeys("hc", memory.transpose(0, 1)),
+    }
+    layers, _, _ = floor_of(
+        encoder.features,
+        lambda: [encoder.features({"obs": observations})[ENCODER_OUT]],
+        bare_inputs(space, rows, "cpu"),
+    )
+    forbidden = mask == 0
+
+    def ours() -> list[Any]:
+        return [masked(head(encoder(inputs)[ENCODER_OUT]), mask, -1e9)]
+
+    def floor() -> list[Any]:
+        *_, last = layers().values()
+        out, _ = encoder.lstm(last[:, None], (memory, memory))
+        return [head(out).masked_fill(forbidden, -1e9)]
+
+    return Pair(ours, floor, ours(), floor(), batch)
+
+
 @torch.no_grad()
 def mixed(space: Space, against: str, batch: int, seconds: float) -> Block:
-    """`against` is "floor" or "ComplexInputNetwork"."""
+    """`against` is "floor", "floor_with_lstm_and_mask" or "ComplexInputNetwork"."""
     shown = make_space(space)
+    if against == "floor_with_lstm_and_mask":
+        return time_block(_with_memory_and_mask(shown, batch), "cpu", seconds)
     encoder = MixedEncoderConfig(space=shown).build("torch")
     rows = draw_rows(shown, batch)
     observations = stacked(rows, "cpu")

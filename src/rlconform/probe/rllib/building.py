@@ -53,7 +53,7 @@ def built(recipe: Recipe, config: Any) -> Iterator[Any]:
     older = set(threading.enumerate())
     try:
         with stage("build"):
-            algorithm = adapter().algorithm_class(recipe["algorithm"])(config=config)
+            algorithm = adapter().class_for(recipe["algorithm"], config)(config=config)
         try:
             yield algorithm
         finally:

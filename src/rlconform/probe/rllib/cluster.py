@@ -8,7 +8,7 @@ import threading
 import time
 from pathlib import Path
 
-from ..runtime import state
+from ..runtime import import_paths, state
 from ..runtime.exceptions import Missing
 
 #: Logical CPUs. Ray Data's actors need some that Tune has not reserved, or they wait for ever.
@@ -37,6 +37,11 @@ def _fork_server() -> dict[str, str]:
         "PYTHONPATH": f"{hook}{os.pathsep}{os.environ['PYTHONPATH']}",
         "RLCONFORM_FORK_SERVER": str(Path(os.environ["RAY_TMPDIR"], "forks")),
     }
+
+
+def _own_folders() -> dict[str, str]:
+    """A worker that is no fork finds the user's code through its environment."""
+    return {"PYTHONPATH": os.pathsep.join([os.environ["PYTHONPATH"], *import_paths.everything()])}
 
 
 def _require_containment() -> None:
@@ -78,12 +83,12 @@ def start() -> None:
     """Start Ray unless it runs. Only a probe that the driver has contained gets this far."""
     import ray
 
+    import_paths.publish()
     if ray.is_initialized():
         return
     _require_containment()
-    os.environ.update(
-        {**_SETTINGS, **_fork_server()}
-    )  # until the case ends; Ray's processes keep them
+    # These hold until the case ends. Ray's processes keep them.
+    os.environ.update({**_SETTINGS, **(_fork_server() or _own_folders())})
     before = dict(os.environ)
     ray.init(
         num_cpus=_CPUS,

@@ -20,6 +20,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from ..runtime import import_paths
 from ..runtime.patching import after_import
 from ..runtime.state import unseed
 
@@ -46,6 +47,7 @@ def _become_worker(connection: socket.socket) -> None:
     if "--worker-shim-pid" in script.read_text():  # this Ray knows a worker by the ID it started
         sys.argv.append(f"--worker-shim-pid={os.environ['RLCONFORM_WORKER_PID']}")
     sys.path[0] = str(script.parent)
+    import_paths.follow()
     unseed()
     runpy.run_path(str(script), run_name="__main__")
 

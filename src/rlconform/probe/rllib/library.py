@@ -7,7 +7,8 @@ import sys
 import tempfile
 from typing import Any, Iterator
 
-from ..protocol import Logs, Recipe, Registry, SettingNames
+from ..protocol import Fitted, Logs, Model, Recipe, Registry, SettingNames
+from ..protocol.setups import Own, Source
 from ..runtime.exceptions import stage
 from ..runtime.library import Agent, Sampler
 from . import cluster
@@ -45,14 +46,42 @@ def registry() -> Registry:
 
 
 def settings(recipe: Recipe) -> SettingNames:
+    from .setting_types import kinds_and_words
+
     own, model = adapter().setting_names(recipe)
+    if recipe.get("own", {}).get("source"):  # the user's config class may have more
+        from .own import source_config
+
+        config = source_config(adapter(), recipe["own"], recipe["algorithm"])
+        own = [*own, *vars(type(config)())] if hasattr(config, "algo_class") else own
+    kinds, words = kinds_and_words(adapter(), recipe["algorithm"])
     return {
         "algorithm": sorted(own),
         "model": sorted(model),
         "model_table": adapter().model_table,
         "framework": adapter().framework(recipe),
         "default_runners": adapter().default_runners(recipe),
+        "kinds": kinds,
+        "words": words,
     }
+
+
+def read_source(own: Own) -> Source:
+    from .survey import read_source
+
+    return read_source(adapter(), own)
+
+
+def fit(recipe: Recipe) -> Fitted:
+    from .survey import fit
+
+    return fit(adapter(), recipe)
+
+
+def examine_whole(recipe: Recipe, train: bool, most_parameters: int) -> Model:
+    from .whole.examine import examine
+
+    return examine(recipe, train, most_parameters)
 
 
 @contextlib.contextmanager

@@ -2,19 +2,57 @@
 
 from __future__ import annotations
 
+import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Iterable
 
 from ..protocol import Recipe, Settings
 from ..runtime.library import Sampler
-from .adapter import Adapter
+from .adapter import Adapter, SizeNames
 
 if TYPE_CHECKING:
     from .acting import Acting
 
 
+#: The folders of RLlib whose classes are its own, and not examples.
+_RLLIBS_OWN = ("ray.rllib.algorithms.", "ray.rllib.core.", "ray.rllib.utils.", "ray.tune.")
+_BENEATH = ("builtins", "abc", "typing", "torch")
+
+
+def module_specs(config: Any) -> list[Any]:
+    """Those that the user has given."""
+    given = config._rl_module_spec
+    held = getattr(given, "rl_module_specs", given)
+    return list(held.values()) if isinstance(held, dict) else [held] if held else []
+
+
+def parameters_of(spec: Any) -> dict[str, tuple[str, int]]:
+    """For each module of a spec, its class and how many parameters it trains."""
+    import torch
+
+    try:
+        with torch.device("meta"):  # takes no memory, however large the module is
+            modules = spec.build()
+    except Exception:  # its constructor needs real tensors
+        modules = spec.build()
+    return {
+        name: (
+            type(module).__name__,
+            sum(p.numel() for p in getattr(module, "parameters", list)() if p.requires_grad),
+        )
+        for name, module in modules.items()
+    }
+
+
 class ModuleAdapter(Adapter):
     name = "modules"
+    sizes = SizeNames(
+        "num_env_runners",
+        "num_envs_per_env_runner",
+        "train_batch_size_per_learner",
+        "minibatch_size",
+        "evaluation_num_env_runners",
+    )
     model_table = "_model_config"
 
     def setting_names(self, recipe: Recipe) -> tuple[Iterable[str], Iterable[str]]:
@@ -22,8 +60,32 @@ class ModuleAdapter(Adapter):
 
         return super().setting_names(recipe)[0], vars(DefaultModelConfig())
 
-    def default_runners(self, recipe: Recipe) -> int:
-        return self.algorithm_class(recipe["algorithm"]).get_default_config().num_env_runners
+    def model_settings(self, config: Any) -> list[Settings]:
+        tables = [config._model_config, *(spec.model_config for spec in module_specs(config))]
+        return [vars(t) if dataclasses.is_dataclass(t) else dict(t) for t in tables if t]
+
+    def own_classes(self, config: Any) -> list[type]:
+        specs = module_specs(config)
+        given = [found for spec in specs for found in (spec.module_class, spec.catalog_class)]
+        given += [getattr(config._rl_module_spec, "multi_rl_module_class", None)]
+        given += [config._learner_class, config.algo_class, type(config)]
+        return [
+            base
+            for found in given
+            for base in getattr(found, "__mro__", ())
+            if not base.__module__.startswith(_RLLIBS_OWN)
+            and base.__module__.partition(".")[0] not in _BENEATH
+        ]
+
+    def shows_whole_model(self, config: Any) -> bool:
+        return bool(config.enable_env_runner_and_connector_v2)
+
+    def weights(self, algorithm: Any) -> dict[str, Any]:
+        if getattr(algorithm, "learner_group", None):
+            return super().weights(algorithm)
+        from .policies import weights_of_policies  # the user has switched the old API stack on
+
+        return weights_of_policies(algorithm.env_runner.policy_map)
 
     def with_module(self, config: Any, module: Any) -> Any:
         from ray.rllib.core.rl_module.rl_module import RLModuleSpec
@@ -61,23 +123,17 @@ class ModuleAdapter(Adapter):
         return ModuleActing(config, environments, learning)
 
     def sampler(self, recipe: Recipe, config: Any) -> Sampler:
-        import torch
         from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 
         config.validate()
         runner = (config.env_runner_cls or SingleAgentEnvRunner)(config=config)
         # The runner's copy of the module leaves out what only training needs.
         spec = config.get_multi_rl_module_spec(env=runner.env, spaces=runner.get_spaces())
-        try:
-            with torch.device("meta"):  # takes no memory, however large the module is
-                module = spec.build()["default_policy"]
-        except (RuntimeError, NotImplementedError, TypeError):  # its constructor needs real tensors
-            module = spec.build()["default_policy"]
-        parameters = sum(p.numel() for p in module.parameters() if p.requires_grad)
+        model, parameters = parameters_of(spec)["default_policy"]
 
         def act() -> Any:
             episode = runner.sample(num_timesteps=1, explore=False, force_reset=True)[0]
             kept = episode.extra_model_outputs.get("action_dist_inputs")
             return None if kept is None else kept.get(0)
 
-        return Sampler(type(module).__name__, parameters, act, runner.stop, config.framework_str)
+        return Sampler(model, parameters, act, runner.stop, config.framework_str)

@@ -58,11 +58,7 @@ class PolicyAdapter(Adapter):
 
             return {name: ray.get(actor.get_weights.remote()) for name, actor, _ in learners}
         policies = algorithm.workers.local_worker().policy_map if algorithm.workers else {}
-        return {
-            f"{name}.{key}": tensor
-            for name in sorted(policies.keys())
-            for key, tensor in _tensors(policies[name]).items()
-        }
+        return weights_of_policies(policies)
 
     def acting(self, recipe: Recipe, config: Any, environments: int, learning: bool) -> Acting:
         from .acting import STEPS, PolicyActing
@@ -134,6 +130,14 @@ def _env_maker(config: Any) -> Any:
     from ray.tune.registry import ENV_CREATOR, _global_registry
 
     return _global_registry.get(ENV_CREATOR, config["env"])
+
+
+def weights_of_policies(policies: Any) -> dict[str, Any]:
+    return {
+        f"{name}.{key}": tensor
+        for name in sorted(policies.keys())
+        for key, tensor in _tensors(policies[name]).items()
+    }
 
 
 def _tensors(policy: Any) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any, Iterable
 from ..protocol import Recipe, Settings
 from ..runtime.exceptions import needing_packages
 from ..runtime.named import find
+from .adapter import also_calling
 from .policies import PolicyAdapter
 
 
@@ -19,6 +20,7 @@ class _FarEnough(BaseException):
 class Ray1Adapter(PolicyAdapter):
     name = "trainers"
     needs_namespace = True
+    sizes = PolicyAdapter.sizes._replace(runners="num_workers")
 
     def registry(self) -> dict[str, Any]:
         from ray.rllib.agents.registry import ALGORITHMS
@@ -31,8 +33,26 @@ class Ray1Adapter(PolicyAdapter):
     def setting_names(self, recipe: Recipe) -> tuple[Iterable[str], Iterable[str]]:
         return self._defaults(recipe), self._defaults(recipe)["model"]
 
-    def default_runners(self, recipe: Recipe) -> int:
-        return self._defaults(recipe)["num_workers"]
+    def default_config(self, name: str) -> Any:
+        return {}
+
+    def setting(self, name: str, config: Any, key: str, absent: Any = None) -> Any:
+        return config.get(key, self._defaults({"algorithm": name}).get(key, absent))
+
+    def updated(self, config: Any, settings: Settings) -> Any:
+        for key, value in settings.items():
+            is_table = isinstance(value, dict) and isinstance(config.get(key), dict)
+            config[key] = {**config[key], **value} if is_table else value
+        return config
+
+    def replace(self, config: Any, key: str, value: Any) -> None:
+        config[key] = value
+
+    def is_valid(self, config: Any) -> bool:
+        return True  # only building a trainer would tell
+
+    def model_settings(self, config: Any) -> list[Settings]:
+        return [config.get("model", {})]
 
     def names_in_play(self, config: Any) -> list[list[str]]:
         return [sorted(map(str, config.get("multiagent", {}).get("policies", ())))]
@@ -64,7 +84,7 @@ class Ray1Adapter(PolicyAdapter):
         from ray.rllib.agents.callbacks import DefaultCallbacks
 
         own = config.get("callbacks", DefaultCallbacks)
-        return {**config, "callbacks": type("Late", (own,), {"on_train_result": method})}
+        return {**config, "callbacks": also_calling(own, method)}
 
     def lone_policy(self, recipe: Recipe, config: Any, env: Any) -> Any:
         trainer = self.algorithm_class(recipe["algorithm"])

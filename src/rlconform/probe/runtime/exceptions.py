@@ -109,3 +109,7 @@ def _from_package(filename: str) -> str:
     path = Path(filename)
     packages = [folder for folder in path.parents if (folder / "__init__.py").exists()]
     return path.relative_to(packages[-1].parent).as_posix() if packages else filename
+
+
+def in_one_line(error: BaseException) -> str:
+    return f"{type(error).__name__}: {' '.join(_COLOUR.sub('', str(error)).split())}"

@@ -6,9 +6,11 @@ A library is a folder of the probe whose `library.py` has the functions of `Libr
 from __future__ import annotations
 
 import importlib
+import importlib.util
 from typing import Any, Callable, ContextManager, NamedTuple, Protocol
 
-from ..protocol import Logs, Recipe, Registry, SettingNames
+from ..protocol import LIBRARIES, Fitted, Logs, Model, Recipe, Registry, SettingNames
+from ..protocol.setups import Own, Source
 
 
 class Agent(Protocol):
@@ -63,6 +65,44 @@ class Library(Protocol):
     def log(self, recipe: Recipe, via: str, iterations: int, late_metric: str) -> Logs:
         """Train as a user would, with logging. The last iteration brings a new metric."""
 
+    def read_source(self, own: Own) -> Source:
+        """What a config of the user's, or a checkpoint, is for."""
+
+    def fit(self, recipe: Recipe) -> Fitted:
+        """What our budget makes of a user's setup."""
+
+    def examine_whole(self, recipe: Recipe, train: bool, most_parameters: int) -> Model:
+        """Each model of a setup, on its own environment."""
+
+
+class Host(Protocol):
+    """What a library adds to environments: its `environments.py`. Importing that is cheap."""
+
+    def context(self, config: Any) -> Any:
+        """An environment's config, as the library hands it to a constructor."""
+
+    def creator(self, name: str) -> Callable[[Any], Any] | None:
+        """The function behind a name that the library knows."""
+
+    def adopted(self, made: Any) -> Any:
+        """The environment that the library makes of this object, or else the object."""
+
+    def agents(self, env: Any) -> list[Any] | None:
+        """The agents that an environment declares. None if it has no more than Gymnasium's one."""
+
+    def spaces(self, env: Any, agent: Any) -> tuple[Any, Any]:
+        """One agent's observation and action space."""
+
+    def check_agents(self, env: Any) -> str:
+        """Run the library's checker for several agents, and return its name."""
+
+
+def hosts() -> list[Host]:
+    """Those of the libraries that are installed."""
+    names = [name for name, package in LIBRARIES.items() if importlib.util.find_spec(package)]
+    found: Any = [importlib.import_module(f"..{name}.environments", __package__) for name in names]
+    return found
+
 
 def library_named(name: str) -> Library:
     module: Any = importlib.import_module(f"..{name}.library", __package__)
@@ -83,3 +123,15 @@ def settings(recipe: Recipe) -> SettingNames:
 
 def log(recipe: Recipe, via: str, iterations: int, late_metric: str) -> Logs:
     return library_of(recipe).log(recipe, via, iterations, late_metric)
+
+
+def read_source(library: str, own: Own) -> Source:
+    return library_named(library).read_source(own)
+
+
+def fit(recipe: Recipe) -> Fitted:
+    return library_of(recipe).fit(recipe)
+
+
+def examine_whole(recipe: Recipe, train: bool, most_parameters: int) -> Model:
+    return library_of(recipe).examine_whole(recipe, train, most_parameters)

@@ -10,20 +10,44 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from . import import_paths
+
 
 def find(name: str) -> Any:
     """`module.attribute` in fixtures/, `package.module:attribute`, or `FILE.py:attribute`."""
     source, colon, attribute = name.rpartition(":")
     if not colon:
         source, _, attribute = f"rlconform_fixtures.{name}".rpartition(".")
-    module = _load_file(source) if source.endswith(".py") else importlib.import_module(source)
-    return functools.reduce(getattr, attribute.split("."), module)
+    return functools.reduce(getattr, attribute.split("."), load(source))
+
+
+def load(source: str) -> Any:
+    """A module, by its name or its file."""
+    if not source.endswith(".py"):
+        return importlib.import_module(source)
+    import_paths.add(Path(source).parent, last=True)  # as for a script, its neighbours import
+    name = _name_in_package(Path(source))
+    return importlib.import_module(name) if name else _load_file(source)
+
+
+def _name_in_package(file: Path) -> str | None:
+    """Under this name its relative imports work, and it is the module that others import."""
+    outside = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
+    roots = [root for root in file.parent.parents if str(root) in import_paths.FIRST]
+    for root in [*roots, *([outside] if outside != file.parent else [])]:
+        words = file.relative_to(root).with_suffix("").parts
+        import_paths.add(root)
+        if any("." in word for word in words):
+            continue
+        top = importlib.util.find_spec(words[0])
+        if top and str(root / words[0]) in (top.submodule_search_locations or ()):
+            return ".".join(word for word in words if word != "__init__")
+    return None
 
 
 def _load_file(path: str) -> Any:
     name = f"rlconform_file_{hashlib.sha1(path.encode()).hexdigest()[:8]}"
     if name not in sys.modules:
-        sys.path.append(str(Path(path).parent))  # as for a script, its neighbours can be imported
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec and spec.loader
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -32,9 +56,9 @@ def _load_file(path: str) -> Any:
         except BaseException:
             del sys.modules[name]
             raise
-        cloudpickle = sys.modules.get("ray.cloudpickle")
-        if cloudpickle and hasattr(cloudpickle, "register_pickle_by_value"):
-            cloudpickle.register_pickle_by_value(module)  # Ray's workers cannot import this name
+    cloudpickle = sys.modules.get("ray.cloudpickle")
+    if cloudpickle and hasattr(cloudpickle, "register_pickle_by_value"):
+        cloudpickle.register_pickle_by_value(sys.modules[name])  # workers cannot import this name
     return sys.modules[name]
 
 

@@ -59,3 +59,7 @@ def _hand_over(address: str) -> None:
 
 if Path(getattr(sys, "argv", [""])[0]).name in _WORKER_SCRIPTS:
     _hand_over(os.environ["RLCONFORM_FORK_SERVER"])
+    # Only a worker that the fork server has not taken gets here.
+    from rlconform_probe.runtime import import_paths
+
+    import_paths.follow()

@@ -1,0 +1,177 @@
+"""A team's own RLlib setup as a recipe. libraries/setups.py describes each function."""
+
+import copy
+from dataclasses import replace
+from pathlib import Path
+
+from rlconform.core.errors import InputError
+from rlconform.core.tables import merged
+from rlconform.libraries.rllib import recipes
+from rlconform.libraries.rllib.book import book_of
+from rlconform.libraries.rllib.experiments import is_experiment, read_experiment
+from rlconform.libraries.rllib.setting_checks import check_fitted
+from rlconform.libraries.rllib.settings import RUNNER_KEYS, as_changes, located
+from rlconform.libraries.setups import Asked, Plan
+from rlconform.models.layouts import check_layouts
+from rlconform.models.spaces.build import parse_space
+from rlconform.probe.protocol import (
+    FIT,
+    READ_SOURCE,
+    READ_SPACES,
+    SETTINGS,
+    EnvRequest,
+    Fitted,
+    Recipe,
+    Settings,
+    Space,
+)
+from rlconform.probe.protocol.layouts import mask_like
+from rlconform.probe.protocol.setups import OWN_ENV, Own, Source
+from rlconform.target.pool import Job, ProbePool
+
+_DEFAULT_SEQUENCE = 20
+_ACTIONS = {"discrete": "Discrete(3)", "continuous": "Box(-1, 1, (2,))"}
+
+
+def environment(given: EnvRequest) -> EnvRequest:
+    if not is_experiment(given["name"]):
+        return given
+    found = read_experiment(given["name"])
+    if not found.env:
+        raise InputError(f"{given['name']}: it names no environment")
+    name = located(found.env, Path(given["folder"]))
+    return given | {"name": name, "config": merged(found.env_config, given["config"])}
+
+
+def _request(asked: Asked, name: str) -> EnvRequest:
+    return {"name": name, "folder": str(asked.folder), "config": {}, "imports": list(asked.imports)}
+
+
+def _read_source(lab: ProbePool, asked: Asked, own: Own) -> tuple[Asked, Source]:
+    """Fills in the algorithm, and the environment where the source has none that we can make."""
+    (source,) = lab.each([Job(READ_SOURCE, {"library": "rllib", "own": own})])
+    if problem := source.get("problem"):
+        raise InputError(f"{asked.source} cannot be loaded: {problem}")
+    asked = replace(asked, algorithm=source["algorithm"] or asked.algorithm)
+    if asked.env or asked.space or "env" in source:
+        return asked, source
+    if spaces := source.get("spaces"):
+        own["notes"].append("its environment is not known here, so one with its spaces stood in")
+        return replace(asked, **spaces), source
+    if name := source.get("unknown_env"):
+        raise InputError(
+            f"{asked.source} trains on {name!r}, which nothing has registered; name the module "
+            "that does under imports, or with --import"
+        )
+    raise InputError(f"{asked.source} names no environment; give it one")
+
+
+def _base(lab: ProbePool, asked: Asked, source: Source) -> Recipe:
+    if source.get("is_new"):
+        common = book_of(lab.target.rllib["adapter"]).common
+        return copy.deepcopy(common) | {"algorithm": asked.algorithm}
+    if not asked.algorithm:
+        raise InputError(f"{asked.source} does not say which algorithm it is for")
+    return recipes.recipe(lab.target, recipes.registered_name(lab.target, asked.algorithm))
+
+
+def _actions(asked: Asked, space: Space, recipe: Recipe) -> Space:
+    """Where the user names none: those that a mask suggests, or the algorithm's usual kind."""
+    size = next((size for _, size in mask_like(space, asked.layouts) if size > 1), 0)
+    masked = f"Discrete({size})" if size and recipe["actions"] == "discrete" else ""
+    return asked.actions or parse_space(masked or _ACTIONS[str(recipe["actions"])])
+
+
+def _with_env(recipe: Recipe, asked: Asked) -> Recipe:
+    if asked.space and not asked.env:
+        shown: Settings = {"space": asked.space, "actions": _actions(asked, asked.space, recipe)}
+        shown["layouts"] = asked.layouts
+        return recipe | {"env": recipe["showing"], "env_config": recipe["env_config"] | shown}
+    recipe["own"]["keeps_env"] = asked.env is None
+    env = environment(asked.env or _request(asked, asked.source))
+    return recipe | {"env": OWN_ENV, "env_config": dict(env)}
+
+
+def _fit(lab: ProbePool, asked: Asked, recipe: Recipe) -> Fitted:
+    (fitted,) = lab.each([Job(FIT, {"recipe": recipe})])
+    if problem := fitted.get("problem"):
+        raise InputError(f"{asked.where} cannot be built: {problem}")
+    return fitted
+
+
+def _runners(settings: Settings) -> int | None:
+    given = [settings.pop(key) for key in RUNNER_KEYS if key in settings]
+    return given[-1] if given else None
+
+
+def _give_lstm_a_length(filed: Settings, typed: Settings, table: str) -> None:
+    """RLlib's default for it holds only where the settings are a DefaultModelConfig."""
+    tables = [settings[table] for settings in (filed, typed) if settings.get(table)]
+    if any(t.get("use_lstm") for t in tables) and not any("max_seq_len" in t for t in tables):
+        tables[0]["max_seq_len"] = _DEFAULT_SEQUENCE
+
+
+def plan(lab: ProbePool, asked: Asked, *, examined: bool, full_size: bool) -> Plan:
+    recipes.require_rllib(lab.target)
+    own = Own(folder=str(asked.folder), imports=list(asked.imports), notes=[])
+    given, source, filed = asked, Source(), {}
+    if is_experiment(asked.source):
+        found = read_experiment(asked.source)
+        env = asked.env or (None if asked.space else _request(asked, asked.source))
+        asked = replace(asked, algorithm=found.algorithm or asked.algorithm, env=env)
+        filed, own["notes"] = found.settings, found.notes
+    elif asked.source:
+        own["source"] = asked.source
+        asked, source = _read_source(lab, asked, own)
+    recipe = _base(lab, asked, source) | {"own": own, "layouts": asked.layouts, "unwrapped": True}
+    (known,) = lab.each([Job(SETTINGS, {"recipe": recipe})])
+    settings = {key: copy.deepcopy(v) for key, v in asked.settings.items() if key != "seed"}
+    as_changes(settings, known, asked.where)  # checks the number of runners too
+    if (runners := _runners(settings)) is not None:
+        own["runners"] = runners
+    typed = as_changes(settings, known, asked.where)
+    own["filed"] = as_changes(filed, known, asked.source).get("config", {})
+    if "source" not in own and known["model_table"] != "model":
+        _give_lstm_a_length(own["filed"], typed.get("config", {}), known["model_table"])
+    own |= {"functions": list(asked.functions), "examined": examined, "full_size": full_size}
+    ours = [*recipe["config"], *recipe["evaluation"]]
+    own["budget"] = [key for key in ours if key not in typed.get("config", {})]
+    recipe = _with_env(merged(recipe, typed), asked)
+    fitted = _fit(lab, asked, recipe)
+    is_known = fitted["algorithm"] in recipes.algorithms(lab.target)
+    if is_known and fitted["algorithm"] != recipe["algorithm"] and not given.source:
+        given = replace(given, algorithm=fitted["algorithm"])  # a function returns another's config
+        return plan(lab, given, examined=examined, full_size=full_size)
+    agents = [each["agent"] for each in fitted["agents"] if each["agent"] is not None]
+    if agents and not fitted["has_policies"] and "source" not in own:
+        recipe = merged({"config": recipe["multi_agent"]}, recipe)  # type: ignore[typeddict-item]
+        recipe["own"]["agents"] = agents
+        fitted = _fit(lab, asked, recipe)
+    check_fitted(asked.where, fitted, known)
+    check_layouts(asked.where, asked.layouts, fitted["agents"])
+    if examined and not fitted["agents"] and recipe["env"] == OWN_ENV:
+        _say_why_not(lab, recipe)
+    if asked.source and not fitted["evaluates"]:  # its episodes may never end
+        recipe["evaluation"] = {}
+    for key in recipe["evaluation"].keys() & typed.get("config", {}).keys():
+        recipe["evaluation"][key] = recipe["config"][key]
+    fitted = fitted | {"notes": [*own["notes"], *fitted["notes"]]}
+    return Plan(recipe | {"runners": fitted["runners"]}, _limits(lab, fitted), source)
+
+
+def _say_why_not(lab: ProbePool, recipe: Recipe) -> None:
+    env: EnvRequest = recipe["env_config"]  # type: ignore[assignment]
+    if problem := lab.run(Job(READ_SPACES, env)).get("problem"):
+        raise InputError(f"The environment {env['name']} cannot be used: {problem}")
+
+
+def _limits(lab: ProbePool, fitted: Fitted) -> Fitted:
+    if fitted["whole"]:
+        return fitted
+    if lab.target.rllib["adapter"] == "modules":
+        return fitted | {"unfollowed": "the config switches RLModules off, on a Ray that has them"}
+    if fitted["has_policies"] or not fitted["agents"]:
+        return fitted | {
+            "unfollowed": "the models of several agents are followed on RLModules only"
+        }
+    return fitted

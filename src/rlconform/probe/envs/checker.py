@@ -1,0 +1,52 @@
+"""Runs Gymnasium's own checker on the user's environment, or the library's for several agents."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from typing import Sequence
+
+from ..protocol import Settings
+from ..protocol.setups import Checked
+from ..runtime.exceptions import Missing, in_one_line, stage
+from ..runtime.import_paths import inside
+from .gym_api import OLD_GYM
+from .user import make
+from .watch import Watch
+
+_DECORATION = re.compile(r"\x1b\[[0-9;]*m|WARN: ")
+#: The environment is checked as the user's library gets it, with its wrappers.
+_ABOUT_WRAPPERS = "is different from the unwrapped version"
+
+
+def run_checker(
+    name: str,
+    folder: str,
+    config: Settings,
+    imports: Sequence[str] = (),
+    layouts: dict[str, str] | None = None,
+) -> Checked:
+    if OLD_GYM:
+        raise Missing("gymnasium", "the environment checker is Gymnasium's", "Move to Gymnasium.")
+    from gymnasium.utils.env_checker import check_env
+
+    with inside(folder):
+        with stage("environment"):
+            env = make(name, config, folder, imports)
+        watch = Watch(env, layouts or {})  # a checker samples actions with no regard to a mask
+        watch.mode, host = "checker", watch.agents.host
+        facts = Checked(checker="The multi-agent checker" if host else "Gymnasium's checker")
+        with warnings.catch_warnings(record=True) as raised:
+            warnings.simplefilter("always")
+            try:
+                if host:
+                    facts["checker"] = host.check_agents(env)
+                else:
+                    check_env(env, skip_render_check=True)
+            except Exception as error:
+                facts["error"] = in_one_line(error)
+        getattr(env, "close", bool)()
+    theirs = [str(each.message) for each in raised if "WARN: " in str(each.message)]
+    texts = [" ".join(_DECORATION.sub("", text).split()) for text in theirs]
+    facts["warnings"] = [text for text in dict.fromkeys(texts) if _ABOUT_WRAPPERS not in text]
+    return facts

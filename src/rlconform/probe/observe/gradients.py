@@ -1,0 +1,91 @@
+"""Which layers of a torch model feed an output, and which get a gradient in training."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from typing import Any, Callable, Iterator
+
+import numpy as np
+import torch
+from torch import nn
+
+from .training import after_each_update
+
+
+def weighted_layers(model: Any) -> dict[str, list[Any]]:
+    """The trainable parameters of each layer. One that belongs to no layer stands alone."""
+    found: dict[str, list[Any]] = {}
+    for name, parameter in model.named_parameters():
+        owner = name.rpartition(".")[0]
+        is_layer = owner and not any(model.get_submodule(owner).children())
+        if parameter.requires_grad and parameter.numel():
+            found.setdefault(owner if is_layer else name, []).append(parameter)
+    return found
+
+
+def feeding(model: Any, output: Callable[[], Any]) -> set[str]:
+    """The layers whose weights, when they are disturbed, change the output."""
+    found, usual = set(), output()
+    noise = torch.Generator().manual_seed(0)
+    for name, parameters in weighted_layers(model).items():
+        kept = [parameter.data for parameter in parameters]
+        try:
+            for parameter in parameters:
+                parameter.data = parameter.data + torch.randn(parameter.shape, generator=noise)
+            if not np.array_equal(output(), usual, equal_nan=True):
+                found.add(name)
+        except (ValueError, RuntimeError):  # a distribution refuses what the layer now gives
+            found.add(name)
+        finally:
+            for parameter, data in zip(parameters, kept):
+                parameter.data = data
+    return found
+
+
+def unregistered(known: Any, run: Callable[[], Any]) -> list[str]:
+    """The trainable layers that `run` calls, and whose parameters are not among the `known`."""
+    ours, thread = set(map(id, known)), threading.current_thread()
+    found: list[str] = []
+
+    def note(layer: Any, *_: Any) -> None:
+        own = [p for p in layer.parameters(recurse=False) if p.requires_grad]
+        if own and not ours & set(map(id, own)) and threading.current_thread() is thread:
+            found.append(f"{type(layer).__name__}({layer.extra_repr()})")
+
+    with nn.modules.module.register_module_forward_hook(note):
+        run()
+    return list(dict.fromkeys(found))
+
+
+class Gradients:
+    """Notes the parameters that an optimizer has stepped with a gradient other than zero."""
+
+    def __init__(self) -> None:
+        self.had: set[int] = set()
+        self.not_finite: set[int] = set()
+
+    @contextlib.contextmanager
+    def watching(self, parameters: list[Any]) -> Iterator[None]:
+        def note_step(optimizer: Any) -> None:
+            for group in optimizer.param_groups:
+                for parameter in group["params"]:
+                    gradient = parameter.grad
+                    if gradient is not None and gradient.to_dense().any():
+                        self.had.add(id(parameter))
+
+        def watch(parameter: Any) -> Any:
+            def note(gradient: Any) -> None:  # before the library replaces a NaN by zero
+                if gradient is not None and not torch.isfinite(gradient.to_dense()).all():
+                    self.not_finite.add(id(parameter))
+
+            return parameter.register_hook(note)
+
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(after_each_update(note_step))
+            for parameter in parameters:
+                stack.callback(watch(parameter).remove)
+            yield
+
+    def reached(self, parameters: list[Any]) -> bool:
+        return any(id(parameter) in self.had for parameter in parameters)

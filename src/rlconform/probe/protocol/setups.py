@@ -1,0 +1,112 @@
+"""A team's own setup, and what its models do beyond reading an observation."""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict
+
+#: As a recipe's `env`: its `env_config` then describes an environment of the user's.
+OWN_ENV = "rlconform_probe.envs.user:from_context"
+
+
+class Own(TypedDict, total=False):
+    """The part of a recipe that is the user's."""
+
+    #: Imports and relative paths start here.
+    folder: str
+    #: Modules or files to import first, for the names that they register.
+    imports: list[str]
+    #: `FILE.py:NAME` or `package.module:NAME` of a config, or a checkpoint's folder.
+    source: str
+    #: Settings from a file, which the budget may shrink.
+    filed: dict[str, Any]
+    #: Each takes the config and returns it.
+    functions: list[str]
+    #: The config names its own environment.
+    keeps_env: bool
+    #: The keys of the recipe's `config` that are our budget. The others hold as they are.
+    budget: list[str]
+    #: The number of runners that the user has typed.
+    runners: int
+    #: The user's own batch sizes and numbers of runners hold.
+    full_size: bool
+    #: Its models are examined, so all runs in the probe's own process.
+    examined: bool
+    #: Each of these agents gets a policy of its own.
+    agents: list[Any]
+    #: For the user to read: how the setup was taken.
+    notes: list[str]
+
+
+class Source(TypedDict, total=False):
+    """What a config or a checkpoint is for."""
+
+    #: The nearest algorithm of the library's. Empty where it does not say.
+    algorithm: str
+    #: It derives from none of the library's algorithms.
+    is_new: bool
+    #: How a script gets it: "object", "function", "dict", "dict function", or not at all: "saved".
+    form: str
+    #: The environment that it names, if that can be made: "class", "registered" or "id".
+    env: str
+    #: The name of an environment that is not known here.
+    unknown_env: str
+    #: For a checkpoint of one agent: the described `space` and `actions`.
+    spaces: dict[str, Any]
+    problem: str
+
+
+class Gap(TypedDict):
+    """How far two forward passes are apart on the same observations."""
+
+    one: str
+    other: str
+    #: What was compared: "log-probability" or "action".
+    measure: str
+    size: float
+
+
+class Layer(TypedDict):
+    name: str
+    #: What it feeds: "actor", "critic", both, or neither.
+    feeds: list[str]
+    gradient: bool
+    #: The model lists it among its parts, so an optimizer can find it.
+    registered: bool
+
+
+class Behaviour(TypedDict, total=False):
+    #: The agents that it acted for. Absent where there is one agent.
+    agents: list[str]
+    is_policy: bool
+    acted: bool
+    trainable: bool
+    moved: bool
+    #: The critic's value depends on a trainable weight.
+    critic_learns: bool
+    layers: list[Layer]
+    #: Where a NaN or an infinity came up: a forward pass, or "gradient".
+    not_finite: list[str]
+    gaps: list[Gap]
+    #: The same observation gave inference another distribution.
+    inference_varies: bool
+    #: Layers that act otherwise in training by design, and were held still to compare.
+    held_still: list[str]
+    mask: str
+    #: For each forward pass, the most probability that it gave to a masked action.
+    masked: dict[str, float]
+    action_space: str
+    distribution: str
+    #: What a forward pass gives that the action space has no use for.
+    misfit: str
+    actions: int
+    #: Actions that reached the environment, though outside its space or masked by it.
+    outside: list[dict[str, Any]]
+    illegal: list[dict[str, Any]]
+
+
+class Checked(TypedDict, total=False):
+    """What a library's own checker says of an environment."""
+
+    checker: str
+    error: str
+    warnings: list[str]

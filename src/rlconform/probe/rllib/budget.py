@@ -1,0 +1,166 @@
+"""Shrinks a user's config to a tiny budget that still fits it, and lists what that changes."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator
+
+from ..protocol import Recipe, Settings
+from ..runtime.named import resolve
+from .adapter import Adapter
+
+_ABSENT = object()
+_FRAGMENT = "rollout_fragment_length"
+_DEFAULT_SEQUENCE = 20
+#: The most that a probe's Ray has of these.
+_RESOURCES = {
+    "num_gpus": 0,
+    "num_gpus_per_learner": 0,
+    "num_gpus_per_env_runner": 0,
+    "num_gpus_per_worker": 0,
+    "num_cpus_per_env_runner": 1,
+    "num_cpus_per_worker": 1,
+    "num_cpus_per_learner": 1,
+    "num_cpus_for_main_process": 1,
+    "num_cpus_for_local_worker": 1,
+    "num_learners": 0,
+    "num_aggregator_actors_per_learner": 0,
+}
+#: Emptied where they are set: they ask for other machines, or write into the user's folders.
+_EMPTIED: Settings = {
+    "custom_resources_per_env_runner": {},
+    "custom_resources_per_worker": {},
+    "custom_resources_per_learner": {},
+    "output": None,
+}
+#: At full size these stay small. They repeat work, and shape no batch.
+_REPEATS = ("num_epochs", "num_sgd_iter", "min_time", "min_iter", "log_sys", "evaluation", "lr")
+#: What a model needs to be watched from this process. A clipped value loss has no gradient.
+_TO_EXAMINE: Settings = {
+    "num_learners": 0,
+    "num_aggregator_actors_per_learner": 0,
+    "num_envs_per_env_runner": 1,
+    "evaluation_interval": None,
+    "evaluation_num_env_runners": 0,
+    "evaluation_parallel_to_training": False,
+    "torch_compile_learner": False,
+    "torch_compile_worker": False,
+    "restart_failed_sub_environments": False,
+    "vf_clip_param": float("inf"),
+}
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, (int, float)) and not isinstance(value, bool)
+
+
+class Budget:
+    def __init__(self, adapter: Adapter, recipe: Recipe, config: Any) -> None:
+        self.adapter, self.recipe, self.config, self.own = adapter, recipe, config, recipe["own"]
+        self.default = adapter.default_config(recipe["algorithm"])
+        self.typed = {key for key in recipe["config"] if key not in self.own["budget"]}
+        #: The user's value of each setting that we have touched.
+        self.theirs: Settings = {}
+
+    def get(self, key: str, config: Any = None) -> Any:
+        config = self.config if config is None else config
+        return self.adapter.setting(self.recipe["algorithm"], config, key, _ABSENT)
+
+    def put(self, key: str, value: Any) -> None:
+        if (now := self.get(key)) is not _ABSENT and now != value:
+            self.theirs.setdefault(key, now)
+            if value == {}:
+                self.adapter.replace(self.config, key, {})
+            else:
+                self.adapter.updated(self.config, {key: value})
+
+    def cap(self, key: str, most: float) -> None:
+        if key not in self.typed and _is_number(now := self.get(key)) and now > most:
+            self.put(key, most)
+
+    def apply(self, seed: int | None, device: str) -> list[str]:
+        """Change the config, and return a line for each setting that now differs."""
+        sizes, full_size = self.adapter.sizes, self.own.get("full_size")
+        ours = {key: value for key, value in self.recipe["config"].items() if key not in self.typed}
+        for key, value in {**self.recipe.get("where_known", {}), **resolve(ours)}.items():
+            if isinstance(value, dict) and isinstance(now := self.get(key), dict):
+                value = {**now, **value}
+            if key in self.typed or (full_size and not key.startswith(_REPEATS)):
+                continue
+            if self.get(key) == self.get(key, self.default):
+                self.put(key, value)
+            elif _is_number(value):  # what the user has chosen only ever shrinks
+                self.cap(key, value)
+        for key, most in _RESOURCES.items():
+            self.cap(key, most)
+        for key, value in _EMPTIED.items():
+            if self.get(key):
+                self.put(key, value)
+        self.cap(sizes.evaluation_runners, 1)
+        if self.get("evaluation_interval"):
+            self.cap("evaluation_duration", 1)
+        if not full_size:
+            self.cap(sizes.environments, 2)
+        self.put(sizes.runners, self.recipe["runners"])
+        if device != "cpu":
+            for key, value in self.adapter.resources(self.recipe, device).items():
+                self.put(key, value)
+        if self.own.get("examined"):
+            for key, value in _TO_EXAMINE.items():
+                self.put(key, value)
+            if self.get("evaluation_duration") == "auto":
+                self.put("evaluation_duration", 1)
+            if "async" in str(self.get("gym_env_vectorize_mode")).lower():
+                self.put("gym_env_vectorize_mode", self.get("gym_env_vectorize_mode", self.default))
+        self._fit_batches()
+        changed = [key for key, was in self.theirs.items() if was != self.get(key)]
+        lines = [f"{key} {self.theirs[key]!r} -> {self.get(key)!r}" for key in sorted(changed)]
+        if self.get("seed") not in (None, seed):
+            lines.append(f"seed {self.get('seed')!r} -> each case's own")
+        self.adapter.updated(self.config, {"seed": seed})
+        return lines
+
+    def _longest_sequence(self) -> int:
+        tables = self.adapter.model_settings(self.config)
+        remembers = any(table.get("use_lstm") or table.get("use_attention") for table in tables)
+        if not (remembers or self.adapter.own_classes(self.config)):
+            return 0
+        lengths = [table["max_seq_len"] for table in tables if _is_number(table.get("max_seq_len"))]
+        return max(lengths, default=_DEFAULT_SEQUENCE)
+
+    def _restore_up_to(self, key: str, size: int) -> None:
+        """Give back as much of the user's own size as is needed."""
+        if _is_number(self.theirs.get(key)) and self.get(key) < size:
+            self.put(key, min(self.theirs[key], size))
+
+    def _fit_batches(self) -> None:
+        """A minibatch holds a whole sequence, a batch a minibatch, and the fragments add up."""
+        sizes, sequence = self.adapter.sizes, self._longest_sequence()
+        if not _is_number(self.get(sizes.batch)):
+            return
+        if _is_number(minibatch := self.get(sizes.minibatch)):
+            if minibatch <= sequence:
+                self._restore_up_to(sizes.minibatch, 2 * sequence)
+            if sizes.minibatch in self.theirs or sizes.minibatch in self.typed:
+                self._restore_up_to(sizes.batch, self.get(sizes.minibatch))
+            if sizes.minibatch in self.theirs or sizes.batch in self.theirs:
+                self.cap(sizes.minibatch, self.get(sizes.batch))
+        usual = {key: self.get(key) for key in (sizes.batch, sizes.minibatch, _FRAGMENT)}
+        for changes in self._ways_to_fit(usual):
+            for key, value in {**usual, **changes}.items():
+                self.put(key, value)
+            if self.adapter.is_valid(self.config):
+                return
+
+    def _ways_to_fit(self, usual: Settings) -> Iterator[Settings]:
+        """The last way is the user's own sizes, so that any refusal that remains is of those."""
+        sizes = self.adapter.sizes
+        yield {}
+        samplers = max(self.get(sizes.runners), 1) * self.get(sizes.environments)
+        fragment, batch = usual[_FRAGMENT], usual[sizes.batch]
+        if _is_number(fragment) and _FRAGMENT not in self.typed:
+            yield {_FRAGMENT: max(batch // samplers, 1)}
+            if _is_number(usual[sizes.minibatch]):
+                yield {_FRAGMENT: usual[sizes.minibatch]}
+        if _is_number(fragment) and sizes.batch not in self.typed:
+            yield {sizes.batch: fragment * samplers * -(-batch // (fragment * samplers))}
+        yield {key: self.theirs[key] for key in usual if key in self.theirs}

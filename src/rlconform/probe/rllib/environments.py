@@ -1,0 +1,105 @@
+"""What RLlib adds to environments. runtime/library.py describes each function of a host."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import sys
+from typing import Any, Callable
+
+from ..envs.gym_api import gym
+from ..runtime.named import load
+
+
+def context(config: Any, runners: int = 1) -> Any:
+    """As the first remote runner gets it, or with no runners the local one."""
+    from ray.rllib.env.env_context import EnvContext
+
+    if isinstance(config, EnvContext):
+        return config
+    return EnvContext(config, worker_index=min(runners, 1), num_workers=runners)
+
+
+def in_tunes_registry(name: str) -> Callable[[Any], Any] | None:
+    if (tune := sys.modules.get("ray.tune.registry")) is None:  # so nothing has been registered
+        return None
+    known = tune._global_registry
+    return known.get(tune.ENV_CREATOR, name) if known.contains(tune.ENV_CREATOR, name) else None
+
+
+def creator(name: str) -> Callable[[Any], Any] | None:
+    """A name from `tune.register_env`, or the path of a class as in `package.module.Class`."""
+    if found := in_tunes_registry(name):
+        return found
+    module, dot, attribute = name.rpartition(".")
+    is_path = dot and all(word.isidentifier() for word in name.split("."))
+    return getattr(importlib.import_module(module), attribute) if is_path else None
+
+
+def _from_gym(name: str, config: Any) -> Any:
+    return gym.make(name, **config)
+
+
+def creator_of(env: Any) -> Callable[[Any], Any]:
+    """For all that a config's `env` may be."""
+    if not isinstance(env, str):
+        return env
+    module, colon, name = env.rpartition(":")
+    if colon:
+        load(module)
+    return creator(name) or functools.partial(_from_gym, env)
+
+
+def is_config(made: Any) -> bool:
+    module = sys.modules.get("ray.rllib.algorithms.algorithm_config")
+    return isinstance(made, (dict, *([module.AlgorithmConfig] if module else [])))
+
+
+def adopted(made: Any) -> Any:
+    if is_config(made):
+        settings = made if isinstance(made, dict) else vars(made)
+        if settings.get("env") is None:
+            raise ValueError("the config names no environment")
+        names = ("num_env_runners", "num_rollout_workers", "num_workers")
+        runners = next((settings[name] for name in names if name in settings), 1)
+        made = creator_of(settings["env"])(context(settings.get("env_config", {}), runners))
+    zoo = sys.modules.get("pettingzoo")
+    if zoo and isinstance(made, (zoo.AECEnv, zoo.ParallelEnv)):
+        from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv, PettingZooEnv
+
+        return (PettingZooEnv if isinstance(made, zoo.AECEnv) else ParallelPettingZooEnv)(made)
+    return made
+
+
+def _core(env: Any) -> Any:
+    """The MultiAgentEnv that this is, or that it wraps."""
+    module = sys.modules.get("ray.rllib.env.multi_agent_env")
+    found = (env, getattr(env, "unwrapped", None)) if module else ()
+    return next((each for each in found if module and isinstance(each, module.MultiAgentEnv)), None)
+
+
+def agents(env: Any) -> list[Any] | None:
+    if (core := _core(env)) is None:
+        return None
+    names = ("possible_agents", "agents", "_agent_ids", "observation_spaces")
+    return sorted(next(filter(None, (getattr(core, name, None) for name in names)), ()), key=str)
+
+
+def spaces(env: Any, agent: Any) -> tuple[Any, Any]:
+    core = _core(env)
+    if hasattr(core, "get_observation_space"):
+        return core.get_observation_space(agent), core.get_action_space(agent)
+
+    def own(space: Any) -> Any:
+        return (
+            space[agent] if isinstance(space, gym.spaces.Dict) and agent in space.spaces else space
+        )
+
+    return own(core.observation_space), own(core.action_space)
+
+
+def check_agents(env: Any) -> str:
+    from ray.rllib.utils.pre_checks.env import check_multiagent_environments
+
+    check_multiagent_environments(_core(env))
+    return "RLlib's checker"

@@ -1,0 +1,70 @@
+"""Reads a checkpoint's config and weights. That runs its pickles, and writes nothing."""
+
+from __future__ import annotations
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+_CONSTRUCTOR = "class_and_ctor_args.pkl"
+_MODULES = "learner_group/learner/rl_module"
+_CONNECTORS = "env_runner/env_to_module_connector"
+
+
+def _unpickled(file: Path) -> Any:
+    with file.open("rb") as stream:
+        return pickle.load(stream)
+
+
+def _constructor(folder: Path) -> tuple[Any, Any, dict[str, Any]]:
+    saved = _unpickled(folder / _CONSTRUCTOR)
+    return (saved["class"], *saved["ctor_args_and_kwargs"])
+
+
+def is_module(folder: Path) -> bool:
+    """It holds one RLModule, and no algorithm."""
+    return not any(folder.glob("algorithm_state.*"))
+
+
+def config_of(folder: Path, default: Any) -> Any:
+    """A lone module is put into the `default` config."""
+    if not (folder / _CONSTRUCTOR).exists():  # as Ray wrote them before it had env runners
+        state = _unpickled(folder / "algorithm_state.pkl")
+        config = state["config"]
+        if isinstance(config, dict):
+            config = state["algorithm_class"].get_default_config().update_from_dict(config)
+        return config
+    made, arguments, keywords = _constructor(folder)
+    if not is_module(folder):
+        (given,) = arguments
+        config = given["class"].from_state(given) if isinstance(given, dict) else given
+        config.algo_class = made
+        return config
+    if "model_config" not in keywords or "rl_module_specs" in keywords:
+        raise ValueError(f"it holds a {made.__name__}; name an algorithm's folder or one module's")
+    from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+
+    settings = {key: keywords[key] for key in ("model_config", "catalog_class")}
+    return default.rl_module(rl_module_spec=RLModuleSpec(module_class=made, **settings))
+
+
+def spaces_of(folder: Path) -> tuple[Any, Any]:
+    """The observation and action space that it was trained on."""
+    if is_module(folder):
+        keywords = _constructor(folder)[2]
+        return keywords["observation_space"], keywords["action_space"]
+    keywords = _constructor(folder / _CONNECTORS)[2]
+    return keywords["input_observation_space"], keywords["input_action_space"]
+
+
+def restore(folder: Path, algorithm: Any) -> None:
+    """Give a built algorithm the weights and the connectors' state."""
+    learner, runner = algorithm.learner_group._learner, algorithm.env_runner
+    for name, module in learner.module.items():
+        saved = folder if is_module(folder) else folder / _MODULES / name
+        module.restore_from_path(str(saved))
+        acting = runner.module.get(name) if hasattr(runner.module, "keys") else runner.module
+        if acting is not None and (hasattr(runner.module, "keys") or name == "default_policy"):
+            acting.set_state(module.get_state())
+    if (folder / _CONNECTORS).is_dir():
+        runner._env_to_module.restore_from_path(str(folder / _CONNECTORS))

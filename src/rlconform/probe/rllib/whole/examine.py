@@ -1,0 +1,212 @@
+"""Builds a setup on its own environment, trains it, and gathers the facts of each policy."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ...observe.training import OutOfTime
+from ...protocol import Model, Recipe
+from ...protocol.setups import Behaviour, Layer
+from ...runtime.exceptions import Missing, describe, stage, watching_threads
+from .. import cluster, saved
+from ..building import adapter, built
+from ..modules import parameters_of
+from ..own import WATCHED
+from .agreement import compare_acting, compare_training
+from .passes import SOLE_POLICY, Seat
+from .routes import Routes
+from .watching import Training, note_players
+
+_STEPS = 12
+
+
+def _local_runner(config: Any) -> Any:
+    from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
+    from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
+
+    config.validate()
+    several = set(config.policies) != {SOLE_POLICY}
+    usual = MultiAgentEnvRunner if several else SingleAgentEnvRunner
+    return (config.env_runner_cls or usual)(config=config)
+
+
+def _parameters(modules: Any) -> list[Any]:
+    each = modules.values() if hasattr(modules, "keys") else [modules]
+    return [p for module in each for p in getattr(module, "parameters", list)()]
+
+
+class _Examination:
+    """`whole` has the modules with the parts that only training needs, unless that is too large."""
+
+    def __init__(self, runner: Any, whole: Any, recipe: Recipe, facts: Model) -> None:
+        self.runner, self.whole, self.recipe, self.facts = runner, whole, recipe, facts
+        self.watched = WATCHED[-1]
+        self.watch, self.config = self.watched[0], runner.config
+        self.players = note_players(runner)
+        self.training: Training | None = None
+
+    def run(self, algorithm: Any, reraise: Any) -> None:
+        """After an error, what the modules give may still show its cause."""
+        try:
+            if algorithm:
+                self.training = Training(algorithm)
+                self.watch.mode, self.watch.stirs = "exploration", True
+                self.training.run(self.recipe, reraise)
+            self.watch.stirs = False
+            for mode in ("inference",) if algorithm else ("inference", "exploration"):
+                self.watch.mode = mode
+                explore = mode == "exploration"
+                self.runner.sample(num_timesteps=_STEPS, explore=explore, force_reset=True)
+        except OutOfTime:
+            raise
+        except Exception:
+            with contextlib.suppress(Exception):
+                self._gather(finished=False)
+            raise
+        with stage("first step"):
+            self._gather(finished=True)
+
+    def _load(self, state: dict[str, Any]) -> None:
+        for name, tensors in state.items():
+            self.whole[name].load_state_dict(tensors, strict=False)
+
+    def _agents_of(self, policy: str, finished: bool) -> list[Any]:
+        if finished or self.players:
+            return self.players.get(policy, [])
+        if self.watch.agents.host is None:
+            return [None] if policy == SOLE_POLICY else []
+        from ray.rllib.env.multi_agent_episode import MultiAgentEpisode
+
+        episode = MultiAgentEpisode(agent_to_module_mapping_fn=self.config.policy_mapping_fn)
+        return [agent for agent in self.watch.seen if episode.module_for(agent) == policy]
+
+    def _gather(self, finished: bool) -> None:
+        if self.whole is not None and self.training:
+            for module in self.whole.values():  # as a learner does
+                getattr(module, "make_target_networks", bool)()
+            self._load(self.training.state())
+        for policy, model in self.facts["policies"].items():
+            agents = self._agents_of(policy, finished)
+            facts = model["behaviour"] = Behaviour(gaps=[], masked={}, not_finite=[], layers=[])
+            facts["is_policy"], facts["acted"] = policy in self.config.policies, bool(agents)
+            if self.watch.agents.host:
+                facts["agents"] = sorted(map(str, agents))
+            routes = self._acting(model, policy, agents) if agents else None
+            if self.training and finished:
+                self._learning(model, policy, routes)
+
+    def _acting(self, model: Model, policy: str, agents: list[Any]) -> Routes | None:
+        facts, watch = model["behaviour"], self.watch
+        seat = Seat(self.runner, self.watched, agents[0], policy)
+        facts["action_space"] = str(seat.actions)
+        facts["actions"] = sum(watch.actions[agent] for agent in agents)
+        # Where an agent changes policy, its stray actions count against the first by name.
+        earlier = [self.players[name] for name in self.players if name < policy]
+        own = [agent for agent in agents if agent not in itertools.chain(*earlier)]
+        facts["outside"] = [stray for agent in own for stray in watch.outside[agent]][:20]
+        facts["illegal"] = [stray for agent in own for stray in watch.illegal[agent]][:20]
+        if not _parameters(seat.module):
+            return None
+        compare_acting(facts, seat, self.config._module_to_env_connector is None)
+        if facts["not_finite"]:
+            return None
+        whole = None if self.whole is None else self.whole[policy]
+        routes = Routes(seat, whole, self.recipe.get("layouts", {}))
+        model["leaves"] = routes.leaves()
+        return routes
+
+    def _learning(self, model: Model, policy: str, routes: Routes | None) -> None:
+        facts, training = model["behaviour"], self.training
+        assert training
+        layers = training.layers.get(policy, {})
+        facts["trainable"], facts["moved"] = training.is_trainable(policy), training.moved(policy)
+        if not (facts["trainable"] and (layers or routes)):
+            return
+        if not facts["is_policy"] and policy not in training.latest and not facts["moved"]:
+            return
+        model["trained"] = facts["moved"]
+        if policy not in training.latest and facts["is_policy"]:
+            return
+        feeds = routes.feeds if routes else {}
+        # The algorithm may be told not to train its critic.
+        has_loss = getattr(self.config, "vf_loss_coeff", 1) and getattr(
+            self.config, "use_critic", 1
+        )
+        for name, parameters in layers.items():
+            roles = [role for role, names in feeds.items() if name in names]
+            if has_loss or roles != ["critic"]:
+                reached = training.gradients.reached(parameters)
+                facts["layers"].append(
+                    Layer(name=name, feeds=roles, gradient=reached, registered=True)
+                )
+            if training.gradients.not_finite & set(map(id, parameters)):
+                facts["not_finite"] = ["gradient"]
+        if routes is None or "misfit" in facts:
+            return
+        known = [*_parameters(self.whole), *_parameters(self.runner.module)]
+        for name, roles in routes.unregistered(known).items():
+            facts["layers"].append(Layer(name=name, feeds=roles, gradient=False, registered=False))
+        if routes.has_critic and has_loss:
+            facts["critic_learns"] = routes.critic_learns()
+        compare_training(facts, routes.seat, self.whole, training.latest, as_sampled=False)
+        if policy in training.first:
+            self._load(training.initial_state)
+            compare_training(facts, routes.seat, self.whole, training.first, as_sampled=True)
+            self._load(training.state())
+
+
+def _examine(recipe: Recipe, train: bool, most_parameters: int, facts: Model) -> None:
+    own = recipe["own"]
+    if train and (own.get("source") or own.get("functions")):
+        cluster.start()  # the user's code may use Ray
+    with stage("build"), contextlib.ExitStack() as stack:
+        config = adapter().configure(recipe, seed=0)
+        torch.manual_seed(0)
+        bare = config.copy(copy_frozen=False)
+        if train:  # the user's callbacks may need the algorithm, and will run once it is built
+            bare.callbacks(adapter().default_config(recipe["algorithm"]).callbacks_class)
+            vars(bare).update({key: None for key in vars(bare) if key.startswith("callbacks_on")})
+        runner = _local_runner(bare)
+        stack.callback(runner.stop)
+        env = getattr(runner.env, "unwrapped", runner.env)
+        spec = bare.get_multi_rl_module_spec(env=env, spaces=runner.get_spaces())
+        for name, (model, count) in sorted(parameters_of(spec).items()):
+            facts["policies"][name] = Model(model=model, parameters=count, leaves=[], trained=None)
+        fits = all((m["parameters"] or 0) <= most_parameters for m in facts["policies"].values())
+        whole = spec.build() if fits else None
+        if not (train and fits):
+            _Examination(runner, whole, recipe, facts).run(None, None)
+            return
+    with watching_threads() as reraise, built(recipe, config) as algorithm:
+        if own.get("source") and Path(own["source"]).is_dir():
+            with stage("restore"):
+                saved.restore(Path(own["source"]), algorithm)
+        _Examination(algorithm.env_runner, whole, recipe, facts).run(algorithm, reraise)
+
+
+def examine(recipe: Recipe, train: bool, most_parameters: int) -> Model:
+    """An error from the library is one more fact, beside all that was seen before it."""
+    facts = Model(model=None, parameters=None, leaves=[], trained=None, policies={})
+    try:
+        _examine(recipe, train, most_parameters, facts)
+    except Missing:
+        raise
+    except OutOfTime:
+        facts["cut_short"] = True
+    except Exception as error:
+        facts["error"] = describe(error)
+    finally:
+        WATCHED.clear()
+    models = facts.pop("policies")
+    if list(models) == [SOLE_POLICY]:
+        return {**facts, **models[SOLE_POLICY]}  # type: ignore[typeddict-item]
+    if models:
+        facts["model"] = ", ".join(f"{name}: {each['model']}" for name, each in models.items())
+        facts["parameters"] = sum(each["parameters"] for each in models.values())
+        facts["policies"] = models
+    return facts

@@ -1,0 +1,169 @@
+"""What a forward pass says of the actions, whichever way a module puts it."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, Callable, Iterator, NamedTuple
+
+import numpy as np
+import torch
+
+from ...envs.gym_api import gym
+from ...envs.masks import Choice
+from ...envs.spaces import part_of, replaced, space_leaves
+from ...protocol import leaves
+from ...runtime.exceptions import in_one_line
+from .passes import INPUTS
+
+_REPEATS, _SAMPLES = 3, 8
+
+
+class Output(NamedTuple):
+    """`inputs` are those of the distribution. Where the module gives none, it gives `actions`."""
+
+    inputs: Any
+    distribution: Any
+    actions: Any
+    #: The columns of `inputs` that vary from call to call, as after an action sampled inside.
+    unsteady: Any
+    actions_vary: bool = False
+
+    def built(self, inputs: Any = None) -> Any:
+        return self.distribution.from_logits(self.inputs if inputs is None else inputs)
+
+    def best(self) -> Any:
+        return self.built().to_deterministic().sample() if self.actions is None else self.actions
+
+
+def distribution_of(module: Any, mode: str) -> Any:
+    return getattr(module, f"get_{'train' if mode == 'training' else mode}_action_dist_cls")()
+
+
+def _inputs(outputs: dict[str, Any]) -> Any:
+    if INPUTS in outputs:
+        return torch.as_tensor(outputs[INPUTS]).detach()
+    return outputs["action_probs"].detach().log() if "action_probs" in outputs else None
+
+
+def _flat(actions: Any) -> Any:
+    parts = [torch.as_tensor(part).double().flatten() for _, part in _in_order(actions)]
+    return torch.cat(parts)
+
+
+def _in_order(actions: Any) -> list[tuple[Any, Any]]:
+    return sorted(leaves(actions), key=lambda leaf: str(leaf[0]))
+
+
+def read(module: Any, mode: str, forward: Callable[[], dict[str, Any]]) -> Output:
+    """Runs the pass with several seeds, to tell what is drawn from what is computed."""
+    runs = []
+    for seed in range(_REPEATS):
+        torch.manual_seed(seed)
+        runs.append(forward())
+    inputs, actions = _inputs(runs[0]), runs[0].get("actions")
+    if actions is None and inputs is None and "qf_preds" in runs[0]:
+        actions = runs[0]["qf_preds"].argmax(-1)
+    vary = "actions" in runs[0] and any(
+        not torch.equal(_flat(run["actions"]), _flat(actions)) for run in runs[1:]
+    )
+    if inputs is None:
+        return Output(None, None, actions, None, vary)
+    differs = torch.stack([~torch.isclose(_inputs(run), inputs, equal_nan=True) for run in runs])
+    unsteady = differs.reshape(-1, inputs.shape[-1]).any(0)
+    return Output(inputs, distribution_of(module, mode), actions, unsteady, vary)
+
+
+def largest(difference: Any, rows: Any) -> float:
+    difference = torch.nan_to_num(difference.abs().double(), nan=0.0, posinf=1e30)
+    if rows is not None and rows.shape == difference.shape[: rows.dim()]:
+        difference = difference[rows]
+    return float(difference.max()) if difference.numel() else 0.0
+
+
+def gap(one: Output, other: Output, rows: Any = None) -> tuple[str, float] | None:
+    """What was compared, and how far the two are apart. None where they cannot be compared."""
+    if one.inputs is None or other.inputs is None:
+        return _gap_of_actions(one, other, rows)
+    if one.inputs.shape != other.inputs.shape:
+        return "log-probability", float("inf")
+    unsteady = one.unsteady | other.unsteady
+    if unsteady.all():
+        return None
+    first, second = one.built(), other.built(torch.where(unsteady, one.inputs, other.inputs))
+    torch.manual_seed(0)
+    sizes = []
+    for source in (first, second) * (_SAMPLES // 2):
+        actions = source.sample()
+        try:
+            ours, theirs = first.logp(actions), second.logp(actions)
+        except (RuntimeError, ValueError, NotImplementedError):  # one is no random distribution
+            return _gap_of_actions(one, other, rows)
+        sizes.append(largest((ours - theirs) / ours.abs().clamp(1, 1e3), rows))
+    return "log-probability", max(sizes)
+
+
+def _gap_of_actions(one: Output, other: Output, rows: Any) -> tuple[str, float] | None:
+    for output in (one, other):
+        if output.actions_vary or (output.inputs is None and output.actions is None):
+            return None
+        if output.inputs is not None and output.unsteady.any():
+            return None
+    sizes = [0.0]
+    for (_, ours), (_, theirs) in zip(_in_order(one.best()), _in_order(other.best())):
+        ours, theirs = torch.as_tensor(ours).double(), torch.as_tensor(theirs).double()
+        if ours.numel() != theirs.numel():
+            return None
+        sizes.append(largest(ours - theirs.reshape(ours.shape), rows))
+    return "action", max(sizes)
+
+
+def with_value(actions: Any, choice: Choice, value: int) -> Any:
+    """A batch of actions in which one component is `value`, counted from zero."""
+    part = part_of(actions, choice.keys).clone()
+    part[(..., *choice.component)] = value
+    return replaced(actions, choice.keys, part)
+
+
+def odds(output: Output, choices: list[Choice], most: int = 64) -> Iterator[tuple[int, Any]]:
+    """For places of a flat mask: that action's probability in each row, against the best one's."""
+    built = output.built()
+    best = built.to_deterministic().sample()
+    top = built.logp(best)
+    for choice in choices:
+        for value in np.unique(np.linspace(0, choice.size - 1, most).round().astype(int)):
+            chance = built.logp(with_value(best, choice, int(value)))
+            yield choice.places.start + int(value), (chance - top).exp()
+
+
+def misfit(output: Output, space: Any, choices: list[Choice], axes: int) -> str:
+    """What keeps a distribution from giving this space's actions. `axes` hold the batch."""
+    try:
+        torch.manual_seed(0)
+        built = output.built()
+        sample = built.sample()
+    except Exception as error:
+        return f"{output.inputs.shape[-1]} numbers that make no distribution ({in_one_line(error)})"
+    for keys, leaf in space_leaves(space):
+        try:
+            part = part_of(sample, keys) if keys == () or not torch.is_tensor(sample) else None
+        except (LookupError, TypeError):
+            part = None
+        if part is None or not torch.is_tensor(part):
+            return "actions of another structure"
+        is_whole = getattr(leaf.dtype, "kind", "f") in "iub"
+        if part.is_floating_point() == is_whole and not isinstance(leaf, gym.spaces.MultiBinary):
+            return "continuous actions" if is_whole else "discrete actions"
+        if tuple(part.shape[axes:]) not in (tuple(leaf.shape), (1,) * (not leaf.shape)):
+            return f"actions of shape {tuple(part.shape[axes:])}"
+    for choice in choices:
+        counts = [n for n in (choice.size - 1, choice.size) if _knows(built, sample, choice, n)]
+        if counts != [choice.size - 1] and _knows(built, sample, choice, 0):
+            return f"{'more' if counts else 'fewer'} than {choice.size} choices"
+    return ""
+
+
+def _knows(built: Any, sample: Any, choice: Choice, value: int) -> bool:
+    with contextlib.suppress(RuntimeError, IndexError, ValueError, NotImplementedError):
+        built.logp(with_value(sample, choice, value))
+        return True
+    return False

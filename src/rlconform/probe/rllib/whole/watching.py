@@ -1,0 +1,113 @@
+"""Trains a built algorithm briefly, and notes what each of its modules goes through."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import defaultdict
+from typing import Any, Callable
+
+from ...observe.digest import digests
+from ...observe.gradients import Gradients, weighted_layers
+from ...observe.training import train_until
+from ...protocol import Recipe
+from ...runtime.exceptions import stage
+from .passes import SOLE_POLICY, copied
+
+#: A layer behind one that starts at zero gets its first gradient in a later update.
+_ROUNDS, _UPDATES = 6, 8
+
+
+def note_players(runner: Any) -> dict[str, list[Any]]:
+    """From now on, the agents that each policy of this runner acts for."""
+    players: dict[str, list[Any]] = defaultdict(list)
+    sample = runner.sample
+
+    def noting(*args: Any, **kwargs: Any) -> Any:
+        with contextlib.nullcontext() if players else stage("first step"):
+            episodes = sample(*args, **kwargs)
+        for episode in episodes:
+            for agent, part in getattr(episode, "agent_episodes", {None: episode}).items():
+                policy = SOLE_POLICY if agent is None else part.module_id
+                if len(part) and agent not in players[policy]:
+                    players[policy].append(agent)
+        return episodes
+
+    runner.sample = noting
+    return players
+
+
+def _targets(module: Any) -> set[int]:
+    """The parameters of networks that follow another by copying."""
+    with contextlib.suppress(AttributeError):
+        pairs = module.get_target_network_pairs()
+        return {id(p) for _, target in pairs for p in target.parameters()}
+    return set()
+
+
+class Training:
+    def __init__(self, algorithm: Any) -> None:
+        self.algorithm, self.learner = algorithm, algorithm.learner_group._learner
+        modules = self.learner.module
+        self.modules = {name: module.unwrapped() for name, module in modules.items()}
+        self.layers = {
+            name: {
+                layer: parameters
+                for layer, parameters in weighted_layers(module).items()
+                if id(parameters[0]) not in _targets(module)
+            }
+            for name, module in self.modules.items()
+            if hasattr(module, "named_parameters")
+        }
+        self.gradients, self.updates, self.before = Gradients(), 0, self._digests()
+        self.initial_state = self.state()
+        #: The batches of the first update, and the latest one of each module.
+        self.first: dict[str, Any] = {}
+        self.latest: dict[str, Any] = {}
+        forward = modules.forward_train
+
+        def noting(batch: Any, **options: Any) -> Any:
+            self.latest.update(copied(batch))
+            if not self.updates:
+                self.first = dict(self.latest)
+            self.updates += 1
+            return forward(batch, **options)
+
+        modules.forward_train = noting
+
+    def state(self) -> dict[str, Any]:
+        return {name: copied(self.modules[name].state_dict()) for name in self.layers}
+
+    def _digests(self) -> dict[str, Any]:
+        return {name: digests(layers) for name, layers in self.layers.items()}
+
+    def moved(self, name: str) -> bool:
+        return name in self.layers and digests(self.layers[name]) != self.before[name]
+
+    def is_trainable(self, name: str) -> bool:
+        try:
+            return name in self.latest or bool(self.learner.should_module_be_updated(name))
+        except Exception:  # the user's function wants a batch, and has let none through
+            return False
+
+    def _all_learn(self) -> bool:
+        return all(
+            self.moved(name) and all(map(self.gradients.reached, layers.values()))
+            for name, layers in self.layers.items()
+            if layers and self.is_trainable(name)
+        )
+
+    def run(self, recipe: Recipe, reraise: Callable[[], None]) -> None:
+        rounds, counted = 0, 0
+        most = 1 if recipe["own"].get("full_size") else _ROUNDS
+
+        def enough() -> bool:
+            nonlocal rounds, counted
+            with stage("training step"):
+                reraise()
+            rounds, counted = rounds + (self.updates > counted), self.updates
+            tried = rounds >= most and self.updates >= _UPDATES
+            return self.updates > 0 and (tried or self._all_learn())
+
+        parameters = [p for layers in self.layers.values() for ps in layers.values() for p in ps]
+        with self.gradients.watching(parameters):
+            train_until(self.algorithm, recipe, enough)

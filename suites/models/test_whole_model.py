@@ -1,0 +1,15 @@
+"""A model acts as it trains, learns in every layer, and keeps to its mask and its action space."""
+
+from rlconform.checks.models import check_model
+from rlconform.core.verdict import conclude
+from rlconform.libraries import jobs
+from rlconform.libraries.seam import recipe
+from rlconform.models.spaces.build import parse_space
+
+
+def test_whole_model(lab, whole_model):
+    name = whole_model["algorithm"]
+    space = parse_space(whole_model.get("observes", "Box(-1, 1, (4,))"))
+    plan = recipe(lab.target, name, **whole_model["changes"])
+    job = jobs.whole_model(jobs.showing(plan, space, parse_space(whole_model["acts"])))
+    conclude(check_model(name, lab.run(job)))
