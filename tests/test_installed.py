@@ -108,6 +108,19 @@ def test_the_example_passes_in_all_three_suites(example):
     assert others == [("test_training_logs[DQN-sensors]", "dqn-has-no-curves")]
 
 
+def test_the_example_with_agents_masks_and_its_own_config_passes(installed, tmp_path):
+    folder = shutil.copytree(ROOT / "examples" / "nim", tmp_path / "nim")
+    words = [installed / "rlconform", "check", STACK, "-n", "0", "--rl-results=out.json"]
+    done = run(*words, cwd=folder)
+    assert done.returncode == 0, done.stdout
+    cases = {case.name: case for case in read_results(folder / "out.json").cases.values()}
+    assert {case.verdict for case in cases.values()} == {"pass"}
+    model = cases["test_training_model[selfplay]"]
+    assert "masked actions have no probability in exploration, inference, training" in model.message
+    assert "it is frozen, and does not move" in model.message
+    assert "train_batch_size_per_learner 8192 -> 64" in model.details["settings changed"]
+
+
 def test_a_planted_fault_of_each_kind_is_caught(installed, example, tmp_path):
     folder = shutil.copytree(example, tmp_path / "planted")
     for name, old, new in FAULTS:

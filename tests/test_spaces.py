@@ -40,6 +40,18 @@ def box(low, high, shape, dtype="float32"):
         ("Dict('a b': Discrete(5))", {"kind": "Dict", "spaces": {"a b": FIVE}}),
         ("Dict({\u201ca\u201d: Discrete(5),})", {"kind": "Dict", "spaces": {"a": FIVE}}),
         ("Dict(OrderedDict([('a', Discrete(5))]))", {"kind": "Dict", "spaces": {"a": FIVE}}),
+        ("Sequence(Discrete(5), stack=False)", {"kind": "Sequence", "of": [FIVE], "options": {}}),
+        ("Graph(Discrete(5), None)", {"kind": "Graph", "of": [FIVE, None], "options": {}}),
+        ("OneOf(Discrete(5), Discrete(5))", {"kind": "OneOf", "of": [FIVE, FIVE], "options": {}}),
+        ("Text(5)", {"kind": "Text", "of": [], "options": {"max_length": 5}}),
+        (
+            "Text(1, 5, charset=01#ab)",
+            {
+                "kind": "Text",
+                "of": [],
+                "options": {"min_length": 1, "max_length": 5, "charset": "01#ab"},
+            },
+        ),
         ("Tuple((Discrete(5),))", {"kind": "Tuple", "spaces": [FIVE]}),
         ("Tuple(Discrete(5), Discrete(n=5))", {"kind": "Tuple", "spaces": [FIVE, FIVE]}),
     ],
@@ -67,7 +79,9 @@ def test_forms(text, space):
         ("Tuple(" + "Discrete(2)," * 65 + ")", "limit of 64"),
         ("Dict(a=Discrete(2), a=Discrete(3))", "given twice"),
         ("Dict()", "at least one"),
-        ("Text(5)", "expected one of Box"),
+        ("Simplex(5)", "expected one of Box"),
+        ("Text(7, 5)", "min_length is above"),
+        ("Graph(Text(3), None)", "each a Box or a Discrete"),
     ],
     ids=lambda value: value[:30],
 )
@@ -78,6 +92,7 @@ def test_errors(text, message):
 
 PIECES = ["Box(", "Dict(", "Tuple(", "Discrete(", "MultiDiscrete(", "np.full(", "np.array(", "a="]
 PIECES += ["(", ")", ")", "[", "]", ",", ",", "1", "0", "-", "...", "inf", "'a'", ":", "uint8", " "]
+PIECES += ["Text(", "Graph(", "Sequence(", "OneOf(", "None", "charset="]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join) | st.text(max_size=20))

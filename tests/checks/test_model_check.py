@@ -56,6 +56,23 @@ REFUSAL = {
         (image((8, 8, 1), [2, 3, None]), "ok", "CNN"),
         (image((8, 8), [2, 3], dtype="uint8"), "ok", "CNN"),
         (image((8, 8), [1, 2], dtype="uint8"), "misread", "CNN"),
+        (image((10, 10, 12), [2, 3, 1]), "ok", "CNN"),
+        (image((10, 10, 12), [1, 2, 3]), "misread", "CNN"),
+        (image((10, 10, 12), [1, 2, 3], layout="CHW"), "ok", "CNN"),
+        (image((8, 8, 3), [2, 3, -1]), "ok", "CNN"),
+        (image((8, 8, 3), [2, 3, None]), "misread", "CNN"),
+        (image((4, 8, 8, 3), [1, 2, 3, 1]), "ok", "CNN"),
+        (image((4, 8, 8, 3), [0, 2, 3, 1]), "ok", "CNN"),
+        (image((4, 8, 8, 3), [2, 2, 3, 1]), "misread", "CNN"),
+        (leaf(shape=(4, 8, 8, 3)), "flattened", "MLP"),
+        (leaf(shape=(2, 3, 4)), "ok", "MLP"),
+        (leaf(shape=(8, 8, 3), layout="vector"), "ok", "MLP"),
+        (image((8, 8, 3), [2, 3, 1], layout="vector", route=[["", [3, 8, 8]]]), "misread", "CNN"),
+        (leaf(entry=None, changes_output=False, layout="unused"), "ok", "unused"),
+        (leaf(entry=None, changes_output=False, constant=True), "ok", "constant"),
+        (leaf(entry=None, direct=True), "ok", "no layer"),
+        (leaf(changes_output=False, critic=leaf()), "misread", "none"),
+        (image((8, 8, 3), [2, 3, 1], critic=leaf(shape=(8, 8, 3))), "flattened", "MLP"),
         (leaf("Discrete", (), "embedding"), "ok", "embedding"),
         (codes(ONE_HOT), "ok", "one-hot"),
         (codes([[0], [1]]), "ok", "one-hot"),
@@ -106,3 +123,13 @@ def test_model(facts, verdict, reading):
 )
 def test_error(change, verdict):
     assert judge_error(REFUSAL | change).verdict == verdict
+
+
+def test_a_reading_that_was_chosen_is_named():
+    for_critic = leaf(path="state", changes_output=False, critic=leaf(path="state"))
+    found = check_model("It", model(image((6, 7, 12), [2, 3, 1]), for_critic))
+    assert found.verdict == "pass"
+    assert found.details["notes"].splitlines() == [
+        "obs (6, 7, 12) is taken as (height, width, channels); if it is CHW or vector, state that",
+        "state reaches only the critic, which is taken as meant",
+    ]

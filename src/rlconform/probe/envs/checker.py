@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 import warnings
 from typing import Sequence
@@ -42,7 +43,9 @@ def run_checker(
                 if host:
                     facts["checker"] = host.check_agents(env)
                 else:
-                    check_env(env, skip_render_check=True)
+                    # These need a screen, or make the environment anew without the user's wrappers.
+                    names = inspect.signature(check_env).parameters
+                    check_env(env, **{name: True for name in names if name.startswith("skip_")})
             except Exception as error:
                 facts["error"] = in_one_line(error)
         getattr(env, "close", bool)()

@@ -144,7 +144,7 @@ class Experiment:
                 calls, _ = self._with(keys, int(value) if single else value)
                 rows.append(calls[index].given.ravel())
             table = np.array(rows)
-            yield table[:, _changed(table, table[0]).any(axis=0)].tolist()
+            yield table[:, _changed(table, table[[0] * len(table)]).any(axis=0)].tolist()
 
     def _layout(self, keys: tuple[Any, ...], leaf: Any, index: int) -> list[int | None]:
         """Which axis of the entry layer's input each axis of the leaf lands on."""

@@ -1,0 +1,27 @@
+"""Code that we did not write: the example scripts in Ray's wheel raise no false alarm."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from rlconform.checks.models import check_model
+from rlconform.libraries.setups import Asked, examine, judged
+
+EXAMPLES = Path(__file__).parent / "planted" / "ray_examples.py"
+NAMES = ["autoregressive", *re.findall(r'(?m)^    "(\w+)":', EXAMPLES.read_text())]
+QUICK = ("action_masking", "custom_lstm", "flatten_dict", "heuristic_rival", "shared_encoder")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[] if name in QUICK else pytest.mark.slow) for name in NAMES]
+)
+def test_its_models_pass(warm_lab, name):
+    def judge(plan):
+        return check_model(name, examine(warm_lab, plan, train=True))
+
+    asked = Asked(name, EXAMPLES.parent, source=f"{EXAMPLES}:{name}")
+    found = judged(warm_lab, asked, judge, examined=True)
+    assert found.verdict == "pass", found.text()
+    assert "get a gradient" in found.message
+    assert "own sizes" not in found.details["notes"]
