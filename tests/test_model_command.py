@@ -60,6 +60,7 @@ class Looking(TorchRLModule, ValueFunctionAPI):
     def compute_values(self, batch, embeddings=None):
         return self.out(batch)[:, 3]
 
+SIDES = ["left", "right"]
 tune.register_env("maze", Maze)
 config = (
     PPOConfig()
@@ -67,7 +68,7 @@ config = (
     .env_runners(num_env_runners=0, env_to_module_connector=lambda *_: Marking())
     .training(train_batch_size_per_learner=128, num_epochs=1)
     .rl_module(rl_module_spec=RLModuleSpec(module_class=Looking))
-    .multi_agent(policies=["left", "right"], policy_mapping_fn=lambda a, *_, **__: ["left", "right"][a])
+    .multi_agent(policies=SIDES, policy_mapping_fn=lambda a, *_, **__: SIDES[a])
 )
 """
 SAVING = """
@@ -217,6 +218,7 @@ def test_a_checkpoint_is_judged_with_its_weights_and_only_read(cli, team, run_co
 
     before, module = files(), "good/learner_group/learner/rl_module/default_policy"
     _, answer, _ = cli("model", "--checkpoint", "good", "--algo", module, "--algo", "bad", "--json")
+    assert "algorithms" in answer, answer
     verdicts = [(each["verdict"], each["code"]) for each in answer["algorithms"]]
     assert verdicts == [("ok", ""), ("faulty", "not-finite:inference"), ("ok", "")]
     assert "one with its spaces stood in" in answer["algorithms"][2]["notes"][0]

@@ -24,17 +24,17 @@ import gymnasium as gym, numpy as np, pettingzoo
 from ray import tune
 
 class Walk(gym.Env):
-    observation_space, action_space = gym.spaces.Box(0, 1, (6, 1)), gym.spaces.Discrete(3)
+    observation_space, action_space = gym.spaces.Box(0, 1, (10, 10, 1)), gym.spaces.Discrete(3)
     def __init__(self, config):
         self.shard = config.worker_index % config.num_workers if config.get("sharded") else 0
-        if not config.get("column"):
+        if not config.get("picture"):
             self.observation_space = gym.spaces.Box(0, 1, (6,))
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         return self.step(0)[0], {"action_mask": np.int8([1, 0, 1])}
     def step(self, action):
         seen = self.np_random.random(self.observation_space.shape, np.float32)
-        return seen, 1.0, bool(seen.max() > 0.995), False, {"action_mask": np.int8([1, 0, 1])}
+        return seen, 1.0, bool(seen.flat[0] > 0.95), False, {"action_mask": np.int8([1, 0, 1])}
 
 class Strict(Walk):
     def step(self, action):
@@ -77,8 +77,8 @@ from pathlib import Path
 from ray.rllib.algorithms.impala import IMPALAConfig
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.callbacks.callbacks import RLlibCallback
-from ray.rllib.connectors.env_to_module import FlattenObservations, FrameStackingEnvToModule
-from ray.rllib.connectors.learner import FrameStackingLearner
+from ray.rllib.connectors.env_to_module.frame_stacking import FrameStackingEnvToModule
+from ray.rllib.connectors.learner.frame_stacking import FrameStackingLearner
 from .envs import Walk
 
 def base(config=None, **env_config):
@@ -106,22 +106,10 @@ cluster = (
 impala = base(IMPALAConfig()).training(train_batch_size_per_learner=500, minibatch_size=100)
 
 def stacked():
-    config = base(column=True).training(learner_connector=lambda *_: FrameStackingLearner(num_frames=4))
-    config.env_runners(env_to_module_connector=lambda *_: FrameStackingEnvToModule(num_frames=4))
-    import torch
-    from ray.rllib.core.rl_module.apis import ValueFunctionAPI
-    from ray.rllib.core.rl_module.rl_module import RLModuleSpec
-    from ray.rllib.core.rl_module.torch import TorchRLModule
-
-    class Flat(TorchRLModule, ValueFunctionAPI):
-        def setup(self):
-            self.net = torch.nn.Linear(24, 4)
-        def _forward(self, batch, **kwargs):
-            return {"action_dist_inputs": self.net(batch["obs"].flatten(1))[:, :3]}
-        def compute_values(self, batch, embeddings=None):
-            return self.net(batch["obs"].flatten(1))[:, 3]
-
-    return config.rl_module(rl_module_spec=RLModuleSpec(module_class=Flat))
+    config = base(picture=True)
+    config.training(learner_connector=lambda *_: FrameStackingLearner(num_frames=4))
+    stack = lambda *_: FrameStackingEnvToModule(num_frames=4)
+    return config.env_runners(env_to_module_connector=stack)
 
 def needing(steps):
     def check(*, samples, **kwargs):

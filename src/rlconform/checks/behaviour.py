@@ -37,7 +37,7 @@ def _numbers(facts: Behaviour) -> Iterator[Fault]:
         yield Fault(
             make_code("not-finite", place),
             f"{what} holds a NaN or an infinity, but should be finite",
-            "RLlib may replace such a gradient by zero, so that training goes on and learns nothing.",
+            "Such a gradient may be replaced by zero, so that training goes on and learns nothing.",
             "Look for a logarithm or a root of zero, and mask with a large finite number.",
         )
 
@@ -175,14 +175,14 @@ def _critic(facts: Model) -> Iterator[Fault]:
 def covered(facts: Behaviour) -> list[str]:
     """What was seen to hold, in a model that has no fault."""
     lines = []
-    if modes := {gap[side] for gap in facts["gaps"] for side in ("one", "other")}:  # type: ignore[literal-required]
+    if modes := {gap[side] for gap in facts["gaps"] for side in ("one", "other")}:
         names = [mode for mode in ("inference", "exploration", "training") if mode in modes]
         still = ", ".join(facts.get("held_still", ()))
         lines.append(
             f"{', '.join(names[:-1])} and {names[-1]} agree"
             + f", with {still} held still" * bool(still)
         )
-    elif facts.get("distribution") or facts["layers"] and facts["acted"]:
+    elif facts.get("distribution") or (facts["layers"] and facts["acted"]):
         lines.append("its forward passes give nothing that can be compared")
     if facts["layers"]:
         lines.append(f"all {len(facts['layers'])} trainable layers get a gradient")

@@ -9,6 +9,7 @@ from rlconform.core.raised import is_refusal, judge_error, out_of_time
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.probe.protocol import Model
 from rlconform.probe.protocol.layouts import readings
+from rlconform.probe.protocol.setups import EXAMINATION
 
 __all__ = [
     "MOST_PARAMETERS",
@@ -117,7 +118,7 @@ def _failure(name: str, facts: Model, reading: Reading) -> Judgement:
     leaves = [leaf for leaf in read_leaves(facts["leaves"]) if leaf.reading is not Reading.OK]
     if reading is Reading.FAULTY:
         first, *others = faults(facts)
-        also = [each.message for each in (*others, *leaves)]
+        also = [*(fault.message for fault in others), *(leaf.message for leaf in leaves)]
         also += [judge_error(facts["error"]).message] if facts.get("error") else []
         return Judgement(
             Verdict.FAIL,
@@ -127,8 +128,14 @@ def _failure(name: str, facts: Model, reading: Reading) -> Judgement:
             details={**details, "also": "\n".join(also)},
             code=first.code,
         )
-    if facts.get("error"):
-        return judge_error(facts["error"])
+    if (error := facts.get("error")) and error["stage"] == EXAMINATION:
+        message = (
+            f"{name} runs, but rlconform's experiments on its model end in an error at "
+            f"{error['file']}:{error['line']}. {error['type']}: {error['message']}"
+        )
+        return Judgement(Verdict.NOT_RUN, message, needs="examination", code="not-run")
+    if error:
+        return judge_error(error)
     if facts.get("cut_short"):
         return out_of_time(name, trained=False)
     if _is_too_large(facts):

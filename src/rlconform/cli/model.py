@@ -100,7 +100,7 @@ def _questions(options: argparse.Namespace) -> list[Asked]:
     return found
 
 
-def _check(lab: ProbePool, asked: Asked) -> None:
+def _checked(lab: ProbePool, asked: Asked) -> Asked:
     if asked.algorithm:
         recipe = recipes.recipe(lab.target, recipes.registered_name(lab.target, asked.algorithm))
         if recipe["offline"]:
@@ -114,6 +114,9 @@ def _check(lab: ProbePool, asked: Asked) -> None:
             check_limits(found["space"])
         except Misplaced as error:
             raise InputError(f"--env {name}: {error.problem}") from None
+        if found["only_declares"]:  # it cannot be played, so one with its spaces stands in
+            return replace(asked, env=None, space=found["space"], actions=found["actions"])
+    return asked
 
 
 def _summary(name: str, facts: Model) -> dict[str, Any]:
@@ -185,8 +188,7 @@ def run(options: argparse.Namespace) -> int:
     target.require("ray")
     with contextlib.closing(ProbePool(target, options=Options(options.rl_allow_network))) as lab:
         lab.target = replace(target, rllib=lab.run(Job(REGISTRY, {"library": "rllib"})))
-        for asked in questions:
-            _check(lab, asked)
+        questions = [_checked(lab, asked) for asked in questions]
         answers = [answer(lab, asked, options.train) for asked in questions]
     if options.fix and answers[0].fix:
         from rlconform.libraries.rllib.script import write_script

@@ -105,7 +105,10 @@ def _outcome(judge: Callable[[Plan], Judgement], plan: Plan) -> Judgement:
 
 
 def _excuse(asked: Asked, plan: Plan, found: Judgement) -> Judgement:
-    """For an error that comes of the place where we run the setup."""
+    """For an error that is ours, or comes of the place where we run the setup."""
+    if found.details.get("raised at", "").startswith("rlconform/probe/"):
+        message = f"rlconform's own code cannot handle this setup, but should. {found.evidence}"
+        return Judgement(Verdict.CRASH, message, details=found.details, code="cannot-judge")
     file = _NO_FILE.search(found.evidence)
     if file and not Path(file[1]).is_absolute() and (asked.folder / file[1]).exists():
         reason = f"the setup reads {file[1]}, and a training does not run in the project's folder"
@@ -122,7 +125,9 @@ def judged(
     setups = setups_of(asked.algorithm)
     plan = setups.plan(lab, asked, examined=examined, full_size=False)
     found, notes = _outcome(judge, plan), []
-    full = may_be_ours(found) and setups.plan(lab, asked, examined=examined, full_size=True)
+    is_own = asked.source or asked.env or asked.functions or asked.settings
+    doubtful = bool(is_own) and may_be_ours(found)
+    full = doubtful and setups.plan(lab, asked, examined=examined, full_size=True)
     if full and full.fitted["changed"] != plan.fitted["changed"]:
         again = _outcome(judge, full)
         if kind_of(again.code) in ("out-of-time", "probe-timeout"):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 from rlconform.checks.behaviour import faults
 from rlconform.checks.leaves import ambiguity
@@ -12,11 +13,20 @@ from rlconform.libraries.rllib.fixes import find_fix
 from rlconform.libraries.setups import Asked, Plan, examine, judged
 from rlconform.models.fixes import Fix, combined
 from rlconform.models.layouts import laid_out
-from rlconform.probe.protocol import READ_SPACES, SETTINGS, EnvSpaces, Model, Recipe, Settings
+from rlconform.probe.protocol import (
+    READ_SPACES,
+    SETTINGS,
+    EnvRequest,
+    EnvSpaces,
+    Model,
+    Recipe,
+    Settings,
+)
 from rlconform.probe.protocol.layouts import readings
 from rlconform.probe.protocol.setups import OWN_ENV, Own, Source
 from rlconform.target.pool import Job, ProbePool
 
+_NO_ANSWER = ("not-run", "cannot-judge", "probe-died", "probe-timeout")
 _NO_FIXED_SIZE = (
     "RLlib has no encoder for a {kind}, whose values have no fixed form. Pad or encode {name} as a "
     "Box in a wrapper, or give the algorithm a module that reads it."
@@ -99,8 +109,8 @@ def _setup(lab: ProbePool, plan: Plan, framework: str) -> Setup:
             "actions": recipe["env_config"]["actions"],
         }
     elif not recipe["own"]["keeps_env"]:
-        env = recipe["env_config"]
-        setup |= lab.run(Job(READ_SPACES, env))  # type: ignore[typeddict-item,misc]
+        env = cast(EnvRequest, recipe["env_config"])
+        setup |= cast(Setup, lab.run(Job(READ_SPACES, env)))
         setup |= {"env": env["name"], "env_config": env["config"]}
     return setup | {
         "adapter": lab.target.rllib["adapter"],
@@ -122,7 +132,7 @@ def answer(lab: ProbePool, asked: Asked, train: bool) -> Answer:
         return check_model(plan.recipe["algorithm"], tries[-1][1])
 
     judgement = judged(lab, asked, judge, examined=True)
-    if not tries or kind_of(judgement.code) in ("not-run", "probe-died", "probe-timeout"):
+    if not tries or kind_of(judgement.code) in _NO_ANSWER:
         raise Decided(judgement)
     plan, facts = tries[-1]
     recipe, agents, fix, advice = plan.recipe, plan.fitted["agents"], None, ""

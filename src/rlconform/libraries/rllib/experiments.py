@@ -46,8 +46,9 @@ def _load(file: Path) -> Any:
             return super().construct_mapping(node, deep)
 
     Loader.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT, list("-+.0123456789"))
-    Loader.add_constructor("tag:yaml.org,2002:python/tuple", Loader.construct_yaml_seq)
-    Loader.add_constructor("tag:yaml.org,2002:timestamp", Loader.construct_yaml_str)
+    plain: Any = {"python/tuple": Loader.construct_yaml_seq, "timestamp": Loader.construct_yaml_str}
+    for tag, construct in plain.items():
+        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", construct)
     try:
         # A no-break space comes from pasting, and YAML would take it for part of a word.
         documents = list(yaml.load_all(read_text(file).replace("\xa0", " "), Loader))

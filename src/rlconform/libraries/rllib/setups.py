@@ -3,6 +3,7 @@
 import copy
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from rlconform.core.errors import InputError
 from rlconform.core.tables import merged
@@ -144,7 +145,7 @@ def plan(lab: ProbePool, asked: Asked, *, examined: bool, full_size: bool) -> Pl
         return plan(lab, given, examined=examined, full_size=full_size)
     agents = [each["agent"] for each in fitted["agents"] if each["agent"] is not None]
     if agents and not fitted["has_policies"] and "source" not in own:
-        recipe = merged({"config": recipe["multi_agent"]}, recipe)  # type: ignore[typeddict-item]
+        recipe["config"] = merged(recipe["multi_agent"], recipe["config"])
         recipe["own"]["agents"] = agents
         fitted = _fit(lab, asked, recipe)
     check_fitted(asked.where, fitted, known)
@@ -160,7 +161,7 @@ def plan(lab: ProbePool, asked: Asked, *, examined: bool, full_size: bool) -> Pl
 
 
 def _say_why_not(lab: ProbePool, recipe: Recipe) -> None:
-    env: EnvRequest = recipe["env_config"]  # type: ignore[assignment]
+    env = cast(EnvRequest, recipe["env_config"])
     if problem := lab.run(Job(READ_SPACES, env)).get("problem"):
         raise InputError(f"The environment {env['name']} cannot be used: {problem}")
 

@@ -112,7 +112,8 @@ def spaces(
         return {"problem": in_one_line(error)}
     found["env_kind"], found["env_is_class"] = kind, kind == "class"
     found["env_takes_config"] = callable(maker) and _takes_config(maker, config)
-    if not hasattr(made, "reset"):
+    found["only_declares"] = getattr(type(env), "step", gym.Env.step) is gym.Env.step
+    if env is not made and not hasattr(made, "reset"):
         found["env_kind"] = "config"
     elif env is not made:
         found["env_wrapper"] = f"{type(env).__module__}:{type(env).__name__}"

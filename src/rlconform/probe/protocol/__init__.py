@@ -319,6 +319,8 @@ class EnvSpaces(TypedDict, total=False):
     env_kind: str
     #: The library's wrapper that it was put in.
     env_wrapper: str
+    #: It has spaces, and no `step` of its own.
+    only_declares: bool
     env_is_class: bool
     env_takes_config: bool
     problem: str

@@ -81,7 +81,7 @@ class ModuleAdapter(Adapter):
         return bool(config.enable_env_runner_and_connector_v2)
 
     def weights(self, algorithm: Any) -> dict[str, Any]:
-        if getattr(algorithm, "learner_group", None):
+        if algorithm.config.enable_rl_module_and_learner:
             return super().weights(algorithm)
         from .policies import weights_of_policies  # the user has switched the old API stack on
 

@@ -116,7 +116,8 @@ def as_written(adapter: Adapter, recipe: Recipe, seed: int | None = None) -> Set
             start = {"framework": adapter.framework(recipe), "seed": seed}
             config = adapter.updated(adapter.default_config(algorithm), start)
         config = adapter.updated(config, copy.deepcopy(own.get("filed", {})))
-        ours, creator, env_config = "", None, {}
+        env_config: dict[str, Any] = {}
+        ours, creator = "", None
         if not own.get("keeps_env"):
             creator, env_config = _given_env(recipe)
             kept = {} if setting("env") else setting("env_config")

@@ -8,7 +8,8 @@ from typing import Any
 
 _CONSTRUCTOR = "class_and_ctor_args.pkl"
 _MODULES = "learner_group/learner/rl_module"
-_CONNECTORS = "env_runner/env_to_module_connector"
+#: The second is for an algorithm that has no local env runner.
+_CONNECTORS = ("env_runner/env_to_module_connector", "env_to_module_connector")
 
 
 def _unpickled(file: Path) -> Any:
@@ -53,8 +54,12 @@ def spaces_of(folder: Path) -> tuple[Any, Any]:
     if is_module(folder):
         keywords = _constructor(folder)[2]
         return keywords["observation_space"], keywords["action_space"]
-    keywords = _constructor(folder / _CONNECTORS)[2]
-    return keywords["input_observation_space"], keywords["input_action_space"]
+    return _constructor(_connectors(folder))[1]
+
+
+def _connectors(folder: Path) -> Path:
+    places = [folder / name for name in _CONNECTORS]
+    return next(filter(Path.is_dir, places), places[0])
 
 
 def restore(folder: Path, algorithm: Any) -> None:
@@ -66,5 +71,5 @@ def restore(folder: Path, algorithm: Any) -> None:
         acting = runner.module.get(name) if hasattr(runner.module, "keys") else runner.module
         if acting is not None and (hasattr(runner.module, "keys") or name == "default_policy"):
             acting.set_state(module.get_state())
-    if (folder / _CONNECTORS).is_dir():
-        runner._env_to_module.restore_from_path(str(folder / _CONNECTORS))
+    if _connectors(folder).is_dir():
+        runner._env_to_module.restore_from_path(str(_connectors(folder)))

@@ -73,7 +73,7 @@ def _read_saved(adapter: Adapter, own: Own) -> Source:
         known = {name.lower(): name for name in adapter.registry()}
         found["algorithm"] = next((known[name] for name in folders if name in known), "PPO")
     if "env" not in found and set(config.policies) == {"default_policy"}:
-        with inside(own["folder"]), contextlib.suppress(OSError, KeyError):
+        with inside(own["folder"]), contextlib.suppress(OSError, KeyError, ValueError):
             space, actions = saved.spaces_of(folder)
             found["spaces"] = {"space": spec_of(space), "actions": spec_of(actions)}
     return found

@@ -213,6 +213,6 @@ def compare_training(
                 again = training.built().logp(batch["actions"])
                 size = largest((again - batch["action_logp"]) / again.abs().clamp(1, 1e3), rows)
                 _note_gap(facts, "exploration", "training", ("log-probability", size))
-    if masks.keys is not None and (legal := _legal_in(batch, masks, recorded)) is not None:
-        if (chance := _masked_chance(training, masks, legal, rows)) is not None:
-            _note_masked(facts, "training", chance)
+    legal = None if masks.keys is None else _legal_in(batch, masks, recorded)
+    if legal is not None and (chance := _masked_chance(training, masks, legal, rows)) is not None:
+        _note_masked(facts, "training", chance)

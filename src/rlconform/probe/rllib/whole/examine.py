@@ -11,7 +11,7 @@ import torch
 
 from ...observe.training import OutOfTime
 from ...protocol import Model, Recipe
-from ...protocol.setups import Behaviour, Layer
+from ...protocol.setups import EXAMINATION, Behaviour, Layer
 from ...runtime.exceptions import Missing, describe, stage, watching_threads
 from .. import cluster, saved
 from ..building import adapter, built
@@ -68,7 +68,7 @@ class _Examination:
             with contextlib.suppress(Exception):
                 self._gather(finished=False)
             raise
-        with stage("first step"):
+        with stage(EXAMINATION):
             self._gather(finished=True)
 
     def _load(self, state: dict[str, Any]) -> None:
@@ -204,7 +204,7 @@ def examine(recipe: Recipe, train: bool, most_parameters: int) -> Model:
         WATCHED.clear()
     models = facts.pop("policies")
     if list(models) == [SOLE_POLICY]:
-        return {**facts, **models[SOLE_POLICY]}  # type: ignore[typeddict-item]
+        return {**facts, **models[SOLE_POLICY]}
     if models:
         facts["model"] = ", ".join(f"{name}: {each['model']}" for name, each in models.items())
         facts["parameters"] = sum(each["parameters"] for each in models.values())

@@ -73,7 +73,8 @@ class Routes:
     def leaves(self) -> list[Leaf]:
         actor = self._experiment(functools.partial(self._actor, idle=self._idle), self.seat.module)
         critic = self._experiment(self._critic, self.whole) if self.has_critic else None
-        mask, found = self.seat.watch.agents.masks(self.seat.agent).keys, []
+        mask = self.seat.watch.agents.masks(self.seat.agent).keys
+        found: list[Leaf] = []
         for keys, space in space_leaves(self.seat.space):
             if mask is not None and keys[: len(mask)] == mask:
                 leaf: Leaf = {**describe(keys, space), "entry": None, "layout": MASK}
