@@ -64,7 +64,7 @@ def _read_source(lab: ProbePool, asked: Asked, own: Own) -> tuple[Asked, Source]
             f"{asked.source} trains on {name!r}, which nothing has registered; name the module "
             "that does under imports, or with --import"
         )
-    raise InputError(f"{asked.source} names no environment; give it one")
+    raise InputError(f"{asked.source} names no environment; list one under environments, or --env")
 
 
 def _base(lab: ProbePool, asked: Asked, source: Source) -> Recipe:

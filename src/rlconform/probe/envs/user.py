@@ -14,6 +14,8 @@ from ..runtime.named import find, load
 from .agents import Agents
 from .gym_api import gym
 
+_LIKE_CONFIG = ("cfg", "conf", "context", "ctx", "env_cfg", "env_context", "env_ctx")
+
 
 def is_gym_id(name: str) -> bool:
     return name in getattr(gym.envs.registry, "env_specs", gym.envs.registry)
@@ -37,13 +39,13 @@ def _kind(source: str) -> str:
 def _takes_config(maker: Any, config: Settings) -> bool:
     """As one argument, which is RLlib's way, and not as keywords."""
     signature = inspect.signature(maker)
-    if next(iter(signature.parameters), "") in ("config", "env_config", "cfg", "ctx", "context"):
-        return next(iter(signature.parameters)) not in set(config) - {"config", "env_config"}
+    if next(iter(signature.parameters), "") in ("config", "env_config"):
+        return True
     try:
         signature.bind(**config)
     except TypeError:
-        first = list(signature.parameters.values())[:1]
-        return any(p.kind is not p.VAR_KEYWORD and p.name not in config for p in first)
+        first = [p for p in list(signature.parameters.values())[:1] if p.name not in config]
+        return any(p.default is p.empty or p.name in _LIKE_CONFIG for p in first)
     return False
 
 

@@ -27,6 +27,12 @@ def is_module(folder: Path) -> bool:
     return not any(folder.glob("algorithm_state.*"))
 
 
+def without_callbacks(config: Any, default: Any) -> Any:
+    functions = [key for key in vars(config) if key.startswith("callbacks_on")]
+    vars(config).update(dict.fromkeys(functions), callbacks_class=default.callbacks_class)
+    return config
+
+
 def config_of(folder: Path, default: Any) -> Any:
     """A lone module is put into the `default` config."""
     if not (folder / _CONSTRUCTOR).exists():  # as Ray wrote them before it had env runners
@@ -34,13 +40,13 @@ def config_of(folder: Path, default: Any) -> Any:
         config = state["config"]
         if isinstance(config, dict):
             config = state["algorithm_class"].get_default_config().update_from_dict(config)
-        return config
+        return without_callbacks(config, default)
     made, arguments, keywords = _constructor(folder)
     if not is_module(folder):
         (given,) = arguments
         config = given["class"].from_state(given) if isinstance(given, dict) else given
         config.algo_class = made
-        return config
+        return without_callbacks(config, default)  # they may write where the training did
     if "model_config" not in keywords or "rl_module_specs" in keywords:
         raise ValueError(f"it holds a {made.__name__}; name an algorithm's folder or one module's")
     from ray.rllib.core.rl_module.rl_module import RLModuleSpec

@@ -61,7 +61,8 @@ class _Examination:
             for mode in ("inference",) if algorithm else ("inference", "exploration"):
                 self.watch.mode = mode
                 explore = mode == "exploration"
-                self.runner.sample(num_timesteps=_STEPS, explore=explore, force_reset=True)
+                with stage(mode):
+                    self.runner.sample(num_timesteps=_STEPS, explore=explore, force_reset=True)
         except OutOfTime:
             raise
         except Exception:
@@ -169,8 +170,7 @@ def _examine(recipe: Recipe, train: bool, most_parameters: int, facts: Model) ->
         torch.manual_seed(0)
         bare = config.copy(copy_frozen=False)
         if train:  # the user's callbacks may need the algorithm, and will run once it is built
-            bare.callbacks(adapter().default_config(recipe["algorithm"]).callbacks_class)
-            vars(bare).update({key: None for key in vars(bare) if key.startswith("callbacks_on")})
+            saved.without_callbacks(bare, adapter().default_config(recipe["algorithm"]))
         runner = _local_runner(bare)
         stack.callback(runner.stop)
         env = getattr(runner.env, "unwrapped", runner.env)
