@@ -136,6 +136,9 @@ def assert_can_be_kept(script, run_contained, **variables):
     for rules in ([], ["--select=E,F,W,I,B,UP,SIM,RUF,C4", "--line-length=100"]):
         done = subprocess.run([*ruff, *rules], capture_output=True, text=True, cwd=script.parent)
         assert done.returncode == 0, done.stdout
+    tidy = [sys.executable, "-m", "ruff", "format", "--isolated", "--no-cache", "--diff", script]
+    done = subprocess.run(tidy, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
     (script.parent / "run.py").write_text(
         f"import glob, {script.stem}\n{script.stem}.main(1)\n"
         "print(len(glob.glob('results/*/*/events.out.tfevents.*')), 'event file')"

@@ -135,7 +135,8 @@ def judged(
             again = not_run("time", reason, "Raise --rl-timeout.").judgement
         elif again.verdict is Verdict.PASS:
             notes.append("the tiny budget does not fit this setup, so it ran at its own sizes")
-        found, plan = again, full
+        if (again.code, again.evidence) != (found.code, found.evidence):
+            found, plan = again, full
     found = _excuse(asked, plan, found)
     notes = [plan.details["notes"], found.details.get("notes", ""), *notes]
     details = {**found.details, **plan.details, "notes": "\n".join(filter(None, notes))}

@@ -32,6 +32,8 @@ def _members(node: ast.expr) -> tuple[str, list[tuple[str, ast.expr]], str] | No
 def _on_one_line(node: ast.expr) -> str:
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         return quoted(node.value)
+    if isinstance(node, ast.Attribute):
+        return f"{_on_one_line(node.value)}.{node.attr}"
     if (found := _members(node)) is None:
         return ast.unparse(node)
     opening, members, closing = found

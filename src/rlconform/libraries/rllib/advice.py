@@ -132,9 +132,11 @@ def answer(lab: ProbePool, asked: Asked, train: bool) -> Answer:
         return check_model(plan.recipe["algorithm"], tries[-1][1])
 
     judgement = judged(lab, asked, judge, examined=True)
-    if not tries or kind_of(judgement.code) in _NO_ANSWER:
+    changed = judgement.details["settings changed"]
+    counted = [each for each in tries if each[0].details["settings changed"] == changed]
+    if not counted or kind_of(judgement.code) in _NO_ANSWER:
         raise Decided(judgement)
-    plan, facts = tries[-1]
+    plan, facts = counted[0]
     recipe, agents, fix, advice = plan.recipe, plan.fitted["agents"], None, ""
     (known,) = lab.each([Job(SETTINGS, {"recipe": recipe})])
     notes = judgement.details["notes"].splitlines()

@@ -53,6 +53,14 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, (int, float)) and not isinstance(value, bool)
 
 
+def _changes(name: str, was: Any, now: Any) -> Iterator[str]:
+    if isinstance(was, dict) and isinstance(now, dict) and now:
+        for key in now:
+            yield from _changes(f"{name}.{key}", was.get(key), now[key])
+    elif was != now:
+        yield f"{name} {was!r} -> {now!r}"
+
+
 class Budget:
     def __init__(self, adapter: Adapter, recipe: Recipe, config: Any) -> None:
         self.adapter, self.recipe, self.config, self.own = adapter, recipe, config, recipe["own"]
@@ -104,7 +112,7 @@ class Budget:
         if device != "cpu":
             for key, value in self.adapter.resources(self.recipe, device).items():
                 self.put(key, value)
-        if self.own.get("examined"):
+        if self.own.get("examined") and self.adapter.shows_whole_model(self.config):
             for key, value in _TO_EXAMINE.items():
                 self.put(key, value)
             if self.get("evaluation_duration") == "auto":
@@ -112,8 +120,8 @@ class Budget:
             if "async" in str(self.get("gym_env_vectorize_mode")).lower():
                 self.put("gym_env_vectorize_mode", self.get("gym_env_vectorize_mode", self.default))
         self._fit_batches()
-        changed = [key for key, was in self.theirs.items() if was != self.get(key)]
-        lines = [f"{key} {self.theirs[key]!r} -> {self.get(key)!r}" for key in sorted(changed)]
+        touched = sorted(self.theirs.items())
+        lines = [line for key, was in touched for line in _changes(key, was, self.get(key))]
         if self.get("seed") not in (None, seed):
             lines.append(f"seed {self.get('seed')!r} -> each case's own")
         self.adapter.updated(self.config, {"seed": seed})
