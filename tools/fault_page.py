@@ -131,7 +131,8 @@ def main(files: list[str]) -> None:
     seen: defaultdict[str, list[tuple[CaseResult, Results]]] = defaultdict(list)
     for results in map(read_results, map(Path, files)):
         for case in results.cases.values():
-            if case.verdict is Verdict.KNOWN_FAULT:
+            # The faults that only a whole model shows keep the scripts that they have.
+            if case.verdict is Verdict.KNOWN_FAULT and "test_whole_model" not in case.name:
                 seen[case.expectation].append((case, results))
     # Entries with one title are one fault, split only because their cases differ by version.
     faults: defaultdict[str, list[Expectation]] = defaultdict(list)

@@ -1,6 +1,7 @@
 """The text that ends a run: its distinct faults first, then its counts of cases."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 from packaging.version import Version
@@ -10,19 +11,38 @@ from rlconform.results.expectations import NOT_SEEN_BEFORE, title_of
 from rlconform.results.file import CaseResult
 
 _CONTROLS = "our own trainers"
+#: What parts two entries of the form "key old -> new". A value may hold commas too.
+_SETTING = re.compile(r", (?=[a-z_][\w.]* )")
 
 
 def closing_lines(
     cases: Sequence[CaseResult], controls: Collection[str], nearest: Sequence[Version]
 ) -> list[str]:
     """`controls` are the IDs of the cases on our own trainers."""
-    lines = ["", *_faults(cases), "", *_counts(cases, controls)]
+    lines = [*_about_setups(cases), "", *_faults(cases), "", *_counts(cases, controls)]
     if reasons := _not_run(cases):
         lines += ["", *reasons]
     if nearest:
         beside = " and ".join(map(str, nearest))
         lines += ["", f"This Ray is not a tested version. The known faults of {beside} apply."]
     return lines
+
+
+def _about_setups(cases: Sequence[CaseResult]) -> list[str]:
+    """For each of a project's algorithms and environments: what we changed, and any notes."""
+    changed: defaultdict[str, set[str]] = defaultdict(set)
+    notes: set[tuple[str, str]] = set()
+    for case in cases:
+        row = case.name.partition("[")[2].removesuffix("]")
+        changed[row].update(filter(None, _SETTING.split(case.details.get("settings changed", ""))))
+        notes.update((row, note) for note in case.details.get("notes", "").splitlines())
+    lines = [
+        f"changed  {row}: {', '.join(sorted(settings))}"
+        for row, settings in sorted(changed.items())
+        if settings
+    ]
+    lines += [f"note     {row}: {note}" for row, note in sorted(notes)]
+    return ["", *lines] if lines else []
 
 
 def _several(count: int, thing: str) -> str:
