@@ -26,8 +26,8 @@ def contents(folder):
     return {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in folder.rglob("*.*")}
 
 
-def test_a_loss_is_named_with_a_fix_and_nothing_is_written(cli, ppo):
-    before = contents(ppo.parent)
+def test_a_loss_is_named_with_a_fix_and_nothing_is_written(cli, saved, ppo):
+    before = contents(ppo.parent), contents(saved)
     status, answer, _ = cli("checkpoint", ppo, "--import", "save_checkpoint", "--json")
     assert (status, answer["verdict"], answer["iteration"]) == (1, "loses", 3)
     assert [
@@ -35,7 +35,7 @@ def test_a_loss_is_named_with_a_fix_and_nothing_is_written(cli, ppo):
     ] == [("learner.curr_kl_coeffs_per_module.default_policy", "0.2", True)]
     assert answer["questions"]["policy_alone"]["verdict"] == "pass"
     assert answer["remedies"] == ["remedies.learner_state.keep_learner_state"]
-    assert contents(ppo.parent) == before
+    assert (contents(ppo.parent), contents(saved)) == before
 
 
 @pytest.mark.slow

@@ -26,7 +26,15 @@ def test_no_two_cases_share_job_and_check(run_pytest, tmp_path, adapter):
     (tmp_path / "test_copy.py").write_text(COPY)
     listing, planted = tmp_path / "cases.json", Path(__file__).with_name("planted")
     variables = {"ADAPTER": adapter, "LISTING": str(listing), "PYTHONPATH": str(planted)}
-    words = ["-p", "list_jobs", "--benchmark-disable", "--tb=no", "-c", "pyproject.toml"]
+    words = [
+        "-p",
+        "list_jobs",
+        "--benchmark-disable",
+        "--rl-nightly",
+        "--tb=no",
+        "-c",
+        "pyproject.toml",
+    ]
     run_pytest(*words, "suites", tmp_path / "test_copy.py", **variables)
     cases = json.loads(listing.read_text())
     assert len(cases) > 700

@@ -13,9 +13,15 @@ from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.libraries.rllib.book import read_book
 from rlconform.probe import protocol
+from rlconform.probe.protocol import checkpoints, learning
 
 ROOT = Path(__file__).parent.parent
-OPERATIONS = {n: t for n, t in get_type_hints(protocol).items() if n != "FUNCTIONS"}
+OPERATIONS = {
+    getattr(module, name): kind
+    for module in (protocol, learning, checkpoints)
+    for name, kind in get_type_hints(module).items()
+    if name != "FUNCTIONS"
+}
 #: A file, a text in it, and the misspelling that replaces it.
 MISSPELLINGS = [
     ("checks/reproducibility.py", 'run["streams"].values()', 'run["straems"].values()'),
@@ -28,7 +34,7 @@ MISSPELLINGS = [
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_an_operations_function_takes_its_request_and_gives_its_answer(name):
     request, answer = get_args(OPERATIONS[name])
-    module, function = protocol.FUNCTIONS[getattr(protocol, name)].split(":")
+    module, function = protocol.FUNCTIONS[name].split(":")
     source = ast.parse((paths.PROBE / f"{module.replace('.', '/')}.py").read_text())
     (found,) = [node for node in source.body if getattr(node, "name", "") == function]
     arguments, keys = {argument.arg for argument in found.args.args}, set(request.__annotations__)

@@ -11,6 +11,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+import fault_values
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from packaging.version import Version
 
@@ -42,6 +43,16 @@ _OWN_TEMPLATES = {
 }
 #: The algorithms that most readers know come first, as examples.
 _FAMILIAR = ("[PPO", "[IMPALA", "[SAC", "[PG")
+#: Variants that would make a script longer, and show no more.
+_ROUNDABOUT = (
+    "-tune-",
+    "-vector-",
+    "-runners-",
+    "-two_agents-",
+    "_state-",
+    "-older_",
+    "-next_update",
+)
 
 
 def _recipe(case: CaseResult, target: Target) -> Recipe:
@@ -59,11 +70,16 @@ def _recipe(case: CaseResult, target: Target) -> Recipe:
     return recipes.recipe(target, first, **({"runners": 2} if "runner" in test else {}))
 
 
-def _values(case: CaseResult, results: Results) -> dict[str, object]:
+def _values(entry: Expectation, case: CaseResult, results: Results) -> dict[str, object]:
     test, _, variant = re.split(r"[\[-]", case.name.rstrip("]"))[:3]
     names = list(book_of(results.adapter).recipes)
     target = Target(Path(), results.versions, {"adapter": results.adapter, "algorithms": names})
-    recipe = _recipe(case, target)
+    if case.suite == "learning":
+        recipe, more = fault_values.of_lesson(case, target)
+    elif case.suite == "checkpoints":
+        recipe, more = fault_values.of_trip(entry, case, target)
+    else:
+        recipe, more = _recipe(case, target), {}
     algorithm, runners, several = recipe["algorithm"], recipe["runners"], "policies" in recipe
     settings = merged(recipe["config"], recipe["models"] if case.suite == "models" else {})
     settings |= recipe["evaluation"] if case.code == "not-reported" else {}
@@ -77,11 +93,13 @@ def _values(case: CaseResult, results: Results) -> dict[str, object]:
     settings |= {"num_gpus_per_worker": 0} if recipe.get("learns_on_runners") else {}
     if test == "test_default_trains" and recipe["env"] == "special_envs.Tasks":
         settings["use_meta_env"] = False  # the script's environment has no tasks
+    if case.suite == "checkpoints" and settings.pop("_env_to_module_connector", None):
+        more["filtered"] = True
     if algorithm == "AlphaZero":  # the template imports its model
         del settings["model"]
     space = jobs.spaces()[variant] if case.suite == "models" else recipe["env_config"].get("space")
     env = _GYM_IDS.get(recipe["env"], "")
-    return {
+    return more | {
         "adapter": results.adapter,
         "algorithm": algorithm,
         "recipe": recipe,
@@ -100,7 +118,9 @@ def _script(entry: Expectation, case: CaseResult, results: Results) -> str:
     test = case.name.partition("[")[0]
     template = TEMPLATES.get_template(f"{_OWN_TEMPLATES.get(test, case.suite)}.py.jinja")
     text = template.render(
-        _values(case, results) if "-" in case.name else {},  # a number's type has no algorithm
+        _values(entry, case, results)
+        if "-" in case.name
+        else {},  # a number's type has no algorithm
         title=entry.reason.partition(". ")[0].partition(":")[0],
         cell=results.cell,
     )
@@ -148,6 +168,7 @@ def main(files: list[str]) -> None:
                 sightings,
                 key=lambda s: (
                     "multi_agent" in s[0].id,
+                    [name in s[0].id for name in _ROUNDABOUT],
                     [name not in s[0].id for name in _FAMILIAR],
                     s[1].cell != "default",
                 ),

@@ -24,7 +24,7 @@ jobs:
   cell:
     needs: list
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix:
@@ -38,7 +38,7 @@ jobs:
       - run: uv python install 3.8 3.11 3.13
       - name: Let probes have network namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: uvx --with tox-uv tox -e ${{ matrix.cell }}
+      - run: uvx --with tox-uv tox -e ${{ matrix.cell }} -- --rl-nightly
       - if: always()
         uses: actions/upload-artifact@v4
         with:

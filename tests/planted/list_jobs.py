@@ -32,8 +32,9 @@ def note_job(lab, job, *_, **__):
 
 
 def note_check(name):
-    def check(*_, **__):
-        asked.append(name)
+    def check(*arguments, **__):
+        takes_question = name in ("check_values", "check_restored")
+        asked.append(f"{name} {arguments[-1]}" if takes_question else name)
         raise Decided(Judgement(Verdict.NOT_RUN, "listed"))
 
     return check
@@ -49,9 +50,9 @@ rlconform.target.interpreter.inspect_target = lambda *_, **__: Target(
     dict.fromkeys(PACKAGES, "0"),
     {"adapter": ADAPTER, "algorithms": sorted(RECIPES["algorithms"])},
 )
-ProbePool.run = ProbePool.alone = ProbePool._numbered = note_job
+ProbePool.run = ProbePool.alone = ProbePool.numbered = note_job
 native.trace_ddpg = native.forward_blocks = note_program
-for found in pkgutil.iter_modules(rlconform.checks.__path__, "rlconform.checks."):
+for found in pkgutil.walk_packages(rlconform.checks.__path__, "rlconform.checks."):
     module = importlib.import_module(found.name)
     for name in [name for name in vars(module) if name.startswith("check_")]:
         setattr(module, name, note_check(name))

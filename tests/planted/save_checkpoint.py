@@ -11,6 +11,12 @@ from ray.rllib.connectors.env_to_module import MeanStdFilter
 
 tune.register_env("own-v0", lambda _: gymnasium.make("Pendulum-v1", max_episode_steps=20))
 
+
+def overwrite_checkpoint(folder):
+    """A callback that keeps the latest checkpoint, as many do."""
+    return lambda *, algorithm, **_: algorithm.save_to_path(folder)
+
+
 if __name__ == "__main__":
     ray.init(num_cpus=4, include_dashboard=False)
     for name, config in (
@@ -22,8 +28,8 @@ if __name__ == "__main__":
             num_env_runners=0, env_to_module_connector=lambda *_, **__: MeanStdFilter()
         )
         config.training(train_batch_size_per_learner=100, num_epochs=2)
+        config.callbacks(on_train_result=overwrite_checkpoint(f"{sys.argv[1]}/{name}"))
         algorithm = config.reporting(min_time_s_per_iteration=0).build()
         for _ in range(3):
             algorithm.train()
-        algorithm.save_to_path(f"{sys.argv[1]}/{name}")
         algorithm.stop()

@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="MODULE",
         help="a module that registers the checkpoint's environment or model",
     )
+    add("--callbacks", action="store_true", help="run its callbacks, which may write to your files")
     add("--algo", default="", metavar="NAME", help="the algorithm, where the checkpoint lacks it")
     add("--rl-python", metavar="PATH", help="the interpreter or environment to load it in")
     add(
@@ -118,7 +119,7 @@ def _print(path: Path, answer: _Answer) -> None:
         print(f"  holds  {text}: {f'{count} trained values' if count else 'nothing trained'}")
     print("\nA copy was trained on, saved, and restored in a new process.")
     if saved["changed"]:
-        print(f"For that, these settings were changed: {', '.join(saved['changed'])}.")
+        print(f"Changed for that: {', '.join(saved['changed'])}.")
     for question, judgement in answer.judgements.items():
         lost = [loss for loss in answer.facts["lost"] if loss["part"] == question]
         for loss in lost:
@@ -147,7 +148,11 @@ def run(options: argparse.Namespace) -> int:
             target, timeout=options.rl_timeout, options=Options(options.rl_allow_network)
         )
         stack.callback(lab.close)
-        subject: Subject = {**opened.subject, "imports": options.imports}
+        subject: Subject = {
+            **opened.subject,
+            "imports": options.imports,
+            "callbacks": options.callbacks,
+        }
         try:
             answer = _examine(Traveller(lab, scratch), opened, subject, path)
         except Decided as failed:

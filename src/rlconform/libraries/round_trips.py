@@ -61,16 +61,16 @@ class Traveller:
     def save(self, subject: Subject) -> Saved:
         request = self._request(subject, "restore")
         with FileLock(f"{request['folder']}.lock"):  # another worker may want the same one
-            return self.lab._numbered(Job(checkpoints.SAVE, request), 0)
+            return self.lab.numbered(Job(checkpoints.SAVE, request), 0)
 
     def restore(self, subject: Subject, way: str) -> Restored:
         """After `save`, unless Tune does that too."""
         if way == TUNE:
             request = self._request(subject, TUNE)
             with FileLock(f"{request['folder']}.lock"):
-                return self.lab._numbered(Job(checkpoints.RESTORE_IN_TUNE, request), 0)
+                return self.lab.numbered(Job(checkpoints.RESTORE_IN_TUNE, request), 0)
         restoring = checkpoints.RestoreRequest(**self._request(subject, "restore"), way=way)
-        return self.lab._numbered(Job(checkpoints.RESTORE, restoring), 1)
+        return self.lab.numbered(Job(checkpoints.RESTORE, restoring), 1)
 
     def act_alone(self, subject: Subject) -> tuple[Saved, Acted]:
         request = self._request(subject, "alone")

@@ -72,9 +72,9 @@ class ProbePool:
         hash seeds follow.
         """
         self.compared = job
-        made = [self._numbered(job, 0)]
+        made = [self.numbered(job, 0)]
         while len(made) < runs and made[-1] == made[0]:
-            made.append(self._numbered(job, len(made)))
+            made.append(self.numbered(job, len(made)))
         if made[-1] == made[0]:
             for seed in more_seeds(self.target.python, made[0].get("names", ()), self._hash_seeds):
                 made.append(self.alone(job, seed))
@@ -89,9 +89,10 @@ class ProbePool:
 
     def each(self, jobs: Sequence[Job[Any, Answer]]) -> list[Answer]:
         """The first run of each job."""
-        return [self._numbered(job, 0) for job in jobs]
+        return [self.numbered(job, 0) for job in jobs]
 
-    def _numbered(self, job: Job[Any, Answer], number: int) -> Answer:
+    def numbered(self, job: Job[Any, Answer], number: int) -> Answer:
+        """The run with this number, which is made once. Odd ones are made in the second probe."""
         if self.memo is None:
             return self.run(job, twin=number % 2)
         key = json.dumps([job.operation, job.arguments, number], sort_keys=True)

@@ -11,7 +11,7 @@ from types import FrameType
 from typing import Callable, Iterator
 
 from ..protocol.learning import Stall
-from ..runtime.exceptions import _from_package
+from ..runtime.exceptions import from_package
 from ..runtime.threads import raise_in
 
 #: Processor time, which a busy machine does not stretch. A whole iteration takes far less.
@@ -34,7 +34,7 @@ def _loop(looks: list[dict[FrameType, int]]) -> Stall | None:
     if sum(after < before for before, after in zip(lines, lines[1:])) < _TURNS:
         return None
     code = frame.f_code
-    file, seen = _from_package(code.co_filename), [min(lines), max(lines)]
+    file, seen = from_package(code.co_filename), [min(lines), max(lines)]
     return Stall(seconds=_SECONDS, function=code.co_name, file=file, lines=seen)
 
 

@@ -22,6 +22,8 @@ class Subject(TypedDict, total=False):
     #: Modules that register what the checkpoint names, and functions that change its config.
     imports: list[str]
     remedies: list[str]
+    #: Whether its own callbacks run. They may write where the training did.
+    callbacks: bool
 
 
 class Saved(TypedDict, total=False):

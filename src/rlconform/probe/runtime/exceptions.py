@@ -90,7 +90,7 @@ def describe(error: BaseException) -> Raised:
         "type": type(root).__name__,
         "message": message,
         "stage": getattr(error, "rlconform_stage", "run"),
-        "file": _from_package(code.co_filename),
+        "file": from_package(code.co_filename),
         "line": innermost.tb_lineno,
         "deliberate": dis.opname[code.co_code[innermost.tb_lasti]] == "RAISE_VARARGS",
         "in_forward": any(map(_is_model_call, traceback.walk_tb(root.__traceback__))),
@@ -104,7 +104,7 @@ def _is_model_call(step: tuple[FrameType, int]) -> bool:
     return calling and hasattr(type(frame.f_locals.get("self")), "forward")
 
 
-def _from_package(filename: str) -> str:
+def from_package(filename: str) -> str:
     """A file's path from its top-level package down, the same on every machine."""
     path = Path(filename)
     packages = [folder for folder in path.parents if (folder / "__init__.py").exists()]

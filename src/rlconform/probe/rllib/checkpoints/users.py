@@ -54,6 +54,17 @@ def _read(subject: Subject) -> tuple[Any, Any]:
     return adapter().algorithm_class(subject["algorithm"]), unpickled(folder / "params.pkl")
 
 
+def _drop_callbacks(algorithm_class: Any, settings: dict[str, Any]) -> bool:
+    """Returns whether there were any."""
+    default = getattr(algorithm_class, "_default_config", None)
+    usual = default or vars(algorithm_class.get_default_config())
+    own = [
+        key for key in settings if key.startswith("callbacks") and settings[key] != usual.get(key)
+    ]
+    settings.update({key: usual.get(key) for key in own})
+    return bool(own)
+
+
 def _fitted(subject: Subject) -> tuple[Any, Any, list[str]]:
     """The algorithm's class, its config, and a note for each setting that was changed."""
     algorithm_class, config = _read(subject)
@@ -68,6 +79,8 @@ def _fitted(subject: Subject) -> tuple[Any, Any, list[str]]:
     changed = [key for key, value in here.items() if settings.get(key) not in (value, None, 0, -1)]
     notes = [f"{key} from {settings[key]} to {here[key]}" for key in changed]
     settings.update({key: here[key] for key in changed})
+    if not subject.get("callbacks") and _drop_callbacks(algorithm_class, settings):
+        notes.append("its callbacks are left out (--callbacks runs them)")
     return algorithm_class, config, notes
 
 
