@@ -1,4 +1,4 @@
-"""What the templates of the learning and checkpoint suites need, for one case that shows a fault."""
+"""What the templates of the learning and checkpoint suites need to know of a case."""
 
 import re
 from typing import Any
