@@ -137,7 +137,8 @@ class AlgorithmTrainee:
     def _remotely(self, work: Callable[[Any], Any]) -> list[Any]:
         import ray
 
-        if self.runner is None and not hasattr(self._group, "foreach_worker"):
+        # The workers of ES and ARS hold perturbed weights, which each rollout is given anew.
+        if self._group is None or hasattr(self.algorithm, "policy"):
             return []
         if hasattr(self._group, "foreach_env_runner"):
             return self._group.foreach_env_runner(work, local_env_runner=False)
