@@ -15,6 +15,8 @@ from .course import course
 _SPELL = 1 / 16
 #: One that goes on to the end is read over two longer spells.
 _LAST_SPELL = 1 / 4
+#: Where no value lies further than this from its target, each is close to the right one.
+_CONSISTENT = 0.9 * (1 - GAMMA) * VALUE_TOLERANCE
 
 
 def _untrained(before: dict[str, Any], after: dict[str, Any], states: list[str]) -> list[str]:
@@ -27,14 +29,14 @@ def _untrained(before: dict[str, Any], after: dict[str, Any], states: list[str])
     return [state for state, did in zip(states, moved) if not did] if moved.any() else []
 
 
-def _consistent(moves: list[Move], values: Any, bonus: Any) -> bool:
-    """Whether each value is its reward and what follows. Then each is close to the right one."""
+def _errors(moves: list[Move], values: Any, bonus: Any) -> Any:
+    """How far each value lies from its reward and what follows."""
     worth = dict(zip((move["state"] for move in moves), values + bonus))
     targets = [
         move["reward"] + GAMMA * worth[move["following"]] * (move["ending"] != "terminated")
         for move in moves
     ]
-    return bool(np.all(np.abs(values - targets) < 0.9 * (1 - GAMMA) * VALUE_TOLERANCE))
+    return values - targets
 
 
 def learn(recipe: Recipe, seed: int, steps: int) -> Values:
@@ -59,17 +61,32 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Values:
             ]
             return [np.mean(part, axis=0) for part in parts if part]
 
-        def enough() -> bool:
-            readings[running.progress["steps"]] = read()
+        def right() -> bool:
             last = spells(_SPELL * steps)
             return len(last) == 2 and all(
-                _consistent(lesson["moves"], *spell[agent])
+                np.abs(_errors(lesson["moves"], *spell[agent])).max() < _CONSISTENT
                 for spell in last
                 for agent, lesson in enumerate(lessons)
             )
 
+        def steady() -> bool:
+            """Whether values that have come a long way now stand still, wherever that is."""
+            last, left = spells(2 * _SPELL * steps), 1 - running.progress["steps"] / steps
+            if left > 0.5 or len(last) < 2:
+                return False
+            pace = np.abs(last[1] - last[0])[:, 0].max()
+            travelled = np.abs(last[1] - initial)[:, 0].max()
+            errors = [np.abs(_errors(ls["moves"], *last[1][a])) for a, ls in enumerate(lessons)]
+            # An error that is near the tolerance gets the rest of the budget.
+            clear = np.max(errors) > 3 * VALUE_TOLERANCE
+            return bool(clear and pace < VALUE_TOLERANCE / 3 and travelled > 10 * VALUE_TOLERANCE)
+
+        def enough() -> bool:
+            readings[running.progress["steps"]] = read()
+            return right() or steady()
+
         running.train(steps, enough)
-        last = spells((_SPELL if running.progress["steps"] < steps else _LAST_SPELL) * steps)
+        last = spells(steps * (_SPELL if right() else 2 * _SPELL if steady() else _LAST_SPELL))
         earlier, later = [initial, initial, *last][-2:]
 
         def by_state(numbers: Any) -> dict[str, float]:
