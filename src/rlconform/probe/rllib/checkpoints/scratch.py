@@ -17,7 +17,8 @@ _KINDS = {
     ),
     "settings, which a restore is given or reads whole": "AlgorithmConfig RLModuleSpec",
     "environments, and the steps that are on their way to a learner": (
-        "Env VectorEnv BaseEnv Space SamplerInput InputReader OutputWriter Thread CircularBuffer "
+        "Env VectorEnv BaseEnv MultiAgentEnv VectorMultiAgentEnv Space SamplerInput InputReader "
+        "OutputWriter Thread CircularBuffer "
         "OfflineData LocalIterator MiniBatchRayDataIterator AgentCollector ViewRequirement"
     ),
     "the cluster": "ActorHandle FaultTolerantActorManager ObjectRef StorageContext BackendExecutor",
@@ -38,7 +39,7 @@ _NAMES = {
     "on its way between threads": r"_learner_state|_update_kwargs|_(submitted|num)_updates",
     "results that were kept for a report": r"_last_result|_episode_history|tower_stats|_metrics",
     "statistics that are only reported": r"_curr_learner_info|_hit_count|num_grad_updates.*",
-    "how often something was checked or sent": r"_i|steps_since_update",
+    "how often something was checked or sent": r"_i|steps_since_update|.*_since_last_synch_.*",
     "set from the policy's step counter before each use": r"last_timestep",
 }
 _SKIPPED_KINDS = frozenset(" ".join(_KINDS.values()).split())
