@@ -149,14 +149,17 @@ def _versions(entries: list[Expectation]) -> str:
 
 def main(files: list[str]) -> None:
     seen: defaultdict[str, list[tuple[CaseResult, Results]]] = defaultdict(list)
+    known = load_expectations(paths.SUITES / "expectations.toml")
     for results in map(read_results, map(Path, files)):
         for case in results.cases.values():
             # The faults that only a whole model shows keep the scripts that they have.
             if case.verdict is Verdict.KNOWN_FAULT and "test_whole_model" not in case.name:
-                seen[case.expectation].append((case, results))
+                for entry in known:  # one case may show several faults
+                    if entry.holds_for(results.versions) and entry.covers(case.id):
+                        seen[entry.id].append((case, results))
     # Entries with one title are one fault, split only because their cases differ by version.
     faults: defaultdict[str, list[Expectation]] = defaultdict(list)
-    for entry in load_expectations(paths.SUITES / "expectations.toml"):
+    for entry in known:
         if entry.verdict is Verdict.KNOWN_FAULT:
             faults[entry.title].append(entry)
     rows = []

@@ -8,6 +8,8 @@ from typing import Any, Callable, ContextManager, Mapping, NamedTuple, Protocol
 
 from ..protocol.checkpoints import Saved, Subject
 
+#: The name of the root that is the local env runner.
+RUNNER = "env_runner"
 #: Whether an owner's member, with this name and value, is no state of the training.
 Skip = Callable[[Any, str, Any], bool]
 

@@ -23,7 +23,7 @@ from ...protocol.checkpoints import (
     Subject,
     Update,
 )
-from ...runtime.checkpoints import Cannot, Trainee, keeper_of
+from ...runtime.checkpoints import RUNNER, Cannot, Trainee, keeper_of
 from ...runtime.exceptions import stage
 from .losses import changed, grouped, loss_of
 from .walk import ATTRIBUTE, State, Value, Walk, same, snapshot
@@ -203,12 +203,12 @@ def compare(trainee: Trainee, folder: Path) -> Restored:
     kept: Record = pickle.loads((folder / _RECORD).read_bytes())
     restored = whole_state(trainee, kept.saved)
     # Other values that training leaves alone may differ for a reason: a process ID, or the
-    # optimizer of a runner that never learns.
+    # optimizer or the critic of a runner that never uses it.
     trained = changed(kept.saved, kept.initial)
     state = {
         path: value
         for path, value in kept.saved.items()
-        if (value.holder in (WEIGHTS, COEFFICIENTS) and not path[0].startswith(_REMOTE))
+        if (value.holder in (WEIGHTS, COEFFICIENTS) and not path[0].startswith((_REMOTE, RUNNER)))
         or (path in trained and (path in restored or not isinstance(value.held, bool)))
     }
     with stage("update after the restore"):

@@ -12,7 +12,7 @@ from typing import Any, Callable, Mapping
 from ...observe.checkpoints.walk import snapshot
 from ...protocol import leaves
 from ...protocol.checkpoints import COEFFICIENTS, COUNTERS, REPLAY, WEIGHTS
-from ...runtime.checkpoints import Cannot, Cell, Network, Skip
+from ...runtime.checkpoints import RUNNER, Cannot, Cell, Network, Skip
 from ..building import adapter
 from ..learner_threads import learner_threads
 from . import scratch
@@ -62,7 +62,7 @@ def _policy_roots(policies: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _runner_roots(runner: Any) -> dict[str, Any]:
-    return {**_policy_roots(_policies(runner)), "env_runner": runner}
+    return {**_policy_roots(_policies(runner)), RUNNER: runner}
 
 
 def _lifetime_counters(metrics: Any) -> dict[str, Cell]:
