@@ -66,7 +66,7 @@ class Tutor:
 
     def figures(self, study: Study) -> Judgement:
         recipe = self._recipe(study, study.changes)
-        lags = bool(recipe["threaded"] and recipe["runners"])
+        lags = bool(recipe["runners"] and (recipe["threaded"] or recipe.get("learns_on_runners")))
         facts = self._train(learning.COUNT_FIGURES, study)[1]
         return figures.check_figures(study.name, facts, asynchronous=lags)
 

@@ -111,7 +111,10 @@ class PolicyNetworks:
 
     def values(self, observations: Any) -> tuple[Any, Any]:
         if not hasattr(self._policy.model, "get_q_values"):
-            outputs = self._policy.compute_actions(obs_batch=observations, explore=False)[2]
+            from ray.rllib.policy.sample_batch import SampleBatch
+
+            batch = SampleBatch({"obs": observations})
+            outputs = self._policy.compute_actions_from_input_dict(batch, explore=False)[2]
             if "q_values" in outputs:
                 return outputs["q_values"].max(axis=1), np.zeros(len(observations))
         self._read = self._read or self._reader(observations.repeat(_DRAWS, 0))

@@ -120,8 +120,9 @@ class AlgorithmTrainee:
             )
         if self.runner:
             roots.update(_runner_roots(self.runner))
-        elif hasattr(algorithm, "policy"):  # ES and ARS
-            roots.update(_policy_roots({"policy": algorithm.policy}))
+        elif hasattr(algorithm, "policy"):  # ES and ARS, which as a runner never use a critic
+            alone = _policy_roots({"policy": algorithm.policy})
+            roots.update({f"{RUNNER} {name}": root for name, root in alone.items()})
         roots["counters"] = _lifetime_counters(vars(algorithm).get("metrics"))
         if flow := vars(algorithm).get("train_exec_impl"):  # an execution plan counts for itself
             roots["counters"] = flow.shared_metrics.get().counters

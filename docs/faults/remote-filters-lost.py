@@ -1,0 +1,48 @@
+"""A restore leaves the filters of remote env runners empty (cell ray240)."""
+
+import tempfile
+
+import ray
+import ray.rllib
+from ray.tune.registry import get_trainable_cls
+
+
+def configure(**more):
+    ray.init(num_cpus=8, include_dashboard=False)
+    algorithm = get_trainable_cls("PPO")
+    settings = {
+        "min_time_s_per_iteration": 0,
+        "min_sample_timesteps_per_iteration": 0,
+        "min_train_timesteps_per_iteration": 0,
+        "log_sys_usage": False,
+        "train_batch_size_per_learner": 64,
+        "minibatch_size": 32,
+        "num_epochs": 2,
+        "lr": [[0, 0.01], [2000, 0.001]],
+        "_model_config": {"fcnet_hiddens": [32]},
+        "entropy_coeff": [[0, 0.1], [2000, 0.0]],
+        "num_env_runners": 2,
+        "framework": "torch",
+    }
+    settings.update(env="CartPole-v1", seed=7, **more)
+    config = algorithm.get_default_config()
+    return algorithm, config.update_from_dict(settings)
+
+
+def look(trained):
+    return trained.env_runner_group.foreach_worker(
+        lambda runner: runner._env_to_module.connectors[0]._filters[None].running_stats.mean_array,
+        local_env_runner=False,
+    )
+
+
+algorithm, config = configure(
+    _env_to_module_connector=lambda *_, **__: ray.rllib.connectors.env_to_module.MeanStdFilter()
+)
+first = algorithm(config=config)
+for _ in range(4):
+    first.train()
+print("saved   ", look(first))
+saved = first.save_to_path(tempfile.mkdtemp())
+second = ray.rllib.algorithms.Algorithm.from_checkpoint(saved)
+print("restored", look(second))

@@ -1,0 +1,65 @@
+"""IMPALA and APPO learn values that are too small (cell default)."""
+
+import gymnasium as gym
+import numpy as np
+import ray
+import ray.rllib
+import torch
+from ray.tune.registry import get_trainable_cls, register_env
+
+# A state, its reward, the next state, and how the episode ends there. Actions change nothing.
+MOVES = [("X", 1.75, "Y", ""), ("Y", -0.5, "X", "")]
+STATES = [move[0] for move in MOVES]
+SHOWN = dict(zip(STATES, np.eye(len(STATES), dtype="f")))
+
+
+class Walk(gym.Env):
+    observation_space = gym.spaces.Box(0, 1, (len(STATES),))
+    action_space = gym.spaces.Discrete(3)
+
+    def __init__(self, config=None):
+        self.place, self.moves = 0, MOVES
+
+    def reset(self, *, seed=None, options=None):
+        return SHOWN[self.moves[self.place][0]], {}
+
+    def step(self, action):
+        _, reward, following, ending = self.moves[self.place]
+        self.place = (self.place + 1) % len(self.moves)
+        return SHOWN[following], reward, ending == "terminated", ending == "truncated", {}
+
+
+register_env("walk", Walk)
+ray.init(num_cpus=8, include_dashboard=False)
+algorithm = get_trainable_cls("IMPALA")
+settings = {
+    "min_time_s_per_iteration": 0,
+    "min_sample_timesteps_per_iteration": 0,
+    "min_train_timesteps_per_iteration": 0,
+    "log_sys_usage": False,
+    "train_batch_size_per_learner": 8,
+    "rollout_fragment_length": 2,
+    "num_learners": 0,
+    "gamma": 0.5,
+    "lr": 0.02,
+    "_model_config": {"fcnet_hiddens": [32], "head_fcnet_hiddens": []},
+    "num_epochs": 2,
+    "entropy_coeff": 1.0,
+    "num_env_runners": 0,
+    "framework": "torch",
+}
+settings.update(env="walk", seed=7)
+config = algorithm.get_default_config()
+tables = {k: {**vars(config)[k], **v} for k, v in settings.items() if isinstance(v, dict)}
+trained = algorithm(config=config.update_from_dict({**settings, **tables}))
+for _ in range(48):
+    trained.train()
+observations = np.stack(list(SHOWN.values()))
+module, batch = (
+    trained.learner_group._learner.module["default_policy"],
+    {"obs": torch.tensor(observations)},
+)
+values = module.compute_values(batch)
+print("learnt", dict(zip(STATES, np.round(values.tolist(), 2).tolist())))
+print("right ", {"X": 2.0, "Y": 0.5})
+trained.stop()
