@@ -1,4 +1,4 @@
-"""An agent that ends before the others has steps counted twice; cause unknown (cell ray15-torch)."""
+"""An agent that ends early has steps counted twice; cause unknown (cell ray15-torch)."""
 
 import gym
 import numpy as np

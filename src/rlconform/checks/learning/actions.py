@@ -59,6 +59,8 @@ def _out_of_bounds(name: str, facts: Actions) -> Judgement | None:
 
 
 def _mistake(habits: Sequence[Habit], lesson: Lesson, facts: Actions) -> str:
+    """Empty where none fits. A sound algorithm too may get stuck on a worse action for one cue."""
+
     def alike(part: slice) -> bool:
         """Whether the action is the same wherever this part of a situation's name is."""
         words = [(habit["situation"].split()[part], habit["usual"]) for habit in habits]
@@ -72,7 +74,7 @@ def _mistake(habits: Sequence[Habit], lesson: Lesson, facts: Actions) -> str:
         return "it takes one action whatever it observes"
     if lesson.get("shown") == "image_discrete" and (alike(slice(2)) or alike(slice(3, 5))):
         return f"it ignores the {'number' if alike(slice(2)) else 'image'} in its observation"
-    return "it has settled on a worse action"
+    return ""
 
 
 def check_actions(name: str, lesson: Lesson, facts: Actions) -> Judgement:
@@ -94,10 +96,9 @@ def check_actions(name: str, lesson: Lesson, facts: Actions) -> Judgement:
     if lesson["actions"] == "discrete" and facts["earlier"]:  # the worse actions may tie
         shunned = all(habit["best_share"] < _SHUNNED for habit in [*facts["earlier"], *habits])
         firm = habits if shunned else firm
-    if not firm:
+    if not firm or not (mistake := _mistake(habits, lesson, facts)):
         return unsettled(name, facts, _shares(habits, lesson))
     taken, best = (_written(action, lesson) for action in (firm[0]["usual"], firm[0]["best"]))
-    mistake = _mistake(habits, lesson, facts)
     return Judgement(
         Verdict.FAIL,
         f"{name}: the action for {firm[0]['situation']} is {taken}, but should be {best}: "
