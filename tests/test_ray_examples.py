@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from rlconform.checks.checkpoints import QUESTIONS
 from rlconform.checks.models import check_model
+from rlconform.libraries.round_trips import Traveller
 from rlconform.libraries.setups import Asked, examine, judged
 
 EXAMPLES = Path(__file__).parent / "planted" / "ray_examples.py"
@@ -25,3 +27,19 @@ def test_its_models_pass(warm_lab, name):
     assert found.verdict == "pass", found.text()
     assert "get a gradient" in found.message
     assert "own sizes" not in found.details["notes"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", ["custom_lstm", "mean_std", "shared_encoder", "two_optimizers", "custom_algorithm"]
+)
+def test_with_the_remedy_its_checkpoint_loses_nothing(warm_lab, name):
+    def judge(plan):
+        traveller = Traveller(warm_lab, warm_lab.memo)
+        found = [traveller.keeps(name, plan.recipe, "from_checkpoint", q) for q in QUESTIONS]
+        return max(found, key=lambda judgement: judgement.verdict != "pass")
+
+    remedies = ["remedies.learner_state.keep_learner_state"]
+    asked = Asked(name, EXAMPLES.parent, source=f"{EXAMPLES}:{name}", functions=remedies)
+    found = judged(warm_lab, asked, judge, examined=False)
+    assert found.verdict == "pass", found.text()

@@ -53,6 +53,8 @@ def _reading(path: str, adapter: str) -> str:
     if root == "graph":
         session = "trained.get_policy().get_session()"
         return f"return {session}.run({'.'.join(keys) + ':0'!r}).flat[0]"
+    if keys[-1].isdigit():  # a member of a list, which may be shorter after the restore
+        keys.pop()
     source = {**_ROOTS, "env_runner": runner}.get(root)
     if source is None:  # a remote runner
         source, keys = "runner", keys[1:]
