@@ -96,7 +96,7 @@ SAVE = _operation("checkpoints.save", "observe.checkpoints.round_trip:save")
 RESTORE: Operation[RestoreRequest, Restored]
 RESTORE = _operation("checkpoints.restore", "observe.checkpoints.round_trip:restore")
 RESTORE_IN_TUNE: Operation[SaveRequest, Restored]
-RESTORE_IN_TUNE = _operation("checkpoints.in_tune", "rllib.checkpoints.in_tune:crash_and_resume")
+RESTORE_IN_TUNE = _operation("checkpoints.in_tune", "rllib.restoring.in_tune:crash_and_resume")
 SAVE_AND_ACT: Operation[SaveRequest, Saved]
 SAVE_AND_ACT = _operation("checkpoints.save_and_act", "observe.checkpoints.alone:save_and_act")
 ACT_ALONE: Operation[SaveRequest, Acted]

@@ -1,6 +1,6 @@
 """RLlib in the checkpoint suite. runtime/checkpoints.py describes each function."""
 
-from .alone import act_alone
-from .ways import load, new, restored
+from .restoring.alone import act_alone
+from .restoring.ways import load, new, restored
 
 __all__ = ["act_alone", "load", "new", "restored"]

@@ -1,0 +1,1 @@
+"""How RLlib's algorithms are walked, saved and restored."""
