@@ -37,7 +37,7 @@ def configure(**more):
 
 
 def look(trained):
-    return str(trained.get_policy().env.r2_buffer.buffer[2])
+    return str(trained.get_policy().env.r2_buffer.buffer)
 
 
 algorithm, config = configure()
