@@ -42,7 +42,7 @@ _OWN_TEMPLATES = {
     "test_default_reserves_enough": "defaults",
 }
 #: The algorithms that most readers know come first, as examples.
-_FAMILIAR = ("[PPO", "[IMPALA", "[SAC", "[PG")
+_FAMILIAR = ("[PPO", "[IMPALA", "[DQN", "[SAC", "[PG")
 #: Variants that would make a script longer, and show no more.
 _ROUNDABOUT = (
     "-tune-",

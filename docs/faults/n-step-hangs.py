@@ -24,7 +24,7 @@ SHOWN = dict(zip(STATES, np.eye(len(STATES), dtype="f")))
 
 class Walk(gym.Env):
     observation_space = gym.spaces.Box(0, 1, (len(STATES),))
-    action_space = gym.spaces.Box(-1, 1, (1,))
+    action_space = gym.spaces.Discrete(3)
 
     def __init__(self, config=None):
         self.place, self.moves = 0, MOVES
@@ -40,7 +40,7 @@ class Walk(gym.Env):
 
 register_env("walk", Walk)
 ray.init(num_cpus=8, include_dashboard=False)
-algorithm = get_trainable_cls("SAC")
+algorithm = get_trainable_cls("DQN")
 settings = {
     "min_time_s_per_iteration": 0,
     "min_sample_timesteps_per_iteration": 0,
@@ -50,17 +50,9 @@ settings = {
     "num_steps_sampled_before_learning_starts": 0,
     "rollout_fragment_length": 5,
     "gamma": 0.5,
-    "lr": None,
-    "_model_config": {
-        "fcnet_hiddens": [32],
-        "head_fcnet_hiddens": [],
-        "fusionnet_hiddens": [32],
-        "fusionnet_activation": "relu",
-    },
-    "actor_lr": 0.001,
-    "critic_lr": 0.01,
-    "tau": 0.5,
-    "initial_alpha": 0.02,
+    "lr": 0.01,
+    "_model_config": {"fcnet_hiddens": [32], "head_fcnet_hiddens": []},
+    "target_network_update_freq": 4,
     "n_step": 5,
     "num_env_runners": 0,
     "framework": "torch",

@@ -23,7 +23,7 @@ SHOWN = dict(zip(STATES, np.eye(len(STATES), dtype="f")))
 
 class Walk(gym.Env):
     observation_space = gym.spaces.Box(0, 1, (len(STATES),))
-    action_space = gym.spaces.Box(-1, 1, (1,))
+    action_space = gym.spaces.Discrete(3)
 
     def __init__(self, config=None):
         self.place, self.moves = 0, MOVES
@@ -39,7 +39,7 @@ class Walk(gym.Env):
 
 register_env("walk", Walk)
 ray.init(num_cpus=8, include_dashboard=False)
-algorithm = get_trainable_cls("SAC")
+algorithm = get_trainable_cls("DQN")
 settings = {
     "min_time_s_per_iteration": 0,
     "min_sample_timesteps_per_iteration": 0,
@@ -49,17 +49,9 @@ settings = {
     "num_steps_sampled_before_learning_starts": 0,
     "rollout_fragment_length": 4,
     "gamma": 0.5,
-    "lr": None,
-    "_model_config": {
-        "fcnet_hiddens": [32],
-        "head_fcnet_hiddens": [],
-        "fusionnet_hiddens": [32],
-        "fusionnet_activation": "relu",
-    },
-    "actor_lr": 0.001,
-    "critic_lr": 0.01,
-    "tau": 0.5,
-    "initial_alpha": 0.02,
+    "lr": 0.01,
+    "_model_config": {"fcnet_hiddens": [32], "head_fcnet_hiddens": []},
+    "target_network_update_freq": 4,
     "n_step": 3,
     "num_env_runners": 0,
     "framework": "torch",
@@ -68,14 +60,14 @@ settings.update(env="walk", seed=7)
 config = algorithm.get_default_config()
 tables = {k: {**vars(config)[k], **v} for k, v in settings.items() if isinstance(v, dict)}
 trained = algorithm(config=config.update_from_dict({**settings, **tables}))
-for _ in range(25):
+for _ in range(100):
     trained.train()
 observations = np.stack(list(SHOWN.values()))
 module, batch = (
     trained.learner_group._learner.module["default_policy"],
     {"obs": torch.tensor(observations)},
 )
-values = module.compute_values(batch)
+values = module.compute_q_values(batch)["qf_preds"].amax(1)
 print("learnt", dict(zip(STATES, np.round(values.tolist(), 2).tolist())))
 print("right ", {"C1": 0.12, "C2": 0.25, "C3": 0.5, "B": 1.0, "A": 0.5, "N": -1.0, "D": 0.0})
 trained.stop()
