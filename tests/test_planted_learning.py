@@ -151,7 +151,10 @@ OTHER_FAULTS = {
     "state kept between episodes": (
         "Recurrent-memory",
         "memory",
-        "def carried(self, state, ended): return state",
+        """
+    def carried(self, state, ended):
+        return tuple(part.detach() for part in state) if ended and state else state
+""",
         "memory-leaks",
         "lasts into the next episode",
     ),
