@@ -33,7 +33,7 @@ def lesson_recipe(target: Target, study: Study, changes: Recipe) -> Recipe:
     )
 
 
-def checkpoint_recipe(target: Target, trainer: str, *, discrete: bool = False) -> Recipe:
+def checkpoint_recipe(target: Target, trainer: str) -> Recipe:
     """With a learning rate that falls, so that there is a schedule to lose."""
-    study = Study(trainer, "discrete" if discrete or trainer == "DQN" else "box")
+    study = Study(trainer, "discrete" if trainer == "DQN" else "box")
     return lesson_recipe(target, study, {"config": {"last_learning_step": 1000}})

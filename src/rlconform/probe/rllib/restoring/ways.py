@@ -9,7 +9,7 @@ from typing import Any, Iterator
 
 from ...observe.checkpoints.round_trip import train
 from ...protocol import Recipe
-from ...protocol.checkpoints import Saved, Subject
+from ...protocol.checkpoints import Subject
 from ...runtime.checkpoints import Trainee
 from ...runtime.exceptions import stage
 from .. import cluster
@@ -58,10 +58,6 @@ def new(subject: Subject, seed: int, folder: Path) -> Iterator[Any]:
     recipe = subject["recipe"]
     with built(recipe, configured(recipe, seed, folder)) as algorithm:
         yield AlgorithmTrainee(algorithm)
-
-
-def load(trainee: Any, subject: Subject, folder: Path) -> Saved:
-    return users.load(trainee, subject, folder)
 
 
 @contextlib.contextmanager
