@@ -5,6 +5,9 @@ ifdef PIP_FIND_LINKS
 export UV_FIND_LINKS ?= $(PIP_FIND_LINKS)
 endif
 
+# A test that hangs shows where, and ends its worker.
+TESTS := tests -n auto --dist loadfile -o faulthandler_timeout=1200 -o faulthandler_exit_on_timeout=true
+
 .PHONY: setup check test lint slow
 
 setup: .venv/installed
@@ -26,7 +29,7 @@ lint: setup
 	$(BIN)/lint-imports --no-cache
 
 test: lint
-	$(BIN)/pytest tests -n auto --dist loadfile -m 'not slow' $(ARGS)
+	$(BIN)/pytest $(TESTS) -m 'not slow' $(ARGS)
 
 slow: setup
-	$(BIN)/pytest tests -n auto --dist loadfile -m slow $(ARGS)
+	$(BIN)/pytest $(TESTS) -m slow $(ARGS)

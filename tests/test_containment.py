@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import psutil
@@ -18,6 +19,7 @@ from rlconform.libraries.rllib.recipes import recipe
 from rlconform.libraries.torch import jobs as torch_jobs
 from rlconform.target import system
 from rlconform.target.pool import ProbePool
+from rlconform.target.sandbox import Contained
 
 ROOT = Path(__file__).parent.parent
 RUNNERS_CASE = "suites/reproducibility/test_rllib.py::test_same_seed_with_runners[PPO-cpu]"
@@ -134,3 +136,19 @@ def test_a_normal_run_connects_to_loopback_only(tmp_path):
     addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', calls))
     assert addresses
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+def test_closing_ends_though_a_signal_has_interrupted_a_poll():
+    def interrupt_once_locked(frame, event, function):
+        if event == "c_return" and function.__name__ == "acquire":
+            raise KeyboardInterrupt
+
+    box = Contained()
+    box.start(["sleep", "600"], os.environ, cwd=box.scratch, loopback=False, piped=False)
+    with pytest.raises(KeyboardInterrupt):
+        sys.setprofile(interrupt_once_locked)
+        box.status()
+    closing = threading.Thread(target=box.close, daemon=True)
+    closing.start()
+    closing.join(60)
+    assert not closing.is_alive() and not box.scratch.exists()

@@ -11,7 +11,7 @@ import pytest
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
-from rlconform.libraries.rllib.book import read_book
+from rlconform.libraries.book import read_book
 from rlconform.probe import protocol
 from rlconform.probe.protocol import checkpoints, learning
 

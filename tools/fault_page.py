@@ -19,8 +19,8 @@ from rlconform.core import paths
 from rlconform.core.tables import merged
 from rlconform.core.verdict import Verdict
 from rlconform.libraries import jobs
+from rlconform.libraries.book import book_of
 from rlconform.libraries.rllib import recipes
-from rlconform.libraries.rllib.book import book_of
 from rlconform.libraries.rllib.script import literal, space_source
 from rlconform.probe.protocol import Recipe
 from rlconform.results.expectations import Expectation, load_expectations

@@ -3,11 +3,10 @@
 import pytest
 
 from rlconform.core.verdict import conclude
-from rlconform.libraries.rllib import jobs as rllib_jobs
+from rlconform.libraries.rows import MODES
 from rlconform.libraries.torch import jobs as torch_jobs
 from rlconform.libraries.torch.native import forward_blocks
 
-MODES = ["inference", "exploration", "training"]
 #: A critic does not explore.
 networks = pytest.mark.parametrize(
     ("network", "mode"),
@@ -36,10 +35,6 @@ def test_libtorch_forward(lab, bench, network, mode, batch, device):
     conclude(bench(f"The libtorch DDPG's {network}", blocks))
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("kind", rllib_jobs.benchmark_spaces())
-def test_rllib_forward(lab, bench, kind, mode, batch, device):
-    job = rllib_jobs.rllib_benchmark(
-        lab.target, "forward", kind, mode=mode, batch=batch, device=device
-    )
-    conclude(bench(f"RLlib's {kind} model", job))
+def test_rllib_forward(lab, bench, forward_pass, batch, device):
+    """Another library's rows begin with its algorithm's name."""
+    conclude(bench(forward_pass.name, forward_pass.job(lab.target, batch, device)))

@@ -13,6 +13,7 @@ REFERENCES = {
 
 
 @pytest.mark.control
+@pytest.mark.library("rllib")
 @pytest.mark.parametrize("batch", [1, 32])
 @pytest.mark.parametrize("against", REFERENCES)
 def test_mixed_encoder(lab, bench, against, batch):

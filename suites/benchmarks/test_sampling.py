@@ -1,10 +1,13 @@
 """Where a sampled step of PPO on CartPole spends its time, and what a user can do about it."""
 
+import pytest
+
 from rlconform.core.verdict import conclude
 from rlconform.libraries.rllib import jobs as rllib_jobs
 from rlconform.libraries.torch.native import require_compiler
 
 ENVIRONMENTS = 8
+pytestmark = pytest.mark.library("rllib")
 
 
 def test_sampled_step(lab, bench):

@@ -1,13 +1,8 @@
-"""A number that is reported to Tune becomes a curve in TensorBoard, whatever type holds it."""
-
-import pytest
+"""A number that is reported to a logger becomes a curve in TensorBoard, whatever type holds it."""
 
 from rlconform.core.verdict import conclude
-from rlconform.libraries.rllib.logs import judge_number_type
-
-KINDS = ["float", "numpy_float32", "numpy_float16", "numpy_0d_array", "torch_tensor"]
+from rlconform.libraries.logs import judge_number
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_number_gets_a_curve(lab, kind):
-    conclude(judge_number_type(lab, kind))
+def test_number_gets_a_curve(lab, reported_number):
+    conclude(judge_number(lab, reported_number))

@@ -2,7 +2,7 @@
 
 from rlconform.core.verdict import conclude, not_run
 from rlconform.events.folders import judge_folder
-from rlconform.libraries.rllib.logs import judge_algorithm
+from rlconform.libraries.logs import judge_algorithm
 from rlconform.project.commands import logs_of
 from rlconform.project.trainings import judged
 

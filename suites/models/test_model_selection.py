@@ -27,8 +27,8 @@ def examined(lab, name, space, flatten=False):
 
 
 @pytest.mark.parametrize("space", SPACES)
-def test_default_model(lab, online_algorithm, space):
-    conclude(examined(lab, online_algorithm, space))
+def test_default_model(lab, any_online_algorithm, space):
+    conclude(examined(lab, any_online_algorithm, space))
 
 
 @pytest.mark.parametrize("space", TO_FLATTEN)

@@ -5,7 +5,7 @@ from rlconform.checks.reservation import check_reservation
 from rlconform.core.verdict import conclude
 from rlconform.libraries import jobs
 from rlconform.libraries.rllib import jobs as rllib_jobs
-from rlconform.libraries.rllib.recipes import default_recipe
+from rlconform.libraries.seam import default_recipe
 
 
 def test_default_trains(lab, library_default):

@@ -1,4 +1,7 @@
-"""Every RLlib algorithm trains the same with the same seed, and differently with another."""
+"""Every algorithm trains the same with the same seed, and differently with another.
+
+A runner is an env runner in RLlib, and a process of a SubprocVecEnv in Stable-Baselines3.
+"""
 
 import pytest
 
@@ -9,10 +12,10 @@ from rlconform.libraries.rllib import jobs as rllib_jobs
 from rlconform.libraries.rllib.recipes import MULTI_AGENT, multi_agent_recipe
 from rlconform.libraries.seam import recipe
 
-#: The default of PPO, IMPALA and APPO.
+#: The default of RLlib's PPO, IMPALA and APPO.
 RUNNERS = 2
 devices = pytest.mark.parametrize("device", ["cpu", "cuda"])
-distributed = pytest.mark.parametrize("name", ["PPO", "IMPALA", "APPO"])
+rllib = pytest.mark.library("rllib")
 replaying = pytest.mark.parametrize("name", ["DQN", "SAC"])
 layouts = pytest.mark.parametrize("layout", MULTI_AGENT)
 
@@ -28,36 +31,35 @@ def follows_its_seed(lab, plan, device):
 
 
 @devices
-def test_same_seed(lab, algorithm, device):
-    conclude(check_same_seed(algorithm, twins(lab, recipe(lab.target, algorithm), device)))
+def test_same_seed(lab, any_algorithm, device):
+    plan = recipe(lab.target, any_algorithm)
+    conclude(check_same_seed(any_algorithm, twins(lab, plan, device)))
 
 
 @devices
-def test_other_seed(lab, algorithm, device):
-    conclude(follows_its_seed(lab, recipe(lab.target, algorithm), device))
+def test_other_seed(lab, any_algorithm, device):
+    conclude(follows_its_seed(lab, recipe(lab.target, any_algorithm), device))
 
 
 @devices
-@distributed
-def test_same_seed_with_runners(lab, name, device):
-    plan = recipe(lab.target, name, runners=RUNNERS)
-    conclude(check_same_seed(name, twins(lab, plan, device)))
+def test_same_seed_with_runners(lab, distributed_algorithm, device):
+    plan = recipe(lab.target, distributed_algorithm, runners=RUNNERS)
+    conclude(check_same_seed(distributed_algorithm, twins(lab, plan, device)))
 
 
 @devices
-@distributed
-def test_runner_streams(lab, name, device):
-    plan = recipe(lab.target, name, runners=RUNNERS)
-    conclude(check_runner_streams(name, twins(lab, plan, device), RUNNERS))
+def test_runner_streams(lab, distributed_algorithm, device):
+    plan = recipe(lab.target, distributed_algorithm, runners=RUNNERS)
+    conclude(check_runner_streams(distributed_algorithm, twins(lab, plan, device), RUNNERS))
 
 
 @devices
-@distributed
-def test_other_seed_with_runners(lab, name, device):
-    plan = recipe(lab.target, name, runners=RUNNERS)
+def test_other_seed_with_runners(lab, distributed_algorithm, device):
+    plan = recipe(lab.target, distributed_algorithm, runners=RUNNERS)
     conclude(follows_its_seed(lab, plan, device))
 
 
+@rllib
 @devices
 @layouts
 def test_same_seed_multi_agent(lab, layout, device):
@@ -65,6 +67,7 @@ def test_same_seed_multi_agent(lab, layout, device):
     conclude(check_same_seed("PPO", twins(lab, plan, device)))
 
 
+@rllib
 @devices
 @layouts
 def test_other_seed_multi_agent(lab, layout, device):
@@ -72,6 +75,7 @@ def test_other_seed_multi_agent(lab, layout, device):
     conclude(follows_its_seed(lab, plan, device))
 
 
+@rllib
 @devices
 @layouts
 @replaying

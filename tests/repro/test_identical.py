@@ -18,7 +18,7 @@ def first_difference(command):
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
         line = next((line for line in run.stderr if line.startswith("first difference")), "")
         run.terminate()
-        printed = run.communicate()[0]
+        printed = run.communicate(timeout=120)[0]
     assert line.removeprefix("first difference: ") in printed
     assert "Stopped by SIGTERM" in printed
     return line

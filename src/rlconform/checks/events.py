@@ -294,7 +294,8 @@ def check_logs(name: str, trial: Trial, *, results: int, wanted: Sequence[str]) 
     counted = trial.reference.results if trial.reference else 0
     lacking = [start for start in wanted if not any(t.startswith(start) for t in trial.tags)]
     if counted != results:
-        problem = f"{counted} results in result.json, but should have {results}"
+        source = trial.reference.source if trial.reference else "result.json"
+        problem = f"{counted} results in {source}, but should have {results}"
         code, evidence = "results-missing", ""
     elif lacking:
         problem = f"no metric under {lacking[0]}, but should report one"
@@ -308,18 +309,22 @@ def check_logs(name: str, trial: Trial, *, results: int, wanted: Sequence[str]) 
     )
 
 
-def check_number_type(kind: str, trial: Trial, tag: str, values: Sequence[float]) -> Judgement:
+def check_number_type(
+    kind: str, trial: Trial, tag: str, values: Sequence[float], logger: str = "Tune"
+) -> Judgement:
     """A metric that was reported as `kind` must be drawn, with `values` on steps 1, 2 and so on."""
     assessment = assess(trial)
     curve = assessment.curves.get(tag, Points())
     found = list(zip(curve.steps, curve.values, strict=True))
     if found == (wanted := list(enumerate(values, 1))):
-        return Judgement(Verdict.PASS, f"Tune draws a {kind} as a curve of {len(found)} points.")
+        return Judgement(
+            Verdict.PASS, f"{logger} draws a {kind} as a curve of {len(found)} points."
+        )
     shown = f"the points {found}" if found else "no curve"
     about = [finding for finding in assessment.findings if finding.tag in (tag, None)]
     return Judgement(
         Verdict.FAIL,
-        f"A {kind} that is reported to Tune gets {shown}, but should get the points {wanted}.",
+        f"A {kind} that is reported to {logger} gets {shown}, but should get the points {wanted}.",
         cause=f"{about[0].kind}: {about[0].message}" if about else "",
         fix=about[0].fix if about else "",
         code=f"{'wrong' if found else 'no'}-curve:{about[0].kind if about else 'unexplained'}",

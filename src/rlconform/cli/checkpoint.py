@@ -107,13 +107,14 @@ def _unloadable(path: Path, opened: Opened, failure: Judgement) -> InputError:
     reason = (failure.evidence or failure.message).splitlines()[0]
     hint = "run this where its modules can be imported, and name those that register with --import"
     if opened.other_version:
-        hint = f"{opened.other_version}; name an environment that has its Ray with --rl-python"
+        hint = f"{opened.other_version}; name an environment that has that version with --rl-python"
     return InputError(f"{path} cannot be restored and trained: {reason[:300]} ({hint})")
 
 
-def _print(path: Path, answer: _Answer) -> None:
+def _print(path: Path, opened: Opened, answer: _Answer) -> None:
     saved = answer.facts["saved"]
-    print(f"{path}: {saved['algorithm']}, after iteration {saved['iteration']}")
+    when = f"{saved['steps']:,} steps" if "steps" in saved else f"iteration {saved['iteration']}"
+    print(f"{path}: {saved['algorithm']}, after {when}", *opened.notes, sep="\n")
     for part, text in PARTS.items():
         count = saved["holds"].get(part, 0)
         print(f"  holds  {text}: {f'{count} trained values' if count else 'nothing trained'}")
@@ -129,9 +130,14 @@ def _print(path: Path, answer: _Answer) -> None:
             print(f"  {label:<6} {judgement.message} {judgement.cause}".rstrip())
     if answer.remedies:
         print("\nFix, for the checkpoints to come. With it, this setup lost nothing:")
-    for remedy in answer.remedies:
-        *folders, module, function = remedy.split(".")
-        print(f"  config = {function}(config), from {paths.FIXTURES.joinpath(*folders, module)}.py")
+    for repair in opened.repairs:
+        if repair.remedy in answer.remedies:
+            print(f"  {repair.advice or _as_a_call(repair.remedy)}")
+
+
+def _as_a_call(remedy: str) -> str:
+    *folders, module, function = remedy.split(".")
+    return f"config = {function}(config), from {paths.FIXTURES.joinpath(*folders, module)}.py"
 
 
 def run(options: argparse.Namespace) -> int:
@@ -165,7 +171,14 @@ def run(options: argparse.Namespace) -> int:
         saved, lost = answer.facts["saved"], answer.facts["lost"]
         keys = {key: dict(saved)[key] for key in ("algorithm", "iteration", "holds", "changed")}
         verdict = "loses" if answer.loses else "keeps"
-        print_json(verdict, **keys, lost=lost, questions=found, remedies=answer.remedies)
+        print_json(
+            verdict,
+            **keys,
+            lost=lost,
+            questions=found,
+            remedies=answer.remedies,
+            notes=opened.notes,
+        )
     else:
-        _print(path, answer)
+        _print(path, opened, answer)
     return int(answer.loses)

@@ -11,16 +11,17 @@ from rlconform.checks.leaves import read_leaves
 from rlconform.checks.models import Reading, check_model, read_model
 from rlconform.cli.output import print_json
 from rlconform.core.errors import InputError
-from rlconform.libraries.rllib import recipes
-from rlconform.libraries.rllib.advice import Answer, answer, answer_for
+from rlconform.libraries.advice import Answer
+from rlconform.libraries.rllib.advice import answer_for
 from rlconform.libraries.rllib.settings import located, located_source, parse_settings
-from rlconform.libraries.setups import Asked
+from rlconform.libraries.seam import Library, library_of
+from rlconform.libraries.setups import Asked, library_for, part_of
 from rlconform.models.layouts import parse_layouts
 from rlconform.models.spaces.build import check_limits, parse_space
 from rlconform.models.spaces.syntax import Misplaced
 from rlconform.probe.protocol import READ_SPACES, REGISTRY, EnvRequest, Model
 from rlconform.target.client import Options
-from rlconform.target.interpreter import inspect_target
+from rlconform.target.interpreter import inspect_target, package_of
 from rlconform.target.pool import Job, ProbePool
 
 __all__ = ["add_arguments", "answer_for", "run"]
@@ -35,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="an algorithm, or your own config; repeat it to compare",
         **several,
     )
-    add("--checkpoint", metavar="FOLDER", help="one that you trust: its pickles run", **several)
+    add("--checkpoint", metavar="PATH", help="one that you trust: its pickles run", **several)
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--space", metavar="TEXT", help="as Gymnasium prints it, or as in Python")
     source.add_argument("--env", metavar="ID|MODULE:CLASS", help="by default the config's own")
@@ -80,6 +81,15 @@ def _common(options: argparse.Namespace) -> Asked:
     )
 
 
+def _saved_model(name: str) -> str:
+    """The absolute path of a zip file, in which Stable-Baselines3 saves. Empty for all else."""
+    if not name.endswith(".zip"):
+        return ""
+    if not (path := Path(name).expanduser()).is_file():
+        raise InputError(f"{name}: no such file")
+    return str(path.absolute())
+
+
 def _questions(options: argparse.Namespace) -> list[Asked]:
     common, found = _common(options), []
     for folder in options.checkpoint:
@@ -89,7 +99,7 @@ def _questions(options: argparse.Namespace) -> list[Asked]:
         *options.algo,
         *(str(Path(f).expanduser().absolute()) for f in options.checkpoint),
     ]:
-        if source := located_source(name):
+        if source := _saved_model(name) or located_source(name):
             found.append(replace(common, source=source, where=f"the config of {name}"))
         elif common.env or common.space:
             found.append(replace(common, algorithm=name))
@@ -100,9 +110,19 @@ def _questions(options: argparse.Namespace) -> list[Asked]:
     return found
 
 
+def _library(lab: ProbePool, asked: Asked) -> Library:
+    """Only the library in question is imported, and in the probe that goes on to use it."""
+    library = library_for(lab, asked)
+    lab.target.require(package_of(library.NAME))
+    (registry,) = lab.each([Job(REGISTRY, {"library": library.NAME})])
+    lab.target = lab.target.with_registry(library.NAME, registry)
+    return library
+
+
 def _checked(lab: ProbePool, asked: Asked) -> Asked:
     if asked.algorithm:
-        recipe = recipes.recipe(lab.target, recipes.registered_name(lab.target, asked.algorithm))
+        library = library_of(asked.algorithm)
+        recipe = library.recipe(lab.target, library.registered_name(lab.target, asked.algorithm))
         if recipe["offline"]:
             name = recipe["algorithm"]
             raise InputError(f"{name} learns from stored data; ask about an online algorithm")
@@ -185,15 +205,15 @@ def run(options: argparse.Namespace) -> int:
     if options.fix and len(questions) > 1:
         raise InputError("--fix writes the script of one algorithm; give --algo once")
     target = inspect_target(options.rl_python, registry=False)
-    target.require("ray")
     with contextlib.closing(ProbePool(target, options=Options(options.rl_allow_network))) as lab:
-        lab.target = replace(target, rllib=lab.run(Job(REGISTRY, {"library": "rllib"})))
+        libraries = [_library(lab, asked) for asked in questions]
         questions = [_checked(lab, asked) for asked in questions]
-        answers = [answer(lab, asked, options.train) for asked in questions]
+        answers: list[Answer] = [
+            part_of(library, "advice").answer(lab, asked, options.train)
+            for library, asked in zip(libraries, questions, strict=True)
+        ]
     if options.fix and answers[0].fix:
-        from rlconform.libraries.rllib.script import write_script
-
-        write_script(options.fix, answers[0].setup)
+        part_of(libraries[0], "script").write_script(options.fix, answers[0].setup)
     (_print_json if options.json else _print_trees)(answers)
     if options.fix and not options.json:
         print(

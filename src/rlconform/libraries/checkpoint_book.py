@@ -61,3 +61,7 @@ def lone_policies(book_name: str, algorithms: Sequence[str]) -> dict[str, Trip]:
         )
         for algorithm, row in _rows(book, "alone", algorithms)
     }
+
+
+#: For each test argument, the function that gives its rows.
+READERS = {"round_trip": trips, "lone_policy": lone_policies}

@@ -1,6 +1,7 @@
 """The jobs that serve any library's algorithms."""
 
 import tomllib
+from typing import Any
 
 from rlconform.checks.models import MOST_PARAMETERS
 from rlconform.core import paths
@@ -44,6 +45,11 @@ def logging(recipe: Recipe, via: str) -> Job[LoggingRequest, Logs]:
 def spaces() -> dict[str, Space]:
     table = tomllib.loads((paths.FIXTURES / "spaces.toml").read_text())
     return {name: parse_space(text) for name, text in table.items()}
+
+
+def benchmark_spaces() -> dict[str, Any]:
+    """For each kind, its `space`, and for an adapter's name the changes to its recipe."""
+    return tomllib.loads((paths.FIXTURES / "benchmarks.toml").read_text())
 
 
 def model(

@@ -1,11 +1,15 @@
 """The lessons of the learning suite: tiny environments whose right answers are known."""
 
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from rlconform.probe.protocol import Recipe
 from rlconform.probe.protocol.learning import Lesson, Move
+
+#: A lesson as the `env` of a recipe for one agent.
+LESSON_ENV = "rlconform_probe.envs.learning_gym:LessonEnv"
 
 
 def _walk(*moves: tuple[str, float, str, str], actions: str = "discrete") -> Lesson:
@@ -26,6 +30,9 @@ _EPISODES = _walk(
 _OPPOSITE = Lesson(moves=[{**move, "reward": -move["reward"]} for move in _EPISODES["moves"]])
 _WHOLE_NUMBERS = Lesson(
     moves=[{**move, "reward": int(move["reward"])} for move in _EPISODES["moves"][:-1]]
+)
+_WHOLE_TO_THE_END = Lesson(
+    {**_EPISODES, "moves": [{**m, "reward": math.floor(m["reward"])} for m in _EPISODES["moves"]]}
 )
 #: One long episode. With rollout fragments of two steps, every fragment ends after Y.
 _RING = _walk(("X", 1.75, "Y", ""), ("Y", -0.5, "X", ""))
@@ -62,6 +69,7 @@ LESSONS = {
     **dict.fromkeys(("values", "n_step", "lambda", "entropy", "vector", "runners"), _VALUES),
     "short_episodes": replace(_VALUES, questions=("discounting",)),
     "integer_rewards": Kind("value_study", {**_EPISODES, **_WHOLE_NUMBERS}, ("discounting",)),
+    "integer_time_limit": Kind("value_study", _WHOLE_TO_THE_END, ("time_limit",)),
     "two_agents": replace(_VALUES, lesson={**_EPISODES, "second": _OPPOSITE}),
     "fragments": Kind("value_study", _RING, ("fragment_end",)),
     "discrete": _cue(),
@@ -69,6 +77,7 @@ LESSONS = {
     "box": _cue(actions="box"),
     "image": _cue(shown="image"),
     "image_discrete": _cue(shown="image_discrete"),
+    "dict_image": _cue(shown="dict_image"),
     "memory": _cue("memory_study", kind="memory"),
     "copying": _cue("offline_study", expert=True),
     "rewards": _cue("offline_study", expert=False),

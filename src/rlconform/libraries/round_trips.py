@@ -35,6 +35,8 @@ class Repair:
 
     parts: tuple[str, ...]
     remedy: str
+    #: What the user should do, where the remedy is no function of a config.
+    advice: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Opened:
     #: Says so if another version of the library wrote it.
     other_version: str
     repairs: list[Repair]
+    #: How the files were taken, where there was a choice.
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

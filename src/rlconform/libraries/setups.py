@@ -7,14 +7,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
+from rlconform.core.errors import InputError
 from rlconform.core.tables import merged
 from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of, not_run
 from rlconform.libraries import jobs
-from rlconform.libraries.seam import library_of
-from rlconform.probe.protocol import EnvRequest, Fitted, Model, Recipe, Settings, Space
+from rlconform.libraries.seam import Library, libraries, library_of
+from rlconform.models.spaces.build import parse_space
+from rlconform.probe.protocol import FIT, EnvRequest, Fitted, Model, Recipe, Settings, Space
+from rlconform.probe.protocol.layouts import mask_like
 from rlconform.probe.protocol.setups import Source
-from rlconform.target.pool import ProbePool
+from rlconform.target.pool import Job, ProbePool
 
+_ACTIONS = {"discrete": "Discrete(3)", "continuous": "Box(-1, 1, (2,))"}
 _NO_FILE = re.compile(r"No such file or directory: '([^']+)'")
 _NO_GPU = re.compile(r"not compiled with CUDA|No CUDA GPUs|no NVIDIA driver|Expected all tensors")
 
@@ -59,14 +63,47 @@ class Setups(Protocol):
         With `examined`, for `examine`. Raises InputError for a setting that is wrong.
         """
 
+    def claims(self, lab: ProbePool, asked: Asked) -> bool:
+        """Whether a source is this library's, where the algorithm's name does not say."""
+
     def environment(self, given: EnvRequest) -> EnvRequest:
         """The environment that a file of settings names. Any other stays as it is."""
 
 
+def part_of(library: Library, name: str) -> Any:
+    """The module of this name in a library's folder."""
+    return importlib.import_module(f".{library.NAME}.{name}", __package__)
+
+
 def setups_of(algorithm: str = "") -> Setups:
-    library: Any = library_of(algorithm)
-    module: Any = importlib.import_module(".setups", library.__package__)
-    return module
+    return part_of(library_of(algorithm), "setups")
+
+
+def library_for(lab: ProbePool, asked: Asked) -> Library:
+    named = library_of(asked.algorithm)
+    if named.PREFIX or not asked.source:
+        return named
+    return next((one for one in libraries() if part_of(one, "setups").claims(lab, asked)), named)
+
+
+def on_a_stand_in(recipe: Recipe, asked: Asked) -> Recipe:
+    """On an environment that shows the space that was asked about.
+
+    Where the user names no actions, it has those that a mask suggests, or the algorithm's usual.
+    """
+    assert asked.space
+    size = next((size for _, size in mask_like(asked.space, asked.layouts) if size > 1), 0)
+    masked = f"Discrete({size})" if size and recipe["actions"] == "discrete" else ""
+    actions = asked.actions or parse_space(masked or _ACTIONS[str(recipe["actions"])])
+    shown = {"space": asked.space, "actions": actions, "layouts": asked.layouts}
+    return recipe | {"env": recipe["showing"], "env_config": recipe["env_config"] | shown}
+
+
+def fitted_to(lab: ProbePool, asked: Asked, recipe: Recipe) -> Fitted:
+    (fitted,) = lab.each([Job(FIT, {"recipe": recipe})])
+    if problem := fitted.get("problem"):
+        raise InputError(f"{asked.where} cannot be built: {problem}")
+    return fitted
 
 
 def for_any_space(recipe: Recipe) -> Recipe:
@@ -122,7 +159,7 @@ def judged(
     lab: ProbePool, asked: Asked, judge: Callable[[Plan], Judgement], *, examined: bool = False
 ) -> Judgement:
     """An error under the tiny budget counts only if the user's own sizes have one too."""
-    setups = setups_of(asked.algorithm)
+    setups: Setups = part_of(library_for(lab, asked), "setups")
     plan = setups.plan(lab, asked, examined=examined, full_size=False)
     found, notes = _outcome(judge, plan), []
     is_own = asked.source or asked.env or asked.functions or asked.settings

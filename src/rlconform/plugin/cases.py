@@ -20,7 +20,7 @@ from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of
 from rlconform.libraries import jobs
 from rlconform.libraries.round_trips import Traveller
 from rlconform.libraries.tutor import Tutor
-from rlconform.plugin.options import RUN
+from rlconform.plugin.options import RUN, required
 from rlconform.repro.diagnosis import diagnosed
 from rlconform.results.expectations import settle
 from rlconform.results.file import CaseResult
@@ -153,9 +153,9 @@ def _full_disk() -> str:
 
 def _record(item: pytest.Function, found: Judgement) -> Judgement:
     option, run = item.config.option, item.config.stash[RUN]
-    judgement, entry = settle(case_id(item), found, run.expectations, run.nearest)
-    required = {canonicalize_name(name) for names in option.require for name in names.split(",")}
-    if found.verdict is Verdict.NOT_RUN and canonicalize_name(found.needs) in required:
+    nearest = run.nearest_for(item.name.partition("[")[2])
+    judgement, entry = settle(case_id(item), found, run.expectations, nearest)
+    if found.verdict is Verdict.NOT_RUN and canonicalize_name(found.needs) in required(item.config):
         message = (
             f"The case is not run, but --require {found.needs} says it should: {found.message}"
         )

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
-from rlconform.libraries import jobs
+from rlconform.libraries import jobs, seam
 from rlconform.plugin import hooks
 from rlconform.plugin.outside import Additions, gather
 from rlconform.project.config import Project, load_project
@@ -23,7 +24,7 @@ from rlconform.results.expectations import (
     nearest_tested,
 )
 from rlconform.target import sandbox, system
-from rlconform.target.interpreter import Target, inspect_target
+from rlconform.target.interpreter import Target, inspect_target, package_of
 from rlconform.target.pool import DEFAULT_TIMEOUT
 
 #: Two probes, each with a Ray instance and a few workers that have imported torch.
@@ -51,9 +52,13 @@ class Run:
     def _entries(self) -> list[Expectation]:
         if self.entries is not None:
             return self.entries
-        # Ours are all about Ray. Reading them needs msgspec, which the torch cases do without.
-        ray_imports = self.target.rllib and "problem" not in self.target.rllib
-        return load_expectations(paths.SUITES / "expectations.toml") if ray_imports else []
+        # Ours are all about the libraries. Reading them needs msgspec, which torch's cases lack.
+        return [
+            entry
+            for library in seam.libraries()
+            if "adapter" in self.target.registry(library.NAME)
+            for entry in load_expectations(paths.SUITES / library.EXPECTATIONS)
+        ]
 
     @cached_property
     def expectations(self) -> list[Expectation]:
@@ -63,10 +68,20 @@ class Run:
     @cached_property
     def nearest(self) -> list[Version]:
         """The tested versions of Ray whose expectations this run borrows."""
-        return [] if self.strict else nearest_tested(self._entries, self.target.versions)
+        return self.nearest_for("")
+
+    def nearest_for(self, algorithm: str) -> list[Version]:
+        """The same for the library of this algorithm."""
+        package = package_of(seam.library_of(algorithm).NAME)
+        return [] if self.strict else nearest_tested(self._entries, self.target.versions, package)
 
 
 RUN = pytest.StashKey[Run]()
+
+
+def required(config: pytest.Config) -> set[str]:
+    """The packages and devices that `--require` names."""
+    return {canonicalize_name(name) for names in config.option.require for name in names.split(",")}
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -135,6 +150,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "control: a case on one of rlconform's own trainers")
+    config.addinivalue_line("markers", "library(name): a case that only this library has")
     shared = getattr(config, "workerinput", {}).get("rlconform")
     if config.inipath == paths.CHECK_SETTINGS and config.args_source is not config.ArgsSource.ARGS:
         config.args = [str(paths.SUITES)]
@@ -164,7 +180,9 @@ def pytest_configure(config: pytest.Config) -> None:
         config.args = [*config.args, *map(str, added.suites)]
     if shared:
         sandbox.OWNERS.append(shared["controller"])
-        run.target = Target(Path(shared["python"]), shared["versions"], shared["rllib"])
+        run.target = Target(
+            Path(shared["python"]), shared["versions"], shared["rllib"], shared["others"]
+        )
 
 
 def _memo_folder(config: pytest.Config) -> Path:

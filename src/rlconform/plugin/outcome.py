@@ -14,9 +14,11 @@ from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Verdict
 from rlconform.plugin.closing import closing_lines
-from rlconform.plugin.options import RUN
+from rlconform.plugin.options import RUN, required
 from rlconform.plugin.saving import ResultFile
+from rlconform.probe.protocol import LIBRARIES
 from rlconform.results.file import CaseResult, Results
+from rlconform.target.interpreter import package_of
 
 _FILTERS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
 
@@ -98,6 +100,12 @@ class Outcome:
             case.verdict is Verdict.NOT_RUN for case in results.cases.values()
         ):
             results.problems.append("No case ran, but at least one should.")
+        versions = self.config.stash[RUN].target.versions
+        results.problems += [
+            f"{package} is not installed, but --require {package} says it should be."
+            for package in map(package_of, LIBRARIES)
+            if package in required(self.config) and package not in versions
+        ]
         if results.complete and self._unfiltered():
             results.problems += [
                 f"The expectation {entry.id!r} matches no case with {pattern!r}, but should."

@@ -34,13 +34,20 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    """pytest makes a skipped test of a table with no row, where we want no case at all."""
+    """pytest makes a skipped test of a table with no row, where we want no case at all.
+
+    A library that the target lacks has no rows either, but for one case that says so.
+    """
 
     @functools.cache
     def is_empty(argument: str) -> bool:
         return _rows(config.stash[RUN], argument) == {}
 
     def has_rows(item: pytest.Item) -> bool:
+        if (only := item.get_closest_marker("library")) and not config.stash[
+            RUN
+        ].target.has_library(*only.args):
+            return False
         arguments = getattr(item, "fixturenames", ())
         return "lab" not in arguments or not any(map(is_empty, arguments))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Judgement
 from rlconform.libraries import setups
-from rlconform.libraries.setups import Asked, Plan, for_any_space, setups_of
+from rlconform.libraries.setups import Asked, Plan, for_any_space, library_for, part_of, setups_of
 from rlconform.probe.protocol import (
     PLAY,
     READ_SPACES,
@@ -53,7 +53,9 @@ def _asked(training: Training) -> Asked:
 def training_recipe(lab: ProbePool, training: Training, *, for_models: bool = False) -> Recipe:
     """The project's own setup, under a tiny budget. The cases choose the seed."""
     asked = _asked(training)
-    plan = setups_of(asked.algorithm).plan(lab, asked, examined=for_models, full_size=False)
+    plan = part_of(library_for(lab, asked), "setups").plan(
+        lab, asked, examined=for_models, full_size=False
+    )
     return for_any_space(plan.recipe) if for_models else plan.recipe
 
 

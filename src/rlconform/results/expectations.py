@@ -19,20 +19,25 @@ from rlconform.results.case_patterns import any_of, expand
 FORMAT = 1
 _ADD_AN_ENTRY = "If the refusal is intended, add an [[unsupported]] entry to the expectations."
 _NEW_REFUSAL = (
-    "The nearest tested versions of Ray do not refuse this. Follow the error's advice, or use one "
+    "The nearest tested versions do not refuse this. Follow the error's advice, or use one "
     "of those: {}."
 )
 #: The label of the detail that marks a fault as known from other versions only.
 NOT_SEEN_BEFORE = "not seen before"
 
 
-class _File(TypedDict, total=False):
-    format: int
-    tested_ray: list[str]
-    fault: list[Any]
-    unsupported: list[Any]
-
-
+_File = TypedDict(
+    "_File",
+    {
+        "format": int,
+        "tested_ray": list[str],
+        "tested": dict[str, list[str]],
+        "except": list[str],
+        "fault": list[Any],
+        "unsupported": list[Any],
+    },
+    total=False,
+)
 _Entry = TypedDict(
     "_Entry",
     {
@@ -69,11 +74,12 @@ class Expectation:
     #: A pattern of codes. It also matches the codes that have further parts.
     code: str = "*"
     evidence: re.Pattern[str] = re.compile("")
-    #: The versions of Ray on which the entry's file was tried. Empty where the file names none.
+    #: The library's package, and its versions on which the entry's file was tried.
+    package: str = "ray"
     tested: tuple[Version, ...] = ()
-    #: Where the target's Ray is untested: the nearest tested versions that have this fault.
+    #: Where the target's version is untested: the nearest tested versions that have this fault.
     known_on: tuple[Version, ...] = ()
-    #: On an untested Ray, the entry explains a failure and does not demand one.
+    #: On an untested version, the entry explains a failure and does not demand one.
     untested: bool = False
 
     @property
@@ -88,18 +94,18 @@ class Expectation:
         )
 
     def carries_over(self, tested: Version, installed: Mapping[str, str]) -> bool:
-        """Whether the fault is known on `tested`, and may also be in the installed Ray.
+        """Whether the fault is known on `tested`, and may also be in the installed version.
 
         A range's end that is no tested version was found by bisection, and so is not crossed.
         """
-        return self.holds_for({**installed, "ray": str(tested)}) and any(
+        return self.holds_for({**installed, self.package: str(tested)}) and any(
             choice.contains(tested, prereleases=True)
             and all(
-                end.contains(installed["ray"], prereleases=True)
+                end.contains(installed[self.package], prereleases=True)
                 or end.version in map(str, self.tested)
                 for end in choice
             )
-            for choice in self.versions.get("ray", ())
+            for choice in self.versions.get(self.package, ())
         )
 
     @cached_property
@@ -138,27 +144,30 @@ def title_of(reason: str) -> str:
     return reason.partition(". ")[0].rstrip(".") + "."
 
 
-def nearest_tested(entries: Sequence[Expectation], installed: Mapping[str, str]) -> list[Version]:
-    """The tested versions on either side of the installed Ray. None if it is tested itself."""
+def nearest_tested(
+    entries: Sequence[Expectation], installed: Mapping[str, str], package: str = "ray"
+) -> list[Version]:
+    """The tested versions on either side of the installed one. None if it is tested itself."""
     try:
-        ray = Version(Version(installed["ray"]).public)
+        ours = Version(Version(installed[package]).public)
     except (KeyError, InvalidVersion):
         return []
-    tested = sorted({version for entry in entries for version in entry.tested})
-    if ray in tested:
+    tested = sorted({v for entry in entries if entry.package == package for v in entry.tested})
+    if ours in tested:
         return []
-    return [v for v in tested if v < ray][-1:] + [v for v in tested if v > ray][:1]
+    return [v for v in tested if v < ours][-1:] + [v for v in tested if v > ours][:1]
 
 
 def applicable(
     entries: Sequence[Expectation], installed: Mapping[str, str], *, strict: bool = False
 ) -> list[Expectation]:
-    """The entries that hold for a target. An untested Ray gets those of its neighbours too."""
-    if strict or not (neighbours := nearest_tested(entries, installed)):
-        return [entry for entry in entries if entry.holds_for(installed)]
+    """The entries that hold for a target. An untested version gets those of its neighbours too."""
+    packages = () if strict else {entry.package for entry in entries}
+    neighbours = {package: nearest_tested(entries, installed, package) for package in packages}
     found = []
     for entry in entries:
-        own = neighbours if entry.tested else ()  # a team's own entries apply as they are written
+        # A team's own entries apply as they are written.
+        own = neighbours.get(entry.package, ()) if entry.tested else ()
         known_on = tuple(version for version in own if entry.carries_over(version, installed))
         if known_on or entry.holds_for(installed):
             found.append(replace(entry, known_on=known_on, untested=bool(own)))
@@ -170,15 +179,24 @@ def load_expectations(path: Path) -> list[Expectation]:
     if isinstance(version := document.get("format"), int) and version > FORMAT:
         raise InputError(f"{path}: format {version} is newer than this rlconform reads; upgrade it")
     file = validated(str(path), document, _File)
+    (package, listed), *more = (file.get("tested") or {"ray": file.get("tested_ray", [])}).items()
+    if more:
+        raise InputError(f"{path}: tested should name one package; give each library a file")
     try:
-        tested = tuple(map(Version, file.get("tested_ray", [])))
+        tested = tuple(map(Version, listed))
     except InvalidVersion as error:
-        raise InputError(f"{path}: tested_ray: {error}") from None
+        raise InputError(f"{path}: tested{'_ray' * ('tested' not in file)}: {error}") from None
+    excepted = tuple(full for pattern in file.get("except", ()) for full in expand(pattern))
     entries: dict[str, Expectation] = {}
     for section, verdict in (("fault", Verdict.KNOWN_FAULT), ("unsupported", Verdict.UNSUPPORTED)):
         for number, table in enumerate(document.get(section, []), 1):
             entry = _entry(f"{path}, [[{section}]] number {number}", table, verdict)
-            entry = replace(entry, tested=tested)
+            entry = replace(
+                entry,
+                package=canonicalize_name(package),
+                tested=tested,
+                exceptions=entry.exceptions + excepted,
+            )
             if entries.setdefault(entry.id, entry) is not entry:
                 raise InputError(f"{path}: the id {entry.id!r} is used twice")
     return list(entries.values())
@@ -229,7 +247,7 @@ def settle(
 ) -> tuple[Judgement, Expectation | None]:
     """The final judgement, and the entry behind it.
 
-    `expectations` hold for the target. `nearest` holds the tested versions beside an untested Ray.
+    `expectations` hold for the target. `nearest` holds the tested versions beside an untested one.
     """
     if judgement.verdict is Verdict.NOT_RUN:
         return judgement, None
@@ -251,7 +269,9 @@ def _explained(judgement: Judgement, entry: Expectation) -> Judgement:
     details = dict(judgement.details)
     if entry.known_on:
         known_on = " and ".join(map(str, entry.known_on))
-        details[NOT_SEEN_BEFORE] = f"on this version of Ray; it is known on {known_on}"
+        details[NOT_SEEN_BEFORE] = (
+            f"on this version of {entry.package.capitalize()}; it is known on {known_on}"
+        )
     fix = entry.fix or judgement.fix
     return replace(judgement, verdict=entry.verdict, cause=entry.reason, fix=fix, details=details)
 

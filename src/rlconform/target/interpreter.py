@@ -1,4 +1,4 @@
-"""The interpreter under test: where it is, what it has installed, what its RLlib offers."""
+"""The interpreter under test: where it is, what it has installed, what its libraries offer."""
 
 import contextlib
 import hashlib
@@ -8,21 +8,34 @@ import shlex
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
-from rlconform.core.verdict import Decided, not_run
-from rlconform.probe.protocol import REGISTRY, Installed, Registry
+from rlconform.core.verdict import Decided, Judgement, Verdict, not_run
+from rlconform.probe.protocol import LIBRARIES, REGISTRY, Installed, Registry
 from rlconform.target.client import Probe
 
 #: The packages whose versions a run shows.
-STACK = ("ray", "torch", "tensorflow", "gymnasium", "gym", "tensorboardx", "numpy")
+STACK = (
+    "ray",
+    "stable-baselines3",
+    "torch",
+    "tensorflow",
+    "gymnasium",
+    "gym",
+    "tensorboardx",
+    "numpy",
+)
 _REQUIREMENT = {"ray": "ray[rllib]"}
 _INTERPRETERS = ("bin/python", "Scripts/python.exe", "python.exe")
+
+
+def package_of(library: str) -> str:
+    return canonicalize_name(LIBRARIES[library])
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,28 @@ class Target:
     versions: dict[str, str]
     #: Empty without Ray.
     rllib: Registry = field(default_factory=Registry)
+    #: The registries of the other libraries that it has, by the name of their folder.
+    others: dict[str, Registry] = field(default_factory=dict)
+
+    def has_library(self, library: str) -> bool:
+        return package_of(library) in self.versions
+
+    def registry(self, library: str) -> Registry:
+        return self.rllib if library == "rllib" else self.others.get(library, {})
+
+    def with_registry(self, library: str, registry: Registry) -> "Target":
+        if library == "rllib":
+            return replace(self, rllib=registry)
+        return replace(self, others={**self.others, library: registry})
+
+    def require_library(self, library: str, title: str) -> None:
+        """It is installed, and imports."""
+        self.require(package := package_of(library))
+        if missing := self.registry(library).get("missing"):
+            raise not_run(package, missing["reason"], self.install_command(package))
+        if problem := self.registry(library).get("problem"):
+            message = f"crash: importing {title} raises an error, but should work. {problem}"
+            raise Decided(Judgement(Verdict.CRASH, message, code="raised:import", evidence=problem))
 
     def stack(self) -> dict[str, str]:
         return {name: self.versions[name] for name in ("python", *STACK) if name in self.versions}
@@ -51,9 +86,10 @@ def inspect_target(where: str | None, *, registry: bool = True) -> Target:
     found = _installed(find_interpreter(where or sys.executable))
     python = Path(found["executable"])
     versions = {str(canonicalize_name(name)): v for name, v in found["versions"].items()}
-    if not registry or "ray" not in versions:
-        return Target(python, versions)
-    return Target(python, versions, _registry(python, found, "rllib"))
+    target = Target(python, versions)
+    for library in filter(target.has_library, LIBRARIES if registry else ()):
+        target = target.with_registry(library, _registry(python, found, library))
+    return target
 
 
 def find_interpreter(where: str) -> Path:

@@ -15,6 +15,7 @@ from rlconform.target import system
 #: Besides this process, the ones whose death ends every command: the controller of an xdist run.
 OWNERS: list[int] = []
 _TAIL_BYTES = 4000
+_SECONDS_TO_END = 5
 
 
 class Contained:
@@ -89,7 +90,9 @@ class Contained:
         self.stop()
         if self._supervisor:
             self._supervisor.terminate()
-            self._supervisor.wait()
+            # A signal that interrupts `poll` can leave Popen's lock held, which `wait` waits for.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._supervisor.wait(_SECONDS_TO_END)
             if self._supervisor.stdin:
                 with contextlib.suppress(OSError):
                     self._supervisor.stdin.close()

@@ -7,14 +7,13 @@ from rlconform.libraries.round_trips import Trip
 from rlconform.probe.protocol import Recipe
 from rlconform.target.interpreter import Target
 
-_READERS = {"round_trip": checkpoint_book.trips, "lone_policy": checkpoint_book.lone_policies}
-ARGUMENTS = tuple(_READERS)
+ARGUMENTS = tuple(checkpoint_book.READERS)
 
 
 def rows(target: Target, argument: str) -> dict[str, Trip]:
     if "adapter" not in target.rllib:
         return {}
-    return _READERS[argument](target.rllib["adapter"], recipes.algorithms(target))
+    return checkpoint_book.READERS[argument](target.rllib["adapter"], recipes.algorithms(target))
 
 
 def trip_recipe(target: Target, trip: Trip) -> Recipe:

@@ -1,13 +1,13 @@
 """The jobs that only RLlib has: those under Tune, and its benchmarks."""
 
-import tomllib
-from typing import Any, Unpack
+import functools
+from typing import Unpack
 
-from rlconform.core import paths
 from rlconform.core.tables import merged
 from rlconform.core.verdict import not_run
-from rlconform.libraries.jobs import SEED, spaces
+from rlconform.libraries.jobs import SEED, benchmark_spaces, spaces
 from rlconform.libraries.rllib import recipes
+from rlconform.libraries.rows import MODES, ForwardPass
 from rlconform.models.spaces.build import parse_space
 from rlconform.probe import protocol
 from rlconform.probe.protocol import (
@@ -52,9 +52,17 @@ def rllib_benchmark(
     return Job(_BENCHMARKS[operation], {**what, "recipe": plan})
 
 
-def benchmark_spaces() -> dict[str, Any]:
-    """For each kind, its `space`, and for an adapter's name the changes to its recipe."""
-    return tomllib.loads((paths.FIXTURES / "benchmarks.toml").read_text())
+def forward_passes() -> dict[str, ForwardPass]:
+    def job(
+        kind: str, mode: str, target: Target, batch: int, device: str
+    ) -> Job[BenchRequest, Block]:
+        return rllib_benchmark(target, "forward", kind, mode=mode, batch=batch, device=device)
+
+    return {
+        f"{kind}-{mode}": ForwardPass(f"RLlib's {kind} model", functools.partial(job, kind, mode))
+        for kind in benchmark_spaces()
+        for mode in MODES
+    }
 
 
 def mixed_encoder(target: Target, against: str, batch: int) -> Job[BenchRequest, Block]:

@@ -2,12 +2,10 @@
 
 from rlconform.core.tables import merged
 from rlconform.libraries.learning_book import studies
-from rlconform.libraries.lessons import Study, lesson_for
+from rlconform.libraries.lessons import LESSON_ENV, Study, lesson_for
 from rlconform.libraries.rllib import recipes
 from rlconform.probe.protocol import Recipe
 from rlconform.target.interpreter import Target
-
-_ONE_AGENT = "rlconform_probe.envs.learning_gym:LessonEnv"
 
 
 def rows(target: Target, argument: str) -> dict[str, Study]:
@@ -19,7 +17,7 @@ def rows(target: Target, argument: str) -> dict[str, Study]:
 def lesson_recipe(target: Target, study: Study, changes: Recipe) -> Recipe:
     usual = recipes.recipe(target, study.algorithm)
     lesson = lesson_for(study.lesson, changes.get("actions", usual["actions"]))
-    setting: Recipe = {"env": _ONE_AGENT}
+    setting: Recipe = {"env": LESSON_ENV}
     if "second" in lesson:
         setting = {"env": "learning_envs.TwoLessons", "config": usual["multi_agent"]}
         setting.update(recipes.MULTI_AGENT["policy_each"])

@@ -1,14 +1,10 @@
 """How to run each RLlib algorithm on a tiny budget."""
 
-import copy
-import itertools
 from collections.abc import Mapping
 from typing import Any
 
-from rlconform.core.errors import InputError
-from rlconform.core.tables import merged, suggestion
-from rlconform.core.verdict import Decided, Judgement, Verdict, not_run
-from rlconform.libraries.rllib.book import Row, book_of
+from rlconform.core.tables import merged
+from rlconform.libraries.book import RowCase, book_of, recipe_in, row_cases, spelling
 from rlconform.probe.protocol import Recipe
 from rlconform.target.interpreter import Target
 
@@ -19,13 +15,6 @@ MULTI_AGENT: dict[str, Recipe] = {
 }
 #: Stands for the registry's algorithms where there is none, so that the run says why.
 _NO_REGISTRY = "RLlib"
-
-
-class RowCase(Row):
-    """A row for one of its algorithms, and one of its spaces or layouts."""
-
-    algorithm: str
-    space: str
 
 
 def _recipes(target: Target) -> dict[str, Recipe]:
@@ -50,20 +39,11 @@ def flattening_algorithms(target: Target) -> list[str]:
 def registered_name(target: Target, name: str) -> str:
     """The registry's own spelling of a name that a user typed."""
     require_rllib(target)
-    known = {known.lower(): known for known in algorithms(target)}
-    if name.lower() not in known:
-        hint = suggestion(name, known.values())
-        raise InputError(f"this RLlib has no algorithm {name!r}; {hint}")
-    return known[name.lower()]
+    return spelling(name, algorithms(target), "RLlib")
 
 
 def require_rllib(target: Target) -> None:
-    target.require("ray")
-    if missing := target.rllib.get("missing"):
-        raise not_run("ray", missing["reason"], target.install_command("ray"))
-    if problem := target.rllib.get("problem"):
-        message = f"crash: importing RLlib raises an error, but should work. {problem}"
-        raise Decided(Judgement(Verdict.CRASH, message, code="raised:import", evidence=problem))
+    target.require_library("rllib", "RLlib")
 
 
 def recipe(target: Target, algorithm: str, **changes: Any) -> Recipe:
@@ -72,30 +52,7 @@ def recipe(target: Target, algorithm: str, **changes: Any) -> Recipe:
 
 def _changed(target: Target, algorithm: str, changes: Mapping[str, Any]) -> Recipe:
     require_rllib(target)
-    adapter = target.rllib["adapter"]
-    if algorithm not in _recipes(target):
-        raise Decided(
-            Judgement(
-                Verdict.FAIL,
-                f"{algorithm} is not covered, but every algorithm in the registry should be.",
-                cause="There is no recipe that says how to run it on a tiny budget.",
-                fix=f"Add [algorithms.{algorithm}] to fixtures/recipes/{adapter}.toml.",
-                code="not-covered",
-            )
-        )
-    found = copy.deepcopy(merged(_recipes(target)[algorithm], changes))
-    for path in found.pop("restores", ()):  # without our setting, the library's default applies
-        *tables, key = path.split(".")
-        table: Any = found
-        for name in tables:
-            table = table[name]
-        del table[key]
-    if reason := found.get("not_run"):
-        raise not_run(algorithm, reason)
-    target.require(*found["needs"])
-    framework = "torch" if "torch" in target.versions else "tensorflow"
-    target.require(*found.get("needs_with", {}).get(framework, ()))
-    return {**found, "algorithm": algorithm}
+    return recipe_in(target, target.rllib["adapter"], algorithm, changes)
 
 
 def multi_agent_recipe(target: Target, algorithm: str, layout: str) -> Recipe:
@@ -115,16 +72,7 @@ def remedy_cases(target: Target, kind: str) -> dict[str, RowCase]:
     """The rows of one kind in the recipes' file, such as `[[seed_remedy]]`, by case ID."""
     if "adapter" not in target.rllib:
         return {}
-    cases: dict[str, RowCase] = {}
-    for row in book_of(target.rllib["adapter"]).rows[kind]:
-        names = [name for name in row["algorithms"] if name in algorithms(target)]
-        variants = itertools.product(names, row.get("spaces", [""]), row.get("layouts", [""]))
-        for algorithm, space, layout in variants:
-            agents = _multi_agent(_recipes(target)[algorithm], layout) if layout else Recipe()
-            changes = merged(agents, row.get("changes", {}))
-            name = "-".join(filter(None, [algorithm, space, layout, row["name"]]))
-            cases[name] = {**row, "algorithm": algorithm, "space": space, "changes": changes}
-    return cases
+    return row_cases(target.rllib["adapter"], kind, algorithms(target), _multi_agent)
 
 
 def default_recipe(target: Target, row: RowCase) -> Recipe:

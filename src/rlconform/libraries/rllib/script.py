@@ -1,18 +1,18 @@
 """Writes a fix as a training script that needs nothing of rlconform."""
 
-import keyword
 import textwrap
-from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.libraries.rllib.advice import Setup
+from rlconform.libraries.script_parts import Users, create, remedy_named
+from rlconform.libraries.script_parts import literal as literal
+from rlconform.libraries.script_parts import space_source as space_source
 from rlconform.models import source_text
-from rlconform.probe.protocol import Settings, Space
+from rlconform.probe.protocol import Settings
 from rlconform.probe.protocol.layouts import mask_keys, parts
 
 _MODEL = "_model_config"
@@ -31,82 +31,7 @@ from ray.tune.registry import ENV_CREATOR, _global_registry, get_trainable_cls, 
 _OURS = "YourEnv config create env env_config gym iterations main make_config make_env own_policy"
 
 
-def literal(value: Any, used: list[str]) -> str:
-    """Python source for plain data. Users' text only ever appears inside `repr`."""
-    if isinstance(value, dict) and set(value) == {"find"}:
-        return _remedy(value["find"], used)
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key!r}: {literal(v, used)}" for key, v in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(literal(item, used) for item in value) + "]"
-    return f"float('{value}')" if isinstance(value, float) and value - value != 0 else repr(value)
-
-
-def _remedy(name: str, used: list[str]) -> str:
-    _, module, function = name.split(".")
-    used.append(module)
-    return function
-
-
-def space_source(space: Space) -> str:
-    kind = space["kind"]
-    if kind == "Dict":
-        inside = (
-            "{" + ", ".join(f"{k!r}: {space_source(v)}" for k, v in space["spaces"].items()) + "}"
-        )
-    elif kind == "Tuple":
-        inside = "[" + ", ".join(map(space_source, space["spaces"])) + "]"
-    elif kind == "Box":
-        dtype, shape = f"np.{space['dtype']}".replace("bool", "bool_"), tuple(space["shape"])
-        low, high = literal(space["low"], []), literal(space["high"], [])
-        if "[" in low + high:
-            low, high = (f"np.full({shape}, {end}, {dtype})" for end in (low, high))
-        inside = f"{low}, {high}, {shape}, {dtype}"
-    else:
-        inside = f"{space['n']}" + (f", start={space['start']}" if space.get("start") else "")
-    return f"gym.spaces.{kind}({inside})"
-
-
-class _Users:
-    """Imports the user's own code, under names that mean nothing else in the script."""
-
-    def __init__(self, folders: list[Path], taken: Collection[str]) -> None:
-        self.folders, self.taken = folders, set(taken)
-        self.imports: list[tuple[str, str, str]] = []
-
-    def _module(self, source: str) -> str:
-        if not source.endswith(".py"):
-            return source
-        file = Path(source).with_suffix("")
-        outside = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
-        root = next((folder for folder in self.folders if outside.is_relative_to(folder)), outside)
-        words = [word for word in file.relative_to(root).parts if word != "__init__"]
-        if not all(word.isidentifier() and not keyword.iskeyword(word) for word in words):
-            words = list(file.relative_to(outside).parts)
-        if not all(word.isidentifier() and not keyword.iskeyword(word) for word in words):
-            raise InputError(f"a script cannot import {source}; give it a name that Python allows")
-        return ".".join(words)
-
-    def module(self, source: str) -> None:
-        self.imports.append((self._module(source), "", ""))
-
-    def name(self, source: str) -> str:
-        module, _, attribute = source.rpartition(":")
-        first, dot, rest = attribute.partition(".")
-        known = [
-            alias or n for m, n, alias in self.imports if (m, n) == (self._module(module), first)
-        ]
-        if not known:
-            alias = first
-            while alias in self.taken:
-                alias = f"Own{alias}" if first[0].isupper() else f"own_{alias}"
-            self.taken.add(alias)
-            self.imports.append((self._module(module), first, alias * (alias != first)))
-            known = [alias]
-        return known[0] + dot + rest
-
-
-def _start(setup: Setup, users: _Users) -> tuple[str, list[str]]:
+def _start(setup: Setup, users: Users) -> tuple[str, list[str]]:
     """The expression for the config, and statements that fill it."""
     source, form = setup["own"].get("source"), setup["source"].get("form", "")
     own = source and users.name(source) + "()" * form.endswith("function")
@@ -132,7 +57,7 @@ def _settings(setup: Setup) -> Settings:
     return usual | ({} if setup["adapter"] == "modules" else {"num_gpus": 0}) | settings
 
 
-def _statements(setup: Setup, users: _Users, used: list[str]) -> list[tuple[str, str]]:
+def _statements(setup: Setup, users: Users, used: list[str]) -> list[tuple[str, str]]:
     """Each is an expression, with the text that stands before it."""
     settings, old = _settings(setup), setup["adapter"] == "trainers"
     model = settings.pop(_MODEL, None)
@@ -154,7 +79,7 @@ def _statements(setup: Setup, users: _Users, used: list[str]) -> list[tuple[str,
     return found + [("config = ", f"{users.name(f)}(config)") for f in setup["own"]["functions"]]
 
 
-def _making(setup: Setup, users: _Users) -> tuple[str, str]:
+def _making(setup: Setup, users: Users) -> tuple[str, str]:
     """The expression that makes the environment, and one for `create` if the first uses that."""
     registered = "_global_registry.get(ENV_CREATOR, {})"
     if setup["own"].get("keeps_env"):
@@ -206,29 +131,31 @@ def _script(setup: Setup, folders: list[Path]) -> str:
     offered = source_text.imports_of(_IMPORTS + gym)
     taken = [name for text in texts.values() for name in source_text.definitions(text)]
     everything = [*offered, *(i for text in texts.values() for i in source_text.imports_of(text))]
-    users = _Users(folders, [*_OURS.split(), *taken, *(i[2] or i[1] or i[0] for i in everything)])
+    users = Users(folders, [*_OURS.split(), *taken, *(i[2] or i[1] or i[0] for i in everything)])
     for module in setup["own"]["imports"]:
         users.module(module)
     start, filling = _start(setup, users)
     statements = [*(("", line) for line in filling), *_statements(setup, users, used)]
-    steps = [_remedy(f"remedies.observations.{step}", used) for step in changes["wrap"]]
+    steps = [remedy_named(f"remedies.observations.{step}", used) for step in changes["wrap"]]
     several = any(agent["agent"] is not None for agent in setup["agents"])
     wrapper = ""
     if steps:
         name = "agent_observations.PreparedAgents" if several else "observations.Prepared"
         layouts = f", {changes['wrap_layouts']!r}" if changes.get("wrap_layouts") else ""
-        wrapper = f"{_remedy(f'remedies.{name}', used)}(env, [{', '.join(steps)}]{layouts})"
-    make, create = _making(setup, users) if steps or not setup["own"].get("keeps_env") else ("", "")
+        wrapper = f"{remedy_named(f'remedies.{name}', used)}(env, [{', '.join(steps)}]{layouts})"
+    make, creator = (
+        _making(setup, users) if steps or not setup["own"].get("keeps_env") else ("", "")
+    )
     stands_in = make == "YourEnv()"
     values = {
         "adapter": setup["adapter"],
         "algorithm": setup["algorithm"],
         "start": start,
-        "statements": [*statements, *([("create = ", create)] if create else [])],
+        "statements": [*statements, *([("create = ", creator)] if creator else [])],
         "agents_get_policies": bool(setup["own"].get("agents")),
         "make": make,
         "wrapper": wrapper,
-        "remedies": [_remedy(name, used) for name in changes.get("remedies", ())],
+        "remedies": [remedy_named(name, used) for name in changes.get("remedies", ())],
         "stands_in": stands_in,
         "mask": stands_in and _mask(setup),
         "observation_space": stands_in and space_source(setup["space"]),
@@ -264,8 +191,4 @@ def _heading(setup: Setup) -> str:
 def write_script(path: Path, setup: Setup) -> None:
     folder = Path(setup["own"]["folder"])
     text = _script(setup, [folder / "src", path.absolute().parent, folder])
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except FileExistsError:
-        raise InputError(f"{path} exists already; name a new file") from None
+    create(path, text)

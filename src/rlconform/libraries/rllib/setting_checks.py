@@ -1,72 +1,11 @@
 """Refuses a setting that RLlib would ignore or trip over: a misspelt name, a wrong type."""
 
-import difflib
-from collections.abc import Collection, Iterable
-from typing import Any
+from collections.abc import Collection
 
 from rlconform.core.errors import InputError
 from rlconform.core.tables import suggestion
+from rlconform.libraries.setting_values import check_value, is_slip
 from rlconform.probe.protocol import Fitted, SettingNames, Settings
-
-_IN_WORDS = {
-    "truth": "true or false",
-    "whole": "a whole number",
-    "number": "a number",
-    "text": "a string",
-    "table": "a table",
-    "list": "a list",
-    "wholes": "a list of whole numbers",
-}
-_TRUTHS = {"true": "true", "yes": "true", "on": "true", "false": "false", "no": "false"}
-_TRUTHS["off"] = "false"
-_CLOSE = 0.8
-
-
-def _kinds_of(value: Any) -> set[str]:
-    if isinstance(value, bool):
-        return {"truth"}
-    if isinstance(value, int | float):
-        whole = {"whole"} if value % 1 == 0 else set()
-        return {"number", *whole, *({"truth"} if value in (0, 1) else ())}
-    if isinstance(value, list):
-        return {"list", *({"wholes"} if all(type(item) is int for item in value) else ())}
-    return {"table" if isinstance(value, dict) else "text"}
-
-
-def _meant(value: Any, kinds: Collection[str]) -> str:
-    text = str(value).strip()
-    if "truth" in kinds and (close := difflib.get_close_matches(text.lower(), _TRUTHS, 1)):
-        return _TRUTHS[close[0]]
-    items = value if isinstance(value, list) else text.strip("[]").replace(",", " ").split()
-    try:
-        numbers = [float(item) for item in items]
-    except (TypeError, ValueError):
-        return ""
-    plain = [int(number) if number % 1 == 0 else number for number in numbers]
-    if "wholes" in kinds and _kinds_of(plain) & {"wholes"}:
-        return str(plain)
-    return str(plain[0]) if len(plain) == 1 and _kinds_of(plain[0]) & set(kinds) else ""
-
-
-def _is_slip(word: str, known: Iterable[str]) -> bool:
-    return bool(difflib.get_close_matches(word.lower(), [k.lower() for k in known], 1, _CLOSE))
-
-
-def check_value(where: str, name: str, value: Any, known: SettingNames) -> None:
-    """`name` is a setting, or `model.` and a model's."""
-    kinds, words = known["kinds"].get(name), known["words"].get(name, [])
-    if value is None or (isinstance(value, dict) and set(value) == {"find"}):
-        return
-    if kinds and not _kinds_of(value) & set(kinds):
-        wanted = " or ".join(_IN_WORDS[k] for k in kinds if k != "whole" or "number" not in kinds)
-        hint = f"; did you mean {meant}?" if (meant := _meant(value, kinds)) else ""
-        raise InputError(f"{where}: {name} is {value!r}, but should be {wanted}{hint}")
-    if isinstance(value, str) and words and value.lower() not in map(str.lower, words):
-        raise InputError(f"{where}: {name} is {value!r}; {suggestion(value, words[:6])}")
-    for key in value if isinstance(value, dict) else ():
-        # Such a table may hold more than its defaults show, so only a near miss is refused.
-        if key not in words and _is_slip(key, words):
-            raise InputError(f"{where}: {name} has no setting {key!r}; {suggestion(key, words)}")
 
 
 def check_model_settings(
@@ -80,7 +19,7 @@ def check_model_settings(
             check_value(where, f"model.{key}", value, known)
             continue
         names = [*known["model"], *(own_words or ())]
-        if own_words is None or _is_slip(key, names):
+        if own_words is None or is_slip(key, names):
             hint = suggestion(key, names, list_all=False)
             raise InputError(f"{where}: there is no model setting {key!r}; {hint}")
 
@@ -92,10 +31,10 @@ def check_fitted(where: str, fitted: Fitted, known: SettingNames) -> None:
     settings = [name for name in known["algorithm"] if name not in fitted["strays"]]
     for name in fitted["strays"]:
         is_known = name in known["algorithm"] or name in fitted.get("own_words", ())
-        if not is_known and _is_slip(name, settings):
+        if not is_known and is_slip(name, settings):
             raise InputError(f"{where}: there is no setting {name!r}; {suggestion(name, settings)}")
     for name in fitted.get("trained", ()):
-        if name not in fitted["policies"] and _is_slip(
+        if name not in fitted["policies"] and is_slip(
             name, set(fitted["policies"]) - set(fitted["trained"])
         ):
             hint = suggestion(name, fitted["policies"])

@@ -10,7 +10,9 @@ from typing import Any
 from rlconform.core.errors import InputError
 from rlconform.core.tables import merged, suggestion
 from rlconform.libraries.rllib.experiments import is_experiment
-from rlconform.libraries.rllib.setting_checks import check_model_settings, check_value
+from rlconform.libraries.rllib.setting_checks import check_model_settings
+from rlconform.libraries.setting_values import check_value
+from rlconform.libraries.setting_values import located as located
 from rlconform.probe.protocol import SETTINGS, Recipe, SettingNames, Settings
 from rlconform.target.pool import Job, ProbePool
 
@@ -21,18 +23,6 @@ RUNNER_KEYS = ("num_env_runners", "num_rollout_workers", "num_workers")
 _MOST_DEFAULT_RUNNERS = 2
 _SAVED = ("class_and_ctor_args.pkl", "algorithm_state.pkl")
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
-
-
-def located(name: str, folder: Path = Path()) -> str:
-    """`FILE.py:NAME` with an absolute path, since the probe works in another folder."""
-    file, _, attribute = name.rpartition(":")
-    if name.endswith(".py"):
-        raise InputError(f"{name}: name the class as well, as in {name}:MyClass")
-    if not file.endswith(".py"):
-        return name
-    if not (path := folder / Path(file).expanduser()).is_file():
-        raise InputError(f"{file}: no such file")
-    return f"{path.absolute()}:{attribute}"
 
 
 def _saved(path: Path) -> Path:

@@ -7,16 +7,14 @@ from typing import cast
 
 from rlconform.core.errors import InputError
 from rlconform.core.tables import merged
+from rlconform.libraries.book import book_of
 from rlconform.libraries.rllib import recipes
-from rlconform.libraries.rllib.book import book_of
 from rlconform.libraries.rllib.experiments import is_experiment, read_experiment
 from rlconform.libraries.rllib.setting_checks import check_fitted
 from rlconform.libraries.rllib.settings import RUNNER_KEYS, as_changes, located
-from rlconform.libraries.setups import Asked, Plan
+from rlconform.libraries.setups import Asked, Plan, fitted_to, on_a_stand_in
 from rlconform.models.layouts import check_layouts
-from rlconform.models.spaces.build import parse_space
 from rlconform.probe.protocol import (
-    FIT,
     READ_SOURCE,
     READ_SPACES,
     SETTINGS,
@@ -24,14 +22,11 @@ from rlconform.probe.protocol import (
     Fitted,
     Recipe,
     Settings,
-    Space,
 )
-from rlconform.probe.protocol.layouts import mask_like
 from rlconform.probe.protocol.setups import OWN_ENV, Own, Source
 from rlconform.target.pool import Job, ProbePool
 
 _DEFAULT_SEQUENCE = 20
-_ACTIONS = {"discrete": "Discrete(3)", "continuous": "Box(-1, 1, (2,))"}
 
 
 def environment(given: EnvRequest) -> EnvRequest:
@@ -42,6 +37,11 @@ def environment(given: EnvRequest) -> EnvRequest:
         raise InputError(f"{given['name']}: it names no environment")
     name = located(found.env, Path(given["folder"]))
     return given | {"name": name, "config": merged(found.env_config, given["config"])}
+
+
+def claims(lab: ProbePool, asked: Asked) -> bool:
+    """It gets every source that no other library claims."""
+    return False
 
 
 def _request(asked: Asked, name: str) -> EnvRequest:
@@ -76,28 +76,12 @@ def _base(lab: ProbePool, asked: Asked, source: Source) -> Recipe:
     return recipes.recipe(lab.target, recipes.registered_name(lab.target, asked.algorithm))
 
 
-def _actions(asked: Asked, space: Space, recipe: Recipe) -> Space:
-    """Where the user names none: those that a mask suggests, or the algorithm's usual kind."""
-    size = next((size for _, size in mask_like(space, asked.layouts) if size > 1), 0)
-    masked = f"Discrete({size})" if size and recipe["actions"] == "discrete" else ""
-    return asked.actions or parse_space(masked or _ACTIONS[str(recipe["actions"])])
-
-
 def _with_env(recipe: Recipe, asked: Asked) -> Recipe:
     if asked.space and not asked.env:
-        shown: Settings = {"space": asked.space, "actions": _actions(asked, asked.space, recipe)}
-        shown["layouts"] = asked.layouts
-        return recipe | {"env": recipe["showing"], "env_config": recipe["env_config"] | shown}
+        return on_a_stand_in(recipe, asked)
     recipe["own"]["keeps_env"] = asked.env is None
     env = environment(asked.env or _request(asked, asked.source))
     return recipe | {"env": OWN_ENV, "env_config": dict(env)}
-
-
-def _fit(lab: ProbePool, asked: Asked, recipe: Recipe) -> Fitted:
-    (fitted,) = lab.each([Job(FIT, {"recipe": recipe})])
-    if problem := fitted.get("problem"):
-        raise InputError(f"{asked.where} cannot be built: {problem}")
-    return fitted
 
 
 def _runners(settings: Settings) -> int | None:
@@ -138,7 +122,7 @@ def plan(lab: ProbePool, asked: Asked, *, examined: bool, full_size: bool) -> Pl
     ours = [*recipe["config"], *recipe["evaluation"]]
     own["budget"] = [key for key in ours if key not in typed.get("config", {})]
     recipe = _with_env(merged(recipe, typed), asked)
-    fitted = _fit(lab, asked, recipe)
+    fitted = fitted_to(lab, asked, recipe)
     is_known = fitted["algorithm"] in recipes.algorithms(lab.target)
     if is_known and fitted["algorithm"] != recipe["algorithm"] and not given.source:
         given = replace(given, algorithm=fitted["algorithm"])  # a function returns another's config
@@ -147,7 +131,7 @@ def plan(lab: ProbePool, asked: Asked, *, examined: bool, full_size: bool) -> Pl
     if agents and not fitted["has_policies"] and "source" not in own:
         recipe["config"] = merged(recipe["multi_agent"], recipe["config"])
         recipe["own"]["agents"] = agents
-        fitted = _fit(lab, asked, recipe)
+        fitted = fitted_to(lab, asked, recipe)
     check_fitted(asked.where, fitted, known)
     check_layouts(asked.where, asked.layouts, fitted["agents"])
     if examined and not fitted["agents"] and recipe["env"] == OWN_ENV:

@@ -33,6 +33,7 @@ OBSERVATIONS: dict[str, Space] = {
     "image": _IMAGE,
     "channels_first": _box(0, 1, 3, _SIDE, _SIDE),
     "image_discrete": {"kind": "Tuple", "spaces": [_IMAGE, {"kind": "Discrete", "n": 2}]},
+    "dict_image": {"kind": "Dict", "spaces": {"cam": _IMAGE, "gear": {"kind": "Discrete", "n": 2}}},
 }
 ACTIONS: dict[str, Space] = {
     "discrete": {"kind": "Discrete", "n": 3},
@@ -144,7 +145,7 @@ class Cue(World):
     """Each step shows a new cue, and pays for the action that belongs to it."""
 
     def cues(self) -> list[tuple[int, ...]]:
-        if self.lesson.get("shown") == "image_discrete":
+        if self.lesson.get("shown") in ("image_discrete", "dict_image"):
             return [(band, number) for band in (0, 1) for number in (0, 1)]
         return [(0,), (1,), (2,)]
 
@@ -152,6 +153,8 @@ class Cue(World):
         self.cue, shown = cue, self.lesson.get("shown", "vector")
         if shown == "image_discrete":
             return _image(cue[0]), cue[1]
+        if shown == "dict_image":
+            return {"cam": _image(cue[0]), "gear": cue[1]}
         if shown == "channels_first":
             return _image(cue[0]).transpose(2, 0, 1)
         return _image(cue[0]) if shown == "image" else one_hot(cue[0])

@@ -76,12 +76,19 @@ def _adopted(made: Any) -> Any:
     return made
 
 
-def make(source: str, config: Settings, folder: str, imports: Sequence[str] = ()) -> Any:
-    """`source` is a registered name, or names a class, a function or a library's config."""
+def made_in(source: str, config: Settings, folder: str, imports: Sequence[str] = ()) -> Any:
+    """What `source` gives, before a library has made an environment of it."""
+    hosts()  # one may have to guard the user's files first
     with inside(folder):
         for module in imports:
             load(module)
-        return _adopted(_made(source, config))
+        return _made(source, config)
+
+
+def make(source: str, config: Settings, folder: str, imports: Sequence[str] = ()) -> Any:
+    """`source` is a registered name, or names a class, a function or a library's config."""
+    with inside(folder):
+        return _adopted(made_in(source, config, folder, imports))
 
 
 def from_context(context: Any) -> Any:
@@ -102,9 +109,7 @@ def spaces(
     config = config or {}
     try:
         with inside(folder):
-            for module in imports:
-                load(module)
-            made = _made(name, config)
+            made = made_in(name, config, folder, imports)
             env = _adopted(made)
             agents, kind = Agents(env).described(), _kind(name)
             getattr(env, "close", bool)()

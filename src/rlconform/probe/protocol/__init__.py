@@ -13,7 +13,7 @@ from .setups import Behaviour, Checked, Own, Source
 #: A library's or a user's own settings. Their keys are not ours to declare.
 Settings = Dict[str, Any]
 #: The folders of the probe that serve a library's algorithms, each with the package that it needs.
-LIBRARIES = {"rllib": "ray"}
+LIBRARIES = {"rllib": "ray", "sb3": "stable_baselines3"}
 
 # ---------------------------------------------------------------- spaces
 
@@ -307,6 +307,10 @@ class Fitted(TypedDict, total=False):
     strays: list[str]
     #: The words in the user's own model classes. Absent where there are none.
     own_words: list[str]
+    #: The names of the user's own classes for the model, which no fix may replace.
+    own_classes: list[str]
+    #: Its environment keeps statistics of what it has seen.
+    normalizes: bool
     problem: str
 
 
@@ -326,8 +330,13 @@ class EnvSpaces(TypedDict, total=False):
     problem: str
 
 
-class Logs(TypedDict):
+class _Logs(TypedDict):
     folder: str
+
+
+class Logs(_Logs, total=False):
+    #: How many results the library wrote, where it has no iterations to ask for.
+    results: int
 
 
 class Loggers(TypedDict):
@@ -525,6 +534,11 @@ TIME_BATCHING: Operation[BenchRequest, Block]
 TIME_BATCHING = _operation("bench.rllib.batched_environments", "rllib.bench:batched_environments")
 TIME_MIXED_ENCODER: Operation[BenchRequest, Block]
 TIME_MIXED_ENCODER = _operation("bench.encoders.mixed", "rllib.bench_encoder:mixed")
+
+LOG_SB3_NUMBER: Operation[NumberRequest, Logs]
+LOG_SB3_NUMBER = _operation("number_types.write_in_sb3", "sb3.logs:log_number")
+TIME_SB3_FORWARD: Operation[BenchRequest, Block]
+TIME_SB3_FORWARD = _operation("bench.sb3.forward", "sb3.bench:forward")
 
 RUN_TRAINER: Operation[TrainerRequest, Run]
 RUN_TRAINER = _operation("trainers.trace", "torch.trainers:trace")

@@ -36,6 +36,8 @@ class Saved(TypedDict, total=False):
     #: The iteration that it was saved after, and the files that it lacks beside a whole one.
     iteration: int
     lacks: list[str]
+    #: For a library that has no iterations, the steps that it had sampled.
+    steps: int
     #: Its settings that were changed to run it here.
     changed: list[str]
 

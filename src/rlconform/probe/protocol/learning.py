@@ -38,7 +38,8 @@ class Lesson(TypedDict, total=False):
     actions: str
     #: A walk takes these moves in turn, over and over.
     moves: list[Move]
-    #: A cue is shown as a "vector", an "image", as "channels_first" or as "image_discrete".
+    #: A cue is shown as a "vector", an "image", as "channels_first", or as an image with a number:
+    #: "image_discrete" in a Tuple, "dict_image" in a Dict.
     shown: str
     #: Most actions in an offline algorithm's data are the best ones.
     expert: bool

@@ -46,6 +46,8 @@ class Source(TypedDict, total=False):
     algorithm: str
     #: It derives from none of the library's algorithms.
     is_new: bool
+    #: It is of the library that was asked.
+    claimed: bool
     #: How a script gets it: "object", "function", "dict", "dict function", or not at all: "saved".
     form: str
     #: The environment that it names, if that can be made: "class", "registered" or "id".

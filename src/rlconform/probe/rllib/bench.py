@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from ..bench.batches import bare_inputs, draw_rows, stacked
 from ..bench.floors import floor_of
 from ..bench.stopwatch import split
 from ..bench.timing import Call, Pair, time_block
@@ -17,7 +18,6 @@ from ..runtime.devices import require_device
 from ..runtime.exceptions import Missing
 from ..runtime.named import find
 from .acting import STEPS, Acting
-from .batches import bare_inputs, draw_rows, stacked
 from .building import adapter
 
 

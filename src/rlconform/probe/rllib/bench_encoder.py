@@ -16,11 +16,11 @@ from rlconform_fixtures.remedies.mixed_encoder import (
     masked,
 )
 
+from ..bench.batches import bare_inputs, draw_rows, stacked
 from ..bench.floors import floor_of
 from ..bench.timing import Pair, time_block
 from ..envs.spaces import make_space
 from ..protocol import Block, Space
-from .batches import bare_inputs, draw_rows, stacked
 
 
 def _complex_input_network(encoder: Any, space: Any) -> Any:

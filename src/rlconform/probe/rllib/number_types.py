@@ -4,19 +4,10 @@ from __future__ import annotations
 
 import importlib
 import tempfile
-from typing import Any, Callable
 
+from ..observe.number_types import held_as
 from ..protocol import Logs
 from ..runtime.exceptions import needing_packages, stage
-
-#: kind -> the module that makes it, and how.
-_KINDS: dict[str, tuple[str, Callable[[Any, float], object]]] = {
-    "float": ("builtins", lambda _, value: value),
-    "numpy_float32": ("numpy", lambda np, value: np.float32(value)),
-    "numpy_float16": ("numpy", lambda np, value: np.float16(value)),
-    "numpy_0d_array": ("numpy", lambda np, value: np.array(value)),
-    "torch_tensor": ("torch", lambda torch, value: torch.tensor(value)),
-}
 
 
 class _Trial:
@@ -36,16 +27,14 @@ class _Trial:
 
 
 def write(kind: str, key: str, values: list[float]) -> Logs:
-    module, make = _KINDS[kind]
     with needing_packages("Tune"):
-        library = importlib.import_module(module)
         loggers = importlib.import_module("ray.tune.logger")
     trial = _Trial(tempfile.mkdtemp())
     with stage("Tune's loggers"):
         for logger in (loggers.JsonLoggerCallback(), loggers.TBXLoggerCallback()):
             logger.log_trial_start(trial)
             for iteration, value in enumerate(values, 1):
-                result = {"training_iteration": iteration, "one": 1.0, key: make(library, value)}
+                result = {"training_iteration": iteration, "one": 1.0, key: held_as(kind, value)}
                 logger.log_trial_result(iteration, trial, result)
             logger.log_trial_end(trial)
     return {"folder": trial.logdir}

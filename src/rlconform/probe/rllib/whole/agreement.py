@@ -8,10 +8,10 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 import torch
-from torch import nn
 
 from ...envs.masks import Masks
 from ...envs.spaces import draw, part_of
+from ...observe.modes import held_still
 from ...protocol import leaves
 from ...protocol.layouts import name_of
 from ...protocol.setups import Behaviour
@@ -21,7 +21,6 @@ from .passes import INPUTS, Seat, copied
 _OBSERVATIONS = 8
 #: Below this, exploration has given an action no probability.
 _MASKED = 1e-12
-_BY_DESIGN = (nn.modules.dropout._DropoutNd, nn.modules.batchnorm._BatchNorm)
 
 
 def _note_gap(facts: Behaviour, one: str, other: str, found: tuple[str, float] | None) -> None:
@@ -81,27 +80,6 @@ def _observations(seat: Seat, masks: Masks) -> Iterator[Any]:
                 if len(allowed := np.flatnonzero(legal[choice.places])):
                     alone[choice.places.start + rng.choice(allowed)] = True
             yield masks.written(observation, alone)
-
-
-@contextlib.contextmanager
-def _held_still(module: Any) -> Iterator[list[str]]:
-    """Dropout and batch normalisation are meant to act otherwise in training."""
-    layers = [
-        layer
-        for layer in module.modules()
-        if isinstance(layer, _BY_DESIGN) or (isinstance(layer, nn.RNNBase) and layer.dropout)
-    ]
-    layers += [part for part in module.modules() if isinstance(part, nn.MultiheadAttention)]
-    hooks = [layer.register_forward_pre_hook(_set_to_evaluate) for layer in layers]
-    try:
-        yield sorted({type(layer).__name__ for layer in layers})
-    finally:
-        for hook in hooks:
-            hook.remove()
-
-
-def _set_to_evaluate(layer: Any, _: Any) -> None:
-    layer.training = False
 
 
 def compare_acting(facts: Behaviour, seat: Seat, judges_distribution: bool) -> None:
@@ -191,7 +169,7 @@ def compare_training(
 
         return run
 
-    with _held_still(module) as still:
+    with held_still(module) as still:
         training = read(module, "training", running("forward_train"))
     facts["held_still"] = still
     if not _is_finite(facts, "training", training):

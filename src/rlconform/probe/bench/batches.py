@@ -6,10 +6,8 @@ from typing import Any, Sequence
 
 import numpy as np
 import torch
-import tree
-from ray.rllib.utils.spaces.space_utils import flatten_space
 
-from ..envs.spaces import draw
+from ..envs.spaces import draw, part_of, space_leaves
 
 _DISTINCT_ROWS = 16
 
@@ -21,13 +19,19 @@ def draw_rows(space: Any, batch: int) -> list[Any]:
 
 
 def stacked(rows: Sequence[Any], device: str) -> Any:
-    return tree.map_structure(lambda *leaf: torch.as_tensor(np.stack(leaf), device=device), *rows)
+    first = rows[0]
+    if isinstance(first, dict):
+        return {key: stacked([row[key] for row in rows], device) for key in first}
+    if isinstance(first, tuple):
+        return tuple(stacked(parts, device) for parts in zip(*rows))
+    return torch.as_tensor(np.stack(rows), device=device)
 
 
 def bare_inputs(space: Any, rows: Sequence[Any], device: str) -> list[Any]:
     """One tensor for each leaf, ready for its first layer."""
-    inputs = []
-    for leaf, values in zip(flatten_space(space), tree.flatten(stacked(rows, device))):
+    inputs, batch = [], stacked(rows, device)
+    for keys, leaf in space_leaves(space):
+        values = part_of(batch, keys)
         if hasattr(leaf, "n"):
             values = torch.nn.functional.one_hot(values, int(leaf.n))
         inputs.append(values.float().permute(0, 3, 1, 2) if values.dim() == 4 else values.float())

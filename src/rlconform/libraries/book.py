@@ -1,6 +1,9 @@
-"""Reads an adapter's file in fixtures/recipes. docs/extending.md describes the keys."""
+"""Reads a file of fixtures/recipes. docs/extending.md describes the keys."""
 
+import copy
 import functools
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
@@ -8,7 +11,9 @@ from typing import Any, NotRequired, TypedDict
 from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.tables import merged, read_toml, suggestion, validated
+from rlconform.core.verdict import Decided, Judgement, Verdict, not_run
 from rlconform.probe.protocol import Recipe
+from rlconform.target.interpreter import Target
 
 _DEFAULTS: Recipe = {
     "library": "rllib",
@@ -47,6 +52,13 @@ class Row(TypedDict):
     #: The observation and the action space, as text.
     observes: NotRequired[str]
     acts: NotRequired[str]
+
+
+class RowCase(Row):
+    """A row for one of its algorithms, and one of its spaces or layouts."""
+
+    algorithm: str
+    space: str
 
 
 #: The tables whose rows are cases. Each is also the name of the argument that a test takes.
@@ -103,3 +115,61 @@ def read_book(path: Path) -> Book:
 @functools.cache
 def book_of(adapter: str) -> Book:
     return read_book(paths.FIXTURES / "recipes" / f"{adapter}.toml")
+
+
+def recipe_in(target: Target, adapter: str, algorithm: str, changes: Mapping[str, Any]) -> Recipe:
+    known = book_of(adapter).recipes
+    if algorithm not in known:
+        raise Decided(
+            Judgement(
+                Verdict.FAIL,
+                f"{algorithm} is not covered, but every algorithm in the registry should be.",
+                cause="There is no recipe that says how to run it on a tiny budget.",
+                fix=f"Add [algorithms.{algorithm}] to fixtures/recipes/{adapter}.toml.",
+                code="not-covered",
+            )
+        )
+    found = copy.deepcopy(merged(known[algorithm], changes))
+    for path in found.pop("restores", ()):  # without our setting, the library's default applies
+        *tables, key = path.split(".")
+        table: Any = found
+        for name in tables:
+            table = table[name]
+        del table[key]
+    if reason := found.get("not_run"):
+        raise not_run(algorithm, reason)
+    target.require(*found["needs"])
+    framework = "torch" if "torch" in target.versions else "tensorflow"
+    target.require(*found.get("needs_with", {}).get(framework, ()))
+    return {**found, "algorithm": algorithm}
+
+
+def spelling(name: str, algorithms: Sequence[str], library: str) -> str:
+    """The registry's own spelling of a name that a user typed."""
+    known = {known.lower(): known for known in algorithms}
+    if name.lower() not in known:
+        hint = suggestion(name, known.values())
+        raise InputError(f"this {library} has no algorithm {name!r}; {hint}")
+    return known[name.lower()]
+
+
+def row_cases(
+    adapter: str,
+    kind: str,
+    algorithms: Sequence[str],
+    with_agents: Callable[[Recipe, str], Recipe] = lambda *_: Recipe(),
+) -> dict[str, RowCase]:
+    """The rows of one kind, such as `[[seed_remedy]]`, by case ID.
+
+    `with_agents` gives the changes that a row's multi-agent layout makes to a recipe.
+    """
+    book, cases = book_of(adapter), dict[str, RowCase]()
+    for row in book.rows[kind]:
+        names = [name for name in row["algorithms"] if name in algorithms]
+        variants = itertools.product(names, row.get("spaces", [""]), row.get("layouts", [""]))
+        for algorithm, space, layout in variants:
+            agents = with_agents(book.recipes[algorithm], layout) if layout else Recipe()
+            changes = merged(agents, row.get("changes", {}))
+            name = "-".join(filter(None, [algorithm, space, layout, row["name"]]))
+            cases[name] = {**row, "algorithm": algorithm, "space": space, "changes": changes}
+    return cases

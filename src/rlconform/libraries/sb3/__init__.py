@@ -1,0 +1,1 @@
+"""Turns recipes of Stable-Baselines3 into jobs."""

@@ -1,0 +1,50 @@
+"""Finds a fix for a setup's model, and gathers what a script needs for it."""
+
+from dataclasses import replace
+
+from rlconform.checks.behaviour import faults
+from rlconform.core.tables import merged
+from rlconform.core.verdict import kind_of
+from rlconform.libraries.advice import Answer, Subject, answered, subject_of, typed_settings
+from rlconform.libraries.sb3.fixes import candidates
+from rlconform.libraries.setups import Asked
+from rlconform.models.fixes import combined, smallest_fix
+from rlconform.probe.protocol import Recipe, Space
+from rlconform.probe.protocol.setups import Own
+from rlconform.target.pool import ProbePool
+
+_USE_MASKS = (
+    "Only sb3-contrib's MaskablePPO applies a mask. Use SB3_MaskablePPO, and give the environment "
+    "a method action_masks()."
+)
+
+
+class Setup(Subject, total=False):
+    """What a script needs, to set a fix up."""
+
+    algorithm: str
+    own: Own
+    #: The observation space as the user's environment has it.
+    observed: Space
+    #: The fix, over the user's own settings.
+    changes: Recipe
+    text: str
+
+
+def answer(lab: ProbePool, asked: Asked, train: bool) -> Answer:
+    plan, found = answered(
+        lab,
+        asked,
+        train,
+        lambda plan, examine: smallest_fix(candidates(plan), examine),
+        mendable=("action-outside-space",),
+    )
+    if any(kind_of(fault.code) == "mask-ignored" for fault in faults(found.facts)):
+        return replace(found, advice=_USE_MASKS)
+    if not found.fix:
+        return found
+    recipe = plan.recipe
+    changes = merged(Recipe(config=typed_settings(recipe)), combined(found.fix.pieces))
+    setup = Setup(algorithm=recipe["algorithm"], own=recipe["own"], changes=changes)
+    setup |= {"observed": plan.fitted["agents"][0]["space"], "text": found.fix.text}
+    return replace(found, setup={**subject_of(lab, recipe), **setup})

@@ -1,0 +1,95 @@
+"""The parts of a generated script: plain values, spaces, and imports of the user's own code."""
+
+import keyword
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from rlconform.core.errors import InputError
+from rlconform.probe.protocol import Space
+
+
+def literal(value: Any, used: list[str], users: "Users | None" = None) -> str:
+    """Python source for plain data. Users' text only ever appears inside `repr`."""
+    if isinstance(value, dict) and set(value) == {"find"}:
+        name = value["find"]
+        return users.name(name) if users and ":" in name else remedy_named(name, used)
+    if isinstance(value, dict):
+        return (
+            "{" + ", ".join(f"{key!r}: {literal(v, used, users)}" for key, v in value.items()) + "}"
+        )
+    if isinstance(value, list):
+        return "[" + ", ".join(literal(item, used, users) for item in value) + "]"
+    return f"float('{value}')" if isinstance(value, float) and value - value != 0 else repr(value)
+
+
+def remedy_named(name: str, used: list[str]) -> str:
+    _, module, function = name.split(".")
+    used.append(module)
+    return function
+
+
+def space_source(space: Space) -> str:
+    kind = space["kind"]
+    if kind == "Dict":
+        inside = (
+            "{" + ", ".join(f"{k!r}: {space_source(v)}" for k, v in space["spaces"].items()) + "}"
+        )
+    elif kind == "Tuple":
+        inside = "[" + ", ".join(map(space_source, space["spaces"])) + "]"
+    elif kind == "Box":
+        dtype, shape = f"np.{space['dtype']}".replace("bool", "bool_"), tuple(space["shape"])
+        low, high = literal(space["low"], []), literal(space["high"], [])
+        if "[" in low + high:
+            low, high = (f"np.full({shape}, {end}, {dtype})" for end in (low, high))
+        inside = f"{low}, {high}, {shape}, {dtype}"
+    else:
+        inside = f"{space['n']}" + (f", start={space['start']}" if space.get("start") else "")
+    return f"gym.spaces.{kind}({inside})"
+
+
+class Users:
+    """Imports the user's own code, under names that mean nothing else in the script."""
+
+    def __init__(self, folders: list[Path], taken: Collection[str]) -> None:
+        self.folders, self.taken = folders, set(taken)
+        self.imports: list[tuple[str, str, str]] = []
+
+    def _module(self, source: str) -> str:
+        if not source.endswith(".py"):
+            return source
+        file = Path(source).with_suffix("")
+        outside = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
+        root = next((folder for folder in self.folders if outside.is_relative_to(folder)), outside)
+        words = [word for word in file.relative_to(root).parts if word != "__init__"]
+        if not all(word.isidentifier() and not keyword.iskeyword(word) for word in words):
+            words = list(file.relative_to(outside).parts)
+        if not all(word.isidentifier() and not keyword.iskeyword(word) for word in words):
+            raise InputError(f"a script cannot import {source}; give it a name that Python allows")
+        return ".".join(words)
+
+    def module(self, source: str) -> None:
+        self.imports.append((self._module(source), "", ""))
+
+    def name(self, source: str) -> str:
+        module, _, attribute = source.rpartition(":")
+        first, dot, rest = attribute.partition(".")
+        known = [
+            alias or n for m, n, alias in self.imports if (m, n) == (self._module(module), first)
+        ]
+        if not known:
+            alias = first
+            while alias in self.taken:
+                alias = f"Own{alias}" if first[0].isupper() else f"own_{alias}"
+            self.taken.add(alias)
+            self.imports.append((self._module(module), first, alias * (alias != first)))
+            known = [alias]
+        return known[0] + dot + rest
+
+
+def create(path: Path, text: str) -> None:
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise InputError(f"{path} exists already; name a new file") from None

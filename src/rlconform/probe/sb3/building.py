@@ -1,0 +1,183 @@
+"""Builds a model from a recipe, or has the user's own function build one under our budget."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import functools
+import inspect
+from typing import Any, Callable, Iterator, NamedTuple
+from unittest.mock import patch
+
+import torch
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.logger import Logger
+
+from ..envs.spaces import spec_of
+from ..protocol import Recipe, Settings, is_image
+from ..protocol.setups import Own
+from ..runtime.exceptions import Missing, stage
+from ..runtime.import_paths import inside
+from ..runtime.named import find, load, resolve
+from . import algorithms, vectors
+from .environments import is_model
+from .saved import load_model
+
+#: The settings that are no arguments of an algorithm, with their defaults. The first four have the
+#: names that RL Zoo gives them, and the next two those of CheckpointCallback.
+AROUND: Settings = {
+    "n_timesteps": 100_000,
+    "n_envs": 1,
+    "normalize": False,
+    "frame_stack": 0,
+    "save_vecnormalize": False,
+    "save_replay_buffer": False,
+    "save_policy": False,
+}
+#: What the budget may shrink in the user's own model.
+_SIZES = ("n_steps", "batch_size", "n_epochs", "learning_starts", "buffer_size")
+
+
+class Built(NamedTuple):
+    model: Any
+    around: Settings
+    #: The settings that the budget has changed, in words.
+    changed: list[str]
+
+
+def own_object(own: Own, name: str) -> Any:
+    with inside(own["folder"]):
+        for module in own.get("imports", ()):
+            load(module)
+        return find(name)
+
+
+def needs_env(function: Any) -> bool:
+    first = list(inspect.signature(function).parameters.values())[:1]
+    return any(p.default is p.empty and p.kind < p.VAR_POSITIONAL for p in first)
+
+
+def _given(recipe: Recipe) -> tuple[Settings, Settings]:
+    """The settings that hold as they are, and the budget for the user's setup."""
+    own = recipe.get("own", Own())
+    with inside(own["folder"]) if "folder" in own else contextlib.nullcontext():
+        settings = resolve(copy.deepcopy(recipe["config"]))
+    if isinstance(settings.get("train_freq"), list):
+        settings["train_freq"] = tuple(settings["train_freq"])
+    budget = {key: settings.pop(key) for key in own.get("budget", ()) if key in settings}
+    # A full replay buffer for images would not fit in memory.
+    kept = ("buffer_size",) if own.get("full_size") else _SIZES
+    return settings, {key: size for key, size in budget.items() if key in kept}
+
+
+def _shrunk(budget: Settings, sizes: Settings, changed: list[str]) -> Settings:
+    smaller = {key: size for key, size in budget.items() if (sizes.get(key) or 0) > size}
+    changed += [f"{key} {sizes[key]} -> {size}" for key, size in smaller.items()]
+    return smaller
+
+
+def _through_functions(recipe: Recipe, settings: Settings) -> Settings:
+    own = recipe.get("own", Own())
+    functions = [own_object(own, name) for name in own.get("functions", ())]
+    for function in [*functions, *map(find, recipe["remedies"])]:
+        if not isinstance(settings := function(settings), dict):
+            raise TypeError(f"{function.__name__} should return the dict of settings that it takes")
+    return settings
+
+
+def _usual_policy(cls: Any, space: Any) -> str:
+    """The one that the library's manual gives this kind of observation."""
+    spec = spec_of(space)
+    kind = "MultiInput" if spec["kind"] == "Dict" else "Cnn" if is_image(spec) else "Mlp"
+    return algorithms.policy_named(cls, kind)
+
+
+def budgeted(recipe: Recipe) -> tuple[Settings, list[str]]:
+    """The settings of a recipe that has no source, and what the budget has changed."""
+    settings, budget = _given(recipe)
+    changed: list[str] = []
+    usual = algorithms.defaults(algorithms.registry()[recipe["algorithm"]])
+    settings.update(_shrunk(budget, {**usual, **settings}, changed))
+    return _through_functions(recipe, settings), changed
+
+
+def _from_settings(recipe: Recipe, seed: int, device: str, make_env: Callable[..., Any]) -> Built:
+    cls, (settings, changed) = algorithms.registry()[recipe["algorithm"]], budgeted(recipe)
+    around = {key: settings.pop(key, default) for key, default in AROUND.items()}
+    for key in set() if "own" in recipe else settings.keys() - algorithms.defaults(cls).keys():
+        reason = f"this version of {cls.__name__} has no setting {key}"
+        raise Missing(key, reason, "Upgrade Stable-Baselines3.")
+    env = make_env(around, algorithms.takes_masks(cls))
+    settings.setdefault("policy", _usual_policy(cls, env.observation_space))
+    return Built(cls(env=env, seed=seed, device=device, **settings), around, changed)
+
+
+@contextlib.contextmanager
+def _before_set_up(change: Callable[[Any], None]) -> Iterator[None]:
+    """Every algorithm sets its schedule up first: it then has its settings, and nothing else."""
+    usual = BaseAlgorithm._setup_lr_schedule
+
+    def changing(model: Any) -> None:
+        change(model)
+        usual(model)
+
+    with patch.object(BaseAlgorithm, "_setup_lr_schedule", changing):
+        yield
+
+
+def under_budget(recipe: Recipe, seed: int, device: str, create: Callable[[], Any]) -> Built:
+    """The model that `create` returns. What that does to it afterwards, such as freezing, holds."""
+    settings, budget = _given(recipe)
+    around = {key: settings.pop(key, default) for key, default in AROUND.items()}
+    changed: list[str] = []
+
+    def change(model: Any) -> None:
+        inner = {**model.policy_kwargs, **settings.get("policy_kwargs", {})}
+        theirs = {
+            key: vars(model)[key] for key in algorithms.defaults(type(model)) & vars(model).keys()
+        }
+        new = {**theirs, **_shrunk(budget, theirs, changed), **settings, "policy_kwargs": inner}
+        new = _through_functions(recipe, new)
+        if policy := new.pop("policy", None):
+            new["policy_class"] = model.policy_aliases.get(policy, policy)
+        vars(model).update(new, seed=seed, device=torch.device(device))
+
+    with _before_set_up(change):
+        model = create()
+    if not is_model(model):
+        raise TypeError(f"it returns a {type(model).__name__}, but should return a model")
+    return Built(model, around, list(dict.fromkeys(changed)))
+
+
+def _from_source(recipe: Recipe, seed: int, device: str, make_env: Callable[..., Any]) -> Built:
+    own, cls = recipe["own"], algorithms.registry()[recipe["algorithm"]]
+    settings = _given(recipe)[0]
+    given = [] if own.get("keeps_env") else [make_env(settings, algorithms.takes_masks(cls))]
+    if own["source"].endswith(".zip"):
+        function = functools.partial(load_model, own["source"], otherwise=recipe["algorithm"])
+    else:
+        function = own_object(own, own["source"])
+    return under_budget(recipe, seed, device, lambda: function(*given))
+
+
+@contextlib.contextmanager
+def built(
+    recipe: Recipe, seed: int, device: str = "cpu", streams: str | None = None
+) -> Iterator[Built]:
+    with contextlib.ExitStack() as stack:
+        opened = []
+
+        def make_env(settings: Settings, masked: bool) -> Any:
+            opened.append(vectors.make(recipe, settings, masked, streams))
+            stack.callback(opened[-1].close)
+            return opened[-1]
+
+        with stage("build"):
+            build = _from_source if "source" in recipe.get("own", ()) else _from_settings
+            made = build(recipe, seed, device, make_env)
+            if made.model.env is None:
+                raise ValueError("the model has no environment")
+        if not opened:
+            stack.callback(made.model.env.close)
+        made.model.set_logger(Logger(None, []))
+        yield made

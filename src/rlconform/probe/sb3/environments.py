@@ -1,0 +1,45 @@
+"""What Stable-Baselines3 adds to environments. runtime/library.py describes a host's functions."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from . import shelter  # noqa: F401  (before any of the user's code runs)
+
+
+def context(config: Any) -> Any:
+    return config
+
+
+def creator(name: str) -> None:
+    return None
+
+
+def is_model(made: Any) -> bool:
+    module = sys.modules.get("stable_baselines3.common.base_class")
+    return bool(module) and isinstance(made, module.BaseAlgorithm)  # type: ignore[union-attr]
+
+
+def is_vectorized(made: Any) -> bool:
+    module = sys.modules.get("stable_baselines3.common.vec_env")
+    return bool(module) and isinstance(made, module.VecEnv)  # type: ignore[union-attr]
+
+
+def adopted(made: Any) -> Any:
+    """Of a model or a VecEnv, the first Gymnasium environment."""
+    if is_model(made) and (made := made.get_env()) is None:
+        raise ValueError("the model has no environment")
+    if not is_vectorized(made):
+        return made
+    if not hasattr(made.unwrapped, "envs"):
+        made.close()
+        raise ValueError(
+            f"a {type(made.unwrapped).__name__} does not give out its environments; list the "
+            "environment by itself, and let the model's function take it as an argument"
+        )
+    return made.unwrapped.envs[0]
+
+
+def agents(env: Any) -> None:
+    return None

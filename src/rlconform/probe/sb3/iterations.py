@@ -1,0 +1,49 @@
+"""Runs `learn` a little at a time, as if it were one call."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Any, Callable
+
+from stable_baselines3.common.callbacks import BaseCallback
+
+from ..observe.training import OutOfTime
+
+#: An off-policy algorithm has no iterations of its own.
+STEPS = 16
+
+
+class _Paused(Exception):
+    """Leaves `learn` between an update and the next rollout, where nothing is half done."""
+
+
+class _Pause(BaseCallback):
+    def __init__(self, model: Any, after_rollout: Callable[[], None]) -> None:
+        super().__init__()
+        self._steps, self._updates = model.num_timesteps + STEPS, model._n_updates
+        self._deadline = time.monotonic() + float(os.environ["RLCONFORM_PATIENCE"])
+        self._after_rollout = after_rollout
+
+    def _on_rollout_start(self) -> None:
+        if self.model.num_timesteps >= self._steps and self.model._n_updates > self._updates:
+            raise _Paused
+
+    def _on_rollout_end(self) -> None:
+        self._after_rollout()
+
+    def _on_step(self) -> bool:
+        if time.monotonic() > self._deadline:
+            raise OutOfTime
+        return True
+
+
+def iterate(model: Any, horizon: int, after_rollout: Callable[[], None] = lambda: None) -> None:
+    """Some steps and at least one update. Schedules run as they do in `learn(horizon)`."""
+    pause = _Pause(model, after_rollout)
+    try:
+        while True:
+            left = max(horizon - model.num_timesteps, 1)
+            model.learn(left, pause, log_interval=1, reset_num_timesteps=False)
+    except _Paused:
+        pass

@@ -1,0 +1,77 @@
+"""Asks the networks of each family of algorithms for values, weights and actions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+
+#: The actions that are drawn for each observation, where a value is a mean over the policy's.
+_DRAWS = 32
+
+
+def is_recurrent(policy: Any) -> bool:
+    return hasattr(policy, "lstm_actor")
+
+
+def is_target(name: str) -> bool:
+    return name.partition(".")[0].endswith("_target")
+
+
+def weights(model: Any) -> dict[str, Any]:
+    """The live parameters, with SAC's temperature."""
+    loose = {k: v for k, v in vars(model).items() if torch.is_tensor(v) and v.requires_grad}
+    return {**dict(model.policy.named_parameters()), **loose}
+
+
+def size(model: Any) -> int:
+    """Its parameters, without the target networks'."""
+    return sum(weight.numel() for name, weight in weights(model).items() if not is_target(name))
+
+
+def best_action(model: Any, observation: Any) -> Any:
+    return model.predict(observation, deterministic=True)[0]
+
+
+def episode_start(policy: Any, observations: Any) -> tuple[Any, ...]:
+    """What a recurrent policy takes beside a batch, for an episode's first step."""
+    if not is_recurrent(policy):
+        return ()
+    rows = len(
+        next(iter(observations.values())) if isinstance(observations, dict) else observations
+    )
+    layers, _, width = policy.lstm_hidden_state_shape
+    empty = torch.zeros(layers, rows, width, device=policy.device)
+    return (empty, empty), torch.ones(rows, device=policy.device)
+
+
+def critic(policy: Any, observations: Any) -> Any:
+    """Its output, for a fixed action where it takes one. None where the policy is its critic."""
+    if hasattr(policy, "predict_values"):
+        return policy.predict_values(observations, *episode_start(policy, observations))
+    if not hasattr(policy, "critic"):
+        return None
+    output = policy.critic(observations, torch.zeros(1, *policy.action_space.shape))
+    return output if torch.is_tensor(output) else torch.cat(output, 1)
+
+
+@torch.no_grad()
+def worth(model: Any, observations: Any) -> tuple[Any, Any]:
+    """For each observation its value, and the bonus that the algorithm's targets add to that."""
+    policy = model.policy
+    batch, no_bonus = policy.obs_to_tensor(observations)[0], np.zeros(len(observations))
+    if hasattr(policy, "predict_values"):
+        return critic(policy, batch)[:, 0].numpy(), no_bonus
+    if hasattr(policy, "q_net"):
+        return policy.q_net(batch).amax(1).numpy(), no_bonus
+    if not hasattr(policy.actor, "action_log_prob"):
+        return policy.critic(batch, policy.actor(batch))[0][:, 0].numpy(), no_bonus
+    batch = batch.repeat_interleave(_DRAWS, 0)
+    with torch.random.fork_rng([]):
+        actions, log_chances = policy.actor.action_log_prob(batch)
+    learnt = model.log_ent_coef
+    temperature = model.ent_coef_tensor if learnt is None else learnt.exp()
+    found = policy.critic(batch, actions)[0], -temperature * log_chances
+    values, bonus = (part.reshape(-1, _DRAWS).mean(1).numpy() for part in found)
+    return values, bonus

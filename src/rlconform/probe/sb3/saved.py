@@ -1,0 +1,76 @@
+"""Reads a user's zip file, and works out which algorithm wrote it: the file does not say."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.save_util import load_from_zip_file
+
+from ..envs.spaces import spec_of
+from ..protocol import Settings
+from . import algorithms
+
+#: Another version of the library may have had a few more settings.
+_MOST_UNKNOWN = 3
+#: What an algorithm gets only once it has an environment and a model.
+_OF_THE_SET_UP = ("_space", "n_envs", "_schedule", "batch_norm")
+
+
+def read(file: str) -> Settings:
+    """The attributes that the model had."""
+    return load_from_zip_file(file, device="cpu")[0]
+
+
+def spaces(saved: Settings) -> Settings:
+    return {"space": spec_of(saved["observation_space"]), "actions": spec_of(saved["action_space"])}
+
+
+def _misfit(cls: Any, saved: Settings) -> tuple[int, int, int, list[str]]:
+    """Counts the settings that one side lacks, and then the defaults that were not kept."""
+    new = vars(cls(policy=saved["policy_class"], env=None, _init_setup_model=False))
+    settings = algorithms.defaults(cls).keys()
+    unknown = saved.keys() - new.keys() - settings
+    unknown = {key for key in unknown if not any(word in key for word in _OF_THE_SET_UP)}
+    lacking = (new.keys() & settings) - saved.keys() - {"policy"}
+    unlike = sum(saved.get(k) != v for k, v in new.items() if isinstance(v, (int, float)))
+    return len(unknown) + len(lacking), unlike, len(settings), sorted(unknown)
+
+
+def class_of(saved: Settings, otherwise: str = "") -> Any:
+    """`otherwise` names the algorithm to take where none fits."""
+    policy = saved["policy_class"]
+    known = {**algorithms.registry(), **algorithms.contributed()}.values()
+    fits = {
+        cls: _misfit(cls, saved)
+        for cls in known
+        if issubclass(policy, tuple(cls.policy_aliases.values()))
+    }
+    best = min(fits, key=fits.__getitem__, default=None)
+    if best and len(fits[best][-1]) <= _MOST_UNKNOWN:
+        return best
+    if otherwise:
+        return algorithms.registry()[otherwise]
+    signs = f"the settings {', '.join(fits[best][-1])}" if best else f"a {policy.__name__}"
+    raise ValueError(f"no installed algorithm has {signs}; name the nearest with --algo")
+
+
+def load_model(file: str, env: Any, otherwise: str) -> Any:
+    return class_of(read(file), otherwise).load(file, env=env, device="cpu")
+
+
+def was_normalized(saved: Settings) -> bool:
+    """An on-policy model keeps a second observation only under VecNormalize.
+
+    An off-policy one always does, and shows it only if its last observation has left its space.
+    """
+    last, space = saved["_last_obs"], saved["observation_space"]
+    if "learning_starts" not in saved:
+        return saved["_last_original_obs"] is not None
+    is_array = isinstance(last, np.ndarray) and last.dtype.kind == "f" and hasattr(space, "low")
+    raw = saved["_last_original_obs"]
+
+    def leaves_it(observations: Any) -> bool:
+        return bool(np.any((observations < space.low) | (observations > space.high)))
+
+    return is_array and leaves_it(last) and raw is not None and not leaves_it(raw)

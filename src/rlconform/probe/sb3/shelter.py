@@ -1,0 +1,35 @@
+"""Keeps the user's logs whole. A Monitor and a logger empty their files as soon as they are made.
+
+Importing this module is cheap, and moves every such file outside the temp folder into it.
+"""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from typing import Any
+
+from ..runtime.patching import after_import, replace, replace_method
+
+
+def _folder(wanted: Any) -> Any:
+    is_ours = os.path.realpath(wanted).startswith(os.path.realpath(tempfile.gettempdir()) + os.sep)
+    return wanted if is_ours else tempfile.mkdtemp()
+
+
+def _output(real: Any, _format: str, log_dir: Any, *more: Any, **named: Any) -> Any:
+    return real(_format, _folder(log_dir), *more, **named)
+
+
+def _results(real: Any, writer: Any, filename: Any = "", *more: Any, **named: Any) -> None:
+    real(writer, str(_folder(filename)), *more, **named)
+
+
+after_import(
+    "stable_baselines3.common.logger",
+    lambda logger: replace(logger, "make_output_format", _output),
+)
+after_import(
+    "stable_baselines3.common.monitor",
+    lambda monitor: replace_method(monitor.ResultsWriter, "__init__", _results),
+)
