@@ -2,7 +2,8 @@
 
 tox -m pinned && python tools/fault_page.py results/*.json
 
-A fault that none of the given files shows keeps the script that it has.
+A fault that none of the given files shows keeps the script that it has. Only the scripts of RLlib
+are generated; those of Stable-Baselines3 are short, and written one by one.
 """
 
 import re
@@ -22,6 +23,7 @@ from rlconform.libraries import jobs
 from rlconform.libraries.book import book_of
 from rlconform.libraries.rllib import recipes
 from rlconform.libraries.rllib.script import literal, space_source
+from rlconform.libraries.sb3 import library as sb3
 from rlconform.probe.protocol import Recipe
 from rlconform.results.expectations import Expectation, load_expectations
 from rlconform.results.file import CaseResult, Results, read_results
@@ -140,7 +142,7 @@ def _suite(entry: Expectation) -> str:
 
 
 def _versions(entries: list[Expectation]) -> str:
-    choices = {str(choice) for entry in entries for choice in entry.versions["ray"]}
+    choices = {str(choice) for entry in entries for choice in entry.versions[entry.package]}
     ordered = sorted(choices, key=lambda text: min(map(Version, re.findall(r"[\d.]+", text))))
     return ", ".join(" and ".join(sorted(text.split(","))[::-1]) for text in ordered).replace(
         "==", ""
@@ -159,7 +161,7 @@ def main(files: list[str]) -> None:
                         seen[entry.id].append((case, results))
     # Entries with one title are one fault, split only because their cases differ by version.
     faults: defaultdict[str, list[Expectation]] = defaultdict(list)
-    for entry in known:
+    for entry in [*known, *load_expectations(paths.SUITES / sb3.EXPECTATIONS)]:
         if entry.verdict is Verdict.KNOWN_FAULT:
             faults[entry.title].append(entry)
     rows = []
@@ -180,9 +182,8 @@ def main(files: list[str]) -> None:
         elif not script.exists():
             sys.exit(f"{entry.id} has no script; give a result file that shows it")
         (cell,) = re.findall(r"\(cell (\S+)\)", script.read_text())
-        rows.append(
-            {"entry": entry, "suite": _suite(entry), "cell": cell, "ray": _versions(entries)}
-        )
+        heading = _suite(entry).capitalize() if entry.package == "ray" else sb3.TITLE
+        rows.append({"entry": entry, "heading": heading, "cell": cell, "in": _versions(entries)})
     paths.write_atomically(
         DOCS / "faults.md", TEMPLATES.get_template("page.md.jinja").render(rows=rows)
     )

@@ -22,8 +22,8 @@ from rlconform.target.pool import Job, ProbePool
 
 _NO_ANSWER = ("not-run", "cannot-judge", "probe-died", "probe-timeout")
 _NO_FIXED_SIZE = (
-    "The library has no encoder for a {kind}, whose values have no fixed form. Pad or encode {name} as a "
-    "Box in a wrapper, or give the algorithm a module that reads it."
+    "The library has no encoder for a {kind}, whose values have no fixed form. Pad or encode "
+    "{name} as a Box in a wrapper, or give the algorithm a module that reads it."
 )
 
 

@@ -3,6 +3,7 @@
 The readers are imported late: they need protobuf, and collecting the suites must not.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 from rlconform.checks.events import check_logs, check_number_type
@@ -24,12 +25,14 @@ def judge_algorithm(lab: ProbePool, plan: Recipe, via: str) -> Judgement:
     way = library.logging(plan, via)
     lab.target.require(*way.needs)
     logs = lab.run(jobs.logging(plan, way.via))
-    return check_logs(
+    found = check_logs(
         f"{plan['algorithm']} through {way.through}",
         read_trial(Path(logs["folder"])),
         results=logs.get("results", jobs.ITERATIONS),
         wanted=[way.prefix + tag for tag in (jobs.LATE_METRIC, *way.wanted)],
     )
+    fix = way.wanted.get(found.evidence.removeprefix(way.prefix))
+    return replace(found, fix=fix) if fix and found.code == "not-reported" else found
 
 
 def judge_number(lab: ProbePool, number: ReportedNumber) -> Judgement:

@@ -21,8 +21,8 @@ class Logging:
     through: str
     #: What the library puts before every tag.
     prefix: str
-    #: Beginnings of tags that must be there.
-    wanted: list[str]
+    #: Beginnings of tags that must be there, each with what to do if it is not.
+    wanted: dict[str, str]
     needs: tuple[str, ...] = ()
 
 

@@ -18,7 +18,7 @@ NUMBERS = {
 
 def logging(recipe: Recipe, via: str) -> Logging:
     evaluates = recipe["evaluation"].get("evaluation_interval")
-    return Logging(via, WAYS[via], TUNE_PREFIX, ["evaluation/"] if evaluates else [])
+    return Logging(via, WAYS[via], TUNE_PREFIX, {"evaluation/": ""} if evaluates else {})
 
 
 def judge_number_type(lab: ProbePool, kind: str) -> Judgement:

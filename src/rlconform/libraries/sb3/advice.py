@@ -9,7 +9,7 @@ from rlconform.libraries.advice import Answer, Subject, answered, subject_of, ty
 from rlconform.libraries.sb3.fixes import candidates
 from rlconform.libraries.setups import Asked
 from rlconform.models.fixes import combined, smallest_fix
-from rlconform.probe.protocol import Recipe, Space
+from rlconform.probe.protocol import Recipe
 from rlconform.probe.protocol.setups import Own
 from rlconform.target.pool import ProbePool
 
@@ -24,8 +24,7 @@ class Setup(Subject, total=False):
 
     algorithm: str
     own: Own
-    #: The observation space as the user's environment has it.
-    observed: Space
+    usual_policy: str
     #: The fix, over the user's own settings.
     changes: Recipe
     text: str
@@ -46,5 +45,5 @@ def answer(lab: ProbePool, asked: Asked, train: bool) -> Answer:
     recipe = plan.recipe
     changes = merged(Recipe(config=typed_settings(recipe)), combined(found.fix.pieces))
     setup = Setup(algorithm=recipe["algorithm"], own=recipe["own"], changes=changes)
-    setup |= {"observed": plan.fitted["agents"][0]["space"], "text": found.fix.text}
+    setup |= {"usual_policy": plan.fitted["usual_policy"], "text": found.fix.text}
     return replace(found, setup={**subject_of(lab, recipe), **setup})

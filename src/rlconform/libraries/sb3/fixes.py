@@ -48,12 +48,10 @@ def candidates(plan: Plan) -> Iterator[list[Piece]]:
     yield wrappers
     if plan.fitted["own_classes"]:
         return
-    if is_image(space):
-        name = "CnnLstmPolicy" if "Recurrent" in plan.recipe["algorithm"] else "CnnPolicy"
-        convolving = [Piece(f"use {name}", {"config": {"policy": name}})]
+    usual, convolving = plan.fitted["usual_policy"], []
+    if is_image(space) and ("policy" in plan.recipe["config"] or "source" in plan.recipe["own"]):
+        convolving = [Piece(f"use {usual}", {"config": {"policy": usual}})]
         yield [*wrappers, *convolving]
-    else:
-        convolving = []
     if any(is_image(leaf) and leaf["dtype"] != "uint8" for leaf in leaves.values()):
         text = "set normalize_images=False in policy_kwargs"
         yield [*wrappers, *convolving, Piece(text, {"config": _policy(normalize_images=False)})]

@@ -36,6 +36,10 @@ _WAYS = {
     "last_update": "learn(), with a metric of its last update",
     "flushed": "learn() and WriteLastMetrics, with a metric of its last update",
 }
+_WANTED = {
+    "rollout/ep_rew_mean": "Wrap a VecEnv of your own in VecMonitor, or make it with make_vec_env.",
+    "train/": "",
+}
 _WRITER = ("tensorboard",)
 
 
@@ -91,7 +95,7 @@ def trip_recipe(target: Target, trip: Trip) -> Recipe:
 
 def logging(recipe: Recipe, via: str) -> Logging:
     via = via if via in _WAYS else "learn"
-    return Logging(via, _WAYS[via], "", ["rollout/ep_rew_mean", "train/"], _WRITER)
+    return Logging(via, _WAYS[via], "", _WANTED, _WRITER)
 
 
 def usual_way(target: Target) -> str:

@@ -12,7 +12,6 @@ from rlconform.core import paths
 from rlconform.libraries.sb3.advice import Setup
 from rlconform.libraries.script_parts import Users, create, literal, remedy_named, space_source
 from rlconform.models import source_text
-from rlconform.probe.protocol import is_image
 
 _IMPORTS = """
 import sys
@@ -41,12 +40,6 @@ def _making(setup: Setup, users: Users) -> str:
     return f"gym.make({name!r}, **{config})"
 
 
-def _usual_policy(setup: Setup) -> str:
-    space = setup["observed"]
-    kind = "MultiInput" if "spaces" in space else "Cnn" if is_image(space) else "Mlp"
-    return f"{kind}{'Lstm' * ('Recurrent' in setup['algorithm'])}Policy"
-
-
 def _script(setup: Setup, folders: list[Path]) -> str:
     own, changes, used = setup["own"], setup["changes"], list[str]()
     texts = {f.stem: f.read_text() for f in (paths.FIXTURES / "remedies").glob("sb3_*.py")}
@@ -58,7 +51,7 @@ def _script(setup: Setup, folders: list[Path]) -> str:
     settings = {k: v for k, v in changes["config"].items() if not k.startswith("save_")}
     around = {key: settings.pop(key, None) for key in _NO_ARGUMENTS}
     if "source" not in own:
-        settings = {"policy": _usual_policy(setup), **settings}
+        settings = {"policy": setup["usual_policy"], **settings}
     make = _making(setup, users)
     values = around | {
         "algorithm": setup["algorithm"].partition("_")[2],

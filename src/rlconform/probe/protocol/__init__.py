@@ -309,6 +309,8 @@ class Fitted(TypedDict, total=False):
     own_words: list[str]
     #: The names of the user's own classes for the model, which no fix may replace.
     own_classes: list[str]
+    #: The name of the policy that its library gives such observations.
+    usual_policy: str
     #: Its environment keeps statistics of what it has seen.
     normalizes: bool
     problem: str

@@ -11,6 +11,8 @@ import stable_baselines3
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
+from ..protocol import Space, is_image
+
 PREFIX = "SB3_"
 #: Those of sb3-contrib that the suites cover.
 _CONTRIBUTED = ("MaskablePPO", "RecurrentPPO")
@@ -53,8 +55,9 @@ def defaults(cls: Any) -> dict[str, Any]:
     }
 
 
-def policy_named(cls: Any, kind: str) -> str:
-    """`kind` is "Mlp", "Cnn" or "MultiInput". RecurrentPPO has longer names for them."""
+def usual_policy(cls: Any, space: Space) -> str:
+    """The one that the library's manual gives this kind of observation."""
+    kind = "MultiInput" if "spaces" in space else "Cnn" if is_image(space) else "Mlp"
     return next(name for name in cls.policy_aliases if name.startswith(kind))
 
 

@@ -41,7 +41,7 @@ def _normalized(logits: Any) -> Any:
 
 def _actor_critic(policy: Any, mode: str, observations: Any, inputs: list[Any]) -> Pair:
     actions = policy._predict(observations, deterministic=True)
-    call = {
+    call: Call = {
         "inference": lambda: policy._predict(observations, deterministic=True),
         "exploration": lambda: policy(observations)[1],
         "training": lambda: policy.evaluate_actions(observations, actions)[0],

@@ -14,7 +14,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
 
 from ..envs.spaces import spec_of
-from ..protocol import Recipe, Settings, is_image
+from ..protocol import Recipe, Settings
 from ..protocol.setups import Own
 from ..runtime.exceptions import Missing, stage
 from ..runtime.import_paths import inside
@@ -85,13 +85,6 @@ def _through_functions(recipe: Recipe, settings: Settings) -> Settings:
     return settings
 
 
-def _usual_policy(cls: Any, space: Any) -> str:
-    """The one that the library's manual gives this kind of observation."""
-    spec = spec_of(space)
-    kind = "MultiInput" if spec["kind"] == "Dict" else "Cnn" if is_image(spec) else "Mlp"
-    return algorithms.policy_named(cls, kind)
-
-
 def budgeted(recipe: Recipe) -> tuple[Settings, list[str]]:
     """The settings of a recipe that has no source, and what the budget has changed."""
     settings, budget = _given(recipe)
@@ -108,7 +101,7 @@ def _from_settings(recipe: Recipe, seed: int, device: str, make_env: Callable[..
         reason = f"this version of {cls.__name__} has no setting {key}"
         raise Missing(key, reason, "Upgrade Stable-Baselines3.")
     env = make_env(around, algorithms.takes_masks(cls))
-    settings.setdefault("policy", _usual_policy(cls, env.observation_space))
+    settings.setdefault("policy", algorithms.usual_policy(cls, spec_of(env.observation_space)))
     return Built(cls(env=env, seed=seed, device=device, **settings), around, changed)
 
 
@@ -169,7 +162,7 @@ def built(
 
         def make_env(settings: Settings, masked: bool) -> Any:
             opened.append(vectors.make(recipe, settings, masked, streams))
-            stack.callback(opened[-1].close)
+            stack.callback(vectors.close, opened[-1])
             return opened[-1]
 
         with stage("build"):
@@ -178,6 +171,6 @@ def built(
             if made.model.env is None:
                 raise ValueError("the model has no environment")
         if not opened:
-            stack.callback(made.model.env.close)
+            stack.callback(vectors.close, made.model.env)
         made.model.set_logger(Logger(None, []))
         yield made

@@ -102,13 +102,14 @@ class _Trainee:
             setattr(model, name, kept)
 
     def act(self, steps: int) -> list[tuple[Any, Any]]:
+        """Each observation comes with whether it has yet to be normalized."""
         env, normalizer, seen = self.model.env, self.model.get_vec_normalize_env(), []
         if normalizer:
             normalizer.training = False
-        observation = env.reset()
+        observation, is_raw = env.reset(), env is normalizer
         for _ in range(steps):
             action = networks.best_action(self.model, observation)
-            seen.append((normalizer.get_original_obs() if normalizer else observation, action))
+            seen.append(((env.get_original_obs() if is_raw else observation, is_raw), action))
             observation = env.step(action)[0]
         return seen
 
@@ -216,7 +217,7 @@ def act_alone(subject: Subject, folder: Path, observations: list[Any]) -> list[A
         policy = policy_class.load(str(folder / _POLICY), device="cpu")
     else:
         policy = algorithm.load(_file(folder, _MODEL), device="cpu").policy
-    if file := _file(folder, _STATISTICS):
-        normalizer = pickle.loads(Path(file).read_bytes())
-        observations = list(map(normalizer.normalize_obs, observations))
-    return [networks.best_action(policy, observation) for observation in observations]
+    file = _file(folder, _STATISTICS)
+    normalizer = file and pickle.loads(Path(file).read_bytes())
+    shown = [normalizer.normalize_obs(o) if normalizer and raw else o for o, raw in observations]
+    return [networks.best_action(policy, observation) for observation in shown]

@@ -32,13 +32,13 @@ def adopted(made: Any) -> Any:
         raise ValueError("the model has no environment")
     if not is_vectorized(made):
         return made
-    if not hasattr(made.unwrapped, "envs"):
-        made.close()
-        raise ValueError(
-            f"a {type(made.unwrapped).__name__} does not give out its environments; list the "
-            "environment by itself, and let the model's function take it as an argument"
-        )
-    return made.unwrapped.envs[0]
+    inner = made.unwrapped
+    if hasattr(inner, "envs"):
+        return inner.envs[0]
+    made.close()
+    if not hasattr(inner, "first_maker"):
+        raise ValueError(f"a {type(inner).__name__} has no Gymnasium environment to play by itself")
+    return inner.first_maker()
 
 
 def agents(env: Any) -> None:

@@ -68,7 +68,7 @@ def settings(recipe: Recipe) -> SettingNames:
         "framework": "torch",
         "default_runners": 0,
         "kinds": {key: kinds[type(v)] for key, v in own.items() if type(v) in kinds},
-        "words": {},
+        "words": {"policy": sorted(cls.policy_aliases)},
     }
 
 

@@ -1,10 +1,12 @@
 """Keeps the user's logs whole. A Monitor and a logger empty their files as soon as they are made.
 
-Importing this module is cheap, and moves every such file outside the temp folder into it.
+Importing this module is cheap, and moves every such file outside the temp folder into it, also in the
+workers of a SubprocVecEnv.
 """
 
 from __future__ import annotations
 
+import functools
 import os
 import tempfile
 from typing import Any
@@ -25,6 +27,20 @@ def _results(real: Any, writer: Any, filename: Any = "", *more: Any, **named: An
     real(writer, str(_folder(filename)), *more, **named)
 
 
+def _in_a_worker(make_env: Any) -> Any:
+    """To unpickle this function, a worker imports this module."""
+    return make_env()
+
+
+def _workers(real: Any, vectorized: Any, env_fns: Any, *more: Any, **named: Any) -> None:
+    real(vectorized, [functools.partial(_in_a_worker, make) for make in env_fns], *more, **named)
+    vectorized.first_maker = env_fns[0]  # for the cases that play the environment by itself
+
+
+after_import(
+    "stable_baselines3.common.vec_env.subproc_vec_env",
+    lambda module: replace_method(module.SubprocVecEnv, "__init__", _workers),
+)
 after_import(
     "stable_baselines3.common.logger",
     lambda logger: replace(logger, "make_output_format", _output),

@@ -65,6 +65,8 @@ def fit(recipe: Recipe) -> Fitted:
         return {"problem": in_one_line(error)}
     parts = (policy, inner.get("features_extractor_class", ""))
     theirs = [cls.__name__ for cls in parts if isinstance(cls, type) and not _is_the_librarys(cls)]
+    cls = algorithms.registry()[fitted["algorithm"]]
+    fitted["usual_policy"] = algorithms.usual_policy(cls, agents[0]["space"])
     return {**fitted, "agents": agents, "changed": changed, "own_classes": theirs}
 
 

@@ -83,3 +83,12 @@ def make(recipe: Recipe, settings: Settings, masked: bool, streams: str | None =
     if normalize := settings.get("normalize"):
         env = VecNormalize(env, **(normalize if isinstance(normalize, dict) else {}))
     return VecFrameStack(env, settings["frame_stack"]) if settings.get("frame_stack") else env
+
+
+def close(env: Any) -> None:
+    """After a worker has died, the library's own way raises an error that would hide the first."""
+    try:
+        env.close()
+    except (OSError, EOFError):
+        for process in getattr(env.unwrapped, "processes", ()):
+            process.kill()

@@ -27,7 +27,9 @@ class Watch:
         self.env = env = model.env.unwrapped
         self.masks = Masks(env.observation_space, env.action_space, layouts)
         self.seen: list[Any] = []
-        self.facts = Behaviour(actions=0, outside=[], illegal=[])
+        self.facts = Behaviour(
+            actions=0, outside=[], illegal=[], action_space=str(env.action_space)
+        )
         self._asks, self._latest = algorithms.takes_masks(type(model)), None
         self._reset, self._send, self._receive = env.reset, env.step_async, env.step_wait
         env.reset, env.step_async, env.step_wait = self.reset, self.send, self.receive
@@ -63,8 +65,8 @@ class Watch:
             legal = self.masks.flat(self.env.env_method("action_masks", indices=number)[0])
         if legal is None or not self.masks.broken(action, legal):
             return action
-        stray = {"found": str(action), "stage": "exploration"}
-        facts["illegal"] = [*facts["illegal"], stray][:_STRAYS_KEPT]
+        facts["illegal"].append({"found": str(action), "stage": "exploration"})
+        del facts["illegal"][_STRAYS_KEPT:]
         return self.masks.made_legal(action, legal, np.random.RandomState(0))
 
     def showing(self, outer: Any, observation: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from typing import Any, Callable
+from typing import Any, Callable, Mapping
 
 import numpy as np
 import torch
@@ -51,8 +51,8 @@ class _Examination:
         self.horizon, self.layouts = made.around["n_timesteps"], recipe.get("layouts", {})
         self.watch = Watch(self.model, self.layouts)
         self.behaviour = facts["behaviour"] = self.watch.facts
-        self.behaviour.update(gaps=[], masked={}, not_finite=[], layers=[], is_policy=True)
-        self.behaviour.update(acted=True, action_space=str(self.model.action_space))
+        self.behaviour.update({"gaps": [], "masked": {}, "not_finite": [], "layers": []})
+        self.behaviour["is_policy"] = self.behaviour["acted"] = True
         layers = weighted_layers(self.policy).items()
         self.layers = {name: weights for name, weights in layers if not networks.is_target(name)}
         self.gradients = Gradients()
@@ -72,7 +72,7 @@ class _Examination:
         finally:
             self.behaviour["not_finite"] = ["gradient"] if self.gradients.not_finite else []
         self.facts["trained"] = digests(networks.weights(self.model)) != before
-        self.behaviour.update(trainable=True, moved=bool(self.facts["trained"]))
+        self.behaviour.update({"trainable": True, "moved": bool(self.facts["trained"])})
 
     def _actor(self, observation: Any) -> tuple[list[Call], Any]:
         shown = self.watch.showing(self.model.env, observation)
@@ -88,7 +88,7 @@ class _Examination:
         calls, value = torch_calls(lambda: self._value(observation))
         return calls, as_array(value)
 
-    def _leaves(self, passes: dict[str, Callable[[Any], Any]]) -> list[Leaf]:
+    def _leaves(self, passes: Mapping[str, Callable[[Any], Any]]) -> list[Leaf]:
         space, mask = self.watch.env.observation_space, self.watch.masks.keys
         names = {layer: name for name, layer in self.policy.named_modules()}
         experiments = {
@@ -119,7 +119,7 @@ class _Examination:
         self.facts["leaves"] = self._leaves(passes)
         if self.facts["trained"] is None:
             return
-        if value is not None and getattr(self.model, "vf_coef", 1):
+        if value is not None and vars(self.model).get("vf_coef") != 0:
             self.behaviour["critic_learns"] = value.requires_grad
         self._note_layers({role: (lambda run=run: run(base)[1]) for role, run in passes.items()})
 
