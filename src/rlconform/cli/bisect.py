@@ -1,10 +1,12 @@
-"""Names the first release whose verdict on a case differs from that of GOOD."""
+"""Names the first release whose verdict on a case, or ratio in a benchmark, differs from GOOD's."""
 
 import argparse
 import contextlib
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -15,8 +17,10 @@ from rich.console import Console
 from rlconform.cli.output import print_json
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Verdict
-from rlconform.results.bisection import bisect
-from rlconform.results.file import read_results
+from rlconform.results.bisection import Boundary, bisect
+from rlconform.results.file import CaseResult, read_results
+from rlconform.results.ratio_bisection import bisect_ratio
+from rlconform.results.ratios import Speed
 from rlconform.target import virtualenvs
 
 _DEFAULT_STACK = ["ray[rllib]==2.61.0", "torch==2.13.0", "pillow"]
@@ -29,7 +33,7 @@ _WHERE_POSSIBLE = {"ray": ["pyarrow<21"]}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("package")
     parser.add_argument("good", help="the release to start from")
-    parser.add_argument("bad", help="a release with another verdict")
+    parser.add_argument("bad", help="a release with another verdict or ratio")
     parser.add_argument("-k", dest="case", required=True, help="selects the case, as in pytest")
     parser.add_argument(
         "--with",
@@ -60,8 +64,8 @@ def _install(package: str, release: Version, options: argparse.Namespace) -> Pat
     return virtualenvs.build(_requirements(package, release, options.beside), options.python)
 
 
-def _run_case(environment: Path, case: str) -> str:
-    """What the checks found, whatever the expectations say."""
+def _run_case(environment: Path, case: str) -> list[CaseResult]:
+    """The selected cases that ran."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "results.json")
         options = [
@@ -82,7 +86,83 @@ def _run_case(environment: Path, case: str) -> str:
     ran = [case for case in cases if case.found is not Verdict.NOT_RUN]
     if not ran:
         raise virtualenvs.InstallError(next(iter(cases)).message)
-    return ", ".join(f"{c.name} {c.observed.get('reading') or c.found.label}" for c in ran)
+    return ran
+
+
+def _verdict(cases: Sequence[CaseResult]) -> str:
+    """What the checks found, whatever the expectations say."""
+    return ", ".join(f"{c.name} {c.observed.get('reading') or c.found.label}" for c in cases)
+
+
+class _Trials:
+    """Runs the selected cases on a release, and says on the terminal how that went."""
+
+    def __init__(self, package: str, options: argparse.Namespace, console: Console) -> None:
+        self.package, self.options, self.console = package, options, console
+        self._ahead: dict[Version, list[CaseResult]] = {}
+
+    def look_ahead(self, release: Version) -> list[CaseResult]:
+        """Runs a release now, and keeps its cases for the search's first question about it."""
+        self._ahead[release] = self._run(release)
+        return self._ahead[release]
+
+    def verdict(self, release: Version) -> str | None:
+        return _verdict(self._run(release)) or None
+
+    def speed(self, release: Version) -> Speed | None:
+        cases = self._run(release)
+        return Speed.within(cases[0].observed) if len(cases) == 1 else None
+
+    def _run(self, release: Version) -> list[CaseResult]:
+        """No case, where the release is skipped."""
+        if release in self._ahead:
+            return self._ahead.pop(release)
+        name = f"{self.package} {release}"
+        try:
+            with self.console.status(f"{name}: installing") as status:
+                environment = _install(self.package, release, self.options)
+                status.update(f"{name}: running")
+                cases = _run_case(environment, self.options.case)
+        except virtualenvs.InstallError as error:
+            self.console.print(f"{name}: skipped: {error}")
+            return []
+        ratios = [f", {speed}" for case in cases if (speed := Speed.within(case.observed))]
+        self.console.print(f"{name}: {_verdict(cases)}{''.join(ratios)}")
+        return cases
+
+
+def _only_ratios_can_differ(good: Sequence[CaseResult], bad: Sequence[CaseResult]) -> bool:
+    """Whether the two ends ran a benchmark, and with the same verdict."""
+    if _verdict(good) != _verdict(bad) or not any("reference" in c.observed for c in good):
+        return False
+    if len(good) > 1:
+        raise InputError(
+            f"the verdicts are the same at both ends, and to compare ratios -k should select one "
+            f"benchmark, but it selects {len(good)} cases, such as {good[0].name}"
+        )
+    if "speed" not in good[0].observed:
+        raise InputError("a ratio needs pytest-benchmark: pip install pytest-benchmark")
+    return True
+
+
+def _print_json(boundary: Boundary[Version], **more: object) -> None:
+    print_json(
+        "found",
+        first_different=str(boundary.first_different),
+        last_same=str(boundary.last_same),
+        untested=list(map(str, boundary.untested)),
+        before=boundary.before,
+        after=boundary.after,
+        **more,
+    )
+
+
+def _print(package: str, what: str, boundary: Boundary[Version]) -> None:
+    first, last = boundary.first_different, boundary.last_same
+    print(f"{package} {first} is the first release whose {what} differs.")
+    print(f"  {last}: {boundary.before}\n  {first}: {boundary.after}")
+    if untested := ", ".join(map(str, boundary.untested)):
+        print(f"The change may be in {untested}, which could not be tested.")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -97,28 +177,22 @@ def run(options: argparse.Namespace) -> int:
     )
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     console.print(f"{len(between)} releases, about {2 + (len(between) - 2).bit_length()} to test")
-
-    def verdict(release: Version) -> str | None:
-        try:
-            with console.status(f"{package} {release}: installing") as status:
-                environment = _install(package, release, options)
-                status.update(f"{package} {release}: running")
-                found = _run_case(environment, options.case)
-        except virtualenvs.InstallError as error:
-            console.print(f"{package} {release}: skipped: {error}")
-            return None
-        console.print(f"{package} {release}: {found}")
-        return found
-
-    boundary = bisect(between, verdict)
-    first, last = str(boundary.first_different), str(boundary.last_same)
-    untested = list(map(str, boundary.untested))
-    if options.json:
-        verdicts = {"before": boundary.before, "after": boundary.after}
-        print_json("found", first_different=first, last_same=last, untested=untested, **verdicts)
-        return 0
-    print(f"{package} {first} is the first release whose verdict differs.")
-    print(f"  {last}: {boundary.before}\n  {first}: {boundary.after}")
-    if untested:
-        print(f"The change may be in {', '.join(untested)}, which could not be tested.")
+    trials = _Trials(package, options, console)
+    if (first := trials.look_ahead(good)) and _only_ratios_can_differ(
+        first, trials.look_ahead(bad)
+    ):
+        step = bisect_ratio(between, trials.speed)
+        reference = first[0].observed["reference"]
+        was, now = (f"{first[0].name} {s} times {reference}" for s in (step.before, step.after))
+        boundary = replace(step.boundary, before=was, after=now)
+        ratios = {"before": asdict(step.before), "after": asdict(step.after), "share": step.share}
+        if options.json:
+            _print_json(boundary, ratios=ratios)
+        else:
+            _print(package, "ratio", boundary)
+            print(f"This step is {step.share:.0%} of the change from {good} to {bad}.")
+    elif options.json:
+        _print_json(bisect(between, trials.verdict))
+    else:
+        _print(package, "verdict", bisect(between, trials.verdict))
     return 0
