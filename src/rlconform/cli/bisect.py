@@ -28,6 +28,7 @@ _DEFAULT_STACK = ["ray[rllib]==2.61.0", "torch==2.13.0", "pillow"]
 _BESIDE = {"torch": ["numpy", "gymnasium"], "gymnasium": ["numpy", "torch==2.13.0"]}
 #: Old releases of Ray do not import with a later pyarrow, and new ones do not install without one.
 _WHERE_POSSIBLE = {"ray": ["pyarrow<21"]}
+_DOES_NOT_IMPORT = "raised:import"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -94,17 +95,24 @@ def _verdict(cases: Sequence[CaseResult]) -> str:
     return ", ".join(f"{c.name} {c.observed.get('reading') or c.found.label}" for c in cases)
 
 
+def _failed_import(cases: Sequence[CaseResult]) -> str:
+    return next((case.message for case in cases if case.code == _DOES_NOT_IMPORT), "")
+
+
 class _Trials:
     """Runs the selected cases on a release, and says on the terminal how that went."""
 
     def __init__(self, package: str, options: argparse.Namespace, console: Console) -> None:
         self.package, self.options, self.console = package, options, console
-        self._ahead: dict[Version, list[CaseResult]] = {}
+        self._ends: dict[Version, list[CaseResult]] = {}
+        self._skips_failed_imports = False
 
-    def look_ahead(self, release: Version) -> list[CaseResult]:
-        """Runs a release now, and keeps its cases for the search's first question about it."""
-        self._ahead[release] = self._run(release)
-        return self._ahead[release]
+    def run_ends(self, good: Version, bad: Version) -> list[list[CaseResult]]:
+        """Their cases are kept for the search's first question about each."""
+        self._ends = {end: self._run(end) for end in (good, bad)}
+        # A failed import says nothing of the case, unless it is what the ends differ in.
+        self._skips_failed_imports = not any(map(_failed_import, self._ends.values()))
+        return [self._ends[good], self._ends[bad]]
 
     def verdict(self, release: Version) -> str | None:
         return _verdict(self._run(release)) or None
@@ -115,14 +123,16 @@ class _Trials:
 
     def _run(self, release: Version) -> list[CaseResult]:
         """No case, where the release is skipped."""
-        if release in self._ahead:
-            return self._ahead.pop(release)
+        if release in self._ends:
+            return self._ends.pop(release)
         name = f"{self.package} {release}"
         try:
             with self.console.status(f"{name}: installing") as status:
                 environment = _install(self.package, release, self.options)
                 status.update(f"{name}: running")
                 cases = _run_case(environment, self.options.case)
+            if self._skips_failed_imports and (problem := _failed_import(cases)):
+                raise virtualenvs.InstallError(problem)
         except virtualenvs.InstallError as error:
             self.console.print(f"{name}: skipped: {error}")
             return []
@@ -178,9 +188,8 @@ def run(options: argparse.Namespace) -> int:
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     console.print(f"{len(between)} releases, about {2 + (len(between) - 2).bit_length()} to test")
     trials = _Trials(package, options, console)
-    if (first := trials.look_ahead(good)) and _only_ratios_can_differ(
-        first, trials.look_ahead(bad)
-    ):
+    first, last = trials.run_ends(good, bad)
+    if _only_ratios_can_differ(first, last):
         step = bisect_ratio(between, trials.speed)
         reference = first[0].observed["reference"]
         was, now = (f"{first[0].name} {s} times {reference}" for s in (step.before, step.after))
