@@ -14,6 +14,8 @@ from rlconform.core.verdict import Verdict
 from rlconform.results.ratios import Speed
 
 SCHEMA = 1
+#: The keys of a case that came after the first release. They are left out where they are empty.
+_OPTIONAL = ("code", "faults")
 _MISFIT = "{path} holds the wrong kind of value, and should be {wanted}"
 
 
@@ -37,6 +39,9 @@ class CaseResult:
     facts: list[Mapping[str, Any]] = field(default_factory=list)
     #: The judgement's. Empty for a pass, and in the files of earlier releases.
     code: str = ""
+    #: The title of each known fault that the case shows, by the id of its entry. Empty in the
+    #: files of earlier releases, which name one entry only.
+    faults: dict[str, str] = field(default_factory=dict)
 
     @property
     def suite(self) -> str:
@@ -69,7 +74,7 @@ class Results:
 
     def write(self, path: Path) -> None:
         cases = [
-            {key: value for key, value in vars(self.cases[name]).items() if value or key != "code"}
+            {k: v for k, v in vars(self.cases[name]).items() if v or k not in _OPTIONAL}
             for name in sorted(self.cases)
         ]
         write_atomically(path, json.dumps({"schema": SCHEMA, **vars(self), "cases": cases}) + "\n")
