@@ -1,16 +1,19 @@
 """The text that ends a run: its distinct faults first, then its counts of cases."""
 
 import re
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 from packaging.version import Version
 
 from rlconform.core.verdict import Verdict
-from rlconform.results.expectations import NOT_SEEN_BEFORE, title_of
+from rlconform.results.expectations import NOT_SEEN_BEFORE
 from rlconform.results.file import CaseResult
+from rlconform.results.tally import tally_of
 
 _CONTROLS = "our own trainers"
+_MESSAGE_WIDTH = 160
 #: What parts two entries of the form "key old -> new". A value may hold commas too.
 _SETTING = re.compile(r", (?=[a-z_][\w.]* )")
 
@@ -45,31 +48,37 @@ def _about_setups(cases: Sequence[CaseResult]) -> list[str]:
     return ["", *lines] if lines else []
 
 
-def _several(count: int, thing: str) -> str:
-    return f"{count} {thing}{'s' * (count != 1)}"
-
-
 def _faults(cases: Sequence[CaseResult]) -> list[str]:
-    titles = Counter(
-        title_of(case.cause)
-        + " (Not seen on this version before.)" * (NOT_SEEN_BEFORE in case.details)
-        for case in cases
-        if case.verdict is Verdict.KNOWN_FAULT
-    )
-    red = sum(case.verdict.is_red for case in cases)
-    headline = (
-        f"{_several(len(titles), 'distinct known fault')}; "
-        f"{_several(red, 'case')} with an unexpected result"
-    )
-    return [headline, *(f"known fault {titles[title]:>3} x {title}" for title in sorted(titles))]
+    tally = tally_of(cases)
+    lines = [str(tally)]
+    for alike in tally.unexpected:
+        lines.append(f"unexpected  {len(alike):>3} x {alike[0].name}: {_brief(alike[0].message)}")
+    for title, showing in sorted(tally.known.items()):
+        is_new = all(NOT_SEEN_BEFORE in case.details for case in showing)
+        news = " (Not seen on this version before.)" * is_new
+        lines.append(f"known fault {len(showing):>3} x {title}{news}")
+    return lines
+
+
+def _brief(message: str) -> str:
+    return textwrap.shorten(message, _MESSAGE_WIDTH, placeholder=" ...")
 
 
 def _counts(cases: Sequence[CaseResult], controls: Collection[str]) -> list[str]:
-    counts = Counter((_CONTROLS if c.id in controls else c.suite, c.verdict) for c in cases)
+    """For each suite its distinct faults, and to the right of them its cases by verdict."""
+    rows: defaultdict[str, list[CaseResult]] = defaultdict(list)
+    for case in cases:
+        rows[_CONTROLS if case.id in controls else case.suite].append(case)
     shown = [v for v in Verdict if v is Verdict.FAIL or any(case.verdict is v for case in cases)]
-    lines = [f"{'cases':<16}" + "".join(f"{verdict.label:>13}" for verdict in shown)]
-    for row in sorted({row for row, _ in counts}, key=lambda row: (row == _CONTROLS, row)):
-        lines.append(f"{row[:16]:<16}" + "".join(f"{counts[row, v]:>13}" for v in shown))
+
+    def line(name: str, faults: object, unexpected: object, counts: Sequence[object]) -> str:
+        cells = (f"{n:>{len(v.label) + 2}}" for v, n in zip(shown, counts, strict=True))
+        return f"{name[:16]:<16}{faults:>8}{unexpected:>12}  |{''.join(cells)}"
+
+    lines = [line("suite", "faults", "unexpected", [verdict.label for verdict in shown])]
+    for name in sorted(rows, key=lambda name: (name == _CONTROLS, name)):
+        tally, counts = tally_of(rows[name]), Counter(case.verdict for case in rows[name])
+        lines.append(line(name, tally.total, len(tally.unexpected), [counts[v] for v in shown]))
     return lines
 
 

@@ -48,7 +48,7 @@ def _first_difference(facts: Sequence[Mapping[str, Any]]) -> dict[int, list[Any]
     for other, trace in traces.items():
         for pair in zip_longest(traces[first], trace):
             if pair[0] != pair[1]:
-                ours, theirs = (event["tensors"] if event else {} for event in pair)
+                ours, theirs = map(_tensors, pair)
                 names = [n for n in ours | theirs if ours.get(n) != theirs.get(n)][:_TENSORS_KEPT]
                 return {first: _only(pair[0], names), other: _only(pair[1], names)}
     return {}
@@ -59,6 +59,10 @@ def _is_trace(value: object) -> bool:
     return isinstance(value, list) and all(
         isinstance(event, dict) and isinstance(event.get("tensors"), dict) for event in value
     )
+
+
+def _tensors(event: dict[str, Any] | None) -> dict[str, str]:
+    return event["tensors"] if event else {}
 
 
 def _only(event: dict[str, Any] | None, names: Sequence[str]) -> list[Any]:

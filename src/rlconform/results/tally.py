@@ -1,0 +1,57 @@
+"""Counts the distinct faults behind cases, for the closing table and the report."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from rlconform.core.verdict import Judgement, Verdict
+from rlconform.results.expectations import Expectation, title_of
+from rlconform.results.file import CaseResult
+
+
+@dataclass(frozen=True)
+class Tally:
+    #: For each known fault's title, the cases that show it.
+    known: Mapping[str, list[CaseResult]]
+    #: The red cases. Those of one test that fail with one code count as one fault.
+    unexpected: Sequence[list[CaseResult]]
+
+    @property
+    def total(self) -> int:
+        return len(self.known) + len(self.unexpected)
+
+    def __str__(self) -> str:
+        return f"{several(self.total, 'fault')}, {len(self.unexpected)} unexpected"
+
+
+def several(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
+def faults_behind(case: str, found: Judgement, entries: Iterable[Expectation]) -> dict[str, str]:
+    """What `CaseResult.faults` holds. One restore, for example, may lose two things."""
+    return {
+        entry.id: entry.title
+        for entry in entries
+        if entry.verdict is Verdict.KNOWN_FAULT and entry.covers(case) and entry.explains(found)
+    }
+
+
+def recorded_faults(case: CaseResult) -> dict[str, str]:
+    if case.faults or case.verdict is not Verdict.KNOWN_FAULT:
+        return case.faults
+    return {case.expectation: title_of(case.cause)}
+
+
+def tally_of(
+    cases: Iterable[CaseResult],
+    titles: Callable[[CaseResult], Iterable[str]] = lambda case: recorded_faults(case).values(),
+) -> Tally:
+    known: defaultdict[str, list[CaseResult]] = defaultdict(list)
+    unexpected: defaultdict[tuple[str, str], list[CaseResult]] = defaultdict(list)
+    for case in sorted(cases, key=lambda case: case.id):
+        if case.verdict.is_red:
+            unexpected[case.id.partition("[")[0], case.code or case.verdict].append(case)
+        for title in dict.fromkeys(titles(case)):
+            known[title].append(case)
+    return Tally(dict(known), list(unexpected.values()))
