@@ -23,7 +23,9 @@ from rlconform.libraries.tutor import Tutor
 from rlconform.plugin.options import RUN
 from rlconform.repro.diagnosis import diagnosed
 from rlconform.results.expectations import settle
+from rlconform.results.facts import kept_facts
 from rlconform.results.file import CaseResult
+from rlconform.results.tally import faults_behind
 from rlconform.target import system
 from rlconform.target.client import Options
 from rlconform.target.interpreter import Target
@@ -192,8 +194,9 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
         intermittent=any(e.intermittent and e.covers(case_id(item)) for e in run.expectations),
         link=entry.link if entry else "",
         command=shlex.join(again),
-        facts=list(lab.facts),
+        facts=kept_facts(lab.facts, judgement.verdict),
         code=judgement.code,
+        faults=faults_behind(case_id(item), found, run.expectations) if entry else {},
     )
     return judgement
 
