@@ -1,21 +1,18 @@
-"""The result file, `report` and the search behind `bisect`."""
+"""The result file, the facts that it keeps, and the table that closes a run."""
 
 import json
-import os
-import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from rlconform.core.errors import InputError
-from rlconform.core.verdict import Verdict
-from rlconform.results.bisection import bisect
+from rlconform.core import paths
+from rlconform.core.verdict import Judgement, Verdict
+from rlconform.plugin.closing import closing_lines
+from rlconform.results.expectations import applicable, load_expectations
+from rlconform.results.facts import kept_facts
 from rlconform.results.file import CaseResult, Results, read_results
 from rlconform.results.ratios import Speed
-
-HOSTILE = '</script><img src=x onerror="document.title=1"> | [a](b) `c`'
+from rlconform.results.tally import faults_behind
 
 
 def case(name, verdict, found=None, message="It is so.", **more):
@@ -30,11 +27,6 @@ def write(tmp_path):
         return tmp_path / f"{cell}.json"
 
     return to_file
-
-
-def timed(ratio, hardware="one"):
-    speed = Speed(ratio, ratio / 1.01, ratio * 1.01, 1, 1, 1, 1, 6, hardware)
-    return case("benchmarks/f::forward", "pass", observed={"speed": vars(speed)})
 
 
 @pytest.mark.parametrize("speed", ["fast", {"ratio": 2}, vars(Speed(*[0] * 8, ""))])
@@ -70,86 +62,65 @@ def test_a_stored_file_of_schema_1_opens_whole(tmp_path):
     assert json.loads((tmp_path / "again.json").read_text()) == json.loads(stored.read_text())
 
 
-@pytest.fixture
-def report(cli, write, tmp_path):
-    steady = case("events/f::steady", "pass")
-    broken = case(
-        "models/f::cnn", "crash", message=HOSTILE, cause="why", fix="how", command="again"
-    )
-    write("new", steady, broken, case("models/f::added", "pass"), timed(3.0, hardware=HOSTILE))
-    write("old", steady, case("models/f::cnn", "pass"), timed(1.5), ray="2.6.3")
-    assert cli("report", tmp_path, "-o", tmp_path / "out", "--expect", "old,lost")[0] == 0
-    return tmp_path / "out"
+def run_of(*digests):
+    events = [
+        {"stage": "gradients", "step": step, "tensors": {"same": "0", "weight": digest}}
+        for step, digest in enumerate(digests, 1)
+    ]
+    return {"seed": 7, "trace": events}
 
 
-def test_markdown_keeps_text_as_text(report):
-    text = (report / "summary.md").read_text()
-    assert text.index("| old | green") < text.index("| new | red") < text.index("| lost | missing")
-    assert r"\</script\>\<img src=x" in text
-    assert r"\| \[a\]\(b\) \`c\`" in text
+def test_a_pass_keeps_its_keys_and_drops_its_traces():
+    kept = kept_facts([run_of(*"abcdef"), {"trained": True}], Verdict.PASS)
+    assert kept == [{"seed": 7, "trace": [], "shortened": ["trace"]}, {"trained": True}]
 
 
-def test_the_page_in_a_browser(report):
-    from playwright.sync_api import sync_playwright
-
-    chromium = (
-        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    )
-    if not chromium:
-        assert not os.environ.get("CI"), "CI must install Chromium"
-        pytest.skip("Chromium is not installed")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((report / "index.html").as_uri())
-
-        def shown():
-            return page.locator("tbody tr:visible th").all_inner_texts()
-
-        assert shown() == ["forward", "steady", "added", "cnn"]
-        page.click("#chart summary")
-        old, new = (dot.bounding_box()["x"] for dot in page.locator("#chart circle").all())
-        assert old < new
-        assert page.locator("tbody tr").nth(2).locator("td").all_inner_texts() == [
-            "missing",
-            "pass",
-            "missing",
-        ]
-        page.select_option("select", "models")
-        assert shown() == ["added", "cnn"]
-        assert page.locator("#chart circle:visible").count() == 0
-        page.check("[name=differs]")
-        assert shown() == ["cnn"]
-        page.fill("[name=text]", "nothing like it")
-        assert shown() == []
-        page.fill("[name=text]", "CRASH")
-        page.click("td.crash button")
-        assert page.locator("dd").all_inner_texts() == [HOSTILE, "why", "how", "again"]
-        assert page.locator("img").count() == 0
-        assert requests == [page.url]
-
-
-@given(
-    st.integers(2, 40).flatmap(lambda n: st.tuples(st.just(n), st.integers(1, n - 1))),
-    st.sets(st.integers(1, 38)),
+@pytest.mark.parametrize(
+    ("other", "parting"),
+    [("abxy", [{"stage": "gradients", "step": 3, "tensors": {"weight": "x"}}]), ("ab", [])],
 )
-def test_bisect_brackets_the_change(sizes, broken):
-    count, change = sizes
-    broken -= {count - 1}
-    asked = []
-
-    def verdict(release):
-        asked.append(release)
-        return None if release in broken else "new" if release >= change else "old"
-
-    found = bisect(range(count), verdict)
-    assert found.last_same < change <= found.first_different
-    assert set(found.untested) <= broken
-    assert len(set(asked) - broken) <= 2 + count.bit_length()
+def test_a_known_fault_keeps_the_event_at_which_its_runs_part(other, parting):
+    first, _, last = kept_facts([run_of(*"abcd")] * 2 + [run_of(*other)], Verdict.KNOWN_FAULT)
+    assert [(event["step"], event["tensors"]["weight"]) for event in first["trace"]] == [(3, "c")]
+    assert last["trace"] == parting
 
 
-def test_bisect_refuses_ends_that_agree():
-    with pytest.raises(InputError, match="same verdict"):
-        bisect([1, 2, 3], lambda release: "pass")
+def test_an_unexpected_result_keeps_all_its_facts():
+    facts = [run_of(*"ab" * 100), {"error": {"line": 3, "traceback": "Traceback"}}]
+    assert kept_facts(facts, Verdict.CRASH) == facts
+    assert kept_facts(facts, Verdict.UNSUPPORTED)[1]["error"] == {"line": 3, "traceback": ""}
+
+
+@pytest.mark.parametrize("facts", [[[1, 2]], [None], [{"trace": "mine"}, {"trace": [1]}]])
+def test_the_facts_of_a_teams_own_operation_may_have_any_shape(facts):
+    assert kept_facts(facts, Verdict.KNOWN_FAULT) == facts
+
+
+def test_the_closing_table_counts_faults_and_not_cases():
+    both = {"a": "The first is lost.", "b": "The second is lost."}
+    cases = [
+        case("checkpoints/f::keeps[A]", "known-fault", "fail", faults=both),
+        case("checkpoints/f::keeps[B]", "known-fault", "fail", cause="The first is lost. Why."),
+        *(case(f"models/f::reads[{row}]", "crash", code="raised:build") for row in "AB"),
+        case("models/f::reads[C]", "pass"),
+    ]
+    lines = [" ".join(line.split()) for line in closing_lines(cases, (), ()) if line]
+    assert lines == [
+        "3 faults, 1 unexpected",
+        "unexpected 2 x reads[A]: It is so.",
+        "known fault 2 x The first is lost.",
+        "known fault 1 x The second is lost.",
+        "suite faults unexpected | pass known fault fail crash",
+        "checkpoints 2 0 | 0 2 0 0",
+        "models 1 1 | 1 0 0 2",
+    ]
+
+
+def test_a_case_names_each_fault_that_explains_it():
+    entries = applicable(load_expectations(paths.SUITES / "expectations.toml"), {"ray": "2.61.0"})
+
+    def named(evidence):
+        found = Judgement(Verdict.FAIL, "", code="lost:coefficients", evidence=evidence)
+        return len(faults_behind("test_restore_keeps[PPO-restore-coefficients]", found, entries))
+
+    assert [named("kl_coeff"), named("kl_coeff entropy_coeff_schedulers")] == [1, 2]

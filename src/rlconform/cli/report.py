@@ -1,4 +1,4 @@
-"""Writes index.html, a table of cases against versions, and summary.md into a folder."""
+"""Writes index.html and summary.md, which show faults, speed and cases against versions."""
 
 import argparse
 from pathlib import Path

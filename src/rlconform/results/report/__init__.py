@@ -1,1 +1,1 @@
-"""The table of cases against versions, as a web page and as Markdown."""
+"""Faults, speed and cases against versions, as a web page and as Markdown."""

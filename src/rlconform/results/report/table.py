@@ -32,6 +32,10 @@ class Column:
         )
 
     @property
+    def ran(self) -> int:
+        return len(self.results.ran()) if self.results else 0
+
+    @property
     def state(self) -> str:
         if self.results is None:
             return "missing"
@@ -72,11 +76,16 @@ class Table:
         return found
 
 
-def _ray_order(results: Results) -> tuple[bool, Version]:
+def version_order(text: str) -> tuple[bool, Version]:
+    """What is no version comes last."""
     try:
-        return False, Version(str(results.versions.get("ray")))
+        return False, Version(text)
     except InvalidVersion:
         return True, Version("0")
+
+
+def _ray_order(results: Results) -> tuple[bool, Version]:
+    return version_order(results.versions.get("ray", ""))
 
 
 def build_table(runs: Sequence[Results], expected: Sequence[str] = ()) -> Table:

@@ -1,0 +1,110 @@
+"""What rlconform knows apart from any run: its expectations, their scripts, and its spaces."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from rlconform.core import paths
+from rlconform.core.tables import read_toml
+from rlconform.core.verdict import Verdict
+from rlconform.results.case_patterns import any_of
+from rlconform.results.expectations import Expectation, load_expectations
+from rlconform.results.file import CaseResult, Results
+from rlconform.results.report.subjects import prefix_of, subject_of
+from rlconform.results.tally import Tally, recorded_faults, tally_of
+
+_THREE_AXES = re.compile(r"\(\d+, \d+, \d+\)")
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    entries: Sequence[Expectation]
+    #: Each kind of observation, with its space as Gymnasium prints it.
+    spaces: Mapping[str, str]
+    scripts: Path
+
+    @cached_property
+    def faults(self) -> list[Expectation]:
+        return [entry for entry in self.entries if entry.verdict is Verdict.KNOWN_FAULT]
+
+    @cached_property
+    def _packages(self) -> dict[str, str]:
+        """For each prefix of algorithms, the package of most entries that name one."""
+        named: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for entry in self.entries:
+            algorithms = {subject_of(pattern).algorithm for pattern in entry.cases} - {""}
+            for prefix in set(map(prefix_of, algorithms)):
+                named[prefix][package_of(entry)] += 1
+        return {prefix: counts.most_common(1)[0][0] for prefix, counts in named.items()}
+
+    def library_of(self, case: str) -> str:
+        """The package whose algorithm a case runs. Empty for our own trainers."""
+        subject = subject_of(case)
+        if subject.is_control:
+            return ""
+        return self._packages.get(prefix_of(subject.algorithm)) or self._packages.get("", "")
+
+    def entries_shown(self, case: CaseResult, versions: Mapping[str, str]) -> list[Expectation]:
+        """Our entries whose faults the case shows. A project's own entries are not among them."""
+        if not (recorded := recorded_faults(case)):
+            return []
+        covering = [entry for entry in self.faults if entry.covers(case.id)]
+        shown = [entry for entry in covering if entry.id in recorded]
+        # An entry may have been renamed since the run.
+        renamed = {title for id, title in recorded.items() if id not in {e.id for e in shown}}
+        shown += [entry for entry in covering if entry.title in renamed]
+        if shown and not case.faults:
+            # An earlier release named one entry, but passed the case only if each one explained it.
+            shown += [
+                entry
+                for entry in covering
+                if entry.holds_for(versions) and not entry.intermittent and _fits(entry, case.code)
+            ]
+        return shown
+
+    def _titles_shown(self, case: CaseResult, versions: Mapping[str, str]) -> list[str]:
+        """Today's titles for our faults, and the recorded ones for any other."""
+        ours = self.entries_shown(case, versions)
+        ids = {entry.id for entry in ours}
+        others = [title for id, title in recorded_faults(case).items() if id not in ids]
+        return list(dict.fromkeys([*(entry.title for entry in ours), *others]))
+
+    def tally(self, results: Results, cases: Iterable[CaseResult] | None = None) -> Tally:
+        """The distinct faults of a run, or of some of its cases."""
+        chosen = results.cases.values() if cases is None else cases
+        return tally_of(chosen, lambda case: self._titles_shown(case, results.versions))
+
+    def script(self, entry: Expectation) -> str:
+        """Empty where the fault has none."""
+        file = self.scripts / f"{entry.id}.py"
+        return file.read_text(encoding="utf-8") if file.is_file() else ""
+
+    def in_words(self, kind: str) -> str:
+        """The family of a kind of observation, such as "an image in a Dict"."""
+        space = self.spaces[kind]
+        outermost = space.partition("(")[0]
+        has_image = "image" in kind or _THREE_AXES.search(space)
+        if outermost in ("Dict", "Tuple"):
+            return f"an image in a {outermost}" if has_image else f"a {outermost} with no image"
+        return "an image" if has_image else "numbers" if outermost == "Box" else "categories"
+
+
+def package_of(entry: Expectation) -> str:
+    """The library that has the fault is the one that the entry's versions name first."""
+    return next(iter(entry.versions))
+
+
+def _fits(entry: Expectation, code: str) -> bool:
+    return not code or bool(any_of([entry.code, f"{entry.code}:*"]).fullmatch(code))
+
+
+def load_catalogue(suites: Path = paths.SUITES) -> Catalogue:
+    files = sorted(suites.glob("expectations*.toml"), key=lambda file: file.stem)
+    return Catalogue(
+        entries=[entry for file in files for entry in load_expectations(file)],
+        spaces=read_toml(paths.FIXTURES / "spaces.toml"),
+        scripts=paths.DATA / "docs" / "faults",
+    )

@@ -1,0 +1,69 @@
+"""The table of cases as the page's script takes it: grouped, with what needs attention first."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from typing import Generic, TypeVar
+
+from rlconform.results.file import CaseResult
+from rlconform.results.report.subjects import subject_of
+from rlconform.results.report.table import Row, Table
+
+_Value = TypeVar("_Value", bound=Hashable)
+_UNEXPECTED = "unexpected"
+#: From the most to the least in need of attention.
+_ORDER = (_UNEXPECTED, "known fault", "unsupported", "pass", "not run")
+
+
+class Numbered(Generic[_Value]):
+    """Gives equal values one number, so that the page holds each once."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[_Value, int] = {}
+
+    def __call__(self, value: _Value) -> int:
+        return self._numbers.setdefault(value, len(self._numbers))
+
+    @property
+    def values(self) -> list[_Value]:
+        return list(self._numbers)
+
+
+def _worst(row: Row) -> int:
+    labels = (_UNEXPECTED if c.verdict.is_red else c.verdict.label for c in row.cells if c)
+    return min(map(_ORDER.index, labels))
+
+
+def _described(cell: CaseResult, texts: Numbered[str]) -> list[int]:
+    """Its verdict, and then labels and their texts in turn."""
+    rows = {"message": cell.message, **cell.details, "cause": cell.cause, "fix": cell.fix}
+    rows |= {"upstream": cell.link, "run again": cell.command}
+    pairs = [(label, str(text)) for label, text in rows.items() if text]
+    return [texts(cell.verdict.label), *(texts(text) for pair in pairs for text in pair)]
+
+
+def grid_data(table: Table) -> dict[str, object]:
+    """A group holds the cases of one test, which asks about one property."""
+    tests: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in sorted(table.rows, key=lambda row: (_worst(row), not row.differs)):
+        tests[row.case.suite, subject_of(row.id).test].append(row)
+    suites = list(dict.fromkeys(suite for suite, _ in tests))  # by their worst case, as rows are
+    texts = Numbered[str]()
+    groups = []
+    for (suite, test), rows in sorted(tests.items(), key=lambda item: suites.index(item[0][0])):
+        counts = Counter(map(_worst, rows))
+        groups.append(
+            {
+                "suite": suite,
+                "property": test.removeprefix("test_").replace("_", " "),
+                "counts": [[_ORDER[worst], count] for worst, count in sorted(counts.items())],
+                "rows": [
+                    {
+                        "name": row.case.name,
+                        "differs": row.differs,
+                        "cells": [cell and _described(cell, texts) for cell in row.cells],
+                    }
+                    for row in rows
+                ],
+            }
+        )
+    return {"groups": groups, "texts": texts.values}

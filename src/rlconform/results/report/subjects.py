@@ -1,0 +1,96 @@
+"""Reads from a case's ID, or from a pattern of IDs, which algorithm and observation it is about."""
+
+import functools
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from rlconform.results.case_patterns import any_of
+from rlconform.results.expectations import Expectation
+
+#: An algorithm's default model on an observation. The other two change it with a remedy.
+DEFAULT_MODEL, FLATTENED_MODEL = "test_default_model", "test_flattened_model"
+#: The tests whose rows begin ALGORITHM-OBSERVATION. Elsewhere "vector" or "discrete" means more
+#: environments or a kind of action.
+_ON_OBSERVATIONS = (DEFAULT_MODEL, FLATTENED_MODEL, "test_remedied_model")
+#: Our own trainers, and a project's environments and commands.
+_OF_NO_LIBRARY = re.compile(r"test_(trainer|libtorch|environment|command)_")
+
+
+@dataclass(frozen=True)
+class Subject:
+    suite: str
+    test: str
+    #: What stands between the brackets, cut at each dash.
+    row: tuple[str, ...]
+
+    @property
+    def is_control(self) -> bool:
+        """Whether it runs no library's algorithm."""
+        return bool(_OF_NO_LIBRARY.match(self.test))
+
+    @property
+    def is_benchmark(self) -> bool:
+        return self.suite == "benchmarks"
+
+    @property
+    def algorithm(self) -> str:
+        """Empty where the row names none, as with a type of number or a layout of policies."""
+        named = self.row and self.row[0][:1].isupper() and not self.is_control
+        return self.row[0] if named else ""
+
+    @property
+    def observation(self) -> str:
+        return self.row[1] if self.test in _ON_OBSERVATIONS and len(self.row) > 1 else ""
+
+
+@functools.cache
+def subject_of(case: str) -> Subject:
+    name, _, row = case.partition("[")
+    file, _, test = name.rpartition("::")
+    parts = row.removesuffix("]").split("-") if row else []
+    return Subject(file.partition("/")[0], test, tuple(parts))
+
+
+def prefix_of(algorithm: str) -> str:
+    """A second library's algorithms begin with its prefix, as SB3_PPO does."""
+    return algorithm[: algorithm.find("_") + 1]
+
+
+def observations_touched(
+    entry: Expectation, algorithm: str, kinds: Collection[str]
+) -> Collection[str] | None:
+    """The kinds of observation with which the entry touches an algorithm. None stands for all.
+
+    A pattern that names no algorithm touches every one, and likewise for observations.
+    """
+    subjects = [
+        subject
+        for subject in map(subject_of, entry.cases)
+        if not _names_another(subject, algorithm)
+    ]
+    if observed := [subject for subject in subjects if subject.observation]:
+        return {
+            kind
+            for subject in observed
+            for kind in kinds
+            if fnmatchcase(kind, subject.observation)
+            and not _is_excepted(entry, subject, algorithm, kind, *subject.row[2:])
+        }
+    left = [s for s in subjects if not _is_excepted(entry, s, algorithm, *s.row[1:])]
+    return None if left else ()
+
+
+def _names_another(pattern: Subject, algorithm: str) -> bool:
+    return bool(pattern.algorithm) and not fnmatchcase(algorithm, pattern.algorithm)
+
+
+def _is_excepted(entry: Expectation, pattern: Subject, *row: str) -> bool:
+    case = f"{pattern.test}[{'-'.join(row)}]"
+    return any(_glob(exception).fullmatch(case) for exception in entry.exceptions)
+
+
+@functools.cache
+def _glob(pattern: str) -> re.Pattern[str]:
+    return any_of([pattern.rpartition("::")[2]])

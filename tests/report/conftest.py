@@ -1,0 +1,126 @@
+"""Two made-up libraries with a few faults, and runs of them."""
+
+import dataclasses
+
+import pytest
+
+from rlconform.core.verdict import Verdict
+from rlconform.results.file import CaseResult, Results
+from rlconform.results.report.catalogue import load_catalogue
+
+FIRST = """
+tested_ray = ["1.0", "2.0", "3.0", "4.0"]
+
+[[fault]]
+id = "bootstrap"
+cases = ["test_learns_values[{IMPALA,APPO}-vector-time_limit]"]
+versions = { ray = ">=2.0" }
+reason = "IMPALA loses its bootstrap. The last step is not masked."
+code = "wrong-value"
+fix = "Mask it."
+
+[[fault]]
+id = "coefficient"
+cases = ["test_restore_keeps[PPO-restore]"]
+versions = { ray = ["==1.0", "==2.0"] }
+reason = "A restore loses a coefficient."
+code = "lost"
+
+[[fault]]
+id = "coefficient-in-rollback"
+cases = ["test_restore_keeps[PPO-rollback]"]
+versions = { ray = "==3.0" }
+reason = "A restore loses a coefficient."
+code = "lost"
+
+[[fault]]
+id = "schedule"
+cases = ["test_restore_keeps[PPO-restore]"]
+versions = { ray = "==2.0" }
+reason = "A restore loses a schedule."
+code = "lost"
+
+[[fault]]
+id = "flattened"
+cases = ["test_default_model[*-dict_image_*]"]
+except = ["*[IMPALA-*]"]
+versions = { ray = "==1.0" }
+reason = "An image in a Dict is flattened."
+code = "flattened"
+
+[[fault]]
+id = "logs"
+cases = ["test_metrics_logged[*-tune]"]
+versions = { ray = "==4.0" }
+without = ["pillow"]
+reason = "Tune needs Pillow."
+code = "raised"
+
+[[fault]]
+id = "race"
+cases = ["test_same_seed[APPO-cpu]"]
+versions = { ray = "==4.0" }
+reason = "APPO races."
+code = "differs"
+intermittent = true
+
+[[unsupported]]
+id = "no-encoder"
+cases = ["test_default_model[PPO-dict_image_*]"]
+versions = { ray = ">=2.0" }
+reason = "There is no encoder."
+code = "refused"
+"""
+SECOND = """
+[[fault]]
+id = "other-logs"
+cases = ["test_metrics_logged[OTHER_*]"]
+versions = { other = "<7", torch = ">=1" }
+reason = "The other library writes no logs."
+code = "no-event-file"
+"""
+FULL = [
+    "checkpoints/f.py::test_restore_keeps[PPO-restore]",
+    "checkpoints/f.py::test_restore_keeps[PPO-rollback]",
+    "events/f.py::test_metrics_logged[PPO-tune]",
+    "learning/f.py::test_learns_values[IMPALA-vector-time_limit]",
+    "learning/f.py::test_learns_values[PPO-vector-time_limit]",
+    "models/f.py::test_default_model[IMPALA-dict_image_vector]",
+    "models/f.py::test_default_model[PPO-dict_image_vector]",
+    "models/f.py::test_default_model[PPO-vector]",
+    "models/f.py::test_remedied_model[PPO-dict_image_vector-mixed_encoder]",
+    "reproducibility/f.py::test_same_seed[APPO-cpu]",
+]
+
+
+@pytest.fixture(scope="session")
+def catalogue(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("catalogue")
+    (folder / "expectations.toml").write_text(FIRST)
+    (folder / "expectations-other.toml").write_text(SECOND)
+    (folder / "bootstrap.py").write_text("print('<b>the script</b>')\n")
+    return dataclasses.replace(load_catalogue(folder), scripts=folder)
+
+
+@pytest.fixture(scope="session")
+def run(catalogue):
+    """A run that goes as the expectations say, but for its races, which pass."""
+
+    def result(case, versions):
+        entries = [e for e in catalogue.entries if e.holds_for(versions) and e.covers(case)]
+        if not entries or entries[0].intermittent:
+            return CaseResult(case, Verdict.PASS, Verdict.PASS, "It is so.")
+        first = entries[0]
+        faults = {e.id: e.title for e in entries if e.verdict is Verdict.KNOWN_FAULT}
+        told = {"cause": first.reason, "expectation": first.id, "code": first.code}
+        return CaseResult(case, first.verdict, Verdict.FAIL, "It is not.", faults=faults, **told)
+
+    def make(ray, *, cell="", without=(), cases=FULL, more=(), **packages):
+        """`without` holds parts of the IDs to leave out. `more` holds IDs or results to add."""
+        versions = {"ray": ray, "torch": "2", "pillow": "1"} | packages
+        versions = {name: version for name, version in versions.items() if version}
+        chosen = [case for case in cases if not any(part in case for part in without)]
+        found = [result(c, versions) if isinstance(c, str) else c for c in (*chosen, *more)]
+        return Results(cell or ray, versions, "Linux", "", True, cases={c.id: c for c in found})
+
+    return make

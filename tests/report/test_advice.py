@@ -1,0 +1,94 @@
+"""The report recommends a version on evidence, and never because little is known of it."""
+
+from dataclasses import replace
+
+import pytest
+
+from rlconform.core.verdict import Verdict
+from rlconform.results.file import CaseResult
+from rlconform.results.report.advice import advise, remedy_name
+from rlconform.results.report.faults import build_libraries
+from rlconform.results.report.table import build_table
+
+IMAGE = "dict_image_vector"
+
+
+@pytest.fixture
+def advice(catalogue):
+    def on(runs, algorithm="PPO", observation="vector"):
+        (library,) = build_libraries(build_table(runs), catalogue)
+        every = {(one.algorithm, one.observation): one for one in advise(library, catalogue)}
+        return every[algorithm, observation]
+
+    return on
+
+
+def picked(advice):
+    return [(s.release.cell, s.remedy and remedy_name(s.remedy)) for s in advice.picks.values()]
+
+
+def test_the_newest_version_with_the_fewest_faults_is_picked(advice, run):
+    runs = [*map(run, ("1.0", "2.0", "3.0", "4.0", "5.0")), run("4.0", cell="bare", pillow="")]
+    assert picked(advice(runs)) == [("5.0", None)]
+    assert picked(advice(runs, "IMPALA", "")) == [("1.0", None), ("5.0", None)]
+
+
+def test_of_two_cells_with_one_version_the_better_is_picked(advice, run):
+    runs = [run("4.0", cell="default"), run("4.0", cell="bare", pillow="")]
+    assert picked(advice(runs)) == [("default", None)]
+
+
+def test_an_observation_that_is_refused_needs_a_remedy_that_passed(advice, run):
+    found = advice([run("3.0"), run("4.0", without=["remedied"])], observation=IMAGE)
+    assert picked(found) == [("3.0", "mixed_encoder")]
+    assert "refuses this observation" in found.standings[1].obstacle
+    assert picked(advice([run("4.0", without=["remedied"])], observation=IMAGE)) == []
+
+
+def test_a_version_that_needs_no_remedy_comes_first(advice, run):
+    case = f"models/f.py::test_default_model[PPO-{IMAGE}]"
+    plain = run("3.0", more=[CaseResult(case, Verdict.PASS, Verdict.PASS, "")])
+    found = advice([plain, run("4.0")], observation=IMAGE)
+    assert picked(found) == [("3.0", None), ("4.0", "mixed_encoder")]
+
+
+def test_a_fault_that_was_not_tried_counts_against_a_version(advice, run):
+    other = "checkpoints/f.py::test_restore_keeps[PPO-tune]"
+    thin = run("4.0", without=["test_restore_keeps"], more=[other])
+    found = advice([run("2.0"), run("3.0"), thin])
+    assert [(s.faults, s.at_most) for s in found.standings] == [(2, 2), (1, 1), (0, 2)]
+    assert picked(found)[0] == ("3.0", None)
+
+
+CRASH = CaseResult("learning/f.py::test_clips[PPO-clipping]", Verdict.CRASH, Verdict.CRASH, "")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "obstacle"),
+    [
+        (lambda run: run("4.0", without=["[PPO-"]), "no case of PPO ran"),
+        (lambda run: run("4.0", without=["checkpoints"]), "PPO was not tried for checkpoints"),
+        (lambda run: run("4.0", without=["[PPO-vector]"]), "this observation was not tried"),
+        (lambda run: run("4.0", more=[CRASH]), "it has unexpected results"),
+        (lambda run: replace(run("4.0"), complete=False), "the run is incomplete"),
+        (
+            lambda run: replace(run("4.0"), problems=["!"]),
+            "the run has problems apart from its cases",
+        ),
+    ],
+)
+def test_a_version_is_not_picked_for_what_is_unknown_of_it(advice, run, spoil, obstacle):
+    assert picked(advice([run("2.0"), run("4.0")])) == [("4.0", None)]
+    found = advice([run("2.0"), spoil(run)])
+    assert (picked(found), found.standings[1].obstacle) == ([("2.0", None)], obstacle)
+
+
+def test_a_run_of_a_few_cases_gives_no_advice(advice, run):
+    found = advice([run("2.0", without=["checkpoints"])])
+    assert (picked(found), found.standings[0].obstacle) == ([], "most of its faults were not tried")
+
+
+def test_our_own_trainers_say_nothing_of_a_librarys_algorithm(advice, run):
+    control = "learning/test_torch.py::test_trainer_learns_values[PPO-values]"
+    found = advice([run("2.0"), run("4.0", without=["[PPO-"], more=[control])])
+    assert found.standings[1].obstacle == "no case of PPO ran"
