@@ -7,7 +7,7 @@ import pytest
 from rlconform.core.verdict import Verdict
 from rlconform.results.file import CaseResult
 from rlconform.results.report.advice import advise, remedy_name
-from rlconform.results.report.faults import build_libraries
+from rlconform.results.report.libraries import build_libraries
 from rlconform.results.report.table import build_table
 
 IMAGE = "dict_image_vector"
@@ -58,6 +58,14 @@ def test_a_fault_that_was_not_tried_counts_against_a_version(advice, run):
     found = advice([run("2.0"), run("3.0"), thin])
     assert [(s.faults, s.at_most) for s in found.standings] == [(2, 2), (1, 1), (0, 2)]
     assert picked(found)[0] == ("3.0", None)
+
+
+def test_a_wildcard_touches_every_algorithm_until_a_whole_run_shows_its_cases(advice, run):
+    """The pattern is test_metrics_logged[*-tune], and of these cases only PPO has such a one."""
+    bare = run("4.0", pillow="")
+    for results, counts in ((bare, [1, 2]), (replace(bare, unfiltered=True), [1, 1])):
+        found = [advice([results], algorithm, "") for algorithm in ("PPO", "IMPALA")]
+        assert [one.standings[0].faults for one in found] == counts
 
 
 CRASH = CaseResult("learning/f.py::test_clips[PPO-clipping]", Verdict.CRASH, Verdict.CRASH, "")

@@ -9,7 +9,7 @@ from rlconform.core.verdict import Verdict
 from rlconform.results.file import CaseResult
 from rlconform.results.report.answers import whereabouts
 from rlconform.results.report.catalogue import load_catalogue
-from rlconform.results.report.faults import build_libraries
+from rlconform.results.report.libraries import build_libraries
 from rlconform.results.report.render import render_markdown
 from rlconform.results.report.subjects import observations_touched
 from rlconform.results.report.table import build_table
@@ -51,6 +51,17 @@ def test_a_fault_that_was_not_tried_is_never_absent(chart, run):
 
 def test_a_case_that_shows_a_fault_on_other_versions_only_does_not_rule_it_out(chart, run):
     assert chart(run("3.0", without=["rollback"]))["ray"][COEFFICIENT] == "Presumed on 3.0."
+
+
+def test_between_two_tested_versions_the_cases_of_both_must_pass(chart, run):
+    assert chart(run("2.5", without=["rollback"]))["ray"][COEFFICIENT] == "Presumed on 2.5."
+    assert COEFFICIENT not in chart(run("2.5"))["ray"]
+
+
+def test_a_run_that_tries_no_known_fault_is_not_shown_as_free_of_them(chart, run):
+    unrelated = run("3.0", cases=["learning/f.py::test_clips[PPO-clipping]"])
+    timed = run("4.0", cases=["benchmarks/f.py::test_forward[vector]"])
+    assert chart(unrelated, timed)["ray"][BOOTSTRAP] == "Presumed on 3.0."
 
 
 def test_a_race_that_passes_is_not_absent(chart, run):

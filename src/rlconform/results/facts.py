@@ -1,7 +1,4 @@
-"""Chooses which of a probe's facts the result file keeps.
-
-A case's command gives the whole facts again, and an unexpected result keeps them all.
-"""
+"""Chooses which of a probe's facts the result file keeps. An unexpected result keeps them all."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -13,7 +10,7 @@ from rlconform.core.verdict import Verdict
 #: Under this key, shortened facts name the keys whose values are no longer whole.
 SHORTENED = "shortened"
 #: The most characters of JSON in one value, where nothing is wrong and where a known fault shows.
-_MOST_IN_A_PASS, _MOST_IN_A_FAULT = 100, 2000
+_MOST_IN_A_PASS, _MOST_IN_A_FAULT = 100, 5000
 _TENSORS_KEPT = 3
 
 
@@ -28,7 +25,7 @@ def kept_facts(facts: Sequence[Mapping[str, Any]], verdict: Verdict) -> list[Map
         short = {key: _shortened(key, value, most) for key, value in whole.items()}
         if number in parting:
             short["trace"] = parting[number]
-        changed = [key for key in whole if short[key] != whole[key]]
+        changed = [key for key in whole if short[key] is not whole[key]]
         kept.append(short | {SHORTENED: changed} if changed else whole)
     return kept
 

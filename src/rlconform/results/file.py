@@ -14,8 +14,8 @@ from rlconform.core.verdict import Verdict
 from rlconform.results.ratios import Speed
 
 SCHEMA = 1
-#: The keys of a case that came after the first release. They are left out where they are empty.
-_OPTIONAL = ("code", "faults")
+#: The keys that came after the first release. They are left out where they are empty.
+_OPTIONAL = ("code", "faults", "unfiltered")
 _MISFIT = "{path} holds the wrong kind of value, and should be {wanted}"
 
 
@@ -71,13 +71,13 @@ class Results:
     cases: dict[str, CaseResult] = field(default_factory=dict)
     #: What failed the run apart from its cases.
     problems: list[str] = field(default_factory=list)
+    #: Whether the file holds every case that the target has. False in those of earlier releases.
+    unfiltered: bool = False
 
     def write(self, path: Path) -> None:
-        cases = [
-            {k: v for k, v in vars(self.cases[name]).items() if v or k not in _OPTIONAL}
-            for name in sorted(self.cases)
-        ]
-        write_atomically(path, json.dumps({"schema": SCHEMA, **vars(self), "cases": cases}) + "\n")
+        cases = [_written(self.cases[name]) for name in sorted(self.cases)]
+        whole = {"schema": SCHEMA, **_written(self), "cases": cases}
+        write_atomically(path, json.dumps(whole) + "\n")
 
     def ran(self) -> set[str]:
         return {name for name, case in self.cases.items() if case.found is not Verdict.NOT_RUN}
@@ -86,6 +86,10 @@ class Results:
         """The benchmarks that were measured."""
         found = {name: Speed.within(case.observed) for name, case in self.cases.items()}
         return {name: speed for name, speed in found.items() if speed}
+
+
+def _written(record: CaseResult | Results) -> dict[str, Any]:
+    return {key: value for key, value in vars(record).items() if value or key not in _OPTIONAL}
 
 
 def read_results(path: Path) -> Results:

@@ -14,6 +14,7 @@ from rlconform.results.report.subjects import (
     DEFAULT_MODEL,
     FLATTENED_MODEL,
     observations_touched,
+    spelled_out,
     subject_of,
 )
 from rlconform.results.tally import tally_of
@@ -92,6 +93,11 @@ class Advice:
 def advise(library: Library, catalogue: Catalogue) -> Iterator[Advice]:
     """For each algorithm that ran: with no particular observation, and then with each kind."""
     by_algorithm = [_by_algorithm(release) for release in library.releases]
+    held = {case for release in library.releases for case in release.results.cases}
+    whole = {case for r in library.releases if r.results.unfiltered for case in r.results.cases}
+    # Where a run held all of an algorithm's cases, it shows which of them a wildcard means.
+    fully_listed = {subject_of(case).algorithm for case in whole}
+    spelled = {e.id: spelled_out(e, held, whole) for fault in library.faults for e in fault.entries}
     for algorithm in sorted({name for cases in by_algorithm for name in cases} - {""}):
         every = [case for cases in by_algorithm for case in cases[algorithm]]
         suites = {case.suite for case in every}
@@ -99,22 +105,30 @@ def advise(library: Library, catalogue: Catalogue) -> Iterator[Advice]:
             _Trial(release, algorithm, cases[algorithm], cases[""], suites)
             for release, cases in zip(library.releases, by_algorithm, strict=True)
         ]
-        reaches = [
-            [(e, observations_touched(e, algorithm, catalogue.spaces)) for e in fault.entries]
+        exact = spelled if algorithm in fully_listed else {}
+        touched = {
+            entry.id: observations_touched(exact.get(entry.id, entry), algorithm, catalogue.spaces)
             for fault in library.faults
-        ]
+            for entry in fault.entries
+        }
         observes = any(subject_of(case.id).observation for case in every)
         for kind in ["", *(catalogue.spaces if observes else ())]:
-            faults = {}
-            for number, reach in enumerate(reaches):
-                entries = [entry for entry, kinds in reach if kinds is None or kind in kinds]
-                if entries and any(state.has_it for state in library.states(entries)):
-                    faults[number] = library.states(entries)
+            ids = {id for id, kinds in touched.items() if kinds is None or kind in kinds}
+            faults = _states_of(library, ids)
             standings = [
                 trial.standing(kind, Counter(states[place] for states in faults.values()))
                 for place, trial in enumerate(trials)
             ]
             yield Advice(algorithm, kind, faults, standings)
+
+
+def _states_of(library: Library, ids: set[str]) -> dict[int, tuple[State, ...]]:
+    """The faults that some release has, going only by the entries with these ids."""
+    faults = {}
+    for number, fault in enumerate(library.faults):
+        if entries := [entry for entry in fault.entries if entry.id in ids]:
+            faults[number] = library.states(entries)
+    return {n: states for n, states in faults.items() if any(state.has_it for state in states)}
 
 
 def _by_algorithm(release: Release) -> defaultdict[str, list[CaseResult]]:

@@ -31,11 +31,12 @@ def _pick(library: Library, standing: Standing, opening: str) -> tuple[str, str,
     presumed = f" ({states[State.PRESUMED]} presumed)" * bool(states[State.PRESUMED])
     notes = [f"It has {several(standing.faults, 'known fault')}{presumed} for this choice."]
     if untried := states[State.UNTRIED]:
-        notes.append(f"Not tried there, and counted against it: {untried} of other versions.")
+        others = f"{several(untried, 'fault')} of other versions"
+        notes.append(f"Not tried there, and so counted against it: {others}.")
     if remedy:
         notes.append(
-            f"It does not read this observation rightly without a remedy: {remedy.name} passes, "
-            "and `rlconform model --fix` writes a script."
+            f"It does not read this observation rightly as it is. With the remedy, {remedy.name} "
+            "passes; `rlconform model --fix` writes a script with a remedy for your space."
         )
     notes.append(f"The cell {release.cell} ran {several(len(release.cases), 'case')}.")
     headline = f"{opening} {library.package} {release.version}{needs}."

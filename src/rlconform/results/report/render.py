@@ -11,8 +11,8 @@ from rlconform.results.report.advice import advise
 from rlconform.results.report.answers import answer_data, whereabouts
 from rlconform.results.report.catalogue import Catalogue, load_catalogue
 from rlconform.results.report.chart import build_chart
-from rlconform.results.report.faults import build_libraries
 from rlconform.results.report.grid import grid_data
+from rlconform.results.report.libraries import build_libraries
 from rlconform.results.report.table import Table
 from rlconform.results.tally import Tally, several
 

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from rlconform.results.case_patterns import any_of
@@ -56,6 +56,18 @@ def subject_of(case: str) -> Subject:
 def prefix_of(algorithm: str) -> str:
     """A second library's algorithms begin with its prefix, as SB3_PPO does."""
     return algorithm[: algorithm.find("_") + 1]
+
+
+def spelled_out(entry: Expectation, cases: Collection[str], whole: Collection[str]) -> Expectation:
+    """The entry with the `cases` that a wildcard stands for in its place.
+
+    `whole` holds those of unfiltered runs. A pattern that matches none of them stays as it is.
+    """
+    patterns: list[str] = []
+    for pattern in entry.cases:
+        matching = list(filter(any_of([pattern]).fullmatch, cases)) if "*" in pattern else []
+        patterns += matching if any(case in whole for case in matching) else [pattern]
+    return replace(entry, cases=tuple(patterns))
 
 
 def observations_touched(
