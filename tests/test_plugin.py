@@ -35,11 +35,12 @@ def test_known_faults_reach_the_table_and_the_file_under_xdist(run_pytest, tmp_p
     assert done.returncode == 0, done.stdout
     assert re.search(r"^known fault +1 x A channels-first image", done.stdout, re.M)
     results = read_results(tmp_path / "cell.json")
-    assert (results.cell, results.complete) == ("cell", True)
+    assert (results.cell, results.complete, results.unfiltered) == ("cell", True, False)
     assert results.versions["ray"] in done.stdout
     misread, refused, crashed = (results.cases[case.removeprefix("suites/")] for case in cases)
     assert (misread.verdict, misread.found) == ("known-fault", "fail")
     assert misread.facts[0]["leaves"][0]["entry"]["width"] == 84
+    assert list(misread.faults) == [misread.expectation]
     assert refused.verdict == "unsupported"
     assert (crashed.verdict, crashed.found) == ("known-fault", "crash")
 

@@ -98,7 +98,8 @@ class Outcome:
             case.verdict is Verdict.NOT_RUN for case in results.cases.values()
         ):
             results.problems.append("No case ran, but at least one should.")
-        if results.complete and self._unfiltered():
+        results.unfiltered = results.complete and self._unfiltered()
+        if results.unfiltered:
             results.problems += [
                 f"The expectation {entry.id!r} matches no case with {pattern!r}, but should."
                 for entry in self.config.stash[RUN].expectations
