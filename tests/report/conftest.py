@@ -78,6 +78,13 @@ cases = ["test_metrics_logged[OTHER_*]"]
 versions = { other = "<7", torch = ">=1" }
 reason = "The other library writes no logs."
 code = "no-event-file"
+
+[[fault]]
+id = "other-numbers"
+cases = ["test_number_gets_a_curve[OTHER-tensor]"]
+versions = { other = "==8" }
+reason = "The other library drops tensors."
+code = "no-curve"
 """
 FULL = [
     "checkpoints/f.py::test_restore_keeps[PPO-restore]",

@@ -96,6 +96,13 @@ def test_a_run_of_a_few_cases_gives_no_advice(advice, run):
     assert (picked(found), found.standings[0].obstacle) == ([], "most of its faults were not tried")
 
 
+def test_a_row_about_a_whole_library_touches_each_of_its_algorithms(catalogue, run):
+    cases = ["e/f.py::test_number_gets_a_curve[OTHER-tensor]", "e/f.py::test_logs[OTHER_PPO-x]"]
+    (library,) = build_libraries(build_table([run("4.0", cases=cases, other="8")]), catalogue)
+    (only,) = advise(library, catalogue)
+    assert (library.package, only.algorithm, only.standings[0].faults) == ("other", "OTHER_PPO", 1)
+
+
 def test_our_own_trainers_say_nothing_of_a_librarys_algorithm(advice, run):
     control = "learning/test_torch.py::test_trainer_learns_values[PPO-values]"
     found = advice([run("2.0"), run("4.0", without=["[PPO-"], more=[control])])

@@ -109,6 +109,13 @@ def test_a_projects_own_faults_are_charted_without_ours(chart, run):
     assert faults == {"ray": {"Ours has no curves.": "Seen on 4.0. Absent on 3.0."}}
 
 
+def test_a_training_with_a_name_of_its_own_belongs_to_the_installed_library(chart, run):
+    case = "events/test_project.py::test_training_logs[camera]"
+    known = CaseResult(case, Verdict.KNOWN_FAULT, Verdict.FAIL, "", cause="It is so.")
+    faults = chart(run("", cell="ours", cases=[], more=[known], other="7"))
+    assert faults == {"other": {"It is so.": "Seen on 7."}}
+
+
 @pytest.mark.parametrize(
     ("entry", "algorithm", "kinds"),
     [

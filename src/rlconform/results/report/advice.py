@@ -92,7 +92,7 @@ class Advice:
 
 def advise(library: Library, catalogue: Catalogue) -> Iterator[Advice]:
     """For each algorithm that ran: with no particular observation, and then with each kind."""
-    by_algorithm = [_by_algorithm(release) for release in library.releases]
+    by_algorithm = [_by_algorithm(release, catalogue) for release in library.releases]
     held = {case for release in library.releases for case in release.results.cases}
     whole = {case for r in library.releases if r.results.unfiltered for case in r.results.cases}
     # Where a run held all of an algorithm's cases, it shows which of them a wildcard means.
@@ -107,7 +107,9 @@ def advise(library: Library, catalogue: Catalogue) -> Iterator[Advice]:
         ]
         exact = spelled if algorithm in fully_listed else {}
         touched = {
-            entry.id: observations_touched(exact.get(entry.id, entry), algorithm, catalogue.spaces)
+            entry.id: observations_touched(
+                exact.get(entry.id, entry), algorithm, catalogue.spaces, catalogue.library_names
+            )
             for fault in library.faults
             for entry in fault.entries
         }
@@ -131,11 +133,12 @@ def _states_of(library: Library, ids: set[str]) -> dict[int, tuple[State, ...]]:
     return {n: states for n, states in faults.items() if any(state.has_it for state in states)}
 
 
-def _by_algorithm(release: Release) -> defaultdict[str, list[CaseResult]]:
+def _by_algorithm(release: Release, catalogue: Catalogue) -> defaultdict[str, list[CaseResult]]:
     cases: defaultdict[str, list[CaseResult]] = defaultdict(list)
     for case in release.cases:
         if not (subject := subject_of(case.id)).is_benchmark:
-            cases[subject.algorithm].append(case)
+            is_general = subject.algorithm in catalogue.library_names
+            cases["" if is_general else subject.algorithm].append(case)
     return cases
 
 

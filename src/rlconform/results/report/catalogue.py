@@ -31,7 +31,11 @@ class Catalogue:
         return [entry for entry in self.entries if entry.verdict is Verdict.KNOWN_FAULT]
 
     @cached_property
-    def _packages(self) -> dict[str, str]:
+    def packages(self) -> list[str]:
+        return list(dict.fromkeys(map(package_of, self.entries)))
+
+    @cached_property
+    def _by_prefix(self) -> dict[str, str]:
         """For each prefix of algorithms, the package of most entries that name one."""
         named: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for entry in self.entries:
@@ -40,12 +44,20 @@ class Catalogue:
                 named[prefix][package_of(entry)] += 1
         return {prefix: counts.most_common(1)[0][0] for prefix, counts in named.items()}
 
+    @cached_property
+    def library_names(self) -> set[str]:
+        """What a row has in place of an algorithm where it is about a whole library, as "SB3"."""
+        usual = self._by_prefix.get("")
+        return {prefix[:-1] for prefix, package in self._by_prefix.items() if package != usual}
+
     def library_of(self, case: str) -> str:
         """The package whose algorithm a case runs. Empty for our own trainers."""
         subject = subject_of(case)
         if subject.is_control:
             return ""
-        return self._packages.get(prefix_of(subject.algorithm)) or self._packages.get("", "")
+        name = subject.algorithm
+        prefix = f"{name}_" if name in self.library_names else prefix_of(name)
+        return self._by_prefix.get(prefix) or self._by_prefix.get("", "")
 
     def entries_shown(self, case: CaseResult, versions: Mapping[str, str]) -> list[Expectation]:
         """Our entries whose faults the case shows. A project's own entries are not among them."""

@@ -23,7 +23,6 @@ def build_libraries(table: Table, catalogue: Catalogue) -> list[Library]:
     for column in table.columns:
         for package, release in _releases(column.name, column.results, catalogue):
             releases[package].append(release)
-    listed = dict.fromkeys(map(package_of, catalogue.entries))
     libraries = []
     for package, found in releases.items():
         shared = Counter(release.version for release in found)
@@ -32,9 +31,9 @@ def build_libraries(table: Table, catalogue: Catalogue) -> list[Library]:
             release.label = release.version if is_clear else f"{release.version} ({release.cell})"
         library = Library(package, sorted(found, key=lambda r: version_order(r.version)))
         library.faults = _faults(library, catalogue)
-        if library.faults or package in listed:
+        if library.faults or package in catalogue.packages:
             libraries.append(library)
-    order = [*listed, *releases]
+    order = [*catalogue.packages, *releases]
     return sorted(libraries, key=lambda library: order.index(library.package))
 
 
@@ -44,12 +43,13 @@ def _releases(
     if results is None:
         return
     versions = results.versions
-    otherwise = next((name for name in _BASES if name in versions), "")
     by_package: defaultdict[str, list[CaseResult]] = defaultdict(list)
     for case in results.cases.values():
         if case.verdict is not Verdict.NOT_RUN:
-            package = catalogue.library_of(case.id)
-            by_package[package if package in versions else otherwise].append(case)
+            # A project names its trainings freely, so a name may point to an absent library.
+            named = catalogue.library_of(case.id)
+            choices = (named, *catalogue.packages, *_BASES) if named else _BASES
+            by_package[next((name for name in choices if name in versions), "")].append(case)
     expected = applicable(catalogue.entries, versions)
     for package, cases in by_package.items():
         is_only_timed = all(subject_of(c.id).is_benchmark and not c.code for c in cases)

@@ -71,16 +71,17 @@ def spelled_out(entry: Expectation, cases: Collection[str], whole: Collection[st
 
 
 def observations_touched(
-    entry: Expectation, algorithm: str, kinds: Collection[str]
+    entry: Expectation, algorithm: str, kinds: Collection[str], libraries: Collection[str] = ()
 ) -> Collection[str] | None:
     """The kinds of observation with which the entry touches an algorithm. None stands for all.
 
-    A pattern that names no algorithm touches every one, and likewise for observations.
+    A pattern that names no algorithm, or one of `libraries` in its place, touches every one.
+    Likewise for observations.
     """
     subjects = [
         subject
         for subject in map(subject_of, entry.cases)
-        if not _names_another(subject, algorithm)
+        if subject.algorithm in libraries or not _names_another(subject, algorithm)
     ]
     if observed := [subject for subject in subjects if subject.observation]:
         return {
