@@ -106,7 +106,8 @@ class Outcome:
             for package in map(package_of, LIBRARIES)
             if package in required(self.config) and package not in versions
         ]
-        if results.complete and self._unfiltered():
+        results.unfiltered = results.complete and self._unfiltered()
+        if results.unfiltered:
             results.problems += [
                 f"The expectation {entry.id!r} matches no case with {pattern!r}, but should."
                 for entry in self.config.stash[RUN].expectations
