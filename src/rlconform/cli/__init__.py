@@ -17,9 +17,9 @@ _COMMANDS = {
     "events": "find out whether a run's metrics reached TensorBoard",
     "model": "show which network an observation space gets",
     "checkpoint": "show what a checkpoint holds, and what a restore from it loses",
-    "report": "show result files as a table of cases against versions",
+    "report": "show which versions have which faults, from result files",
     "diff": "show what an upgrade changes",
-    "bisect": "find the release that changed a verdict",
+    "bisect": "find the release that changed a verdict or a benchmark's ratio",
     "include-dir": "print where the C++ tracing header is",
 }
 #: The verdict that `--json` gives when the question cannot be answered.

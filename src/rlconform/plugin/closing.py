@@ -37,6 +37,7 @@ def _about_setups(cases: Sequence[CaseResult]) -> list[str]:
     notes: set[tuple[str, str]] = set()
     for case in cases:
         row = case.name.partition("[")[2].removesuffix("]")
+        row = row.rpartition("-")[0] if case.suite == "checkpoints" else row  # less its question
         changed[row].update(filter(None, _SETTING.split(case.details.get("settings changed", ""))))
         notes.update((row, note) for note in case.details.get("notes", "").splitlines())
     lines = [

@@ -60,10 +60,14 @@ class Run:
             for entry in load_expectations(paths.SUITES / library.EXPECTATIONS)
         ]
 
+    @property
+    def known(self) -> list[Expectation]:
+        """For every version."""
+        return [*self._entries, *self.added.expectations]
+
     @cached_property
     def expectations(self) -> list[Expectation]:
-        entries = [*self._entries, *self.added.expectations]
-        return applicable(entries, self.target.versions, strict=self.strict)
+        return applicable(self.known, self.target.versions, strict=self.strict)
 
     @cached_property
     def nearest(self) -> list[Version]:
@@ -151,6 +155,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "control: a case on one of rlconform's own trainers")
     config.addinivalue_line("markers", "library(name): a case that only this library has")
+    config.addinivalue_line("markers", "quick: one case for each known fault and each algorithm")
     shared = getattr(config, "workerinput", {}).get("rlconform")
     if config.inipath == paths.CHECK_SETTINGS and config.args_source is not config.ArgsSource.ARGS:
         config.args = [str(paths.SUITES)]

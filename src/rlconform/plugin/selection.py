@@ -11,6 +11,7 @@ from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.libraries import seam
 from rlconform.plugin.options import RUN, Run
+from rlconform.plugin.quick import mark_quick
 from rlconform.project.config import PROJECT_CASES
 
 
@@ -33,6 +34,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
             metafunc.parametrize(argument, list(rows.values()), ids=list(rows))
 
 
+@pytest.hookimpl(tryfirst=True)  # before pytest selects by marks
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """pytest makes a skipped test of a table with no row, where we want no case at all.
 
@@ -57,3 +59,4 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
             config.stash[RUN].expectations  # noqa: B018  (a mistake in them ends the run at once)
         except InputError as error:
             raise pytest.UsageError(str(error)) from None
+        mark_quick(config, items)
