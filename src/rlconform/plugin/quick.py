@@ -23,6 +23,11 @@ class Candidate:
     group: tuple[str, str, bool]
 
     @property
+    def row(self) -> tuple[str, str]:
+        """Its file, and what its ID has in brackets."""
+        return self.id.partition("::")[0], self.id.partition("[")[2]
+
+    @property
     def training(self) -> str:
         """Cases that differ only in their last word may share one."""
         return self.id.rpartition("-")[0] or self.id
@@ -44,8 +49,10 @@ def choose(
         # In the order of its patterns, so that an entry can name its quickest case first.
         patterns = [any_of([pattern]) for pattern in entry.cases] if covered else []
         take_one([case for first in patterns for case in covered if first.fullmatch(case.id)])
-    passing = [case for case in candidates if not any(e.covers(case.id) for e in holding)]
-    for group in dict.fromkeys(case.group for case in passing):
+    # A case on the same row as a faulty one may have no evidence, as with a second seed.
+    faulty = {case.row for case in candidates if any(e.covers(case.id) for e in holding)}
+    passing = sorted((c for c in candidates if c.row not in faulty), key=lambda c: len(c.id))
+    for group in dict.fromkeys(case.group for case in passing):  # the plainest has the shortest ID
         take_one([case for case in passing if case.group == group])
     return {case.id for case in chosen}
 

@@ -13,7 +13,7 @@ from typing import Any, Iterator
 from ..protocol import Recipe
 from ..runtime import state
 from ..runtime.exceptions import needing_packages, stage
-from . import cluster
+from . import cluster, learner_threads
 from .adapter import Adapter
 
 _SECONDS_TO_FINISH_AN_UPDATE = 0.3
@@ -29,7 +29,7 @@ def adapter() -> Adapter:
     finally:
         gc.freeze()
         gc.enable()
-    state.RESETS.append(_unsort_episodes)
+    state.RESETS += [_unsort_episodes, learner_threads.end_all]
     from .modules import ModuleAdapter
     from .policies import PolicyAdapter
     from .ray1 import Ray1Adapter

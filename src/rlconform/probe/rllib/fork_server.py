@@ -22,10 +22,13 @@ from typing import Any
 
 from ..runtime import import_paths
 from ..runtime.patching import after_import
-from ..runtime.state import unseed
+from ..runtime.state import quicken_stack_walks, unseed
 
 #: What a worker would import anyway. torch's optimizers import its compiler on first use.
-_PRELOADED = ("ray.rllib", "ray.data", "torch._dynamo")
+_PRELOADED = (
+    *("ray.rllib", "ray.rllib.algorithms", "ray.data", "ray.util.state"),
+    *("pydantic.v1", "torch._dynamo"),
+)
 
 
 def _become_worker(connection: socket.socket) -> None:
@@ -83,6 +86,7 @@ def main() -> None:
     _preload()
     if _id_in_a_fork() == _id_in_a_fork():
         sys.exit("Forks of this Ray draw the same IDs, so its workers start as new interpreters.")
+    quicken_stack_walks()
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     with socket.socket(fileno=int(sys.argv[1])) as listener:

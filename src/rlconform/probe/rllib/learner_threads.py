@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 
-from ..runtime import state
 from ..runtime.threads import raise_in
 
 
@@ -12,12 +11,9 @@ def learner_threads() -> list[threading.Thread]:
     return [t for t in threading.enumerate() if type(t).__module__.startswith("ray.rllib")]
 
 
-def _end_all() -> None:
+def end_all() -> None:
     """One that polls an empty buffer never looks at its flag, and would slow every later case."""
     for thread in learner_threads():
         if thread.ident and not hasattr(thread, "_rlconform_ended"):
             vars(thread).update(stopped=True, _rlconform_ended=True)
             raise_in(thread.ident, SystemExit)
-
-
-state.RESETS.append(_end_all)

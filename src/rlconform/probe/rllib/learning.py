@@ -11,7 +11,6 @@ from typing import Any, Iterator
 from ..protocol import Recipe
 from ..runtime.learning import Pupil
 from ..runtime.named import find
-from . import learner_threads  # noqa: F401  (it ends them after each case)
 from .building import adapter, built
 from .learning_networks import ModuleNetworks, PolicyNetworks
 

@@ -42,6 +42,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     state.serving = True
+    state.quicken_stack_walks()
     for line in requests:
         reply = json.dumps({"rlconform": answer(**json.loads(line))})
         replies.write(f"\n{reply}\n")
