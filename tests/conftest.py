@@ -40,7 +40,7 @@ def cli(capsys):
     return run
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def run_pytest():
     def run(*words, cwd=ROOT, **variables):
         environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}

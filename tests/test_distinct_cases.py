@@ -13,17 +13,18 @@ ADAPTERS = sorted(file.stem for file in (paths.FIXTURES / "recipes").glob("*.tom
 COPY = """
 from rlconform import jobs
 from rlconform.checks.reproducibility import check_same_seed
-from rlconform.recipes import recipe
+from rlconform.libraries.seam import recipe
 
 def test_again(lab):
-    check_same_seed("Again", lab.twins(jobs.training(recipe(lab.target, "PPO"))))
+    check_same_seed("Again", lab.twins(jobs.training(recipe(lab.target, "{}"))))
 """
 
 
 @pytest.mark.parametrize("adapter", ADAPTERS)
 def test_no_two_cases_share_job_and_check(run_pytest, tmp_path, adapter):
     """One planted copy shows that a repeat would be seen."""
-    (tmp_path / "test_copy.py").write_text(COPY)
+    copied = "SB3_PPO" if adapter == "sb3" else "PPO"
+    (tmp_path / "test_copy.py").write_text(COPY.format(copied))
     listing, planted = tmp_path / "cases.json", Path(__file__).with_name("planted")
     variables = {"ADAPTER": adapter, "LISTING": str(listing), "PYTHONPATH": str(planted)}
     words = [
@@ -44,4 +45,4 @@ def test_no_two_cases_share_job_and_check(run_pytest, tmp_path, adapter):
         alike[tuple(case["steps"])].append(name.partition("::")[2])
         assert not why_retired(name.removeprefix("suites/"), adapter)
     repeats = [sorted(names) for names in alike.values() if len(names) > 1]
-    assert repeats == [["test_again", "test_same_seed[PPO-cpu]"]]
+    assert repeats == [["test_again", f"test_same_seed[{copied}-cpu]"]]

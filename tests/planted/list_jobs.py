@@ -16,12 +16,14 @@ import rlconform.target.interpreter
 from rlconform.core import paths
 from rlconform.core.verdict import Decided, Judgement, Verdict
 from rlconform.libraries.torch import native
-from rlconform.target.interpreter import Target
+from rlconform.target.interpreter import Target, package_of
 from rlconform.target.pool import ProbePool
 
 ADAPTER = os.environ["ADAPTER"]
 RECIPES = tomllib.loads((paths.FIXTURES / "recipes" / f"{ADAPTER}.toml").read_text())
-PACKAGES = ("python", "ray", "torch", "numpy", "gymnasium", "higher", "tensorboardx")
+LIBRARY = RECIPES["common"].get("library", "rllib")
+PACKAGES = (package_of(LIBRARY), "python", "torch", "numpy", "gymnasium", "higher")
+PACKAGES += ("tensorboard", "tensorboardx")
 asked, cases = [], {}
 
 
@@ -46,10 +48,8 @@ def note_program(lab, *arguments):
 
 
 rlconform.target.interpreter.inspect_target = lambda *_, **__: Target(
-    Path(sys.executable),
-    dict.fromkeys(PACKAGES, "0"),
-    {"adapter": ADAPTER, "algorithms": sorted(RECIPES["algorithms"])},
-)
+    Path(sys.executable), dict.fromkeys(PACKAGES, "0")
+).with_registry(LIBRARY, {"adapter": ADAPTER, "algorithms": sorted(RECIPES["algorithms"])})
 ProbePool.run = ProbePool.alone = ProbePool.numbered = note_job
 native.trace_ddpg = native.forward_blocks = note_program
 for found in pkgutil.walk_packages(rlconform.checks.__path__, "rlconform.checks."):

@@ -30,19 +30,14 @@ _KEEP_BUFFER = Repair(
 
 def _written_by(file: Path) -> str | None:
     """The library's version. None for a file that is not its own."""
-    try:
-        with zipfile.ZipFile(file) as archive:
-            if _VERSION not in archive.namelist():
-                return None
-            if damaged := archive.testzip():
-                raise InputError(f"{file} is damaged, in its part {damaged}")
+    with contextlib.suppress(zipfile.BadZipFile, zlib.error), zipfile.ZipFile(file) as archive:
+        if _VERSION in archive.namelist() and not archive.testzip():
             if lacking := sorted({"data", "policy.pth"} - set(archive.namelist())):
                 raise InputError(f"{file} is incomplete: it lacks {lacking[0]}")
             return archive.read(_VERSION).decode().strip()
-    except (zipfile.BadZipFile, zlib.error):
-        if file.suffix == ".zip":
-            raise InputError(f"{file} is cut short or damaged") from None
-        return None
+    if file.suffix == ".zip":
+        raise InputError(f"{file} is cut short or damaged, or is no model of {recipes.TITLE}")
+    return None
 
 
 def _holds(file: Path, kind: str) -> bool:

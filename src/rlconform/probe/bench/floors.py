@@ -121,3 +121,15 @@ def floor_of(
     if len(nets) == 1:
         return functools.partial(nets[0][1], _gather(nets[0][2], given)), outputs, wanted
     return floor, outputs, wanted
+
+
+def shapes_used(floor: Callable[[], Any]) -> list[list[int]]:
+    """Two floors that give the same shapes do the same work."""
+    shapes: list[list[int]] = []
+
+    def note(layer: nn.Module, *_: Any) -> None:
+        shapes.extend(list(weight.shape) for weight in layer.parameters(recurse=False))
+
+    with nn.modules.module.register_module_forward_hook(note):
+        floor()
+    return sorted(shapes)

@@ -371,6 +371,8 @@ class Block(Placement, total=False):
     gpu: str
     model: str
     shares: dict[str, float]
+    #: The shape of each weight that the floor uses, sorted.
+    layers: list[list[int]]
 
 
 class CompilerFlags(TypedDict):

@@ -83,6 +83,9 @@ class Adapter:
 
         return ALGORITHMS
 
+    def is_offered(self, name: str) -> bool:
+        return True
+
     def algorithm_class(self, name: str) -> Any:
         if name in self.new_algorithms and name not in self.registry():
             return self.new_algorithms[name]
@@ -161,12 +164,16 @@ class Adapter:
         steps = (recipe["wrap"], recipe.get("wrap_layouts"))
         register_env(env, functools.partial(make_env, recipe["env"], *steps, streams))
         settings.update(self.offline_data(recipe))
-        config = self.finish(recipe, {**settings, **resolve(recipe["config"])})
+        config = self.finish(recipe, {**settings, **self.in_its_words(recipe)})
         if "module" in recipe:
             config = self.with_module(config, find(recipe["module"]))
         for remedy in recipe["remedies"]:
             config = find(remedy)(config)
         return config
+
+    def in_its_words(self, recipe: Recipe) -> Settings:
+        """The settings of one of our own recipes, as this version takes them."""
+        return resolve(recipe["config"])
 
     def offline_data(self, recipe: Recipe) -> Settings:
         """For an algorithm that needs it, write random play and return the settings to read it."""

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from ..bench.batches import bare_inputs, draw_rows, stacked
-from ..bench.floors import floor_of
+from ..bench.floors import floor_of, shapes_used
 from ..bench.stopwatch import split
 from ..bench.timing import Call, Pair, time_block
 from ..envs.spaces import make_space
@@ -51,8 +51,9 @@ def forward(recipe: Recipe, mode: str, batch: int, device: str, seconds: float) 
     acting = _acting(recipe, learning=mode == "training")
     space = make_space(recipe["env_config"]["space"])
     with torch.set_grad_enabled(mode == "training"):
-        facts = time_block(_against_floor(acting, space, mode, batch, device), device, seconds)
-    return {**facts, "model": type(acting.model).__name__}
+        pair = _against_floor(acting, space, mode, batch, device)
+        facts = time_block(pair, device, seconds)
+    return {**facts, "model": type(acting.model).__name__, "layers": shapes_used(pair.reference)}
 
 
 @torch.no_grad()

@@ -40,7 +40,7 @@ class _Agent:
 def registry() -> Registry:
     return {
         "adapter": adapter().name,
-        "algorithms": sorted(adapter().registry()),
+        "algorithms": sorted(filter(adapter().is_offered, adapter().registry())),
         "needs_namespace": adapter().needs_namespace,
     }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable
@@ -18,10 +19,29 @@ if TYPE_CHECKING:
 #: Where a sampled batch keeps the model's output, best first.
 _OUTPUTS = ("action_dist_inputs", "q_values")
 _OBSERVATIONS_TO_FIT_A_FILTER = 32
+_LEARNER_SWITCHES = ("_enable_learner_api", "_enable_new_api_stack", "enable_rl_module_and_learner")
+_SCHEDULED = ("lr", "entropy_coeff")
 
 
 class PolicyAdapter(Adapter):
     name = "policies"
+
+    def is_offered(self, name: str) -> bool:
+        """For a few releases, a removed algorithm left a class whose constructor refuses to run."""
+        try:
+            constructor = self.registry()[name]()[0].__init__
+        except Exception:  # its own cases will say what it lacks
+            return True
+        return not inspect.getclosurevars(constructor).nonlocals.get("error")
+
+    def in_its_words(self, recipe: Recipe) -> Settings:
+        """A learner takes a schedule in a number's place, and a policy as a setting of its own."""
+        settings = super().in_its_words(recipe)
+        for key in [key for key in _SCHEDULED if isinstance(settings.get(key), list)]:
+            usual = vars(self.default_config(recipe["algorithm"]))
+            if not any(usual.get(switch) is True for switch in _LEARNER_SWITCHES):
+                settings[f"{key}_schedule"] = settings.pop(key)
+        return settings
 
     def resources(self, recipe: Recipe, device: str) -> Settings:
         where = "num_gpus_per_worker" if recipe.get("learns_on_runners") else "num_gpus"

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from ..bench.batches import bare_inputs, draw_rows, stacked
-from ..bench.floors import floor_of
+from ..bench.floors import floor_of, shapes_used
 from ..bench.timing import Call, Pair, time_block
 from ..protocol import Block, Recipe
 from ..runtime.devices import require_device
@@ -98,4 +98,4 @@ def forward(recipe: Recipe, mode: str, batch: int, device: str, seconds: float) 
     with torch.set_grad_enabled(mode == "training"):
         pair = pairing(policy, mode, stacked(rows, device), inputs)
         facts = time_block(pair._replace(batch=batch), device, seconds)
-    return {**facts, "model": type(policy).__name__}
+    return {**facts, "model": type(policy).__name__, "layers": shapes_used(pair.reference)}

@@ -1,0 +1,69 @@
+"""`-m quick` follows the expectations, and the sweep can be stopped and resumed."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+
+import pytest
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from rlconform.core import paths
+from rlconform.core.verdict import Verdict
+from rlconform.results.expectations import applicable, load_expectations
+from rlconform.results.file import CaseResult, Results
+
+SWEEP = paths.DATA / "tools/sweep.py"
+NEW = """
+[[fault]]
+id = "new"
+cases = ["test_default_model[DQN-multi_binary]"]
+versions = { ray = "==0.1" }
+reason = "It was so."
+code = "flattened"
+"""
+
+
+def test_quick_has_each_fault_and_each_algorithm(run_pytest, target, tmp_path):
+    (file := tmp_path / "more.toml").write_text(
+        (paths.SUITES / "expectations.toml").read_text() + NEW
+    )
+    printed = run_pytest("--co", "-q", "-m", "quick", f"--rl-expectations={file}").stdout
+    quick = re.findall(r"(?m)^suites/(.*::.*)$", printed)
+    assert 50 < len(quick) < 200
+    assert not [case for case in quick if "cuda" in case]
+    assert any(case.endswith("[DQN-multi_binary]") for case in quick)
+    entries = applicable(load_expectations(file), target.versions, strict=True)
+    assert [entry.id for entry in entries if not any(map(entry.covers, quick))] == []
+    passing = [case for case in quick if not any(entry.covers(case) for entry in entries)]
+    for name in ("PPO", "DQN", "SAC", "SB3_PPO", "SB3_TD3"):
+        suites = {case.partition("/")[0] for case in passing if re.search(rf"\[{name}[-\]]", case)}
+        assert suites >= {"reproducibility", "events", "models", "learning", "checkpoints"}
+
+
+def test_the_last_patch_of_each_wanted_minor():
+    every = [Version(v) for v in ["2.9.3", "2.10.0", "2.11.0", "2.40.0", "2.42.0", "2.42.1"]]
+    found = runpy.run_path(str(SWEEP))["last_patches"](
+        every, [*map(SpecifierSet, ["==2.10.*", ">=2.40"])]
+    )
+    assert list(map(str, found)) == ["2.10.0", "2.40.0", "2.42.1"]
+
+
+@pytest.mark.parametrize(("verdict", "status"), [(Verdict.PASS, 0), (Verdict.CRASH, 1)])
+def test_a_sweep_does_not_repeat_a_finished_release_or_forget_its_verdict(
+    tmp_path, verdict, status
+):
+    (tmp_path / "ray-releases.txt").write_text("2.40.0\n2.41.0\n")
+    case = CaseResult("models/test_it.py::test_it", verdict, verdict, "Any words.")
+    results = Results("ray-2.41.0", {}, "", "", complete=True, cases={case.id: case})
+    results.write(tmp_path / "ray-2.41.0.json")
+    # With no Python named, building a target would be an error.
+    done = subprocess.run(
+        [sys.executable, SWEEP, "--results", tmp_path, "--part", "2/2"],
+        env=os.environ | {"RL_RELEASES": ">=2.40"},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stdout.split()[0], done.stderr) == (status, "2.41.0", "")
