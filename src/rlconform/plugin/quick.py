@@ -13,7 +13,7 @@ from rlconform.plugin.cases import case_id, is_case
 from rlconform.plugin.options import RUN, Run
 from rlconform.probe.protocol import LIBRARIES
 from rlconform.results.case_patterns import any_of
-from rlconform.results.expectations import Expectation
+from rlconform.results.expectations import Expectation, applicable
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Candidate:
 def choose(
     candidates: Sequence[Candidate], known: Sequence[Expectation], holding: Sequence[Expectation]
 ) -> set[str]:
-    """`holding` are those of the `known` entries that apply to the target."""
+    """`holding` are those of the `known` entries whose faults the target may have."""
     chosen: list[Candidate] = []
 
     def take_one(fitting: Sequence[Candidate]) -> None:
@@ -44,7 +44,7 @@ def choose(
             made = {case.training for case in chosen}
             chosen.append(min(fitting, key=lambda case: case.training not in made))
 
-    for entry in (*holding, *known):
+    for entry in known:
         covered = [case for case in candidates if entry.covers(case.id)]
         # In the order of its patterns, so that an entry can name its quickest case first.
         patterns = [any_of([pattern]) for pattern in entry.cases] if covered else []
@@ -77,7 +77,7 @@ def mark_quick(config: pytest.Config, items: Sequence[pytest.Item]) -> None:
     if "quick" in config.option.markexpr:
         run, cases = config.stash[RUN], [item for item in items if is_case(item)]
         candidates = list(_candidates(run, cases))
-        chosen = choose(candidates, run.known, run.expectations)
+        chosen = choose(candidates, run.known, applicable(run.known, run.target.versions))
         for item in cases:
             if case_id(item) in chosen:
                 item.add_marker("quick")
