@@ -45,6 +45,28 @@ jobs:
           name: results-${{ matrix.cell }}
           path: results/*.json
 
+  sweep:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    env:
+      UV_TORCH_BACKEND: cpu
+    strategy:
+      fail-fast: false
+      matrix:
+        part: [1, 2, 3, 4, 5]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: astral-sh/setup-uv@v6
+      - run: uv python install 3.11
+      - name: Let probes have network namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: uvx --with tox-uv tox -e sweep -- --part ${{ matrix.part }}/5
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: results-sweep-${{ matrix.part }}
+          path: results/*.json
+
   # Both sides of each comparison are measured on one runner.
   bench:
     runs-on: ubuntu-latest
@@ -56,7 +78,7 @@ jobs:
         with:
           enable-cache: false
       - run: uv python install 3.11
-      - run: uvx --with tox-uv tox -e ray26,ray240,bench -- --bench
+      - run: uvx --with tox-uv tox -e ray26,ray240,bench,sb3-newest -- --bench
       - name: Hold the newest releases against the default stack
         if: always()
         run: uvx --with tox-uv tox -e latest -- --bench --rl-baseline=results/bench.json
@@ -118,7 +140,7 @@ jobs:
           path: results/${{ matrix.os }}.json
 
   report:
-    needs: [list, cell, bench, cuda, platform]
+    needs: [list, cell, sweep, bench, cuda, platform]
     if: always()
     runs-on: ubuntu-latest
     steps:
