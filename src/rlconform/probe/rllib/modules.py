@@ -55,6 +55,15 @@ class ModuleAdapter(Adapter):
     )
     model_table = "_model_config"
 
+    def in_its_words(self, recipe: Recipe) -> Settings:
+        """Two releases refuse a local learner for its speed, unless validation only warns."""
+        settings = super().in_its_words(recipe)
+        if settings.get("num_learners") == 0:
+            usual = self.default_config(recipe["algorithm"])
+            if self.is_valid(usual) and not self.is_valid(usual.learners(num_learners=0)):
+                settings["_validate_config"] = False
+        return settings
+
     def setting_names(self, recipe: Recipe) -> tuple[Iterable[str], Iterable[str]]:
         from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 
