@@ -122,13 +122,13 @@ def settled(ray, case, code, found="fail", strict=False):
     ("ray", "failure", "verdict", "known_on"),
     [
         ("2.61.0", REPLAY, "known-fault", None),
-        ("2.56.1", REPLAY, "known-fault", "2.49.2 and 2.61.0"),
+        ("2.56.1", REPLAY, "known-fault", None),
         ("3.0.0.dev0", REPLAY, "known-fault", "2.61.0"),
         ("2.20.0", REPLAY, "known-fault", "2.40.0"),
         ("2.5.0", REPLAY, "fail", None),
         ("2.56.1", (REPLAY[0], "differs:initial-weights:1"), "fail", None),
         # Fixed in 2.43.0, so its return is news, also where 2.40.0 is the nearest tested version.
-        ("2.41.0", SAMPLING, "known-fault", "2.40.0"),
+        ("2.41.0", SAMPLING, "known-fault", None),
         ("2.45.0", SAMPLING, "fail", None),
         ("2.56.1", SAMPLING, "fail", None),
         # It came with 2.55.0.
@@ -152,7 +152,7 @@ def test_a_pass_contradicts_only_a_tested_version(ray, strict, verdict):
 
 
 def test_strict_borrows_nothing():
-    assert settled("2.56.1", *REPLAY, strict=True).verdict == "fail"
+    assert settled("2.62.0", *REPLAY, strict=True).verdict == "fail"
 
 
 def test_a_new_refusal_gets_advice_that_a_user_can_follow():
@@ -186,6 +186,14 @@ def test_codes(load, signs, verdict):
     found = Judgement(Verdict.FAIL, "Any words.", code="differs:gradients:12", evidence="actor.w")
     entries = load(ENTRY.replace('match = "differs"', signs))
     assert settle("test_x[SAC-cpu]", found, entries)[0].verdict == verdict
+
+
+@pytest.mark.parametrize(("found", "verdict"), [("crash", "known-fault"), ("fail", "fail")])
+def test_only_a_race_that_crashes_hides_another_fault(load, found, verdict):
+    race = ENTRY.partition("[[fault]]")[2].replace('match = "differs"', 'code = "raised"')
+    entries = load(ENTRY + "\n[[fault]]" + race.replace('id = "', 'intermittent = true\nid = "a'))
+    judgement = Judgement(Verdict(found), "Any words.", code="raised:build")
+    assert settle("test_x[SAC-cpu]", judgement, entries)[0].verdict == verdict
 
 
 def test_ours_match_on_codes_and_are_all_about_ray():

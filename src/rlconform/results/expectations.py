@@ -77,7 +77,7 @@ class Expectation:
     #: The library's package, and its versions on which the entry's file was tried.
     package: str = "ray"
     tested: tuple[Version, ...] = ()
-    #: Where the target's version is untested: the nearest tested versions that have this fault.
+    #: Where the entry does not list the target's version: the nearest tested versions that have this fault.
     known_on: tuple[Version, ...] = ()
     #: On an untested version, the entry explains a failure and does not demand one.
     untested: bool = False
@@ -169,8 +169,8 @@ def applicable(
         # A team's own entries apply as they are written.
         own = neighbours.get(entry.package, ()) if entry.tested else ()
         known_on = tuple(version for version in own if entry.carries_over(version, installed))
-        if known_on or entry.holds_for(installed):
-            found.append(replace(entry, known_on=known_on, untested=bool(own)))
+        if (is_listed := entry.holds_for(installed)) or known_on:
+            found.append(replace(entry, known_on=() if is_listed else known_on, untested=bool(own)))
     return found
 
 
@@ -254,7 +254,9 @@ def settle(
     passed = judgement.verdict is Verdict.PASS
     covering = [entry for entry in expectations if entry.covers(case)]
     explaining = [entry for entry in covering if not passed and entry.explains(judgement)]
-    for entry in covering:
+    # A race that crashes keeps the case from showing any other fault.
+    is_cut_off = judgement.verdict is Verdict.CRASH and any(e.intermittent for e in explaining)
+    for entry in () if is_cut_off else covering:
         if entry not in explaining and not (entry.intermittent or entry.untested):
             return _contradicted(judgement, entry), None
     if explaining:

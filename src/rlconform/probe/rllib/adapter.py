@@ -175,6 +175,10 @@ class Adapter:
         """The settings of one of our own recipes, as this version takes them."""
         return resolve(recipe["config"])
 
+    def for_a_local_learner(self, name: str) -> Settings:
+        """What this version needs, to let an algorithm learn in the probe's own process."""
+        return {}
+
     def offline_data(self, recipe: Recipe) -> Settings:
         """For an algorithm that needs it, write random play and return the settings to read it."""
         from ..envs.dataset import play

@@ -56,13 +56,15 @@ class ModuleAdapter(Adapter):
     model_table = "_model_config"
 
     def in_its_words(self, recipe: Recipe) -> Settings:
-        """Two releases refuse a local learner for its speed, unless validation only warns."""
         settings = super().in_its_words(recipe)
-        if settings.get("num_learners") == 0:
-            usual = self.default_config(recipe["algorithm"])
-            if self.is_valid(usual) and not self.is_valid(usual.learners(num_learners=0)):
-                settings["_validate_config"] = False
-        return settings
+        is_local = settings.get("num_learners") == 0
+        return {**settings, **(self.for_a_local_learner(recipe["algorithm"]) if is_local else {})}
+
+    def for_a_local_learner(self, name: str) -> Settings:
+        """Two releases refuse one for its speed, unless their validation only warns."""
+        usual = self.default_config(name)
+        is_refused = self.is_valid(usual) and not self.is_valid(usual.learners(num_learners=0))
+        return {"_validate_config": False} if is_refused else {}
 
     def setting_names(self, recipe: Recipe) -> tuple[Iterable[str], Iterable[str]]:
         from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig

@@ -181,6 +181,9 @@ def fitted(
     if adapter.setting(recipe["algorithm"], config, "input") in ("sampler", None):
         config = adapter.updated(config, adapter.offline_data(recipe))
     changed = Budget(adapter, recipe, config).apply(seed, device)
+    for key, value in adapter.for_a_local_learner(recipe["algorithm"]).items():
+        adapter.replace(config, key, value)
+        changed.append(f"{key} {not value} -> {value}")
     for remedy in recipe["remedies"]:
         config = find(remedy)(config)
     return Setup(config, creator, changed, notes)
