@@ -77,7 +77,7 @@ class Expectation:
     #: The library's package, and its versions on which the entry's file was tried.
     package: str = "ray"
     tested: tuple[Version, ...] = ()
-    #: Where the entry does not list the target's version: the nearest tested versions that have this fault.
+    #: The nearest tested versions that have this fault, where the target's is not listed.
     known_on: tuple[Version, ...] = ()
     #: On an untested version, the entry explains a failure and does not demand one.
     untested: bool = False
