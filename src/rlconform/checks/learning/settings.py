@@ -31,7 +31,8 @@ def check_schedule(name: str, control: Movement, scheduled: Movement) -> Judgeme
             "optimizer.",
             code="setting-ignored:schedule",
         )
-    if control["early"] > 0 and not scheduled["early"] > 0:
+    # A learner in a thread of its own may make its first update late.
+    if control["early"] > 0 and not (scheduled["early"] > 0 or scheduled["middle"] > 0):
         message = f"{name}'s weights never move under a schedule, but should until it reaches zero."
         return Judgement(Verdict.FAIL, message, code="setting-ignored:schedule-start")
     return Judgement(Verdict.PASS, f"{name}'s weights move until its schedule reaches zero.")

@@ -115,9 +115,10 @@ class Figures(Progress, total=False):
 
 
 class Movement(Progress, total=False):
-    """The largest change of a weight, in the first and in the last third of a training."""
+    """The largest change of a weight, in each third of a training."""
 
     early: float
+    middle: float
     late: float
 
 

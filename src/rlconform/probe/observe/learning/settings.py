@@ -20,7 +20,7 @@ def movement(recipe: Recipe, seed: int, steps: int) -> Movement:
             running.train(max(steps * third // 3, running.progress["steps"] + 1))
             after = running.weights()
             changes.append(max(float(np.abs(after[n] - before[n]).max()) for n in before))
-    return {**running.progress, "early": changes[0], "late": changes[2]}
+    return {**running.progress, "early": changes[0], "middle": changes[1], "late": changes[2]}
 
 
 def remark(recipe: Recipe, word: str) -> Remark:
