@@ -214,3 +214,43 @@ def test_a_compared_file_leaves_the_printed_output_out(tmp_path, compare, identi
     found = check_reproducible(["sh", "-c", "echo $$; echo 7 > out"], compare=compare)
     assert found.identical == identical
     assert (tmp_path / "out").read_text() == "7\n"
+
+
+def names_ordered_alike():
+    """Two names whose set has one order under the hash seeds 1 to 4."""
+    pairs = [(f"a{n}", f"b{n}") for n in range(200)]
+    orders = [
+        subprocess.check_output(
+            [sys.executable, "-c", f"for pair in {pairs}: print(*set(pair), *set(pair[::-1]))"],
+            env={"PYTHONHASHSEED": str(seed)},
+        ).splitlines()
+        for seed in range(1, 5)
+    ]
+    return next(pair for pair, *seen in zip(pairs, *orders, strict=True) if len(set(seen)) == 1)
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["list({{{!r}, {!r}}})", "list(set([{!r}, {!r}]))", "library.order(agents=[{!r}, {!r}])"],
+    ids=["a set", "a list that becomes one", "agents in a library"],
+)
+def test_two_names_are_seen_in_both_orders(program, tmp_path, names):
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages/library.py").write_text("order = lambda agents: list(set(agents))")
+    command = program(f"""
+        import sys; sys.path.append("site-packages")
+        import library, walk
+        names = {names.format(*names_ordered_alike())}
+        walk.play(*(ord(name[0]) for name in names))
+    """)
+    found = check_reproducible(command)
+    assert [cause.kind for cause in found.causes if cause.confirmed] == ["hash-order"]
+
+
+def test_names_whose_order_is_not_used_cost_no_further_run(program):
+    command = program(f"""
+        import walk
+        walk.play(*(len(name) for name in sorted({set(names_ordered_alike())})))
+    """)
+    found = check_reproducible(command)
+    assert (found.verdict, found.runs) == ("identical", 2)

@@ -1,19 +1,61 @@
-"""Reads the user's source for lines whose result depends on string hashes."""
+"""Reads the user's source for what depends on string hashes: the lines, and the names in sets."""
 
 import ast
+import contextlib
+import re
+import warnings
 from collections.abc import Iterator, Mapping
+
+#: Libraries put the names of these into sets, however the user has written them.
+_PLAYERS = re.compile("agent|player|polic", re.IGNORECASE)
 
 
 def hash_dependent_lines(sources: Mapping[str, str]) -> list[tuple[str, int]]:
     """The user's lines that take a set's order or call hash(), found by reading the source."""
-    found = set()
+    return sorted({(file, line) for file, tree in _trees(sources) for line in _ordered_sets(tree)})
+
+
+def names_in_sets(sources: Mapping[str, str]) -> set[tuple[str, ...]]:
+    """The groups of strings that may come to be a set whose order is taken."""
+    trees = [tree for _, tree in _trees(sources)]
+    takes_order = any(any(_ordered_sets(tree)) for tree in trees)
+    return {group for tree in trees for group in _groups(tree, takes_order) if len(group) > 1}
+
+
+def _trees(sources: Mapping[str, str]) -> Iterator[tuple[str, ast.AST]]:
     for file, text in sources.items():
-        try:
-            tree = ast.parse(text)
-        except (SyntaxError, ValueError):
-            continue
-        found |= {(file, line) for line in _ordered_sets(tree)}
-    return sorted(found)
+        with contextlib.suppress(SyntaxError, ValueError):
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(text)
+            yield file, tree
+
+
+def _strings(nodes: list[ast.expr] | list[ast.expr | None]) -> tuple[str, ...]:
+    values = (node.value for node in nodes if isinstance(node, ast.Constant))
+    return tuple(value for value in values if isinstance(value, str))
+
+
+def _groups(tree: ast.AST, every: bool) -> Iterator[tuple[str, ...]]:
+    """Those in a set and those that name players, or else `every` one."""
+    waiting = [(tree, every)]
+    while waiting:
+        node, wanted = waiting.pop()
+        match node:
+            case ast.Set(members):
+                yield _strings(members)
+            case ast.List(members) | ast.Tuple(members) if wanted:
+                yield _strings(members)
+            case ast.Dict(keys) if wanted:
+                yield _strings(keys)
+            case ast.JoinedStr([ast.Constant(str(stem)), ast.FormattedValue()]) if (
+                stem.isidentifier() and (wanted or _PLAYERS.search(stem))
+            ):
+                yield from [(f"{stem}0", f"{stem}1"), (f"{stem}1", f"{stem}2")]
+            case ast.Assign([target, *_]) | ast.AnnAssign(target):
+                wanted = wanted or bool(_PLAYERS.search(ast.unparse(target)))
+            case ast.keyword(str(name)):
+                wanted = wanted or bool(_PLAYERS.search(name))
+        waiting += [(child, wanted) for child in ast.iter_child_nodes(node)]
 
 
 def _called(node: ast.AST) -> str:

@@ -13,6 +13,7 @@ from rlconform.repro.close_up import close_up
 from rlconform.repro.crashes import find_crash
 from rlconform.repro.experiments import Diagnosis, Experiments
 from rlconform.repro.guard.files import FileGuard
+from rlconform.repro.hash_seeds import seed_that_reorders, unused_seed
 from rlconform.repro.outcome import Reproduction
 from rlconform.repro.outputs import (
     PRINTED,
@@ -110,14 +111,19 @@ class _Search:
         return self.allowance is not None and seconds > self.allowance
 
     def _plain_run(
-        self, against: Run | None, *, to_the_end: bool, env: Mapping[str, str] | None = None
+        self,
+        against: Run | None,
+        *,
+        to_the_end: bool,
+        env: Mapping[str, str] | None = None,
+        hash_seed: str | None = None,
     ) -> Run:
         runner, steps = self.runner, self.request.steps
         number = len(runner.runs) + 1
         run = runner.run(
             "training",
             Plan(last_step=steps, final_check=steps, perturb=number % 2 == 0),
-            hash_seed=runner.users_hash_seed() or str(number),
+            hash_seed=runner.users_hash_seed() or hash_seed or unused_seed(runner.runs),
             against=against,
             budget=None if to_the_end else self._used_up,
             env=env,
@@ -153,21 +159,28 @@ class _Search:
             self.runner.say(self.notes[-1])
 
     def answer(self) -> Reproduction:
-        reference, outputs, ended = None, [], 0
-        while ended < self.request.runs:
-            run = self._plain_run(reference, to_the_end=bool(ended))
+        reference: Run | None = None
+        outputs: list[dict[str, Output]] = []
+        finished: list[Run] = []
+        while True:
+            compared = finished or ([reference] if reference else [])
+            seed = None if self.runner.users_hash_seed() else seed_that_reorders(compared)
+            if len(finished) >= self.request.runs and not seed:
+                break
+            run = self._plain_run(reference, to_the_end=bool(finished), hash_seed=seed)
             if reference and run.divergence:
                 return self._diagnosed(reference, run)
             if run.stopped == "budget":
                 self.allowance = _GROWTH * run.seconds
             else:
-                ended += 1
+                finished.append(run)
                 outputs.append(self._evidence_besides_trace(run))
                 if change := first_change(outputs[0], outputs[-1]):
                     self.diverged = answers.outputs_differ(run, *change)
                     return self.diverged
             reference = run
         assert reference
+        ended = len(finished)
         if not answers.has_trained(reference):
             self._require_evidence(reference, outputs[0])
             return answers.outputs_match(ended, list(outputs[0]))
@@ -221,7 +234,8 @@ class _Search:
         # An environment that differs may only be evaluating. The weights decide that.
         while answers.weights_are_open(earlier, later) and first.stage not in WEIGHT_STAGES:
             self.allowance = _GROWTH * later.seconds
-            earlier, later = later, self._plain_run(later, to_the_end=answers.has_ended(later))
+            seed, whole = earlier.hash_seed, answers.has_ended(later)
+            earlier, later = later, self._plain_run(later, to_the_end=whole, hash_seed=seed)
         found = self.diverged = answers.traces_differ(twin, (earlier, later))
         found.warnings = find_warnings(reference)
         if twin.notes("python") or twin.notes("native"):

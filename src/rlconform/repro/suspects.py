@@ -47,6 +47,11 @@ class Suspect:
         )
 
 
+def users_sources(run: Run) -> dict[str, str]:
+    cells = run.notes("cell")
+    return {file: read_source(file, cells) for file in run.notes("user file") | cells}
+
+
 def suspects_of(run: Run, hashes_vary: bool) -> list[Suspect]:
     by_line: dict[object, Suspect] = {}
     idle = run.notes("undrawn").keys() - run.notes("moved").keys()
@@ -57,9 +62,7 @@ def suspects_of(run: Run, hashes_vary: bool) -> list[Suspect]:
         by_line[line] = Suspect((*keys, note.key), note, used=note.key not in idle)
     found = list(by_line.values())
     if hashes_vary and run.notes("python"):
-        cells = run.notes("cell")
-        sources = {file: read_source(file, cells) for file in run.notes("user file") | cells}
-        lines = [Place(*line) for line in hash_dependent_lines(sources)]
+        lines = [Place(*line) for line in hash_dependent_lines(users_sources(run))]
         note = Note(kind=HASH, own=True, made=lines[0] if len(lines) == 1 else Place())
         several = tuple(lines[:_CANDIDATES_SHOWN]) if len(lines) > 1 else ()
         found.append(Suspect((HASH,), note, used=bool(lines), candidates=several))

@@ -9,7 +9,7 @@ import itertools
 import json
 import os
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 Group = tuple[str, ...]
@@ -41,14 +41,24 @@ def _still_alike(python: Path, groups: tuple[Group, ...], seeds: Sequence[int]) 
     }
 
 
-def more_seeds(python: Path, names: Iterable[Sequence[str]], used: Sequence[int]) -> list[int]:
-    """The seeds to add to those `used`, so that each group of names is seen in two orders."""
+def reordering_seed(
+    python: Path, names: Iterable[Sequence[str]], used: Sequence[int]
+) -> int | None:
+    """The seed that reorders the most of the groups that have one order under those `used`."""
     groups = tuple(sorted({tuple(group) for group in names if len(set(group)) > 1}))
-    seeds = list(used)
-    while groups and (alike := _still_alike(python, groups, seeds)):
-        helpful = (s for s in _CANDIDATES if _still_alike(python, groups, [*seeds, s]) < alike)
-        if (seed := next(helpful, None)) is None:
+    best, fewest = None, len(_still_alike(python, groups, used)) if groups else 0
+    for seed in _CANDIDATES:
+        if not fewest:
             break
+        if (alike := len(_still_alike(python, groups, [*used, seed]))) < fewest:
+            best, fewest = seed, alike
+    return best
+
+
+def more_seeds(python: Path, names: Collection[Sequence[str]], used: Sequence[int]) -> list[int]:
+    """The seeds to add to those `used`, so that each group of names is seen in two orders."""
+    seeds = list(used)
+    while seed := reordering_seed(python, names, seeds):
         seeds.append(seed)
     return seeds[len(used) :]
 

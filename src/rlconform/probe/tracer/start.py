@@ -24,7 +24,7 @@ from .frames import owner
 
 
 def _note_user_files(out: writer.TraceWriter, stage: str, values: Any) -> None:
-    """Once training has begun, for the driver to search for the loop over a set."""
+    """Once training has begun, for the driver to search for sets of names and loops over them."""
     for module in list(sys.modules.values()) if out.steps[stage] == 1 else ():
         file = vars(module).get("__file__") if type(module) is ModuleType else None
         if isinstance(file, str) and owner(file) == "user":
@@ -38,7 +38,7 @@ def _note_own_packages() -> None:
 
 
 def start() -> None:
-    plan.note("python")
+    plan.note("python", text=sys.executable)
     _note_own_packages()
     for part in (listings, writer, processes, files, optimizers, networks, environments, zoom):
         part.install()
@@ -47,5 +47,5 @@ def start() -> None:
 
         for part in (entropy, threads, clocks, memory, cuda):
             part.install()
-        writer.WATCHERS.append(_note_user_files)
+    writer.WATCHERS.append(_note_user_files)
     global_generators.install()
