@@ -6,6 +6,8 @@ import gymnasium as gym
 import numpy as np
 import ray
 import ray.rllib
+from ray.rllib.offline import JsonWriter
+from ray.rllib.policy.sample_batch import SampleBatch
 from ray.tune.registry import get_trainable_cls
 
 
@@ -32,10 +34,9 @@ def configure(**more):
         {"obs": o, "new_obs": o, "actions": int(o[0] > 0), "eps_id": n, **row}
         for n, o in enumerate(numbers)
     ]
-    ray.data.from_items(rows, override_num_blocks=1).write_parquet(folder := tempfile.mkdtemp())
-    settings.update(
-        input_=[folder], observation_space=env.observation_space, action_space=env.action_space
-    )
+    batch = SampleBatch({key: np.array([row[key] for row in rows]) for key in rows[0]})
+    JsonWriter(folder := tempfile.mkdtemp()).write(batch)
+    settings.update(input_=folder)
     config = algorithm.get_default_config()
     tables = {k: {**vars(config)[k], **v} for k, v in settings.items() if isinstance(v, dict)}
     return algorithm, config.update_from_dict({**settings, **tables})

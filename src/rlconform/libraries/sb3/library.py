@@ -46,7 +46,7 @@ _WRITER = ("tensorboard",)
 def rows(target: Target, argument: str) -> Mapping[str, Any] | None:
     names = algorithms(target)
     if argument in ROW_KINDS:
-        return row_cases(NAME, argument, names)
+        return row_cases(NAME, argument, names) if "algorithms" in target.registry(NAME) else {}
     if argument.endswith("_study"):
         return studies(NAME, names, argument)
     if argument in checkpoint_book.READERS:

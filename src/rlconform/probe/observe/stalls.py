@@ -17,7 +17,7 @@ from ..runtime.threads import raise_in
 #: Processor time, which a busy machine does not stretch. A whole iteration takes far less.
 _SECONDS = 4.0
 _LOOK_EVERY = 0.05
-#: How often one frame must come back to an earlier line, to count as a loop.
+#: How often one frame must come back to an earlier line or repeat a call, to count as a loop.
 _TURNS = 5
 
 
@@ -28,10 +28,13 @@ class Stalled(BaseException):
 
 
 def _loop(looks: list[dict[FrameType, int]]) -> Stall | None:
-    """The innermost frame that every look has found, if it keeps returning to earlier lines."""
+    """The innermost frame that every look has found, if it keeps returning to a line."""
     frame = next(frame for frame in looks[0] if all(frame in look for look in looks))
     lines = [look[frame] for look in looks]
-    if sum(after < before for before, after in zip(lines, lines[1:])) < _TURNS:
+    went_back = sum(after < before for before, after in zip(lines, lines[1:]))
+    # A look waits for the interpreter's lock, so all may land on the one line that gives it up.
+    calls = {inner for look in looks for inner, outer in zip(look, [*look][1:]) if outer is frame}
+    if max(went_back, len(calls) - len({call.f_code for call in calls})) < _TURNS:
         return None
     code = frame.f_code
     file, seen = from_package(code.co_filename), [min(lines), max(lines)]
