@@ -106,6 +106,7 @@ def _values(entry: Expectation, case: CaseResult, results: Results) -> dict[str,
         "algorithm": algorithm,
         "recipe": recipe,
         "test": test,
+        "save_gives_result": Version(results.versions["ray"]) >= Version("2.7"),
         "several": several,
         # Without the suites' one thread for TensorFlow, which hides races.
         "budget": {k: v for k, v in recipe.get("where_known", {}).items() if "session" not in k},

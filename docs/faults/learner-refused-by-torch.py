@@ -46,5 +46,5 @@ algorithm, config = configure()
 first = algorithm(config=config)
 for _ in range(4):
     first.train()
-saved = first.save(tempfile.mkdtemp())
+saved = first.save(tempfile.mkdtemp()).checkpoint
 second = ray.rllib.algorithms.Algorithm.from_checkpoint(saved)
