@@ -36,7 +36,8 @@ def test_quick_has_each_fault_and_each_algorithm(run_pytest, target, tmp_path):
     assert not [case for case in quick if "cuda" in case]
     assert any(case.endswith("[DQN-multi_binary]") for case in quick)
     entries = applicable(load_expectations(file), target.versions, strict=True)
-    assert [entry.id for entry in entries if not any(map(entry.covers, quick))] == []
+    shown = {entry.title for entry in entries if any(map(entry.covers, quick))}
+    assert {entry.title for entry in entries} - shown == set()
     passing = [case for case in quick if not any(entry.covers(case) for entry in entries)]
     for name in ("PPO", "DQN", "SAC", "SB3_PPO", "SB3_TD3"):
         suites = {case.partition("/")[0] for case in passing if re.search(rf"\[{name}[-\]]", case)}

@@ -53,12 +53,13 @@ class Run:
         if self.entries is not None:
             return self.entries
         # Ours are all about the libraries. Reading them needs msgspec, which torch's cases lack.
-        return [
-            entry
+        files = [
+            paths.SUITES / library.EXPECTATIONS
             for library in seam.libraries()
             if "adapter" in self.target.registry(library.NAME)
-            for entry in load_expectations(paths.SUITES / library.EXPECTATIONS)
         ]
+        # A copy of suites/ may be older than a library. Nothing is then expected of that one.
+        return [entry for file in files if file.exists() for entry in load_expectations(file)]
 
     @property
     def known(self) -> list[Expectation]:
