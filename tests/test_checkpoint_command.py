@@ -44,6 +44,16 @@ def test_a_checkpoint_that_loses_nothing(cli, saved, ppo):
     assert (status, "LOST" in output, "bit for bit" in output) == (0, False, True)
 
 
+@pytest.mark.slow
+def test_weights_that_never_reach_a_remote_runner(cli, run_contained, tmp_path, monkeypatch):
+    monkeypatch.chdir(PLANTED)
+    run_contained(PLANTED / "save_checkpoint.py", tmp_path, "--remote")
+    status, answer, _ = cli("checkpoint", tmp_path / "ppo", "--import", "save_checkpoint", "--json")
+    (lost,) = [loss["path"] for loss in answer["lost"] if loss["part"] == "weights"]
+    assert (status, lost.split(".")[0]) == (1, "remote runner 1")
+    assert "remedies.restores.send_restored_weights" in answer["remedies"]
+
+
 def cut(folder):
     file = folder / "learner_group/learner/state.pkl"
     file.write_bytes(file.read_bytes()[:-100])

@@ -39,7 +39,10 @@ def test_with_the_remedy_its_checkpoint_loses_nothing(warm_lab, name):
         found = [traveller.keeps(name, plan.recipe, "from_checkpoint", q) for q in QUESTIONS]
         return max(found, key=lambda judgement: judgement.verdict != "pass")
 
-    remedies = ["remedies.learner_state.keep_learner_state"]
+    remedies = [
+        "remedies.learner_state.keep_learner_state",
+        "remedies.restores.send_restored_weights",
+    ]
     asked = Asked(name, EXAMPLES.parent, source=f"{EXAMPLES}:{name}", functions=remedies)
     found = judged(warm_lab, asked, judge, examined=False)
     assert found.verdict == "pass", found.text()

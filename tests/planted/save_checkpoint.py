@@ -25,7 +25,8 @@ if __name__ == "__main__":
     ):
         config.environment("own-v0").learners(num_learners=0).debugging(seed=7)
         config.env_runners(
-            num_env_runners=0, env_to_module_connector=lambda *_, **__: MeanStdFilter()
+            num_env_runners=sys.argv.count("--remote"),
+            env_to_module_connector=lambda *_, **__: MeanStdFilter(),
         )
         config.training(train_batch_size_per_learner=100, num_epochs=2)
         config.callbacks(on_train_result=overwrite_checkpoint(f"{sys.argv[1]}/{name}"))

@@ -95,8 +95,8 @@ def _examine(traveller: Traveller, opened: Opened, subject: Subject, path: Path)
         answer.judgements[_ALONE] = check_acts_alone(name, *traveller.act_alone(subject))
     except Decided as failed:
         answer.judgements[_ALONE] = failed.judgement
-    lost = {loss["part"] for loss in answer.facts["lost"]}
-    if remedies := [repair.remedy for repair in opened.repairs if lost & set(repair.parts)]:
+    lost = answer.facts["lost"]
+    if remedies := [repair.remedy for repair in opened.repairs if any(map(repair.fits, lost))]:
         with contextlib.suppress(Decided, InputError):  # then there is no fix to offer
             if not _round_trip(traveller, {**subject, "remedies": remedies}, path).loses:
                 answer.remedies.extend(remedies)

@@ -11,7 +11,7 @@ from rlconform.checks.checkpoints import check_acts_alone, check_restored
 from rlconform.core.verdict import Judgement
 from rlconform.libraries import jobs
 from rlconform.probe.protocol import Recipe, checkpoints
-from rlconform.probe.protocol.checkpoints import Acted, Restored, Saved, SaveRequest, Subject
+from rlconform.probe.protocol.checkpoints import Acted, Loss, Restored, Saved, SaveRequest, Subject
 from rlconform.target.pool import Job, ProbePool
 
 #: The way in which the trial crashes, and Tune restores it.
@@ -37,6 +37,11 @@ class Repair:
     remedy: str
     #: What the user should do, where the remedy is no function of a config.
     advice: str = ""
+    #: How the path of the lost value begins, where the remedy mends only one place.
+    place: str = ""
+
+    def fits(self, loss: Loss) -> bool:
+        return loss["part"] in self.parts and loss["path"].startswith(self.place)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,14 @@ from pathlib import Path
 from rlconform.core.errors import InputError
 from rlconform.libraries.rllib import recipes
 from rlconform.libraries.round_trips import Opened, Repair
-from rlconform.probe.protocol.checkpoints import COEFFICIENTS, COUNTERS, REPLAY, Subject
+from rlconform.probe.protocol.checkpoints import (
+    COEFFICIENTS,
+    COUNTERS,
+    REMOTE,
+    REPLAY,
+    WEIGHTS,
+    Subject,
+)
 from rlconform.target.interpreter import Target
 
 _FORMATS = {
@@ -19,6 +26,7 @@ _FORMATS = {
 _REPAIRS = [
     Repair((COEFFICIENTS, COUNTERS), "remedies.learner_state.keep_learner_state"),
     Repair((REPLAY,), "remedies.restores.keep_replay_buffer"),
+    Repair((WEIGHTS,), "remedies.restores.send_restored_weights", place=REMOTE),
 ]
 
 

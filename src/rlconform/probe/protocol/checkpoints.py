@@ -8,6 +8,8 @@ from . import Operation, Recipe, _operation
 
 #: The parts of an algorithm's state. A value's type and its owner's decide where it belongs.
 WEIGHTS, COEFFICIENTS, COUNTERS, REPLAY = "weights", "coefficients", "counters", "replay"
+#: How the path of a remote runner's value begins.
+REMOTE = "remote runner"
 
 
 class Subject(TypedDict, total=False):

@@ -26,6 +26,14 @@ def module_specs(config: Any) -> list[Any]:
     return list(held.values()) if isinstance(held, dict) else [held] if held else []
 
 
+def runner_class(config: Any) -> Any:
+    from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
+    from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
+
+    several = set(config.policies) != {"default_policy"}
+    return config.env_runner_cls or (MultiAgentEnvRunner if several else SingleAgentEnvRunner)
+
+
 def parameters_of(spec: Any) -> dict[str, tuple[str, int]]:
     """For each module of a spec, its class and how many parameters it trains."""
     import torch
@@ -134,10 +142,8 @@ class ModuleAdapter(Adapter):
         return ModuleActing(config, environments, learning)
 
     def sampler(self, recipe: Recipe, config: Any) -> Sampler:
-        from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
-
         config.validate()
-        runner = (config.env_runner_cls or SingleAgentEnvRunner)(config=config)
+        runner = runner_class(config)(config=config)
         # The runner's copy of the module leaves out what only training needs.
         spec = config.get_multi_rl_module_spec(env=runner.env, spaces=runner.get_spaces())
         model, parameters = parameters_of(spec)["default_policy"]

@@ -16,6 +16,7 @@ import numpy as np
 from ...protocol.checkpoints import (
     COEFFICIENTS,
     COUNTERS,
+    REMOTE,
     WEIGHTS,
     Loss,
     Restored,
@@ -34,7 +35,6 @@ _ITERATIONS = 4
 _MOST_ITERATIONS = 200
 #: The groups of lost values that get an experiment each.
 _MOST_EXPERIMENTS = 64
-_REMOTE = "remote runner"
 _RECORD = "rlconform.pkl"
 
 
@@ -63,7 +63,7 @@ def whole_state(trainee: Trainee, expected: State | None = None) -> State:
         here = _walk(trainee)
     state = here.state
     for number, remote in enumerate(trainee.elsewhere(snapshot), 1):
-        state.update({(f"{_REMOTE} {number}", *path): v for path, v in remote.items()})
+        state.update({(f"{REMOTE} {number}", *path): v for path, v in remote.items()})
     return state
 
 
@@ -208,7 +208,7 @@ def compare(trainee: Trainee, folder: Path) -> Restored:
     state = {
         path: value
         for path, value in kept.saved.items()
-        if (value.holder in (WEIGHTS, COEFFICIENTS) and not path[0].startswith((_REMOTE, RUNNER)))
+        if (value.holder in (WEIGHTS, COEFFICIENTS) and not path[0].startswith((REMOTE, RUNNER)))
         or (path in trained and (path in restored or not isinstance(value.held, bool)))
     }
     with stage("update after the restore"):

@@ -166,6 +166,7 @@ class AlgorithmTrainee:
             time.sleep(_RESTING_SECONDS)
             calm = (calm + 1) * all(code.co_name in _WAITING for code in places())
         if self._learner and self._group:
+            self._remotely(lambda _: None)  # a runner that is still busy would not get the weights
             only = {"inference_only": True} if self.on_modules else {}
             learners = self.algorithm.learner_group
             self._group.sync_weights(from_worker_or_learner_group=learners, **only)

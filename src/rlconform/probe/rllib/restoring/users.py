@@ -11,6 +11,7 @@ from ...runtime.exceptions import stage
 from ...runtime.named import find
 from .. import cluster
 from ..building import adapter
+from .late_runners import answer_late
 
 #: One remote runner shows what happens to all of them.
 _RUNNERS = ("num_env_runners", "num_rollout_workers", "num_workers")
@@ -84,13 +85,14 @@ def _fitted(subject: Subject) -> tuple[Any, Any, list[str]]:
     return algorithm_class, config, notes
 
 
-def build(subject: Subject, seed: int) -> Any:
+def build(subject: Subject, seed: int, folder: Path) -> Any:
     import_modules(subject)
     with stage("reading of the checkpoint"):
         algorithm_class, config, _ = _fitted(subject)
     (config if isinstance(config, dict) else vars(config))["seed"] = seed
     for remedy in subject.get("remedies", ()):
         config = find(remedy)(config)
+    answer_late(config, folder)
     cluster.start()
     with stage("build"):
         return algorithm_class(config=config)

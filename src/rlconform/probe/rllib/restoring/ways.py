@@ -15,6 +15,7 @@ from ...runtime.exceptions import stage
 from .. import cluster
 from ..building import adapter, built
 from . import users
+from .late_runners import RESTORING, answer_late
 from .trainee import POINTER, SAVED_TO_PATH, STATE, AlgorithmTrainee
 
 #: A checkpoint names its environment, so both processes must register it under one name.
@@ -38,6 +39,7 @@ def configured(recipe: Recipe, seed: int, folder: Path) -> Any:
         settings["env"] = _ENV
     if settings.get("num_learners"):  # the walk needs the learner in this process
         settings["num_learners"] = 0
+    answer_late(config, folder)
     return config
 
 
@@ -52,7 +54,7 @@ def _stopping(algorithm: Any) -> Iterator[Trainee]:
 @contextlib.contextmanager
 def new(subject: Subject, seed: int, folder: Path) -> Iterator[Any]:
     if "checkpoint" in subject:
-        with _stopping(users.build(subject, seed)) as trainee:
+        with _stopping(users.build(subject, seed, folder)) as trainee:
             yield trainee
         return
     recipe = subject["recipe"]
@@ -65,6 +67,7 @@ def restored(subject: Subject, seed: int, folder: Path, way: str) -> Iterator[Tr
     """An algorithm that is built first gets another seed, so that it shares nothing by chance."""
     from ray import cloudpickle
 
+    (folder / RESTORING).touch()
     saved = (folder / POINTER).read_text()
     to_path = str(folder / SAVED_TO_PATH) if (folder / SAVED_TO_PATH).exists() else saved
     if way in ("from_checkpoint", "from_state"):

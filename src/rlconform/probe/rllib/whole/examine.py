@@ -15,7 +15,7 @@ from ...protocol.setups import EXAMINATION, Behaviour, Layer
 from ...runtime.exceptions import Missing, describe, stage, watching_threads
 from .. import cluster, saved
 from ..building import adapter, built
-from ..modules import parameters_of
+from ..modules import parameters_of, runner_class
 from ..own import WATCHED
 from .agreement import compare_acting, compare_training
 from .passes import SOLE_POLICY, Seat
@@ -26,13 +26,8 @@ _STEPS = 12
 
 
 def _local_runner(config: Any) -> Any:
-    from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
-    from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
-
     config.validate()
-    several = set(config.policies) != {SOLE_POLICY}
-    usual = MultiAgentEnvRunner if several else SingleAgentEnvRunner
-    return (config.env_runner_cls or usual)(config=config)
+    return runner_class(config)(config=config)
 
 
 def _parameters(modules: Any) -> list[Any]:
