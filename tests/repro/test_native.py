@@ -1,6 +1,7 @@
 """`rlconform repro` on a libtorch program that knows nothing of it."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -48,8 +49,18 @@ def test_the_cause_is_confirmed_and_no_other(ddpg, planted):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("planted", "confirmed"), [("brief-openmp", 1), ("std-thread", 0)])
+def test_a_race_that_keeps_its_order_on_one_core_is_found(ddpg, planted, confirmed):
+    core = str(min(os.sched_getaffinity(0)))
+    found = check_reproducible(["taskset", "-c", core, ddpg, "orderly-threads", planted])
+    assert {cause.kind for cause in found.causes} == {"threads"}, str(found)
+    assert sum(cause.confirmed for cause in found.causes) == confirmed
+    assert found.causes[-1].source.endswith(f"// {planted}")
+
+
+@pytest.mark.slow
 def test_the_repaired_twin_is_identical_behind_a_script(ddpg):
-    found = check_reproducible(["sh", "-c", f'cd / && "{ddpg}" | cat'], runs=3)
+    found = check_reproducible(["sh", "-c", f'cd / && "{ddpg}" orderly-threads | cat'], runs=3)
     assert found.message == "The training is identical in 3 runs, over 32 optimizer steps."
 
 

@@ -14,6 +14,7 @@
 #include <cstring>
 #include <fstream>
 #include <random>
+#include <thread>
 
 using torch::Tensor;
 
@@ -67,6 +68,20 @@ int main(int argc, char** argv) {
     usleep(50);
     gusts[i] = 0.1f * rand() / RAND_MAX;
   }
+  if (fault("orderly-threads")) {  // no fault: each keeps to its own place
+#pragma omp parallel for num_threads(4) schedule(dynamic)
+    for (int i = 0; i < 64; ++i) gusts[i] *= 0.5f;
+    std::thread([&] { gusts[0] *= 0.5f; }).join();
+  }
+  // In these two, whoever starts first nearly always draws first.
+#pragma omp parallel for num_threads(2) schedule(dynamic) if (fault("brief-openmp"))  // brief-openmp
+  for (int i = 0; i < 16; ++i) gusts[i] += 0.1f * rand() / RAND_MAX;
+  std::vector<std::thread> threads;
+  for (int i = 0; fault("std-thread") && i < 8; ++i) {
+    threads.emplace_back([&, i] { gusts[i] += 0.1f * rand() / RAND_MAX; });  // std-thread
+    usleep(300);
+  }
+  for (auto& thread : threads) thread.join();
 
   std::vector<Tensor> memory;  // rows of position (2), action (2), reward (1), next position (2)
   Tensor position = torch::ones({1, 2});

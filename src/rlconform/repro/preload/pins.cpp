@@ -16,11 +16,6 @@
 
 using namespace rlconform_hooks;
 
-// Defines a replacement for the library's function `symbol`.
-#define HOOK(result, name, symbol, ...) \
-  result name(__VA_ARGS__) asm(symbol); \
-  result name(__VA_ARGS__)
-
 namespace {
 
 bool pinning() { return plan.active && plan.pinning && !busy; }
@@ -100,15 +95,6 @@ void* filled(void* block, std::size_t from, std::size_t size) {
   const bool held = plan.heap_lines ? pinned({"uninitialised-memory"}) : plan.pinning && !all_released;
   memset(static_cast<char*>(block) + from, held ? 0 : kGarbage, size - from);
   return block;
-}
-
-// ---- OpenMP ----
-
-unsigned team_size(void (*body)(void*), unsigned asked) {
-  if (!pinning() || asked == 1) return asked;
-  if (is_users(reinterpret_cast<void*>(body))) return pinned({"threads", "OpenMP"}) ? 1 : asked;
-  // MKL and oneDNN name a number of threads, and rely on getting it. ATen takes what it gets.
-  return !asked && pinned({"threads", "libtorch's OpenMP", "libtorch threads", false}) ? 1 : asked;
 }
 
 }  // namespace
@@ -269,36 +255,4 @@ HOOK(int, allocate_posix, "posix_memalign", void** block, std::size_t alignment,
   const int error = real(block, alignment, size);
   if (!error) filled(*block, 0, size);
   return error;
-}
-
-HOOK(void, parallel, "GOMP_parallel", void (*body)(void*), void* data, unsigned threads, unsigned flags) {
-  REAL(parallel, "GOMP_parallel");
-  real(body, data, team_size(body, threads), flags);
-}
-
-// GCC starts `parallel for` through one of these, by its schedule. They differ in their last arguments.
-#define WATCH_LOOP(name)                                                                        \
-  HOOK(void, hook_##name, "GOMP_parallel_" #name, void (*body)(void*), void* data,              \
-       unsigned threads, long first, long second, long third, long fourth, long fifth) {        \
-    REAL(hook_##name, "GOMP_parallel_" #name);                                                  \
-    real(body, data, team_size(body, threads), first, second, third, fourth, fifth);            \
-  }
-WATCH_LOOP(loop_dynamic)
-WATCH_LOOP(loop_guided)
-WATCH_LOOP(loop_runtime)
-WATCH_LOOP(loop_nonmonotonic_dynamic)
-WATCH_LOOP(loop_nonmonotonic_guided)
-WATCH_LOOP(loop_nonmonotonic_runtime)
-WATCH_LOOP(loop_maybe_nonmonotonic_runtime)
-WATCH_LOOP(sections)
-
-// Threads that the program starts itself are not pinned. They are reported if pinned runs differ.
-HOOK(void, start_thread, "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE",
-     void* thread, void* state, void* depend) {
-  REAL(start_thread, "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE");
-  if (pins(CALLER)) {
-    const Callers from = callers();
-    note("starts threads", "", "", &from);
-  }
-  real(thread, state, depend);
 }

@@ -11,6 +11,10 @@
 #define REAL(hook, symbol) \
   static const auto real = reinterpret_cast<decltype(&hook)>(rlconform_hooks::next_symbol(symbol))
 #define CALLER __builtin_return_address(0)
+// Defines a replacement for the library's function `symbol`.
+#define HOOK(result, name, symbol, ...) \
+  result name(__VA_ARGS__) asm(symbol); \
+  result name(__VA_ARGS__)
 
 #pragma GCC visibility push(hidden)
 namespace rlconform_hooks {
