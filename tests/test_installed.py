@@ -144,6 +144,19 @@ def test_a_planted_fault_of_each_kind_is_caught(installed, example, tmp_path):
     assert "test_command_logs[reinforce]" in (folder / "site" / "index.html").read_text()
 
 
+@pytest.mark.slow
+def test_a_restore_that_loses_something_names_the_remedy_that_was_left_out(installed, tmp_path):
+    folder = shutil.copytree(ROOT / "examples" / "parking", tmp_path / "parking")
+    settings = folder / "pyproject.toml"
+    settings.write_text(re.sub(r'(?m)^    "remedies\..*\n', "", settings.read_text()))
+    words = ["check", STACK, "-n", "0", "--rl-results=out.json", "-k", "restore and PPO"]
+    run(installed / "rlconform", *words, cwd=folder)
+    cases = read_results(folder / "out.json").cases.values()
+    named = {case.name.split("-")[-1]: re.findall(r"remedies\.\w+", case.fix) for case in cases}
+    assert named["weights]"] == ["remedies.restores"]
+    assert named["coefficients]"] == ["remedies.learner_state"]
+
+
 def test_the_examples_gate_fails_for_an_upgrade_that_removes_ray(installed, example, tmp_path):
     """The workflow's own lines, but for the old stack's run, which the fixture has made."""
     folder = shutil.copytree(example, tmp_path / "upgrade")

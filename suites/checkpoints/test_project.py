@@ -11,7 +11,9 @@ from rlconform.project.trainings import judged
 @pytest.mark.parametrize("question", QUESTIONS)
 def test_training_restore_keeps(traveller, project_training, question):
     def judge(plan):
-        way = library_of(plan.recipe["algorithm"]).usual_way(traveller.lab.target)
-        return traveller.keeps(project_training.name, plan.recipe, way, question)
+        library, target = library_of(plan.recipe["algorithm"]), traveller.lab.target
+        unused = [r for r in library.repairs(target) if r.remedy not in project_training.functions]
+        way = library.usual_way(target)
+        return traveller.keeps(project_training.name, plan.recipe, way, question, unused)
 
     conclude(judged(traveller.lab, project_training, judge))

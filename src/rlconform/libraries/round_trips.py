@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from filelock import FileLock
 
-from rlconform.checks.checkpoints import check_acts_alone, check_restored
-from rlconform.core.verdict import Judgement
+from rlconform.checks.checkpoints import UPDATE, check_acts_alone, check_restored
+from rlconform.core.verdict import Judgement, Verdict
 from rlconform.libraries import jobs
 from rlconform.probe.protocol import Recipe, checkpoints
 from rlconform.probe.protocol.checkpoints import Acted, Loss, Restored, Saved, SaveRequest, Subject
@@ -86,11 +87,21 @@ class Traveller:
         saved = self.lab.run(Job(checkpoints.SAVE_AND_ACT, request))
         return saved, self.lab.run(Job(checkpoints.ACT_ALONE, request), twin=1)
 
-    def keeps(self, name: str, recipe: Recipe, way: str, question: str) -> Judgement:
+    def keeps(
+        self, name: str, recipe: Recipe, way: str, question: str, repairs: Sequence[Repair] = ()
+    ) -> Judgement:
+        """A failure's fix names those of `repairs` that fit what was lost."""
         subject = Subject(library=recipe["library"], recipe=recipe)
         if way != TUNE:
             self.save(subject)
-        return check_restored(name, self.restore(subject, way), question)
+        restored = self.restore(subject, way)
+        found = check_restored(name, restored, question)
+        lost = [loss for loss in restored["lost"] if question in (loss["part"], UPDATE)]
+        fitting = [f'"{repair.remedy}"' for repair in repairs if any(map(repair.fits, lost))]
+        if found.verdict != Verdict.FAIL or not fitting:
+            return found
+        advice = f"Add {' and '.join(fitting)} to the algorithm's `functions`, and check again."
+        return replace(found, fix=f"{advice} For whatever is still lost: {found.fix}")
 
     def acts_alone(self, name: str, recipe: Recipe) -> Judgement:
         subject = Subject(library=recipe["library"], recipe=recipe)

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from rlconform.core.tables import merged
 from rlconform.libraries.book import RowCase
 from rlconform.libraries.lessons import Study
-from rlconform.libraries.round_trips import Opened, Trip
+from rlconform.libraries.round_trips import Opened, Repair, Trip
 from rlconform.libraries.rows import Logging
 from rlconform.probe.protocol import Recipe, Settings
 from rlconform.target.interpreter import Target
@@ -55,6 +55,9 @@ class Library(Protocol):
 
     def usual_way(self, target: Target) -> str:
         """The way to restore that a project's algorithms get."""
+
+    def repairs(self, target: Target) -> list[Repair]:
+        """The remedies for a restore that a project can list among its `functions`."""
 
     def with_settings(
         self, lab: ProbePool, recipe: Recipe, settings: Settings, where: str, *, for_models: bool

@@ -7,15 +7,9 @@ from pathlib import Path
 
 from rlconform.core.errors import InputError
 from rlconform.libraries.rllib import recipes
-from rlconform.libraries.round_trips import Opened, Repair
-from rlconform.probe.protocol.checkpoints import (
-    COEFFICIENTS,
-    COUNTERS,
-    REMOTE,
-    REPLAY,
-    WEIGHTS,
-    Subject,
-)
+from rlconform.libraries.rllib.checkpoints import repairs
+from rlconform.libraries.round_trips import Opened
+from rlconform.probe.protocol.checkpoints import Subject
 from rlconform.target.interpreter import Target
 
 _FORMATS = {
@@ -23,11 +17,6 @@ _FORMATS = {
     "policies": "Ray 2.x on policies",
     "trainers": "Ray 1.x",
 }
-_REPAIRS = [
-    Repair((COEFFICIENTS, COUNTERS), "remedies.learner_state.keep_learner_state"),
-    Repair((REPLAY,), "remedies.restores.keep_replay_buffer"),
-    Repair((WEIGHTS,), "remedies.restores.send_restored_weights", place=REMOTE),
-]
 
 
 def _format(folder: Path) -> str | None:
@@ -90,4 +79,4 @@ def open_checkpoint(target: Target, path: Path, copy: Path, algorithm: str) -> O
         shutil.copyfile(settings, copy / "params.pkl")
         subject["algorithm"] = recipes.registered_name(target, algorithm)
     other = f"Ray {written_by} wrote it, and this is {ours}" * (written_by not in ("", ours))
-    return Opened(subject, other, _REPAIRS if kind == "modules" else [])
+    return Opened(subject, other, repairs(target) if kind == "modules" else [])

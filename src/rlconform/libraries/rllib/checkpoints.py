@@ -3,11 +3,17 @@
 from rlconform.core.tables import merged
 from rlconform.libraries import checkpoint_book
 from rlconform.libraries.rllib import recipes
-from rlconform.libraries.round_trips import Trip
+from rlconform.libraries.round_trips import Repair, Trip
 from rlconform.probe.protocol import Recipe
+from rlconform.probe.protocol.checkpoints import COEFFICIENTS, COUNTERS, REMOTE, REPLAY, WEIGHTS
 from rlconform.target.interpreter import Target
 
 ARGUMENTS = tuple(checkpoint_book.READERS)
+_REPAIRS = [
+    Repair((COEFFICIENTS, COUNTERS), "remedies.learner_state.keep_learner_state"),
+    Repair((REPLAY,), "remedies.restores.keep_replay_buffer"),
+    Repair((WEIGHTS, COUNTERS), "remedies.restores.send_restored_weights", place=REMOTE),
+]
 
 
 def rows(target: Target, argument: str) -> dict[str, Trip]:
@@ -26,3 +32,7 @@ def trip_recipe(target: Target, trip: Trip) -> Recipe:
 
 def usual_way(target: Target) -> str:
     return checkpoint_book.book_of(target.rllib["adapter"])["usual_way"]
+
+
+def repairs(target: Target) -> list[Repair]:
+    return _REPAIRS if target.rllib["adapter"] == "modules" else []

@@ -6,7 +6,7 @@ from typing import Any
 from rlconform.libraries.book import ROW_KINDS
 from rlconform.libraries.rllib import checkpoints, learning, recipes
 from rlconform.libraries.rllib.checkpoint_files import open_checkpoint
-from rlconform.libraries.rllib.checkpoints import trip_recipe, usual_way
+from rlconform.libraries.rllib.checkpoints import repairs, trip_recipe, usual_way
 from rlconform.libraries.rllib.jobs import forward_passes
 from rlconform.libraries.rllib.learning import lesson_recipe
 from rlconform.libraries.rllib.logs import NUMBERS, WAYS, logging
@@ -22,6 +22,7 @@ __all__ = [
     "open_checkpoint",
     "recipe",
     "registered_name",
+    "repairs",
     "rows",
     "trip_recipe",
     "usual_way",

@@ -10,7 +10,7 @@ from rlconform.libraries.book import ROW_KINDS, row_cases
 from rlconform.libraries.jobs import benchmark_spaces
 from rlconform.libraries.learning_book import studies
 from rlconform.libraries.lessons import LESSON_ENV, Study, lesson_for
-from rlconform.libraries.round_trips import Trip
+from rlconform.libraries.round_trips import Repair, Trip
 from rlconform.libraries.rows import NUMBER_KINDS, ForwardPass, Logging, ReportedNumber
 from rlconform.libraries.sb3.checkpoint_files import open_checkpoint
 from rlconform.libraries.sb3.recipes import NAME, PREFIX, TITLE, algorithms, recipe, registered_name
@@ -100,6 +100,10 @@ def logging(recipe: Recipe, via: str) -> Logging:
 
 def usual_way(target: Target) -> str:
     return checkpoint_book.book_of(NAME)["usual_way"]
+
+
+def repairs(target: Target) -> list[Repair]:
+    return []
 
 
 def needs_namespace(target: Target) -> bool:
