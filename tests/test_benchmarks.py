@@ -82,6 +82,7 @@ def test_the_split_of_a_step_is_whole(warm_lab):
     assert sum(shares.values()) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_pytest_benchmark_saves_and_compares_the_probes_times(run_pytest, tmp_path):
     storage, results = f"--benchmark-storage={tmp_path}", tmp_path / "results.json"
     done = run_pytest(CASE, storage, "--benchmark-save=first", f"--rl-results={results}")

@@ -59,6 +59,7 @@ def test_a_lost_probe_fails_its_own_case_only(own_lab, tmp_path, code, verdict, 
     assert own_lab.run(sound) == before
 
 
+@pytest.mark.slow
 def test_a_probe_whose_raylet_died_is_replaced(own_lab, all_end):
     job = jobs.training(recipe(own_lab.target, "PPO"))
     older = set(psutil.Process().children(recursive=True))

@@ -157,6 +157,7 @@ def test_a_restore_that_loses_something_names_the_remedy_that_was_left_out(insta
     assert named["coefficients]"] == ["remedies.learner_state"]
 
 
+@pytest.mark.slow
 def test_the_examples_gate_fails_for_an_upgrade_that_removes_ray(installed, example, tmp_path):
     """The workflow's own lines, but for the old stack's run, which the fixture has made."""
     folder = shutil.copytree(example, tmp_path / "upgrade")

@@ -159,6 +159,7 @@ def test_algorithms_are_compared_with_their_settings(cli):
     assert (dqn["algorithm"], dqn["leaves"][0]["encoder"]) == ("DQN", "MLP")
 
 
+@pytest.mark.slow
 def test_a_mixed_space_keeps_its_cnn_and_the_script_trains(cli, tmp_path, run_contained):
     script = tmp_path / "train.py"
     budget = ["--config", "train_batch_size_per_learner=8", "--config", "minibatch_size=8"]

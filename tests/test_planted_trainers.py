@@ -156,6 +156,7 @@ class Env(gym.Wrapper):
     assert message in judgement.message
 
 
+@pytest.mark.slow
 def test_a_case_gives_the_same_facts_warm_and_alone(warm_lab):
     cases = [
         jobs.training(recipe(warm_lab.target, "PPO", runners=2)),

@@ -16,6 +16,7 @@ from rlconform.models.spaces.build import parse_space
 NESTED = "Dict(cam=Box(0,255,(42,42,3),uint8), car=Tuple(Discrete(3), Box(0,1,(3,20,20))))"
 
 
+@pytest.mark.slow
 def test_the_fix_is_a_script_that_trains(cli, tmp_path):
     words = ["--space", NESTED, "--config", "n_steps=64", "--fix", tmp_path / "train.py", "--json"]
     status, found, _ = cli("model", "--algo", "sb3_ppo", *words)
