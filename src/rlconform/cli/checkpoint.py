@@ -17,7 +17,7 @@ from rlconform.cli.output import print_json
 from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Decided, Judgement, Verdict
-from rlconform.libraries.round_trips import Opened, Traveller
+from rlconform.libraries.round_trips import Opened, Traveller, remedies_for
 from rlconform.libraries.seam import libraries
 from rlconform.probe.protocol.checkpoints import REPLAY, WEIGHTS, Restored, Subject
 from rlconform.target.client import Options
@@ -95,8 +95,7 @@ def _examine(traveller: Traveller, opened: Opened, subject: Subject, path: Path)
         answer.judgements[_ALONE] = check_acts_alone(name, *traveller.act_alone(subject))
     except Decided as failed:
         answer.judgements[_ALONE] = failed.judgement
-    lost = answer.facts["lost"]
-    if remedies := [repair.remedy for repair in opened.repairs if any(map(repair.fits, lost))]:
+    if remedies := remedies_for(answer.facts["lost"], opened.repairs):
         with contextlib.suppress(Decided, InputError):  # then there is no fix to offer
             if not _round_trip(traveller, {**subject, "remedies": remedies}, path).loses:
                 answer.remedies.extend(remedies)

@@ -45,6 +45,10 @@ class Repair:
         return loss["part"] in self.parts and loss["path"].startswith(self.place)
 
 
+def remedies_for(lost: Sequence[Loss], repairs: Sequence[Repair]) -> list[str]:
+    return [repair.remedy for repair in repairs if any(map(repair.fits, lost))]
+
+
 @dataclass(frozen=True)
 class Opened:
     """A user's checkpoint, which a library has recognised and copied."""
@@ -97,7 +101,7 @@ class Traveller:
         restored = self.restore(subject, way)
         found = check_restored(name, restored, question)
         lost = [loss for loss in restored["lost"] if question in (loss["part"], UPDATE)]
-        fitting = [f'"{repair.remedy}"' for repair in repairs if any(map(repair.fits, lost))]
+        fitting = [f'"{remedy}"' for remedy in remedies_for(lost, repairs)]
         if found.verdict != Verdict.FAIL or not fitting:
             return found
         advice = f"Add {' and '.join(fitting)} to the algorithm's `functions`, and check again."

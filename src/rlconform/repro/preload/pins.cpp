@@ -18,7 +18,6 @@ using namespace rlconform_hooks;
 
 namespace {
 
-bool pinning() { return plan.active && plan.pinning && !busy; }
 bool pins(const void* caller) { return plan.pinning && is_users(caller); }
 
 // ---- Entropy ----

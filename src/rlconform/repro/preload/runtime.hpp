@@ -48,6 +48,7 @@ struct Suspect {
 // A hook's own calls must not be taken for the program's.
 extern __thread bool busy __attribute__((tls_model("initial-exec")));
 
+inline bool pinning() { return plan.active && plan.pinning && !busy; }
 void* next_symbol(const char* name);
 bool is_users(const void* address);
 Callers callers();

@@ -37,18 +37,19 @@ void wait_a_little(const void* place) {
 // Whether this thread is in a team of the program's that is being shuffled.
 __thread bool in_shuffled_team;
 
+unsigned team_size(void (*body)(void*), unsigned asked) {
+  if (!pinning() || asked == 1) return asked;
+  if (is_users(reinterpret_cast<void*>(body))) return pinned({"threads", "OpenMP"}) ? 1 : asked;
+  // MKL and oneDNN name a number of threads, and rely on getting it. ATen takes what it gets.
+  return !asked && pinned({"threads", "libtorch's OpenMP", "libtorch threads", false}) ? 1 : asked;
+}
+
 struct Team {
-  Team(void (*body)(void*), void* data, unsigned asked) : body(body), data(data), size(asked) {
-    const auto* place = reinterpret_cast<const void*>(body);
-    if (plan.active && plan.pinning && !busy && asked != 1) {
-      // MKL and oneDNN name a number of threads, and rely on getting it. ATen takes what it gets.
-      const bool held = is_users(place)
-                            ? pinned({"threads", "OpenMP"})
-                            : !asked && pinned({"threads", "libtorch's OpenMP", "libtorch threads", false});
-      if (held) size = 1;
-    }
-    shuffled = size != 1 && shuffles(place);
-  }
+  Team(void (*body)(void*), void* data, unsigned asked)
+      : body(body),
+        data(data),
+        size(team_size(body, asked)),
+        shuffled(size != 1 && shuffles(reinterpret_cast<const void*>(body))) {}
 
   static void run(void* self) {
     const Team& team = *static_cast<Team*>(self);
