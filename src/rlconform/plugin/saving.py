@@ -14,7 +14,7 @@ from rlconform.core.errors import InputError
 from rlconform.results.file import Results
 
 #: A write is followed by a pause this many times as long, so that saving costs little.
-_PAUSE = 20
+_PAUSE = 100
 
 
 class ResultFile:

@@ -93,6 +93,8 @@ def probe_variables(scratch: Path, options: Options) -> dict[str, str]:
         "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
         "TORCHINDUCTOR_CACHE_DIR": str(paths.cache_dir("inductor")),
         "TORCHINDUCTOR_COMPILE_THREADS": "1",
+        # torch would keep them in the scratch folder, and so build them anew for every probe.
+        "TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS": "0",
         "RLCONFORM_ALLOW_NETWORK": "1" if options.allow_network else "",
         "RLCONFORM_PATIENCE": str(options.patience),
         "RLCONFORM_COLD": "1" if options.cold else "",

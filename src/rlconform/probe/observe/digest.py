@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import sys
 from collections import Counter
@@ -19,12 +20,16 @@ def as_array(value: Any) -> Any:
     return np.asarray(value)
 
 
+#: NumPy takes longer to name a type than SHA-1 takes for a small tensor.
+_name_of = functools.lru_cache(maxsize=None)(str)
+
+
 def digest(value: Any) -> str:
     """Covers dtype, shape and the bytes in order, of every leaf where the value is nested."""
     if isinstance(value, (Mapping, tuple, list)):
         return hashlib.sha1(repr(sorted(digests(value).items())).encode()).hexdigest()[:16]
     array = as_array(value)
-    hashed = hashlib.sha1(f"{array.dtype}{array.shape}".encode())
+    hashed = hashlib.sha1(f"{_name_of(array.dtype)}{array.shape}".encode())
     if array.dtype == object:  # `repr` would leave out the middle of a large array inside
         held = repr(array.item()) if array.ndim == 0 else digest(array.tolist())
         hashed.update(held.encode())
@@ -55,6 +60,9 @@ class Trace:
         self.counts: Counter[str] = Counter()
 
     def add(self, stage: str, tensors: Any, step: int | None = None) -> None:
+        self.add_digests(stage, digests(tensors), step)
+
+    def add_digests(self, stage: str, tensors: dict[str, str], step: int | None = None) -> None:
         self.counts[stage] += 1
         step = self.counts[stage] if step is None else step
-        self.events.append({"stage": stage, "step": step, "tensors": digests(tensors)})
+        self.events.append({"stage": stage, "step": step, "tensors": tensors})

@@ -67,8 +67,8 @@ def trace(recipe: Recipe, device: str, seed: int) -> Run:
     with watching_threads() as reraise, building as agent:
         weights = agent.weights()
         names = {id(tensor): name for name, tensor in weights.items()}
-        recorded.add("initial weights", weights)
         latest = digests(weights)
+        recorded.add_digests("initial weights", latest)
 
         def note(optimizer: Any) -> None:
             stepped = [p for group in optimizer.param_groups for p in group["params"]]
@@ -83,10 +83,9 @@ def trace(recipe: Recipe, device: str, seed: int) -> Run:
             reraise()
             if in_thread:  # weights read from this thread would be caught in mid-update
                 return recorded.counts["optimizer step"] >= _THREADED_UPDATES
-            now = agent.weights()
-            if digests(now) != latest or not recipe["learns"]:
-                latest = digests(now)
-                recorded.add("iteration", now)
+            before, latest = latest, digests(agent.weights())
+            if latest != before or not recipe["learns"]:
+                recorded.add_digests("iteration", latest)
             return recorded.counts["iteration"] >= ITERATIONS
 
         try:

@@ -22,6 +22,16 @@ _SETTINGS = {
     # At Ray's usual low priority, a driver that polls for its workers starves them.
     "RAY_worker_niceness": "0",
 }
+#: Ray watches itself for a dashboard that a probe never opens. `--rl-isolate` leaves all this on.
+_UNWATCHED = {
+    "RAY_task_events_report_interval_ms": "0",
+    "RAY_enable_metrics_collection": "0",
+    "RAY_enable_timeline": "0",
+    "RAY_event_stats": "0",
+    # Ten times a second, the log monitor would list and read the logs of all the ended workers.
+    "RAY_LOG_MONITOR_MANY_FILES_THRESHOLD": "0",
+    "RAY_LOG_MONITOR_MAX_OPEN_FILES": "50",
+}
 
 
 def _fork_server() -> dict[str, str]:
@@ -89,6 +99,8 @@ def start() -> None:
     _require_containment()
     # These hold until the case ends. Ray's processes keep them.
     os.environ.update({**_SETTINGS, **(_fork_server() or _own_folders())})
+    if not os.environ.get("RLCONFORM_COLD"):
+        os.environ.update(_UNWATCHED)
     before = dict(os.environ)
     ray.init(
         num_cpus=_CPUS,

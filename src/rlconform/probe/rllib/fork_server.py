@@ -7,22 +7,26 @@ nothing, and every fork takes fresh entropy for its global generators, as a new 
 from __future__ import annotations
 
 import array
+import atexit
 import contextlib
 import gc
 import importlib
+import io
 import json
 import os
 import runpy
 import signal
 import socket
 import sys
+import threading
+import weakref
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from ..runtime import import_paths
+from ..runtime import import_paths, shortcuts
 from ..runtime.patching import after_import
-from ..runtime.state import quicken_stack_walks, unseed
+from ..runtime.state import unseed
 
 #: What a worker would import anyway. torch's optimizers import its compiler on first use.
 _PRELOADED = (
@@ -52,7 +56,21 @@ def _become_worker(connection: socket.socket) -> None:
     sys.path[0] = str(script.parent)
     import_paths.follow()
     unseed()
-    runpy.run_path(str(script), run_name="__main__")
+    with contextlib.suppress(SystemExit):  # Ray sees only the status of the process that it started
+        runpy.run_path(str(script), run_name="__main__")
+    _leave()
+
+
+def _leave() -> None:
+    """Ends as Python does, but frees no modules: that would copy every page of the fork server."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    gc.collect()
+    files = [held for held in gc.get_objects() if issubclass(type(held), io.IOBase)]
+    for file in (*files, sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError, ValueError):
+            file.flush()
+    os._exit(0)
 
 
 def _preload() -> None:
@@ -83,11 +101,15 @@ def _id_in_a_fork() -> bytes:
 
 
 def main() -> None:
+    shortcuts.take()
+    gc.disable()
     _preload()
     if _id_in_a_fork() == _id_in_a_fork():
         sys.exit("Forks of this Ray draw the same IDs, so its workers start as new interpreters.")
-    quicken_stack_walks()
+    for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
+        finalizer.atexit = False  # they take apart what the imports have built
     gc.freeze()
+    gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     with socket.socket(fileno=int(sys.argv[1])) as listener:
         while True:

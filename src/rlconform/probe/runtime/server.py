@@ -8,7 +8,7 @@ import os
 from typing import Any, Mapping
 
 from ..protocol import FUNCTIONS, Reply, checkpoints, learning  # noqa: F401  (they add operations)
-from . import state
+from . import shortcuts, state
 from .exceptions import Missing, describe
 from .named import find
 from .state import CleanSlate
@@ -42,7 +42,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     state.serving = True
-    state.quicken_stack_walks()
+    shortcuts.take()
     for line in requests:
         reply = json.dumps({"rlconform": answer(**json.loads(line))})
         replies.write(f"\n{reply}\n")

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import gc
-import inspect
 import os
 import random
-import runpy
 import sys
 from typing import Any, Callable
 
@@ -28,15 +26,6 @@ def unseed() -> None:
         numpy.random.seed()
     if torch := sys.modules.get("torch"):
         torch.seed()
-
-
-def quicken_stack_walks() -> None:
-    """RLlib calls `inspect.stack` for each connector that it makes.
-
-    For the frames that `python -m` puts on our stack, that would search every module each time.
-    """
-    inspect.getmodule(compile("", "<nowhere>", "exec"))  # this one search fills inspect's table
-    inspect.modulesbyfile[runpy.run_module.__code__.co_filename] = runpy.__name__
 
 
 class CleanSlate:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import copy
+import functools
 import numbers
 import sys
 import types
@@ -44,10 +45,16 @@ State = Dict[Path, Value]
 
 def _is(value: Any, name: str) -> bool:
     """Whether it is of one of torch's classes, such as "nn.Module"."""
-    kind: Any = sys.modules.get("torch")
+    kind: Any = type(value)
+    return _derives(kind, name)
+
+
+@functools.lru_cache(maxsize=None)
+def _derives(kind: type, name: str) -> bool:
+    base: Any = sys.modules.get("torch")
     for part in name.split("."):
-        kind = getattr(kind, part, None)
-    return kind is not None and isinstance(value, kind)
+        base = getattr(base, part, None)
+    return base is not None and issubclass(kind, base)
 
 
 def _is_leaf(value: Any) -> bool:

@@ -1,0 +1,35 @@
+"""Spares a probe and its forks some of the interpreter's own work, and changes no result."""
+
+from __future__ import annotations
+
+import gc
+import inspect
+import sys
+from types import FrameType, SimpleNamespace
+from typing import Any
+
+from .patching import after_import
+
+#: New objects between two collections. At Python's 700, an import of torch collects thousands of times.
+_YOUNG_OBJECTS = 50_000
+
+
+def _stack_without_source() -> list[inspect.FrameInfo]:
+    frames = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame:
+        place = (frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)
+        frames.append(inspect.FrameInfo(frame, *place, None, None))
+        frame = frame.f_back
+    return frames
+
+
+def _spare_source_lookups(module: Any) -> None:
+    """Each connector calls `inspect.stack` for one frame, and that finds the source of all."""
+    if getattr(module, "inspect", None) is inspect:
+        module.inspect = SimpleNamespace(**{**vars(inspect), "stack": _stack_without_source})
+
+
+def take() -> None:
+    gc.set_threshold(_YOUNG_OBJECTS)
+    after_import("ray.rllib.connectors.connector_v2", _spare_source_lookups)
