@@ -2,6 +2,9 @@
 
 Each release gets a result file. A sweep that was stopped goes on with the releases that have no
 complete one, so delete the files to start again. Other arguments go to pytest.
+
+Releases run side by side, with one pytest worker each: every further worker would start its own
+probes, and that is a fifth of a quick run.
 """
 
 import argparse
@@ -9,6 +12,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
@@ -17,6 +21,7 @@ from packaging.version import Version
 from rlconform.core.errors import InputError
 from rlconform.results.file import Results, read_results
 from rlconform.results.tally import tally_of
+from rlconform.target import system
 from rlconform.target.virtualenvs import InstallError, build, releases
 
 
@@ -49,10 +54,11 @@ def sweep(version: Version, options: argparse.Namespace, words: list[str]) -> tu
             return True, f"does not install: {error}"
         if options.install_only:
             return True, str(target)
-        pytest = [sys.executable, "-m", "pytest", "-q", "-n", "auto", "-m", "quick and not control"]
-        subprocess.call(
-            [*pytest, f"--rl-python={target}", "--rl-strict", f"--rl-results={file}", *words]
-        )
+        pytest = [sys.executable, "-m", "pytest", "-q", "-n", "1", "-m", "quick and not control"]
+        pytest += [f"--rl-python={target}", "--rl-strict", f"--rl-results={file}", *words]
+        done = subprocess.run(pytest, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        sys.stdout.buffer.write(f"\nRay {version}\n".encode() + done.stdout)
+        sys.stdout.buffer.flush()
     if not (results := finished(file)):
         return False, "the run did not finish"
     tally = tally_of(list(results.cases.values()))
@@ -74,7 +80,9 @@ def main() -> int:
     wanted = [SpecifierSet(text) for text in os.environ["RL_RELEASES"].split()]
     versions = last_patches(_releases(options), wanted)
     versions = [v for v in versions[int(part) - 1 :: int(parts)] if v in options.only]
-    found = {version: sweep(version, options, words) for version in versions}
+    with ThreadPoolExecutor(system.workers_that_fit(os.cpu_count() or 1)) as threads:
+        outcomes = threads.map(lambda version: sweep(version, options, words), versions)
+        found = dict(zip(versions, outcomes, strict=True))
     for version, (_, line) in found.items():
         print(f"{version!s:<8} {line}")
     return int(not found or not all(is_explained for is_explained, _ in found.values()))

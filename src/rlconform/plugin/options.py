@@ -27,8 +27,6 @@ from rlconform.target import sandbox, system
 from rlconform.target.interpreter import Target, inspect_target, package_of
 from rlconform.target.pool import DEFAULT_TIMEOUT
 
-#: Two probes, each with a Ray instance and a few workers that have imported torch.
-_BYTES_PER_WORKER = 5 * 2**30
 NO_PROJECT = "none"
 
 
@@ -210,6 +208,4 @@ def pytest_configure_node(node: Any) -> None:
 
 @pytest.hookimpl(optionalhook=True, wrapper=True)
 def pytest_xdist_auto_num_workers() -> Any:
-    workers = yield
-    memory = system.memory_bytes()
-    return workers if memory is None else max(1, min(workers, memory // _BYTES_PER_WORKER))
+    return system.workers_that_fit((yield))

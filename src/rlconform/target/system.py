@@ -24,6 +24,8 @@ _SET_CHILD_SUBREAPER = 36
 _SET_INTERFACE_FLAGS, _UP_AND_RUNNING = 0x8914, 0x41
 #: Ray adds about 70 bytes to its temp folder, and a socket's path may have 107.
 _LONGEST_TEMP_ROOT = 16
+#: Two probes, each with a Ray instance and a few workers that have imported torch.
+_BYTES_PER_WORKER = 5 * 2**30
 
 
 def own_group() -> dict[str, Any]:
@@ -47,6 +49,12 @@ def memory_bytes() -> int | None:
     with contextlib.suppress(OSError, ValueError):
         return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return total
+
+
+def workers_that_fit(wanted: int) -> int:
+    """How many of these pytest workers the memory holds."""
+    memory = memory_bytes()
+    return wanted if memory is None else max(1, min(wanted, memory // _BYTES_PER_WORKER))
 
 
 def processor() -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from .patching import after_import
 
-#: New objects between two collections. At Python's 700, an import of torch collects thousands of times.
+#: New objects between two collections. Python's 700 make an import of torch collect too often.
 _YOUNG_OBJECTS = 50_000
 
 
