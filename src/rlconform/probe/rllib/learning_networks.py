@@ -75,9 +75,11 @@ class PolicyNetworks:
         return self._policy.compute_single_action(observation, explore=False)[0]
 
     def _outputs(self, observations: Any) -> tuple[Any, Any]:
-        """Values, with a column for each action where there are such, and the bonus if any."""
+        """A value for each observation, and the log-probability of its action if that counts."""
         policy, model = self._policy, self._policy.model
         features = model({"obs": observations, "is_training": False}, [], None)[0]
+        if hasattr(policy, "_compute_q_values"):  # SimpleQ, which leaves its value branch untrained
+            return features.max(1)[0], None
         if not hasattr(model, "get_q_values"):
             return model.value_function(), None
         if not hasattr(model, "log_alpha"):
