@@ -4,7 +4,7 @@ Each release gets a result file. A sweep that was stopped goes on with the relea
 complete one, so delete the files to start again. Other arguments go to pytest.
 
 Releases run side by side, with one pytest worker each: every further worker would start its own
-probes, and that is a fifth of a quick run.
+probes, which import the libraries and start Ray again.
 """
 
 import argparse
