@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import gc
 import importlib.util
 import sys
 import threading
 from typing import Any, Iterator
 
 from ..protocol import Recipe
-from ..runtime import state
+from ..runtime import shortcuts, state
 from ..runtime.exceptions import needing_packages, stage
 from . import cluster, learner_threads
 from .adapter import Adapter
@@ -22,13 +21,8 @@ _SECONDS_TO_FINISH_AN_UPDATE = 0.3
 @functools.lru_cache(maxsize=None)
 def adapter() -> Adapter:
     """The newest API generation that the target's own PPO uses."""
-    gc.disable()  # an import makes no garbage, so collecting only slows it down
-    try:
-        with needing_packages("RLlib"):
-            importlib.import_module("ray.rllib")
-    finally:
-        gc.freeze()
-        gc.enable()
+    with shortcuts.lasting_imports(), needing_packages("RLlib"):
+        importlib.import_module("ray.rllib")
     state.RESETS += [_unsort_episodes, learner_threads.end_all]
     from .modules import ModuleAdapter
     from .policies import PolicyAdapter

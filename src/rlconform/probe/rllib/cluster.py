@@ -36,11 +36,7 @@ _UNWATCHED = {
 
 def _fork_server() -> dict[str, str]:
     """The variables that send Ray's workers to the fork server. CUDA does not survive a fork."""
-    if (
-        os.environ.get("RLCONFORM_COLD")
-        or sys.platform != "linux"
-        or Path("/dev/nvidiactl").exists()
-    ):
+    if sys.platform != "linux" or Path("/dev/nvidiactl").exists():
         return {}
     hook = Path(__file__).with_name("worker_hook")
     return {
@@ -98,9 +94,10 @@ def start() -> None:
         return
     _require_containment()
     # These hold until the case ends. Ray's processes keep them.
-    os.environ.update({**_SETTINGS, **(_fork_server() or _own_folders())})
-    if not os.environ.get("RLCONFORM_COLD"):
-        os.environ.update(_UNWATCHED)
+    if os.environ.get("RLCONFORM_COLD"):
+        os.environ.update({**_SETTINGS, **_own_folders()})
+    else:
+        os.environ.update({**_SETTINGS, **_UNWATCHED, **(_fork_server() or _own_folders())})
     before = dict(os.environ)
     ray.init(
         num_cpus=_CPUS,

@@ -102,14 +102,12 @@ def _id_in_a_fork() -> bytes:
 
 def main() -> None:
     shortcuts.take()
-    gc.disable()
-    _preload()
+    with shortcuts.lasting_imports():
+        _preload()
     if _id_in_a_fork() == _id_in_a_fork():
         sys.exit("Forks of this Ray draw the same IDs, so its workers start as new interpreters.")
     for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
         finalizer.atexit = False  # they take apart what the imports have built
-    gc.freeze()
-    gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     with socket.socket(fileno=int(sys.argv[1])) as listener:
         while True:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import inspect
 import sys
 from types import FrameType, SimpleNamespace
-from typing import Any
+from typing import Any, Iterator
 
 from .patching import after_import
 
@@ -28,6 +29,17 @@ def _spare_source_lookups(module: Any) -> None:
     """Each connector calls `inspect.stack` for one frame, and that finds the source of all."""
     if getattr(module, "inspect", None) is inspect:
         module.inspect = SimpleNamespace(**{**vars(inspect), "stack": _stack_without_source})
+
+
+@contextlib.contextmanager
+def lasting_imports() -> Iterator[None]:
+    """An import makes no garbage, so the collector rests during it and passes over it later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def take() -> None:
