@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from rlconform.core import paths
 from rlconform.core.verdict import Verdict
+from rlconform.plugin.quick import Candidate, choose
 from rlconform.results.expectations import applicable, load_expectations
 from rlconform.results.file import CaseResult, Results
 
@@ -42,6 +43,51 @@ def test_quick_has_each_fault_and_each_algorithm(run_pytest, target, tmp_path):
     for name in ("PPO", "DQN", "SAC", "SB3_PPO", "SB3_TD3"):
         suites = {case.partition("/")[0] for case in passing if re.search(rf"\[{name}[-\]]", case)}
         assert suites >= {"reproducibility", "events", "models", "learning", "checkpoints"}
+
+
+OF_A_NEIGHBOUR = """
+tested_ray = ["1.0", "3.0"]
+
+[[fault]]
+id = "borrowed"
+cases = ["test_it[*]"]
+versions = { ray = "==1.0" }
+reason = "It was so."
+code = "flattened"
+
+[[fault]]
+id = "listed"
+cases = ["test_it[SPOILT]"]
+versions = { ray = "==2.0" }
+reason = "It is so."
+code = "raised"
+"""
+
+
+@pytest.mark.parametrize(
+    ("names", "ray", "wanted"),
+    [
+        ("ABSENT SPOILT NIGHTLY PLAIN", "2.0", {"PLAIN", "SPOILT"}),
+        ("ABSENT SPOILT NIGHTLY", "2.0", {"NIGHTLY", "SPOILT"}),
+        ("ABSENT SPOILT", "2.0", {"SPOILT"}),
+        ("NIGHTLY", "1.0", {"NIGHTLY"}),
+        ("NIGHTLY", "3.0", set()),
+    ],
+)
+def test_a_fault_gets_the_case_that_can_settle_it(tmp_path, names, ray, wanted):
+    (file := tmp_path / "expectations.toml").write_text(OF_A_NEIGHBOUR)
+    known = load_expectations(file)
+    candidates = [
+        Candidate(
+            f"suite/f.py::test_it[{name}]",
+            ("suite", name, False),
+            runs=name != "ABSENT",
+            is_nightly=name == "NIGHTLY",
+        )
+        for name in names.split()
+    ]
+    chosen = choose(candidates, known, applicable(known, {"ray": ray}))
+    assert chosen == {f"suite/f.py::test_it[{name}]" for name in wanted}
 
 
 def test_the_last_patch_of_each_wanted_minor():

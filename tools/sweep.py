@@ -55,7 +55,8 @@ def sweep(version: Version, options: argparse.Namespace, words: list[str]) -> tu
         if options.install_only:
             return True, str(target)
         pytest = [sys.executable, "-m", "pytest", "-q", "-n", "1", "-m", "quick and not control"]
-        pytest += [f"--rl-python={target}", "--rl-strict", f"--rl-results={file}", *words]
+        pytest += ["--rl-nightly", "--rl-strict", f"--rl-python={target}"]
+        pytest += [f"--rl-results={file}", *words]
         done = subprocess.run(pytest, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         sys.stdout.buffer.write(f"\nRay {version}\n".encode() + done.stdout)
         sys.stdout.buffer.flush()

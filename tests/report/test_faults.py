@@ -58,6 +58,11 @@ def test_between_two_tested_versions_the_cases_of_both_must_pass(chart, run):
     assert COEFFICIENT not in chart(run("2.5"))["ray"]
 
 
+def test_a_neighbours_fault_is_not_presumed_of_an_algorithm_that_did_not_run(chart, run):
+    found = chart(run("1.5", without=["IMPALA", "APPO"]), run("2.0"))["ray"][BOOTSTRAP]
+    assert found == "Seen on 2.0. Not tried on 1.5."
+
+
 def test_a_run_that_tries_no_known_fault_is_not_shown_as_free_of_them(chart, run):
     unrelated = run("3.0", cases=["learning/f.py::test_clips[PPO-clipping]"])
     timed = run("4.0", cases=["benchmarks/f.py::test_forward[vector]"])

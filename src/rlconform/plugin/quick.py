@@ -9,11 +9,14 @@ from dataclasses import dataclass
 import pytest
 
 from rlconform.core import paths
+from rlconform.core.verdict import Decided, Verdict
+from rlconform.libraries.book import recipe_in
 from rlconform.plugin.cases import case_id, is_case
 from rlconform.plugin.options import RUN, Run
 from rlconform.probe.protocol import LIBRARIES
 from rlconform.results.case_patterns import any_of
 from rlconform.results.expectations import Expectation, applicable
+from rlconform.target.interpreter import Target
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,9 @@ class Candidate:
     id: str
     #: Its suite, its algorithm or else nothing, and whether that is one of our own trainers.
     group: tuple[str, str, bool]
+    #: Whether the target can run its algorithm.
+    runs: bool = True
+    is_nightly: bool = False
 
     @property
     def row(self) -> tuple[str, str]:
@@ -31,6 +37,25 @@ class Candidate:
     def training(self) -> str:
         """Cases that differ only in their last word may share one."""
         return self.id.rpartition("-")[0] or self.id
+
+
+def _telling(
+    entry: Expectation, candidates: Sequence[Candidate], holding: Sequence[Expectation]
+) -> list[Candidate]:
+    """The cases that can best show the entry's fault, or rule it out."""
+    held = next((other for other in holding if other.id == entry.id), None)
+    covered = [c for c in candidates if entry.covers(c.id) and (held or not c.is_nightly)]
+    # Only a pass rules out a neighbouring version's fault, so a case with a listed one cannot.
+    listed = [other for other in holding if not other.known_on] if held and held.known_on else []
+
+    def drawbacks(case: Candidate) -> tuple[bool, ...]:
+        return not case.runs, any(other.covers(case.id) for other in listed), case.is_nightly
+
+    least = min(map(drawbacks, covered), default=None)
+    best = [case for case in covered if drawbacks(case) == least]
+    # In the order of its patterns, so that an entry can name its quickest case first.
+    patterns = [any_of([pattern]) for pattern in entry.cases] if best else []
+    return [case for first in patterns for case in best if first.fullmatch(case.id)]
 
 
 def choose(
@@ -45,38 +70,49 @@ def choose(
             chosen.append(min(fitting, key=lambda case: case.training not in made))
 
     for entry in known:
-        covered = [case for case in candidates if entry.covers(case.id)]
-        # In the order of its patterns, so that an entry can name its quickest case first.
-        patterns = [any_of([pattern]) for pattern in entry.cases] if covered else []
-        take_one([case for first in patterns for case in covered if first.fullmatch(case.id)])
+        take_one(_telling(entry, candidates, holding))
     # A case on the same row as a faulty one may have no evidence, as with a second seed.
     faulty = {case.row for case in candidates if any(e.covers(case.id) for e in holding)}
-    passing = sorted((c for c in candidates if c.row not in faulty), key=lambda c: len(c.id))
+    plain = (case for case in candidates if case.row not in faulty and not case.is_nightly)
+    passing = sorted(plain, key=lambda case: len(case.id))
     for group in dict.fromkeys(case.group for case in passing):  # the plainest has the shortest ID
         take_one([case for case in passing if case.group == group])
     return {case.id for case in chosen}
 
 
-def _candidates(run: Run, items: Sequence[pytest.Item]) -> Iterator[Candidate]:
-    registries = [run.target.registry(library) for library in LIBRARIES]
-    algorithms = {name for registry in registries for name in registry.get("algorithms", ())}
+def _runs(target: Target, adapter: str, algorithm: str) -> bool:
+    try:
+        recipe_in(target, adapter, algorithm, {})
+    except Decided as decided:
+        return decided.judgement.verdict is not Verdict.NOT_RUN
+    return True
+
+
+def _candidates(run: Run, items: Sequence[pytest.Item], with_nightly: bool) -> Iterator[Candidate]:
+    algorithms = {
+        name: _runs(run.target, registry["adapter"], name)
+        for registry in map(run.target.registry, LIBRARIES)
+        for name in registry.get("algorithms", ())
+    }
     trainers = {file.stem.upper() for file in (paths.FIXTURES / "trainers").glob("*.py")}
     for item in items:
         rows = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        if any(row == "cuda" or getattr(row, "nightly", False) for row in rows):
+        is_nightly = any(getattr(row, "nightly", False) for row in rows)
+        if any(row == "cuda" for row in rows) or (is_nightly and not with_nightly):
             continue
         is_control = item.get_closest_marker("control") is not None
         first = item.name.partition("[")[2].removesuffix("]").partition("-")[0]
         is_named = first in (trainers if is_control else algorithms)
         if is_named or not is_control:
             name = case_id(item)
-            yield Candidate(name, (name.partition("/")[0], first * is_named, is_control))
+            group = (name.partition("/")[0], first * is_named, is_control)
+            yield Candidate(name, group, is_control or algorithms.get(first, True), is_nightly)
 
 
 def mark_quick(config: pytest.Config, items: Sequence[pytest.Item]) -> None:
     if "quick" in config.option.markexpr:
         run, cases = config.stash[RUN], [item for item in items if is_case(item)]
-        candidates = list(_candidates(run, cases))
+        candidates = list(_candidates(run, cases, config.option.rl_nightly))
         chosen = choose(candidates, run.known, applicable(run.known, run.target.versions))
         for item in cases:
             if case_id(item) in chosen:

@@ -56,7 +56,18 @@ def _releases(
         if package and not is_only_timed:
             tally = catalogue.tally(results, cases)
             seen = {entry.id for case in cases for entry in catalogue.entries_shown(case, versions)}
-            yield package, Release(cell, versions[package], results, cases, tally, expected, seen)
+            held = list(_within_reach(expected, cases))
+            yield package, Release(cell, versions[package], results, cases, tally, held, seen)
+
+
+def _within_reach(
+    expected: Sequence[Expectation], cases: Sequence[CaseResult]
+) -> Iterator[Expectation]:
+    """A neighbour's fault is not presumed of an algorithm that did not run: it may not exist."""
+    ran = {"", *(subject_of(case.id).algorithm for case in cases)}
+    for entry in expected:
+        if not entry.known_on or any(subject_of(case).algorithm in ran for case in entry.cases):
+            yield entry
 
 
 def _faults(library: Library, catalogue: Catalogue) -> list[Fault]:
