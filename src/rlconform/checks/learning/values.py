@@ -11,6 +11,8 @@ from rlconform.probe.protocol.learning import VALUE_TOLERANCE, Estimates, Lesson
 
 #: Values have settled if they moved by less than this part of their whole way, between two spells.
 _SETTLED = 0.06
+#: A value is still on its way if it made up this part of its error between two spells.
+_CLOSING_IN = 0.1
 
 
 def check_values(name: str, lesson: Lesson, facts: Values, question: str) -> Judgement:
@@ -95,7 +97,9 @@ def _judge(
             for states, mistake in itertools.product((asked, [state]), MISTAKES):
                 if mistake.question == question and fits(mistake.target, states):
                     return failure("wrong-value", state, mistake.text, mistake.fix)
-            return failure("wrong-value", state, "none of the usual mistakes leads to this")
+            earlier_error = abs(estimates["earlier"][state] - right[state])
+            if errors[state] > (1 - _CLOSING_IN) * earlier_error:
+                return failure("wrong-value", state, "none of the usual mistakes leads to this")
     course = f"{_listed(estimates['earlier'], asked)}, and later {_listed(learnt, asked)}"
     return unsettled(name, facts, course)
 
