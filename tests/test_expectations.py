@@ -188,10 +188,20 @@ def test_codes(load, signs, verdict):
     assert settle("test_x[SAC-cpu]", found, entries)[0].verdict == verdict
 
 
-@pytest.mark.parametrize(("found", "verdict"), [("crash", "known-fault"), ("fail", "fail")])
-def test_only_a_race_that_crashes_hides_another_fault(load, found, verdict):
-    race = ENTRY.partition("[[fault]]")[2].replace('match = "differs"', 'code = "raised"')
-    entries = load(ENTRY + "\n[[fault]]" + race.replace('id = "', 'intermittent = true\nid = "a'))
+@pytest.mark.parametrize(
+    ("mark", "found", "verdict"),
+    [
+        ("intermittent = true", "crash", "known-fault"),
+        ("intermittent = true", "fail", "fail"),
+        ("hides_others = true", "crash", "known-fault"),
+        ("hides_others = true", "fail", "fail"),
+        ("hides_others = true", "pass", "fail"),
+        ("", "crash", "crash"),
+    ],
+)
+def test_only_a_marked_fault_that_crashes_hides_another(load, mark, found, verdict):
+    second = ENTRY.partition("[[fault]]")[2].replace('match = "differs"', 'code = "raised"')
+    entries = load(ENTRY + "\n[[fault]]" + second.replace('id = "', f'{mark}\nid = "a'))
     judgement = Judgement(Verdict(found), "Any words.", code="raised:build")
     assert settle("test_x[SAC-cpu]", judgement, entries)[0].verdict == verdict
 

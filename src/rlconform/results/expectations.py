@@ -53,6 +53,7 @@ _Entry = TypedDict(
         "fix": NotRequired[str],
         "link": NotRequired[str],
         "intermittent": NotRequired[bool],
+        "hides_others": NotRequired[bool],
     },
 )
 
@@ -81,6 +82,8 @@ class Expectation:
     known_on: tuple[Version, ...] = ()
     #: On an untested version, the entry explains a failure and does not demand one.
     untested: bool = False
+    #: Its crash comes before all else that a case could show.
+    hides_others: bool = False
 
     @property
     def title(self) -> str:
@@ -236,6 +239,7 @@ def _entry(where: str, given: object, verdict: Verdict) -> Expectation:
         fix=table.get("fix", "").strip(),
         link=table.get("link", ""),
         intermittent=table.get("intermittent", False),
+        hides_others=table.get("hides_others", False),
     )
 
 
@@ -255,7 +259,8 @@ def settle(
     covering = [entry for entry in expectations if entry.covers(case)]
     explaining = [entry for entry in covering if not passed and entry.explains(judgement)]
     # A race that crashes keeps the case from showing any other fault.
-    is_cut_off = judgement.verdict is Verdict.CRASH and any(e.intermittent for e in explaining)
+    may_hide = any(entry.intermittent or entry.hides_others for entry in explaining)
+    is_cut_off = judgement.verdict is Verdict.CRASH and may_hide
     for entry in () if is_cut_off else covering:
         if entry not in explaining and not (entry.intermittent or entry.untested):
             return _contradicted(judgement, entry), None
