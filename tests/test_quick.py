@@ -90,6 +90,14 @@ def test_a_fault_gets_the_case_that_can_settle_it(tmp_path, names, ray, wanted):
     assert chosen == {f"suite/f.py::test_it[{name}]" for name in wanted}
 
 
+def test_a_listed_fault_gets_no_second_case_from_a_neighbour(tmp_path):
+    (file := tmp_path / "expectations.toml").write_text(OF_A_NEIGHBOUR.replace("It was", "It is"))
+    known = load_expectations(file)
+    ids = [f"suite/f.py::test_it[{name}]" for name in ("PLAIN", "SPOILT")]
+    candidates = [Candidate(name, ("suite", name, False)) for name in ids]
+    assert choose(candidates, known, applicable(known, {"ray": "2.0"})) == {ids[1]}
+
+
 def test_the_last_patch_of_each_wanted_minor():
     every = [Version(v) for v in ["2.9.3", "2.10.0", "2.11.0", "2.40.0", "2.42.0", "2.42.1"]]
     found = runpy.run_path(str(SWEEP))["last_patches"](

@@ -69,8 +69,12 @@ def choose(
             made = {case.training for case in chosen}
             chosen.append(min(fitting, key=lambda case: case.training not in made))
 
+    # A fault that is listed for this version is settled by that entry's case.
+    listed = {entry.title for entry in holding if not entry.known_on}
+    twins = {entry.id for entry in holding if entry.known_on and entry.title in listed}
     for entry in known:
-        take_one(_telling(entry, candidates, holding))
+        if entry.id not in twins:
+            take_one(_telling(entry, candidates, holding))
     # A case on the same row as a faulty one may have no evidence, as with a second seed.
     faulty = {case.row for case in candidates if any(e.covers(case.id) for e in holding)}
     plain = (case for case in candidates if case.row not in faulty and not case.is_nightly)
