@@ -46,7 +46,7 @@ def finished(file: Path) -> Results | None:
 def sweep(version: Version, options: argparse.Namespace, words: list[str]) -> tuple[bool, str]:
     """Whether all is explained, and a line that says what was found."""
     file = options.results / f"ray-{version}.json"
-    if not finished(file):
+    if options.install_only or not finished(file):
         needed = list(requirements(version, os.environ["RL_REQUIRES_BY_RELEASE"]))
         try:
             target = build(needed, os.environ["RL_PYTHON"], os.environ["RL_CUTOFF"])
