@@ -1,14 +1,34 @@
-"""RLlib's learner threads, which outlive their algorithm."""
+"""RLlib's learner threads, which lag behind their algorithm and outlive it."""
 
 from __future__ import annotations
 
+import sys
 import threading
+import time
 
 from ..runtime.threads import raise_in
+
+#: A learner thread rests once so many looks in a row have found it in one of these functions.
+_RESTING_LOOKS, _RESTING_SECONDS = 10, 0.02
+_WAITING = ("wait", "get", "sample", "step", "__len__", "qsize")
 
 
 def learner_threads() -> list[threading.Thread]:
     return [t for t in threading.enumerate() if type(t).__module__.startswith("ray.rllib")]
+
+
+def running_threads() -> list[threading.Thread]:
+    return [thread for thread in learner_threads() if not getattr(thread, "stopped", False)]
+
+
+def wait_until_resting() -> None:
+    """Until they have learnt from the batches that they were given, or for 10 seconds."""
+    calm, deadline = 0, time.monotonic() + 10
+    while running_threads() and calm < _RESTING_LOOKS and time.monotonic() < deadline:
+        time.sleep(_RESTING_SECONDS)
+        frames = sys._current_frames()
+        places = [frames[t.ident].f_code.co_name for t in running_threads() if t.ident in frames]
+        calm = (calm + 1) * all(place in _WAITING for place in places)
 
 
 def end_all() -> None:

@@ -12,6 +12,7 @@ from ..protocol import Recipe
 from ..runtime.learning import Pupil
 from ..runtime.named import find
 from .building import adapter, built
+from .learner_threads import wait_until_resting
 from .learning_networks import ModuleNetworks, PolicyNetworks
 
 #: Where each generation's result has a figure. A path's last key may be a table of agents.
@@ -48,6 +49,7 @@ class _Pupil:
     def __init__(self, algorithm: Any, recipe: Recipe) -> None:
         self.algorithm, self._names = algorithm, recipe.get("policies", ["default_policy"])
         self._networks: dict[int, ModuleNetworks | PolicyNetworks] = {}
+        self._may_lag = False
 
     def _networks_of(self, agent: int) -> ModuleNetworks | PolicyNetworks:
         if agent not in self._networks:
@@ -58,12 +60,16 @@ class _Pupil:
 
     def train(self) -> dict[str, float]:
         places = {**_FIGURES, **(_FIGURES_OF_AGENTS if len(self._names) > 1 else {})}
+        self._may_lag = True
         return _figures(self.algorithm.train(), places)
 
     def values(self, observations: Any, agent: int) -> tuple[Any, Any]:
         return self._networks_of(agent).values(observations)
 
     def weights(self, agent: int) -> dict[str, Any]:
+        if self._may_lag:
+            wait_until_resting()
+            self._may_lag = False
         weights = self._networks_of(agent).weights()
         return {name: tensor for name, tensor in weights.items() if "target" not in name}
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import functools
 import sys
-import threading
-import time
 from pathlib import Path
 from typing import Any, Callable, Mapping
 
@@ -14,7 +12,7 @@ from ...protocol import leaves
 from ...protocol.checkpoints import COEFFICIENTS, COUNTERS, REPLAY, WEIGHTS
 from ...runtime.checkpoints import RUNNER, Cannot, Cell, Network, Skip
 from ..building import adapter
-from ..learner_threads import learner_threads
+from ..learner_threads import running_threads, wait_until_resting
 from . import scratch
 from .alone import record_steps
 
@@ -22,13 +20,6 @@ from .alone import record_steps
 SAVED, SAVED_TO_PATH, STATE = "saved", "saved_to_path", "state.pkl"
 #: The file that holds what `restore` takes.
 POINTER = "checkpoint.txt"
-#: A learner thread rests once so many looks in a row have found it in one of these functions.
-_RESTING_LOOKS, _RESTING_SECONDS = 10, 0.02
-_WAITING = ("wait", "get", "sample", "step", "__len__", "qsize")
-
-
-def _running() -> list[threading.Thread]:
-    return [thread for thread in learner_threads() if not getattr(thread, "stopped", False)]
 
 
 def _session(policy: Any) -> Any:
@@ -82,7 +73,7 @@ class AlgorithmTrainee:
         self._learner = getattr(getattr(algorithm, "learner_group", None), "_learner", None)
         self._stores = bool(algorithm.config.get("store_buffer_in_checkpoints"))
         self._seen: dict[str, Any] = {}
-        self.asynchronous = bool(_running())
+        self.asynchronous = bool(running_threads())
         for method in ("_update", "after_gradient_based_update"):
             if hasattr(self._learner, method):
                 self._overhear(method)
@@ -157,14 +148,8 @@ class AlgorithmTrainee:
         return int(steps or result.get("timesteps_total") or 0) or None
 
     def rest(self) -> None:
-        def places() -> list[Any]:
-            frames = sys._current_frames()
-            return [frames[t.ident].f_code for t in _running() if t.ident in frames]
-
-        calm, deadline = 0, time.monotonic() + 10
-        while self.asynchronous and calm < _RESTING_LOOKS and time.monotonic() < deadline:
-            time.sleep(_RESTING_SECONDS)
-            calm = (calm + 1) * all(code.co_name in _WAITING for code in places())
+        if self.asynchronous:
+            wait_until_resting()
         if self._learner and self._group:
             self._remotely(lambda _: None)  # a runner that is still busy would not get the weights
             only = {"inference_only": True} if self.on_modules else {}
