@@ -10,7 +10,9 @@ from ..runtime.threads import raise_in
 
 #: A learner thread rests once so many looks in a row have found it in one of these functions.
 _RESTING_LOOKS, _RESTING_SECONDS = 10, 0.02
-_WAITING = ("wait", "get", "sample", "step", "__len__", "qsize")
+_WAITING: tuple[str, ...] = ("wait", "get", "sample", "step", "__len__", "qsize")
+#: APPO's on Ray 2.40 keeps drawing from a buffer whose batches are used up.
+_WAITING += ("randint", "randrange", "_randbelow_with_getrandbits")
 
 
 def learner_threads() -> list[threading.Thread]:
