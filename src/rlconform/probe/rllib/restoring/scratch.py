@@ -36,6 +36,7 @@ _NAMES = {
     "settings": r"config|raw_user_config|policy_config",
     "the random state, which no generation saves": r"rng|_rng",
     "of the episodes under way": r"_cached_to_module|_needs_initial_reset|_shared_data|_states",
+    "what an episode needs only while it is being played": r"_last_added_(observation|infos)",
     "on its way between threads": r"_learner_state|_update_kwargs|_(submitted|num)_updates",
     "results that were kept for a report": r"_last_result|_episode_history|tower_stats|_metrics",
     "statistics that are only reported": r"_curr_learner_info|_hit_count|num_grad_updates.*",
