@@ -539,3 +539,48 @@ def test_tunes_copy_lags_behind_its_staging_folder(tmp_path, cli, kinds):
 def test_a_trial_that_may_be_running_on_another_machine(tmp_path, cli, age, done, status):
     results = tune_log(timestamp=[time.time() - age] * 3, done=[False, False, done])
     assert cli("events", write(tmp_path, TUNED[:2], result_json=results))[0] == status
+
+
+ZONE = b"[ZoneTransfer]\r\nZoneId=3\r\n"
+APPLE_DOUBLE = b"\x00\x05\x16\x07\x00\x02\x00\x00Mac OS X" + bytes(4000)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (f"{NAME}:Zone.Identifier", ZONE),
+        (f"{NAME}\uf03aZone.Identifier", b""),
+        (f"{NAME}Zone.Identifier", ZONE),
+        (f"{NAME}:com.dropbox.attrs", b"\x01" * 30),
+        (f"._{NAME}", APPLE_DOUBLE),
+        (f".AppleDouble/{NAME}", APPLE_DOUBLE),
+        (f"@eaDir/{NAME}@SynoEAStream", APPLE_DOUBLE),
+        (f".{NAME}.crc", b"crc\x00" * 9),
+        (f"{NAME}.metadata.json", b'{"size": 200, "owner": "someone"}'),
+        ("events.out.tfevents.0.gone.md5", b"d41d8cd98f00b204e9800998ecf8427e"),
+    ],
+)
+def test_a_sidecar_is_no_event_file(trial, cli, name, content):
+    (trial / name).parent.mkdir(exist_ok=True)
+    (trial / name).write_bytes(content)
+    for path in (trial, trial / NAME):
+        status, answer, _ = cli("events", path, "--json")
+        (report,) = answer["trials"]
+        assert (status, report["compared_with"]) == (0, "result.json")
+    status, _, errors = cli("events", trial / name)
+    assert (status, "only named after one" in errors) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "rest"),
+    [
+        ("events.out.tfevents.2.host", b""),
+        (f"{NAME}2", b""),
+        (f"{NAME}.77.0.v2", b""),
+        (f"{NAME}.copy", scalar("loss", 4, 1.0)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else len(value),
+)
+def test_an_event_file_that_begins_with_rubbish_is_no_sidecar(trial, kinds, name, rest):
+    (trial / name).write_bytes(b"rubbish " * 9 + rest)
+    assert "corrupt" in kinds(trial)

@@ -5,7 +5,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from rlconform.cli.output import JSON_SCHEMA, print_json
+from rlconform.cli.output import JSON_SCHEMA, closed_pipes_ignored, print_json
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Decided
 
@@ -27,7 +27,11 @@ _UNANSWERED = "no-evidence"
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if words is None else words)
+    with closed_pipes_ignored():
+        return _run(list(sys.argv[1:] if words is None else words))
+
+
+def _run(words: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="rlconform",
         description="Finds the faults of a reinforcement-learning stack that raise no error.",

@@ -13,6 +13,7 @@ from rlconform.events.records import starts_with_a_record
 from rlconform.events.reference import SOURCES, read_reference, sources_in
 from rlconform.events.result_log import is_other_json
 from rlconform.events.scalars import read_event_file
+from rlconform.events.sidecars import is_sidecar
 
 #: What Tune writes before the first result.
 _PARAMETERS = "params.json"
@@ -22,9 +23,9 @@ Reading = tuple[Reference | InputError, list[str]]
 Mapper = Callable[[Callable[[Path], Reading], list[Path]], Iterator[Reading]]
 
 
-def _is_event_file(name: str) -> bool:
-    """TensorBoard's own rule, less the shadow files that macOS leaves in archives."""
-    return "tfevents" in name and not name.startswith("._") and not name.endswith(".profile-empty")
+def _is_event_file(path: Path) -> bool:
+    """TensorBoard's own rule, less the sidecars, in which it finds nothing."""
+    return "tfevents" in path.name and not is_sidecar(path)
 
 
 def _is_misnamed(path: Path) -> bool:
@@ -39,7 +40,7 @@ def event_files(path: Path) -> list[Path]:
     """In the order in which TensorBoard reads them."""
     if not path.is_dir():
         return [path]
-    return sorted(file for file in path.iterdir() if _is_event_file(file.name) and file.is_file())
+    return sorted(file for file in path.iterdir() if _is_event_file(file) and file.is_file())
 
 
 def _marks_a_trial(path: Path) -> bool:
@@ -47,7 +48,7 @@ def _marks_a_trial(path: Path) -> bool:
         return path.is_file() and bool(path.stat().st_size) and not is_other_json(path)
     if path.name == failure.NAME:
         return failure.read_failure(path.parent) is not None
-    if path.name in (*SOURCES, _PARAMETERS) or _is_event_file(path.name):
+    if path.name in (*SOURCES, _PARAMETERS) or _is_event_file(path):
         return True
     return "event" in path.name.lower() and _is_misnamed(path)
 
@@ -72,7 +73,9 @@ def find_trials(path: Path) -> list[Path]:
     if path.is_file():
         if path.name in SOURCES:
             return [path.parent]
-        if not _is_event_file(path.name):
+        if "tfevents" in path.name and is_sidecar(path):
+            raise InputError(f"{path} is not an event file: it is only named after one")
+        if not _is_event_file(path):
             raise InputError(
                 f"{path} is not an event file: TensorBoard wants 'tfevents' in the name"
             )
