@@ -9,25 +9,14 @@ from typing import Any, Iterable
 from zlib import crc32
 
 from . import plan
+from .checksum import LARGE_BYTES, checksum
 
 #: The process's memory, from address 1. `Tensor.numpy()` is slower, and it would forbid the
 #: program to resize the tensor ever after.
 _MEMORY = memoryview((ctypes.c_char * (sys.maxsize - 1)).from_address(1))
-#: Larger blocks are first summed in columns of 64-bit words, which is several times as fast as
-#: CRC-32. The width is prime, so that the rows of a tensor do not line up with it.
-_LARGE_BYTES, _COLUMNS = 32_768, 509
 #: The types whose bytes can be read directly: `Tensor` and `Parameter`, once torch is imported.
 PLAIN_TENSORS: set[type] = set()
 _ADDRESS, _SIZE = operator.methodcaller("data_ptr"), operator.attrgetter("nbytes")
-
-
-def _checksum(block: Any, size: int) -> int:
-    numpy = sys.modules.get("numpy")
-    if size < _LARGE_BYTES or numpy is None:
-        return crc32(block)
-    data = numpy.frombuffer(block, "u1")
-    whole = size - size % (8 * _COLUMNS)
-    return crc32(data[whole:], crc32(data[:whole].view("u8").reshape(-1, _COLUMNS).sum(0)))
 
 
 def dense_copy(tensor: Any) -> Any:
@@ -57,7 +46,7 @@ def _unusual_tensor(tensor: Any) -> int:
         plan.note("unreadable")
         return 0
     start, size = copy.data_ptr() - 1, copy.numel() * copy.element_size()
-    return _checksum(_MEMORY[start : start + size], size) if size else 0
+    return checksum(_MEMORY[start : start + size], size) if size else 0
 
 
 def tensor_digests(tensors: Iterable[Any]) -> tuple[int, ...]:
@@ -71,11 +60,11 @@ def tensor_digests(tensors: Iterable[Any]) -> tuple[int, ...]:
             start = -1
         if start < 0:
             found.append(_unusual_tensor(tensor))
-        elif (size := tensor.nbytes) < _LARGE_BYTES:
+        elif (size := tensor.nbytes) < LARGE_BYTES:
             found.append(crc32(_MEMORY[start : start + size]))
         else:
             alive = tensor.detach()  # another thread may replace the tensor's data meanwhile
-            found.append(_checksum(_MEMORY[start : start + size], size))
+            found.append(checksum(_MEMORY[start : start + size], size))
             del alive
     return tuple(found)
 
@@ -102,7 +91,7 @@ class SteadyTensors:
 def _is_small_and_plain(tensor: Any) -> bool:
     plain = type(tensor) in PLAIN_TENSORS and tensor.is_cpu and tensor.is_contiguous()
     return (
-        plain and tensor.data_ptr() > tensor.storage_offset() == 0 and tensor.nbytes < _LARGE_BYTES
+        plain and tensor.data_ptr() > tensor.storage_offset() == 0 and tensor.nbytes < LARGE_BYTES
     )
 
 
@@ -137,9 +126,9 @@ def digest(value: Any) -> str:
     if value.dtype.hasobject:
         parts = leaves("", value.tolist(), {}).values()
         return f"{crc32(' '.join(map(digest, parts)).encode()):x}"
-    if (size := value.nbytes) < _LARGE_BYTES:
+    if (size := value.nbytes) < LARGE_BYTES:
         return f"{crc32(value.tobytes()):x}"
-    return f"{_checksum(value.ravel().view('u1'), size):x}"
+    return f"{checksum(value.ravel().view('u1'), size):x}"
 
 
 def leaves(name: str, value: Any, found: dict[str, Any]) -> dict[str, Any]:

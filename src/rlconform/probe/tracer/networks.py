@@ -75,15 +75,14 @@ class _Tracked:
 
     def _freed(self, _: object) -> None:
         if sys is not None and not sys.is_finalizing():
-            self.at_death = self.digests()
+            self.at_death = self.digests(self.tensors())
             self.tables = []
             if not self.at_death and _new and _new[-1] is self:
                 _new.pop()
 
-    def digests(self) -> dict[str, int]:
+    def digests(self, tensors: dict[str, Any]) -> dict[str, int]:
         if self.at_death is not None:
             return self.at_death
-        tensors = self.tensors()
         if not OPTIMIZED and any(map(_was_trained, tensors.values())):
             plan.note("trained")
         return dict(zip(tensors, tensor_digests(tensors.values())))
@@ -121,7 +120,7 @@ def _changes(writer: TraceWriter) -> Iterator[tuple[str, int, Any]]:
     """Whether a freed module has been collected yet is chance, and must not show in the trace."""
     for tracked in _tracked[writer]:
         tensors = tracked.tensors()
-        for name, value in tracked.digests().items():
+        for name, value in tracked.digests(tensors).items():
             if tracked.recorded.get(name) != value:
                 tracked.recorded[name] = value
                 yield tracked.names.get(name, f"{tracked.label}.{name}"), value, tensors.get(name)

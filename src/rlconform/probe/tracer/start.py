@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from types import ModuleType
-from typing import Any
 
 from ..runtime.patching import after_import
 from . import (
@@ -23,9 +22,9 @@ from . import (
 from .frames import owner
 
 
-def _note_user_files(out: writer.TraceWriter, stage: str, values: Any) -> None:
+def _note_user_files() -> None:
     """Once training has begun, for the driver to search for sets of names and loops over them."""
-    for module in list(sys.modules.values()) if out.steps[stage] == 1 else ():
+    for module in list(sys.modules.values()):
         file = vars(module).get("__file__") if type(module) is ModuleType else None
         if isinstance(file, str) and owner(file) == "user":
             plan.note("user file", os.path.abspath(file))  # noqa: PTH100
@@ -47,5 +46,5 @@ def start() -> None:
 
         for part in (entropy, threads, clocks, memory, cuda):
             part.install()
-    writer.WATCHERS.append(_note_user_files)
+    writer.AT_NEW_STAGE.append(_note_user_files)
     global_generators.install()

@@ -22,6 +22,8 @@ _writers: dict[int, TraceWriter] = {}
 _tracing_threads: set[int] = set()
 #: Called after each record of an experiment, with the writer, the stage and the values.
 WATCHERS: list[Callable[[TraceWriter, str, Values], None]] = []
+#: Called after a writer's first record of each stage, in every run.
+AT_NEW_STAGE: list[Callable[[], None]] = []
 #: The thread that writes the first process's file. A child has none.
 _root_thread = None if "RLCONFORM_PARENT" in os.environ else threading.get_ident()
 
@@ -40,6 +42,9 @@ class TraceWriter:
         step = self.steps[stage] = self.steps.get(stage, 0) + 1
         self._waiting.append(f"{time_ns()}e-9{origin}\t{stage}\t{step}\t{fields}\n")
         self.records += 1
+        if step == 1:
+            for notice in AT_NEW_STAGE:
+                notice()
         for watch in WATCHERS:
             watch(self, stage, values)
         # A child may end with no chance to clean up, so it holds nothing back.

@@ -144,7 +144,8 @@ def build_preload(libtorch: Libtorch, say: Callable[[str], None]) -> Preload:
     # The hooks enter every process of the command, so they must bring no C++ library with them.
     plain = ["-std=c++17", "-O2", "-fno-exceptions", "-fno-threadsafe-statics", "-fno-builtin"]
     plain += ["-U_FORTIFY_SOURCE", "-Wl,--as-needed", "-ldl", "-pthread"]
-    sources = ["runtime.hpp", "runtime.cpp", "optimizers.cpp", "pins.cpp", "threads.cpp"]
+    sources = ["digest.hpp", "libraries.hpp", "runtime.hpp"]
+    sources += ["runtime.cpp", "optimizers.cpp", "pins.cpp", "threads.cpp"]
     hooks = _compile("hooks", sources, plain, "", say)
     if re.search(r"[ :]", str(hooks)):
         raise Unavailable(f"LD_PRELOAD cannot name {hooks}; set RLCONFORM_CACHE to a plainer path")

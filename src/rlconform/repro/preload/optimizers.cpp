@@ -9,6 +9,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "digest.hpp"
 #include "runtime.hpp"
 
 namespace rlconform_hooks {
@@ -37,24 +38,6 @@ struct Line {
   int optimizer, weights = 0, size = 0;
   char text[4096];
 };
-
-std::uint64_t digest(const void* bytes, std::size_t size) {
-  const auto* data = static_cast<const char*>(bytes);
-  std::uint64_t parts[4] = {size, 1, 2, 3}, words[4];
-  for (std::size_t at = 0; at < size; at += sizeof words) {
-    if (size - at >= sizeof words) {
-      __builtin_memcpy(words, data + at, sizeof words);
-    } else {
-      memset(words, 0, sizeof words);
-      memcpy(words, data + at, size - at);
-    }
-    for (int i = 0; i < 4; ++i) {
-      parts[i] = (parts[i] ^ words[i]) * 0x9e3779b97f4a7c15;
-      parts[i] ^= parts[i] >> 29;
-    }
-  }
-  return mix(mix(mix(parts[0], parts[1]), parts[2]), parts[3]);
-}
 
 void add_field(void* context, const void* bytes, std::size_t size) {
   auto& line = *static_cast<Line*>(context);

@@ -14,6 +14,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "libraries.hpp"
+
 namespace rlconform_hooks {
 
 Plan plan;
@@ -56,26 +58,15 @@ std::uint64_t mix_text(std::uint64_t hash, const char* text) {
   return hash;
 }
 
-bool starts_with(const char* text, const char* start) { return !strncmp(text, start, strlen(start)); }
-
 int find_libtorch(dl_phdr_info* module, std::size_t, void*) {
   const char* name = strstr(module->dlpi_name, "/libtorch_cpu.so");
   if (name) snprintf(torch_folder, sizeof torch_folder, "%.*s/", int(name - module->dlpi_name), module->dlpi_name);
   return name != nullptr;
 }
 
-bool is_library(const char* file) {
-  const char* name = strrchr(file, '/');
-  if (!name || starts_with(file, "/lib") || starts_with(file, "/usr/lib")) return true;
-  for (const char* known : {"/libstdc++", "/libgcc_s", "/libgomp", "/libcu", "/libnv", "/libmkl"}) {
-    if (starts_with(name, known)) return true;
-  }
-  return starts_with(file, torch_folder) && strstr(name, ".so");
-}
-
 int add_module(dl_phdr_info* module, std::size_t, void*) {
   const bool is_program = !*module->dlpi_name;
-  if (!is_program && is_library(module->dlpi_name)) return 0;
+  if (!is_program && is_library(module->dlpi_name, torch_folder)) return 0;
   for (int i = 0; i < module->dlpi_phnum && user_count < kMostModules; ++i) {
     const auto& part = module->dlpi_phdr[i];
     const std::uintptr_t begin = module->dlpi_addr + part.p_vaddr, end = begin + part.p_memsz;
