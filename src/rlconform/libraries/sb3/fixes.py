@@ -1,6 +1,6 @@
 """The changes that may give a setup a sound model in Stable-Baselines3, simplest first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rlconform.libraries.setups import Plan
 from rlconform.models.fixes import Piece
@@ -12,13 +12,16 @@ _EXTRACTOR = "remedies.sb3_extractor.MixedExtractor"
 _WRAPPERS = "remedies.sb3_wrappers"
 
 
-def _as_the_policy_gets_it(leaf: Space) -> str:
-    """The library moves the last axis of a byte image to the front, unless that is shortest."""
-    layout, shape = readings(leaf)[0], leaf.get("shape", [])
+def _is_byte_image(leaf: Space) -> bool:
+    """What the library takes for an image."""
     bounds = {*flat(leaf.get("low"))}, {*flat(leaf.get("high"))}
-    is_its_image = len(shape) == 3 and leaf["dtype"] == "uint8" and bounds == ({0}, {255})
-    is_moved = is_its_image and shape.index(min(shape)) != 0 and "H" in layout
-    return layout[2] + layout[:2] if is_moved else layout
+    return len(leaf.get("shape", [])) == 3 and leaf["dtype"] == "uint8" and bounds == ({0}, {255})
+
+
+def _transposing(leaves: Iterable[Space]) -> dict[str, bool]:
+    """The library moves the last axis of its images to the front, unless the first is shortest."""
+    shapes = [leaf["shape"] for leaf in leaves if _is_byte_image(leaf)]
+    return {"transposed": any(shape[0] != min(shape) for shape in shapes)} if shapes else {}
 
 
 def _in_one_dict(name: str) -> str:
@@ -56,13 +59,13 @@ def candidates(plan: Plan) -> Iterator[list[Piece]]:
         text = "set normalize_images=False in policy_kwargs"
         yield [*wrappers, *convolving, Piece(text, {"config": _policy(normalize_images=False)})]
     layouts = {
-        _in_one_dict(name) if is_nested else name: _as_the_policy_gets_it(leaf)
+        _in_one_dict(name) if is_nested else name: readings(leaf)[0]
         for name, leaf in leaves.items()
         if leaf.get("layout") or len(leaf.get("shape", ())) > 1
     }
     settings = _policy(
         features_extractor_class={"find": _EXTRACTOR},
-        features_extractor_kwargs={"layouts": layouts},
+        features_extractor_kwargs={"layouts": layouts, **_transposing(leaves.values())},
     )
     text = "use MixedExtractor, which gives each image a CNN, as the features_extractor_class"
     yield [*wrappers, Piece(text, {"config": settings})]
