@@ -1,9 +1,11 @@
 """Measures what `rlconform repro` costs, as ratios within one run.
 
-python tools/measure_repro.py {tiny|cnn|tuner}...
+python tools/measure_repro.py {tiny|cnn|tuner|files}...
 """
 
 import contextlib
+import functools
+import json
 import os
 import resource
 import statistics
@@ -13,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from rlconform.core import paths
 from rlconform.repro.guard.files import FileGuard
@@ -52,6 +55,19 @@ for _ in range(steps):
     optimizer.zero_grad()
     (net(batch) - goal).square().mean().backward()
     optimizer.step()
+"""
+#: Each run replaces a folder of 1,000 small files.
+_MANY_FILES = """
+import os, pathlib, shutil, gymnasium
+shutil.rmtree("run", ignore_errors=True)
+os.mkdir("run")
+env = gymnasium.make("CartPole-v1")
+env.reset(seed=1), env.action_space.seed(1)
+for step in range(1000):
+    seen, _, ended, cut, _ = env.step(env.action_space.sample())
+    if ended or cut:
+        env.reset()
+    pathlib.Path(f"run/{step}.txt").write_text(str(seen))
 """
 
 
@@ -100,6 +116,30 @@ def tracing(network: str, folder: Path) -> None:
     report(f"traced / untraced CPU time, {network}", pairs)
 
 
+def many_files(folder: Path) -> None:
+    """The whole command, with all its processes, against plain runs."""
+    (folder / "train.py").write_text(_MANY_FILES)
+    command = [sys.executable, "train.py"]
+    repro = [sys.executable, "-m", "rlconform", "repro", "--json", "--", *command]
+    answers: list[bytes] = []
+
+    def run(words: list[str]) -> float:
+        quiet: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        return cpu_seconds(
+            lambda: answers.append(subprocess.check_output(words, cwd=folder, **quiet))
+        )
+
+    run(repro)  # the first makes the files, and the bytecode
+    for _ in range(_PAIRS):
+        whole = run(repro)
+        plain = [run(command) for _ in range(json.loads(answers[-1])["runs"])]
+        print(
+            f"repro {whole:.1f} s; {whole - sum(plain):.1f} s more than its {len(plain)} runs "
+            f"untraced, and {whole - statistics.mean(plain):.1f} s more than one",
+            flush=True,
+        )
+
+
 def tuner(folder: Path) -> None:
     command = [sys.executable, str(_TUNER), str(_TUNER_ITERATIONS)]
     start = time.perf_counter()
@@ -121,8 +161,13 @@ if __name__ == "__main__":
     # Both sides of every ratio get bytecode, from the same place.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ.update(PYTHONPYCACHEPREFIX=str(paths.cache_dir("bytecode")), OMP_NUM_THREADS="1")
-    for chosen in sys.argv[1:] or ("tiny", "cnn", "tuner"):
-        if chosen not in ("tiny", "cnn", "tuner"):
+    modes: dict[str, Callable[[Path], None]] = {
+        **{network: functools.partial(tracing, network) for network in ("tiny", "cnn")},
+        "tuner": tuner,
+        "files": many_files,
+    }
+    for chosen in sys.argv[1:] or modes:
+        if chosen not in modes:
             sys.exit(__doc__)
         with tempfile.TemporaryDirectory() as scratch:
-            tuner(Path(scratch)) if chosen == "tuner" else tracing(chosen, Path(scratch))
+            modes[chosen](Path(scratch))

@@ -1,5 +1,7 @@
+import os
 import runpy
 import sys
+import tempfile
 import textwrap
 from pathlib import Path
 
@@ -82,3 +84,17 @@ def pytest_generate_tests(metafunc):
     if "repair" in metafunc.fixturenames:  # many faults have the same repair: the sound script
         distinct = {repr(row[2]): (name, row[2]) for name, row in reversed(rows.items())}
         metafunc.parametrize("repair", [marked(*pair) for pair in distinct.values()])
+
+
+@pytest.fixture
+def ordinary_user():
+    """Words to put before a command, so that file permissions bind it even where we are root."""
+    return ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+
+
+@pytest.fixture
+def state_on_other_disk(monkeypatch):
+    """The file guard cannot link a file into such a state folder, and must copy it."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        monkeypatch.setenv("XDG_STATE_HOME", folder)
+        yield Path(folder)

@@ -143,10 +143,14 @@ def test_a_file_that_cannot_be_saved_is_not_changed(work):
     assert "no copy of that file could be saved" in done.stderr
 
 
-def test_a_file_that_another_program_is_writing_is_left_to_it(work):
+def test_a_file_that_another_program_is_writing_is_left_to_it(work, cli):
     with (work / "model.pt").open("a"):
-        found = check_reproducible(["sh", "-c", f"echo new >> model.pt; {RESULT}"])
-    original = re.search(r"another program is writing it. The original is (.+)\.", str(found))[1]
+        status, printed, errors = cli("repro", "--", "sh", "-c", f"echo new >> model.pt; {RESULT}")
+    assert (status, printed) == (2, "")
+    assert errors.startswith(f"{work / 'model.pt'} cannot be protected while another program")
+    original = re.search(r"another program is writing it. The original is (.+)\.", errors)[1]
+    (work / "model.pt").write_text("a week of model.pt")
+    assert cli("repro", "--", "sh", "-c", RESULT)[0] == 0  # which leaves that copy where it is
     assert Path(original).read_text() == "a week of model.pt"
 
 

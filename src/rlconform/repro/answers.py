@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rlconform.repro.causes import in_words
-from rlconform.repro.guard.files import FileGuard
+from rlconform.repro.guard.files import FileGuard, listed
 from rlconform.repro.outcome import FirstDivergence, Reproduction
 from rlconform.repro.runs import Run
 from rlconform.repro.traces import UPDATE, WEIGHT_STAGES, Record, lanes, lines, process_of
 
 _WEAKER = "There is no trace of the training, so this is weaker evidence than a trace."
-_FILES_SHOWN = 5
 
 
 def has_trained(run: Run) -> bool:
@@ -82,7 +81,15 @@ def traces_differ(twin: Run, furthest: tuple[Run, Run] | None = None) -> Reprodu
     return found
 
 
-def traces_match(run: Run, runs: int, outputs: Sequence[str], limit: int | None) -> Reproduction:
+def _in_runs(ended: int, cut_short: int) -> str:
+    parts = f" ({ended} in full, {cut_short} stopped early)" if cut_short else ""
+    return f"in {ended + cut_short} runs{parts}"
+
+
+def traces_match(
+    run: Run, runs: int, outputs: Sequence[str], limit: int | None, cut_short: int = 0
+) -> Reproduction:
+    """`runs` went as far as was asked, and `cut_short` more were compared as far as they went."""
     progress = run.progress
     steps = progress.environment_steps
     if limit and not run.whole and not progress.updates:  # workers go on until they are stopped
@@ -100,20 +107,25 @@ def traces_match(run: Run, runs: int, outputs: Sequence[str], limit: int | None)
         compared.append("every torch module's weights and buffers")
     if progress.environment_steps:
         compared.append(f"{steps:,} environment steps")
-    message = f"The training is identical in {runs} runs, {extent}."
+    message = f"The training is identical {_in_runs(runs, cut_short)}, {extent}."
     found = Reproduction("identical", message, compared=[*compared, *outputs])
     skipped = [f"values of type {name}" for name in run.notes("opaque")]
     skipped += ["tensors that have no storage"] if run.notes("unreadable") else []
     if run.notes("native") and not progress.environment_steps:
         skipped.append("the environment, and weights that no optimizer holds")
+    if run.notes("torch") and not run.whole and not progress.updates:
+        skipped.append("any torch optimizer that is made later, since there was none by then")
     if skipped:
         found.notes.append(f"Not compared: {'; '.join(skipped)}.")
     return found
 
 
-def outputs_match(runs: int, outputs: Sequence[str]) -> Reproduction:
+def outputs_match(runs: int, outputs: Sequence[str], cut_short: int = 0) -> Reproduction:
     message = f"The command's output is identical in {runs} runs."
-    return Reproduction("identical", message, "output", notes=[_WEAKER], compared=list(outputs))
+    notes = [_WEAKER]
+    if cut_short:
+        notes.append(f"Not compared: {cut_short} more, stopped early.")
+    return Reproduction("identical", message, "output", notes=notes, compared=list(outputs))
 
 
 def outputs_differ(run: Run, label: str, text: str) -> Reproduction:
@@ -140,22 +152,15 @@ def so_far(runs: Sequence[Run]) -> str:
     return f"No difference had shown in the first {steps:,} steps of {names}."
 
 
-def _listed(files: set[Path]) -> str:
-    here = Path.cwd()
-    names = sorted(str(f.relative_to(here) if f.is_relative_to(here) else f) for f in files)
-    more = f" and {len(names) - _FILES_SHOWN} more" if len(names) > _FILES_SHOWN else ""
-    return ", ".join(names[:_FILES_SHOWN]) + more
-
-
 def about_files(files: FileGuard, runs: Sequence[Run]) -> list[str]:
     notes = []
     first_uses = [note for run in runs for note in run.notes("file").values()]
     read = {Path(note.key) for note in first_uses if note.text == "read"}
     if both := read & files.written:
         notes.append(
-            f"The command reads a file that it writes: {_listed(both)}. Here every run started "
+            f"The command reads a file that it writes: {listed(both)}. Here every run started "
             "from the same files; two plain runs, one after the other, do not."
         )
     if files.restored:
-        notes.append(f"Changed by the runs, and put back: {_listed(files.restored)}.")
+        notes.append(f"Changed by the runs, and put back: {listed(files.restored)}.")
     return notes

@@ -13,7 +13,7 @@ from pathlib import Path
 from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.repro.comparison import Comparison, Divergence
-from rlconform.repro.guard.files import FileGuard
+from rlconform.repro.guard.files import FileGuard, FileInUse
 from rlconform.repro.guard.launcher import Launch
 from rlconform.repro.outputs import Output, read_outputs
 from rlconform.repro.preload.library import Libtorch, LoaderLogs, Preload, loader_log
@@ -66,7 +66,7 @@ class Run:
     began: float = 0.0
     #: The exit status, where the command ended by itself.
     status: int | None = None
-    #: Why we ended it: "steps", "budget", "difference", "timeout", "crash" or "libtorch".
+    #: Why we ended it: "steps", "budget", "difference", "timeout", "crash", "libtorch" or "files".
     stopped: str = ""
     divergence: Divergence | None = None
     #: The first difference in the weights or gradients alone, where that was asked for.
@@ -86,9 +86,10 @@ class Run:
 
     @property
     def steps(self) -> int:
-        """Optimizer steps, or environment steps for a program that has not loaded torch."""
-        without_torch = self.notes("python") and not self.notes("torch")
-        return self.progress.updates or (self.progress.environment_steps if without_torch else 0)
+        """Optimizer steps, or environment steps for a program that has no torch optimizer."""
+        optimizes = self.notes("torch") and (self.notes("optimizer") or self.notes("native"))
+        counts_environment = self.notes("python") and not optimizes
+        return self.progress.updates or self.progress.environment_steps * bool(counts_environment)
 
     def all_notes(self, topic: str) -> list[Note]:
         if (file := self.trace / "notes").exists():
@@ -178,6 +179,22 @@ class Runner:
         same_second: bool = False,
     ) -> Run:
         """The run ends once it differs from `against`, or once `budget` is used up."""
+        while True:
+            try:
+                return self._run(label, plan, hash_seed, against, budget, env, same_second)
+            except FileInUse:
+                self.forget_last()
+
+    def _run(
+        self,
+        label: str,
+        plan: Plan | Mapping[str, int],
+        hash_seed: str,
+        against: Run | None,
+        budget: Callable[[Run, float], bool] | None,
+        env: Mapping[str, str] | None,
+        same_second: bool,
+    ) -> Run:
         if not same_second:  # or a seed of `int(time.time())` might be that of the run before
             time.sleep(1 - time.time() % 1 + _CLOCK_LAG)
         plan = plan if isinstance(plan, Plan) else Plan(last_step=plan.get("last_step"))
@@ -264,6 +281,8 @@ class Runner:
             time.sleep(min(5, 1 + run.seconds / 2) * _POLL_SECONDS)
             run.status = run.box.status()
             now = time.monotonic()
+            if self._files and self._files.holds_the_run_up():  # that time is not the command's
+                start, heard = now - run.seconds, now
             run.seconds = now - start
             if run.progress.advance() or printed != (printed := run.box.printed_bytes()):
                 heard = now
@@ -273,6 +292,8 @@ class Runner:
                 self.libtorch, run.stopped = found, "libtorch"
             elif run.status is not None:
                 break
+            elif self._files and self._files.has_refused():
+                run.stopped = "files"
             elif run.notes("crashed"):
                 run.stopped = "crash"
             elif comparisons and comparisons.settled(run):

@@ -12,7 +12,7 @@ from rlconform.repro.causes import describe, in_words
 from rlconform.repro.close_up import close_up
 from rlconform.repro.crashes import find_crash
 from rlconform.repro.experiments import Diagnosis, Experiments
-from rlconform.repro.guard.files import FileGuard
+from rlconform.repro.guard.files import Choice, FileGuard
 from rlconform.repro.hash_seeds import seed_that_reorders, unused_seed
 from rlconform.repro.outcome import Reproduction
 from rlconform.repro.outputs import (
@@ -57,7 +57,8 @@ def reproduce(request: Request, show: Show | None = None, say: Say | None = None
         if not all(part.isidentifier() for part in package.split(".")):
             raise InputError(f"--own takes the name that a package is imported by, not {package!r}")
     with contextlib.ExitStack() as stack:
-        files = FileGuard(request.folder, {**os.environ, **request.env}, say or (lambda _: None))
+        environment, asked_for = {**os.environ, **request.env}, _outputs_of(request)
+        files = FileGuard(request.folder, environment, say or (lambda _: None), asked_for)
         search: _Search | None = None
         stack.callback(files.finish, lambda run, path: bool(search and search.keeps(run, path)))
         runner = stack.enter_context(contextlib.closing(Runner(request, show, say, files)))
@@ -72,6 +73,19 @@ def reproduce(request: Request, show: Show | None = None, say: Say | None = None
         found.notes += search.notes + answers.about_files(files, runner.runs)
     found.notes += files.notes
     return found
+
+
+def _named_by_run(request: Request, run: str, path: Path) -> bool:
+    words = [*request.command, *request.compare]
+    return any("{run}" in word for word in words) and bool(re.search(rf"{run}(?!\d)", str(path)))
+
+
+def _is_compared(request: Request, path: Path) -> bool:
+    return any(path.is_relative_to((request.folder / name).resolve()) for name in request.compare)
+
+
+def _outputs_of(request: Request) -> Choice:
+    return lambda run, path: _named_by_run(request, run, path) or _is_compared(request, path)
 
 
 class _Search:
@@ -89,12 +103,9 @@ class _Search:
 
     def keeps(self, run: str, path: Path) -> bool:
         """Whether a new file stays. Left by runs that differ, it could hide that the next time."""
-        words = [*self.request.command, *self.request.compare]
-        if any("{run}" in word for word in words) and re.search(rf"{run}(?!\d)", str(path)):
+        if _named_by_run(self.request, run, path):
             return True
-        compared = [(self.request.folder / name).resolve() for name in self.request.compare]
-        asked_for = any(path.is_relative_to(name) for name in compared)
-        return run == self._last_ended and (asked_for or not self.diverged)
+        return run == self._last_ended and (not self.diverged or _is_compared(self.request, path))
 
     def _announce(self, run: Run) -> None:
         if not self.diverged:
@@ -180,11 +191,13 @@ class _Search:
                     return self.diverged
             reference = run
         assert reference
-        ended = len(finished)
+        ended, cut_short = len(finished), len(self.runner.runs) - len(finished)
         if not answers.has_trained(reference):
             self._require_evidence(reference, outputs[0])
-            return answers.outputs_match(ended, list(outputs[0]))
-        found = answers.traces_match(reference, ended, list(outputs[0]), self.request.steps)
+            return answers.outputs_match(ended, list(outputs[0]), cut_short)
+        found = answers.traces_match(
+            reference, ended, list(outputs[0]), self.request.steps, cut_short
+        )
         found.warnings = find_warnings(reference)
         if meeting := reference.notes("starts processes") and reference.notes("first come"):
             found.notes.append(

@@ -159,16 +159,21 @@ def kill_tree(child: "subprocess.Popen[bytes]") -> None:
         reap_orphans(child)
 
 
-def is_open_for_writing(path: Path) -> bool:
-    """Only Linux can tell, and only of the processes that this user may look into."""
-    real = str(path.resolve())
+def inodes_open_for_writing() -> set[tuple[int, int]]:
+    """As device and number. Only Linux can tell, and only of processes that we may look into."""
+    found = set()
     for folder in Path("/proc").glob("[0-9]*") if LINUX else ():
-        with contextlib.suppress(OSError):
-            for link in (folder / "fd").iterdir():
+        with contextlib.suppress(OSError), os.scandir(folder / "fd") as links:
+            for link in links:
                 with contextlib.suppress(OSError):
-                    if str(link.readlink()) == real and link.lstat().st_mode & stat.S_IWUSR:
-                        return True
-    return False
+                    writes = link.stat(follow_symlinks=False).st_mode & stat.S_IWUSR
+                    if writes and stat.S_ISREG((file := link.stat()).st_mode):
+                        found.add((file.st_dev, file.st_ino))
+    return found
+
+
+def is_open_for_writing(path: Path) -> bool:
+    return path.exists() and (path.stat().st_dev, path.stat().st_ino) in inodes_open_for_writing()
 
 
 def _status(pid: int) -> tuple[str, int]:

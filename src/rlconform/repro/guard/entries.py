@@ -1,87 +1,97 @@
-"""Reads a journal, which probe/tracer/journal.py wrote, and undoes what the run did."""
+"""Reads a journal, which probe/tracer/journal.py wrote."""
 
 import contextlib
-import filecmp
 import json
 import os
-import shutil
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any
+
+from rlconform.repro.guard import shared
+
+Inode = tuple[int, int]
 
 
-@dataclass(frozen=True)
-class Entry:
-    path: Path
-    was: Literal["absent", "file", "folder", "link", "other"]
-    #: Where a file's copy is, or what a link pointed to.
-    content: str = ""
-    mode: int = 0
-    inode: int = 0
-    owner: tuple[int, int] = (0, 0)
-
-    def now(self) -> str:
-        """What is at the path now. A path that has come to lead through a link is not touched."""
-        try:
-            mode = self.path.lstat().st_mode
-            if self.path.parent.resolve() != self.path.parent:
-                return "absent"
-        except (OSError, RuntimeError):
-            return "absent"
-        kinds = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
-        return kinds.get(stat.S_IFMT(mode), "other")
-
-    def content_differs(self) -> bool:
-        filecmp.clear_cache()
-        try:
-            return self.now() != "file" or not filecmp.cmp(self.content, self.path, shallow=False)
-        except OSError:
-            return True
-
-    def put_back(self) -> None:
-        """Whatever of another kind was in the way has been removed."""
-        if self.was == "file":
-            self._put_file_back()
-        elif self.was == "folder":
-            self.path.mkdir(parents=True, exist_ok=True)
-            if stat.S_IMODE(self.path.stat().st_mode) != self.mode:
-                self.path.chmod(self.mode)
-        elif self.was == "link" and (
-            self.now() != "link" or os.readlink(self.path) != self.content  # noqa: PTH115
-        ):
-            self.path.unlink(missing_ok=True)
-            self.path.symlink_to(self.content)
-
-    def _put_file_back(self) -> None:
-        saved = Path(self.content).stat()
-        if self.now() == "file" and (found := self.path.stat()).st_ino == self.inode:
-            differs = self.content_differs()
-            if not differs and (found.st_mtime_ns, found.st_mode) == (
-                saved.st_mtime_ns,
-                saved.st_mode,
-            ):
-                return
-            # In place, so that its owner and its other names stay. On a full disk it is moved.
-            with contextlib.suppress(OSError):
-                if differs:
-                    shutil.copyfile(self.content, self.path)
-                with contextlib.suppress(PermissionError):  # it may be somebody else's
-                    shutil.copystat(self.content, self.path)
-                return
-        self.path.unlink(missing_ok=True)
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(self.content, self.path)
-        with contextlib.suppress(OSError, AttributeError):
-            os.chown(self.path, *self.owner)
+def inode_of(found: os.stat_result) -> Inode:
+    return found.st_dev, found.st_ino
 
 
-def read_journal(folder: Path) -> list[Entry]:
-    """Parents come before their children."""
-    entries = []
-    for file in folder.glob("*.json"):
-        # An entry is cut off only if the run was stopped before it could make the change.
+@dataclass(eq=False)
+class Original:
+    """An inode that existed before the run, as it was then."""
+
+    id: int
+    inode: Inode
+    mode: int
+    #: The user and the group. -1 stands for one that is not known.
+    owner: tuple[int, int]
+    links: int
+    size: int
+    blocks: int
+    #: When it was last read and last written, in nanoseconds.
+    times: tuple[int, int]
+    device: int
+    #: What a symbolic link pointed to.
+    target: str
+    #: Whether it is sure to have kept its inode number.
+    stable: bool
+    #: Its extended attributes, and a checksum of the names in a folder. None is "not known".
+    attributes: dict[str, str] | None = None
+    listing: int | None = None
+    #: A copy of its bytes, and a hard link to the inode itself.
+    copy: str = ""
+    link: str = ""
+    #: A symbolic link through which it was written.
+    alias: str = ""
+    #: Whether the run set its mode, owner, times or attributes.
+    altered: bool = False
+    #: Whether it lost its last name, so that a new file may have its number.
+    removed: bool = False
+    #: Those of its names that the run touched.
+    names: list[str] = field(default_factory=list)
+
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.mode)
+
+    @property
+    def is_file(self) -> bool:
+        return stat.S_ISREG(self.mode)
+
+    def same_kind(self, found: os.stat_result) -> bool:
+        return stat.S_IFMT(found.st_mode) == stat.S_IFMT(self.mode)
+
+
+@dataclass
+class Entries:
+    #: What each name led to, with None for nothing. Parents come before their children.
+    names: dict[str, Original | None]
+    #: The names that the run made, removed or renamed.
+    changed: set[str]
+    originals: list[Original]
+
+
+def read_journal(folder: Path) -> Entries:
+    names: dict[str, int | None] = {}
+    changed: set[str] = set()
+    fields: dict[int, dict[str, Any]] = {}
+    for line in (folder / shared.journal.LOG).read_text().splitlines():
+        # A record is cut off only if the run was stopped before it could make the change.
         with contextlib.suppress(ValueError):
-            fields = json.loads(file.read_bytes())
-            entries.append(Entry(**fields | {"path": Path(fields["path"])}))
-    return sorted(entries, key=lambda entry: entry.path.parts)
+            record = json.loads(line)
+            if "name" in record:
+                names.setdefault(record["name"], record["original"])
+            elif "changed" in record:
+                changed.add(record["changed"])
+            else:
+                fields.setdefault(record["id"], {}).update(record)
+    for each in fields.values():
+        each.update({key: tuple(each[key]) for key in ("inode", "owner", "times")})
+    originals = {number: Original(**each) for number, each in fields.items()}
+    ordered = sorted(names, key=lambda path: path.split(os.sep))  # noqa: PTH206
+    led_to = {path: originals.get(names[path] or 0) for path in ordered}
+    for path, original in led_to.items():
+        if original:
+            original.names.append(path)
+    return Entries(led_to, changed, [each for each in originals.values() if each.names])

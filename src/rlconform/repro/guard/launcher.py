@@ -1,33 +1,30 @@
 """The parent of the user's command. It saves each file that the command is about to change.
 
 It runs as `python -I -S`, so it imports only the standard library. It is a process of its own
-because Linux lets only an ancestor read the paths from the command's memory.
+because Linux lets only an ancestor follow the command and read the paths from its memory.
 """
 
 import contextlib
 import ctypes
 import json
 import os
-import runpy
 import signal
 import subprocess
 import sys
-import threading
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from queue import SimpleQueue
+from typing import NoReturn
 
 from rlconform.core import paths
-from rlconform.repro.guard import system_calls
+from rlconform.repro.guard import shared, system_calls
+from rlconform.repro.guard.tracing import Tracer
 
-_SUBREAPER, _FIXED_ADDRESSES, _ASK = 36, 0x0040000, 0xFFFFFFFF
+_DIE_WITH_PARENT, _SUBREAPER, _FIXED_ADDRESSES, _ASK = 1, 36, 0x0040000, 0xFFFFFFFF
 _LINUX = sys.platform == "linux"
 _START = (
     "import sys; sys.path.append(sys.argv[1]); "
     "from rlconform.repro.guard.launcher import main; main(*sys.argv[2:])"
 )
-#: A file in the journal. It is written over in place, which works on a full disk too.
-PROBLEM = "problem"
 
 
 @dataclass(frozen=True)
@@ -54,46 +51,75 @@ def can_fix_addresses() -> bool:
     return allowed
 
 
-def _run(launch: Launch, command: tuple[str, ...], listeners: SimpleQueue[int]) -> int:
-    """Runs in a thread of its own: the filter, and the addresses, apply to one thread."""
-    with Path(launch.output).open("ab") as output:
-        if launch.journal:
-            listeners.put(system_calls.hold_calls())
+def _cannot_start(command: tuple[str, ...], error: OSError) -> NoReturn:
+    print(f"cannot start {command[0]}: {error.strerror}", file=sys.stderr, flush=True)
+    os._exit(127)
+
+
+def _become(launch: Launch, command: tuple[str, ...], output: int, go: int) -> NoReturn:
+    """Runs in the child, which waits until its parent follows it."""
+    try:
+        if not os.read(go, 1):
+            os._exit(127)
+        os.setsid()
+        os.dup2(output, 1)
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
+            signal.signal(number, signal.SIG_DFL)
         if launch.fixed_addresses:
             personality = ctypes.CDLL(None).personality
             personality(personality(ctypes.c_ulong(_ASK)) | _FIXED_ADDRESSES)
-        child = subprocess.Popen(command, stdout=output, start_new_session=_LINUX)
+        if launch.journal:
+            # LeakSanitizer needs ptrace for itself, and fails the program if it cannot have it.
+            os.environ["LSAN_OPTIONS"] = f"{os.environ.get('LSAN_OPTIONS', '')}:detect_leaks=0"
+            system_calls.hold_calls()
+        os.execvp(command[0], command)
+    except OSError as error:
+        _cannot_start(command, error)
+
+
+def _follow(tracer: Tracer, folder: str) -> int:
+    journal = shared.journal.Journal(folder)
+    try:
+        with journal.opened():
+            return tracer.follow(system_calls.Saver(journal).before)
+    except Exception as error:
+        with contextlib.suppress(OSError):
+            journal.report(error)
+        os._exit(1)
+
+
+def _run_on_linux(launch: Launch, command: tuple[str, ...], output: int) -> int:
+    libc = ctypes.CDLL(None)
+    libc.prctl(_SUBREAPER, 1, 0, 0, 0)
+    libc.prctl(_DIE_WITH_PARENT, signal.SIGKILL, 0, 0, 0)
+    if launch.journal:
+        system_calls.check_system()
+    waits, go = os.pipe()
+    if (child := os.fork()) == 0:
+        os.close(go)
+        _become(launch, command, output, waits)
     os.close(0)
-    if not _LINUX:
-        return child.wait()
-    while (ended := os.wait())[0] != child.pid:
+    tracer = Tracer(child) if launch.journal else None
+    os.write(go, b"!")
+    if tracer and launch.journal:
+        return os.waitstatus_to_exitcode(_follow(tracer, launch.journal))
+    while (ended := os.wait())[0] != child:
         pass  # an orphan that this process adopted
     return os.waitstatus_to_exitcode(ended[1])
 
 
 def main(settings: str, *command: str) -> None:
-    launch, listeners = Launch(**json.loads(settings)), SimpleQueue[int]()
-    if _LINUX:
-        ctypes.CDLL(None).prctl(_SUBREAPER, 1, 0, 0, 0)
+    launch = Launch(**json.loads(settings))
     for number in (signal.SIGINT, signal.SIGTERM):  # the command may signal its own group
         signal.signal(number, lambda *_: None)
-
-    def run() -> None:
-        status = 127
-        try:
-            status = _run(launch, command, listeners)
-        except OSError as error:
-            print(f"cannot start {command[0]}: {error.strerror}", file=sys.stderr, flush=True)
-        finally:
-            os._exit(128 - status if status < 0 else status)
-
-    threading.Thread(target=run).start()
-    if launch.journal:
-        journal = runpy.run_path(str(paths.PROBE / "tracer" / "journal.py"))["Journal"]
-        try:
-            system_calls.serve(listeners.get(), journal(launch.journal))
-        except Exception as error:
-            with contextlib.suppress(OSError), Path(launch.journal, PROBLEM).open("r+b") as file:
-                file.write(os.fsencode(str(error)))
-        finally:
-            os._exit(1)
+    try:
+        with Path(launch.output).open("ab") as output:
+            if _LINUX:
+                status = _run_on_linux(launch, command, output.fileno())
+            else:
+                child = subprocess.Popen(command, stdout=output)
+                os.close(0)
+                status = child.wait()
+    except OSError as error:
+        _cannot_start(command, error)
+    os._exit(128 - status if status < 0 else status)
