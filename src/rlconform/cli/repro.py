@@ -25,7 +25,12 @@ EMPTY_JSON: dict[str, object] = {"first_divergence": None, "causes": []}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--runs", type=int, default=2, metavar="N", help="runs that must match (default: 2)")
-    add("--steps", type=int, metavar="N", help="stop each run after N optimizer steps")
+    add(
+        "--steps",
+        type=int,
+        metavar="N",
+        help="stop each run after N optimizer steps; with no optimizer, N environment steps",
+    )
     add("--timeout", type=float, metavar="SECONDS", help="the time limit of one run")
     add(
         "--compare",

@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 from ..runtime import patching
 from ..runtime.patching import after_import, replace_method, watch_method
-from . import digests, networks, plan, writer
+from . import digests, networks, plan, step_limit, writer
 from .digests import SteadyTensors, tensor_digests
 from .frames import nearest_user
 
@@ -131,6 +131,7 @@ def _made(real: Any, optimizer: Any, *args: Any, **kwargs: Any) -> None:
     real(optimizer, *args, **kwargs)
     watch_method(type(optimizer), "step", _step)
     if optimizer not in _watched:
+        plan.note("optimizer")
         writer.forget(optimizer)
         _watched[optimizer] = _Weights(networks.name_tensors())
         unrecorded.append(weakref.ref(optimizer))
@@ -161,3 +162,4 @@ def _watch_compiler(dynamo: Any) -> None:
 def install() -> None:
     after_import("torch", _watch_torch)
     after_import("torch._dynamo", _watch_compiler)
+    step_limit.install(wait_to_be_ended)

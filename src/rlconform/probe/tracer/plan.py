@@ -51,6 +51,12 @@ def note(topic: str, key: str = "", **fields: Any) -> None:
         append("notes", json.dumps(told) + "\n")
 
 
+def has_noted(topic: str) -> bool:
+    """Whether any process of the run has."""
+    with open(f"{FOLDER}/notes", "rb") as file:  # noqa: PTH123
+        return f'{{"topic": "{topic}",'.encode() in file.read()
+
+
 def forget_notes() -> None:
     _noted.clear()
 
