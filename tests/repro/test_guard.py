@@ -120,6 +120,27 @@ def test_hard_links_stay_joined_and_hold_the_original(tmp_path, cli, request, wh
     assert differences(before, snapshot(tmp_path)) == []
 
 
+@slow
+def test_an_old_file_among_the_outputs_stays_there_as_a_copy(tmp_path, cli):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/a.csv").write_text("old\n")
+    assert cli("repro", "--", *shell("mv logs {run}; echo new >> {run}/a.csv"))[0] == 0
+    texts = [(tmp_path / name / "a.csv").read_text() for name in ("logs", "run-1", "run-2")]
+    assert texts == ["old\n", "old\nnew\n", "old\nnew\n"]
+
+
+@slow
+def test_sigterm_to_a_caller_with_no_handler_puts_files_back(tmp_path, wait_for):
+    (model := tmp_path / "model.pt").write_text("a week")
+    command = shell("echo new > model.pt; sleep 600")
+    caller = subprocess.Popen(
+        python(f"from rlconform import api; api.check_reproducible({command})")
+    )
+    wait_for(lambda: model.read_text() == "new\n")
+    caller.terminate()
+    assert (caller.wait(120), model.read_text()) == (-signal.SIGTERM, "a week")
+
+
 def test_a_restore_that_goes_wrong_is_not_called_put_back(tmp_path, cli, monkeypatch):
     (tmp_path / "model.pt").write_text("a week")
     monkeypatch.setattr(restore.shared.copies, "copy_bytes", lambda *_: None)

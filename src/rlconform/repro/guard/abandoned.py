@@ -108,4 +108,7 @@ def _losses(journal: Path) -> Iterator[str]:
     written = sidecars.Sidecars((n for o in entries.originals if o.copy for n in o.names), ())
     for path in present:
         if not entries.names[path] and (old := written.by_name(path)):
-            yield f"An earlier run left {path}, which may belong to {old}. Move it away first."
+            yield (
+                f"An earlier run left {path}, which may belong to {old}. Move it away before you "
+                "use that file."
+            )

@@ -165,6 +165,11 @@ class Restorer:
         return misplaced, right
 
     def _clear_names(self, present: dict[str, os.stat_result]) -> None:
+        for path, found in present.items():
+            original = self._by_inode.get(inode_of(found))
+            if original and original.is_file and not self._entries.names[path]:
+                with self._attempt(path):
+                    self._new.copy_if_asked_for(path)
         misplaced, right = self._misplaced(present)
         self._mended.update(self._entries.changed - right)
         named = {self._by_inode.get(inode_of(present[path])) for path in right}
@@ -194,8 +199,6 @@ class Restorer:
 
     def _take_out(self, path: str, original: Original, right: set[str], needed: bool) -> None:
         """Take an original away from a name that the run gave it."""
-        if original.is_file and not self._entries.names[path]:
-            self._new.copy_if_asked_for(path)
         if not needed or original in self._moved:
             os.unlink(path)
             return
