@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -86,6 +87,8 @@ def test_versions(load, installed, holds):
         (ENTRY + 'intermittent = "yes"', "true or false"),
         (ENTRY * 2, "used twice"),
         ("format = 2", "newer"),
+        (ENTRY.replace("{SAC,DQN}", "{a,b}" * 40), "more than 10,000 choices"),
+        (ENTRY + 'code = "' + "{a,b}" * 40 + '"', "more than 10,000 choices"),
         ("fault = [1]", "should be a table"),
         ("[[fault", "not valid TOML"),
     ],
@@ -204,6 +207,63 @@ def test_only_a_marked_fault_that_crashes_hides_another(load, mark, found, verdi
     entries = load(ENTRY + "\n[[fault]]" + second.replace('id = "', f'{mark}\nid = "a'))
     judgement = Judgement(Verdict(found), "Any words.", code="raised:build")
     assert settle("test_x[SAC-cpu]", judgement, entries)[0].verdict == verdict
+
+
+def test_a_pattern_of_many_stars_is_matched_at_once(load):
+    (entry,) = load(ENTRY.replace("{SAC,DQN}-*", "*a" * 40 + "b"))
+    assert [entry.covers(f"test_x[{'a' * 80}{end}]") for end in "bc"] == [True, False]
+
+
+LOST = ENTRY.replace('match = "differs"', 'code = "lost"')
+
+
+@pytest.mark.parametrize(
+    ("evidence", "verdict", "message"),
+    [
+        (["alpha"], "fail", "eps is lost."),
+        (["alpha", "eps"], "known-fault", "alpha is lost."),
+        (["alpha|eps"], "known-fault", "alpha is lost."),
+        (["alpha.*eps"], "known-fault", "alpha is lost."),
+    ],
+)
+def test_each_symptom_needs_an_entry(load, evidence, verdict, message):
+    entries = [LOST.replace('"a"', f'"{e}"') + f'evidence = "{e}"\n' for e in evidence]
+    one, other = (
+        Judgement(Verdict.FAIL, f"{path} is lost.", code="lost", evidence=path)
+        for path in ("alpha", "eps")
+    )
+    found = replace(one.beside([other]), evidence="alpha eps")
+    judgement, _ = settle("test_x[SAC-cpu]", found, load("".join(entries)))
+    assert (judgement.verdict, judgement.message) == (verdict, message)
+
+
+OPEN = LOST.replace("[[fault]]", "[[no_evidence]]").replace('"lost"', '"not-settled"')
+UNSETTLED = Judgement(Verdict.NOT_RUN, "It has not settled", needs="settled", code="not-settled")
+NO_GPU = Judgement(Verdict.NOT_RUN, "There is no GPU", needs="cuda", code="not-run")
+SKIPPED = Judgement(Verdict.NOT_RUN, "It was skipped", code="not-run")
+
+
+@pytest.mark.parametrize(
+    ("entries", "found", "verdict"),
+    [
+        ("", UNSETTLED, "fail"),
+        ("", replace(NO_GPU, needs="examination"), "fail"),
+        ("", NO_GPU, "not-run"),
+        ("", SKIPPED, "not-run"),
+        (OPEN, UNSETTLED, "not-run"),
+        (OPEN, replace(UNSETTLED, code="no-evidence"), "fail"),
+        (OPEN, Judgement(Verdict.PASS, "Fine."), "pass"),
+        (OPEN, Judgement(Verdict.FAIL, "Wrong.", code="not-settled"), "fail"),
+        (ENTRY, UNSETTLED, "fail"),
+        (ENTRY, SKIPPED, "fail"),
+        (ENTRY, NO_GPU, "not-run"),
+        (ENTRY + OPEN.replace('"a"', '"b"'), UNSETTLED, "fail"),
+    ],
+)
+def test_a_strict_run_needs_evidence(load, entries, found, verdict):
+    case, entries = "test_x[SAC-cpu]", load(entries)
+    assert settle(case, found, entries, needs_evidence=True)[0].verdict == verdict
+    assert settle(case, found, entries)[0].verdict == found.verdict
 
 
 def test_ours_match_on_codes_and_are_all_about_ray():

@@ -31,6 +31,18 @@ WRONG_VALUES = {
         "not discounted",
     ),
     "squared discount": ("DQN-values", "gamma = property(lambda _: 0.25)", "discounting", "twice"),
+    "frozen target": (
+        "DQN-values",
+        """
+    def learn(self):
+        kept = [(w, w.clone()) for w in self.nets.parameters() if not w.requires_grad]
+        super().learn()
+        for weight, before in kept:
+            weight.copy_(before)
+""",
+        "discounting",
+        "the target network is never updated.",
+    ),
     "discounted reward": (
         "DQN-values",
         BATCH.format("reward=b.reward / 2"),
@@ -233,11 +245,30 @@ def test_another_fault_is_named(coach, planted, fault):
     assert (found.verdict, found.code, words in found.message) == ("fail", code, True), found.text()
 
 
-@pytest.mark.parametrize(("row", "method"), [("A2C-values", "values"), ("A2C-discrete", "actions")])
-def test_a_training_that_has_not_settled_is_no_pass_and_no_fault(coach, planted, row, method):
-    study = planted(row, "rate_factor = property(lambda _: 0.002)", steps=640)
+@pytest.mark.parametrize(
+    ("row", "method", "rate"), [("A2C-values", "values", 0.03), ("A2C-discrete", "actions", 2)]
+)
+def test_a_training_that_has_not_settled_is_no_pass_and_no_fault(coach, planted, row, method, rate):
+    study = planted(row, f"rate_factor = property(lambda _: {rate})", steps=640)
     found = getattr(coach, method)(study)
     assert (found.verdict, found.code) == ("not-run", "not-settled"), found.text()
+
+
+@pytest.mark.parametrize(
+    ("row", "method"),
+    [
+        ("A2C-values", "values"),
+        ("A2C-discrete", "actions"),
+        ("DDPG-box", "actions"),
+        ("Recurrent-memory", "memory"),
+    ],
+)
+@pytest.mark.parametrize("rate", [0, 0.0001])
+def test_a_training_that_learns_nothing_fails(coach, planted, row, method, rate):
+    found = getattr(coach, method)(
+        planted(row, f"rate_factor = property(lambda _: {rate})", steps=640)
+    )
+    assert found.verdict == "fail", found.text()
 
 
 def test_a_critic_that_is_never_trained_fails(coach, planted):

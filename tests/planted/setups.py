@@ -98,7 +98,30 @@ class GivesItsBestAction(Sound):
         return {"actions": self._forward(batch)[LOGITS].argmax(-1)}
 
 
+class CriticTakesBatches(Sound):
+    def compute_values(self, batch, embeddings=None):
+        assert len(batch["obs"]["stock"]) > 1, "one row is no batch"
+        return self.values(batch)
+
+    def values(self, batch):
+        return super().compute_values(batch)
+
+
 # ---------------------------------------------------------------- one fault each
+
+
+class BlindCriticTakesBatches(CriticTakesBatches):
+    def values(self, batch):
+        return self.vf(0 * self.features(batch)).squeeze(-1) + 0 * self.vf.weight.sum()
+
+
+class DetachedCriticTakesBatches(CriticTakesBatches):
+    def setup(self):
+        super().setup()
+        self.vf.requires_grad_(False)
+
+    def values(self, batch):
+        return super().values(batch).detach()
 
 
 class DetachedPolicy(Sound):

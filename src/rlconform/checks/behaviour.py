@@ -163,7 +163,8 @@ def _policy(facts: Behaviour) -> Iterator[Fault]:
 
 def _critic(facts: Model) -> Iterator[Fault]:
     seen = [leaf["critic"] for leaf in facts["leaves"] if is_input(leaf) and "critic" in leaf]
-    if seen and "critic_learns" in facts["behaviour"] and not any(map(is_read, seen)):
+    reads = any(map(is_read, seen)) if seen else facts["behaviour"].get("critic_reads", True)
+    if "critic_learns" in facts["behaviour"] and not reads:
         yield Fault(
             "critic-blind",
             "the critic gives every observation the same value, but should tell them apart",
@@ -195,4 +196,4 @@ def covered(facts: Behaviour) -> list[str]:
         lines.append(f"all {facts['actions']} actions{through} lie in {facts['action_space']}")
     elif facts["is_policy"]:
         lines.append("no agent played it, so its model was not examined")
-    return lines
+    return [*lines, *dict.fromkeys(facts.get("remarks", ()))]

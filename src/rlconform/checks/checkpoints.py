@@ -1,13 +1,17 @@
 """Judges what a restore from a checkpoint has lost."""
 
 import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from rlconform.core.raised import out_of_time
+from rlconform.core.raised import nan_in_weights, out_of_time
 from rlconform.core.verdict import Judgement, Verdict, make_code
 from rlconform.probe.protocol.checkpoints import (
     COEFFICIENTS,
     COUNTERS,
+    FROZEN,
     REPLAY,
+    UNOPTIMISED,
     WEIGHTS,
     Acted,
     Loss,
@@ -25,6 +29,13 @@ PARTS = {
     REPLAY: "stored experience",
 }
 _FIX = "Save it with the checkpoint, and set it again after the restore."
+_FIXES_FOR_TRAINING = {
+    FROZEN: "Copy the saved numbers into the tensor that is there, so that it keeps its gradient.",
+    UNOPTIMISED: (
+        "The restore replaces the tensor, and the optimizer still holds another. Save the "
+        "state_dict of each, and load these into a network and an optimizer built together."
+    ),
+}
 
 
 def describe(loss: Loss) -> str:
@@ -34,12 +45,44 @@ def describe(loss: Loss) -> str:
 
 
 def _untrained(name: str, saved: Saved) -> Judgement | None:
+    if weight := saved.get("nan_in"):
+        return nan_in_weights(name, weight)
     if saved["cut_short"]:
         return out_of_time(name, trained=saved["trained"])
     if saved["trained"]:
         return None
     message = f"{name}'s weights never moved before the save, but should have."
     return Judgement(Verdict.FAIL, message, code="no-evidence")
+
+
+def _is_untrainable(loss: Loss) -> bool:
+    return loss["restored"] in _FIXES_FOR_TRAINING
+
+
+def _worst_first(lost: Sequence[Loss]) -> list[Loss]:
+    return sorted(lost, key=lambda loss: (not loss["changes_update"], not _is_untrainable(loss)))
+
+
+def _lost(name: str, loss: Loss) -> Judgement:
+    return Judgement(
+        Verdict.FAIL,
+        f"{name}: after a restore, {loss['path']} is {describe(loss)}.",
+        fix=_FIXES_FOR_TRAINING.get(loss["restored"], _FIX),
+        code=make_code("no-longer-trained" if _is_untrainable(loss) else "lost", loss["part"]),
+    )
+
+
+def _each_path(name: str, facts: Restored, loss: Loss, code: str = "") -> Iterator[Judgement]:
+    """One symptom for each value, so that an entry for one value explains no other."""
+    found = _lost(name, loss)
+    found = replace(found, code=code) if code and not _is_untrainable(loss) else found
+    for path in [loss["path"], *facts.get("lost_with", {}).get(loss["path"], ())]:
+        message = f"{name}: after a restore, {path} is not as it was saved, but should be."
+        yield replace(
+            found,
+            message=found.message if path == loss["path"] else message,
+            evidence=path + ":rounded" * (path in facts.get("rounded", ())),
+        )
 
 
 def check_restored(name: str, facts: Restored, question: str) -> Judgement:
@@ -49,16 +92,14 @@ def check_restored(name: str, facts: Restored, question: str) -> Judgement:
     if question == UPDATE:
         return _next_update(name, facts)
     if lost := [loss for loss in facts["lost"] if loss["part"] == question]:
-        first, *others = sorted(lost, key=lambda loss: not loss["changes_update"])
-        return Judgement(
-            Verdict.FAIL,
-            f"{name}: after a restore, {first['path']} is {describe(first)}.",
-            fix=_FIX,
+        first, *others = lost = _worst_first(lost)
+        return replace(
+            _lost(name, first),
             details={
                 f"also ({n})": f"{o['path']} is {describe(o)}" for n, o in enumerate(others, 1)
             },
-            code=make_code("lost", question),
             evidence=" ".join(sorted(loss["path"] for loss in lost)),
+            symptoms=[symptom for loss in lost for symptom in _each_path(name, facts, loss)],
         )
     if not (count := facts["compared"].get(question, 0)):
         message = f"training changes none of {name}'s {PARTS[question]}, so none can be lost"
@@ -73,23 +114,33 @@ def _next_update(name: str, facts: Restored) -> Judgement:
         return Judgement(Verdict.NOT_RUN, message, needs="update", code="no-evidence")
     if not update["differs"]:
         return Judgement(Verdict.PASS, f"{name}'s next update is the same, bit for bit.")
-    needed = [loss["path"] for loss in facts["lost"] if loss["changes_update"]]
-    suspects = needed or [loss["path"] for loss in facts["lost"]]
+    lost = _worst_first(facts["lost"])
+    suspects = [loss for loss in lost if loss["changes_update"]] or lost
+    paths = [loss["path"] for loss in suspects]
     if update["mended"]:
-        cause = f"Confirmed: it is the same once {' and '.join(suspects)} are put back."
+        verb = "is" if len(paths) == 1 else "are"
+        cause = f"Confirmed: it is the same once {' and '.join(paths)} {verb} put back."
+    elif suspects and suspects[0]["changes_update"]:
+        cause = f"{paths[0]} is {describe(suspects[0])}. It is not confirmed that this is all."
     elif suspects:
-        cause = f"Not confirmed. These are lost: {', '.join(suspects)}."
+        cause = f"Not confirmed. These are lost: {', '.join(paths)}."
     else:
         cause = "Unknown: every number that the walk found is the same."
-    return Judgement(
+    found = Judgement(
         Verdict.FAIL,
         f"{name}'s next update differs after a restore, but should be the same, bit for bit.",
-        cause=cause.replace(" are put", " is put") if len(suspects) == 1 else cause,
-        fix=_FIX,
+        cause=cause,
+        fix=_lost(name, suspects[0]).fix if suspects else _FIX,
         details={"first difference": update["differs"]},
         code=make_code("update-differs", "confirmed" if update["mended"] else "unconfirmed"),
-        evidence=" ".join(sorted(suspects)),
+        evidence=" ".join(sorted(paths)),
     )
+    symptoms = [
+        replace(found, cause=symptom.message, code=symptom.code, evidence=symptom.evidence)
+        for loss in suspects
+        for symptom in _each_path(name, facts, loss, found.code)
+    ]
+    return replace(found, symptoms=symptoms)
 
 
 def check_acts_alone(name: str, saved: Saved, facts: Acted) -> Judgement:

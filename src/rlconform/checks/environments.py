@@ -32,13 +32,25 @@ def check_environment_repeats(name: str, runs: Sequence[Run]) -> Judgement:
             suspect,
             fix,
         )
+    if not ours.get("observations", len(ours["trace"])):
+        return _shows_nothing(name)
     events = len(ours["trace"])
     message = f"{name} is identical in {len(runs)} processes, over {events} events."
     return Judgement(Verdict.PASS, message)
 
 
+def _shows_nothing(name: str) -> Judgement:
+    return Judgement(
+        Verdict.FAIL,
+        f"{name} gives no observation at all, but should give one after a reset.",
+        fix="Return an observation for each agent whose turn it is.",
+        code="no-evidence",
+    )
+
+
 def check_observations(name: str, run: Run) -> Judgement:
-    seen = len(run["trace"])
+    if not (seen := run.get("observations", len(run["trace"]))):
+        return _shows_nothing(name)
     if not run["outside"]:
         agents = ", ".join(run.get("agents", ()))
         where = f"the spaces of its agents {agents}" if agents else "its space"

@@ -255,7 +255,7 @@ def _failed(name: str, findings: list[Finding], fix: str, tags: list[str]) -> Ju
         observed={"tags": tags},
         code=first.kind,
         evidence=first.tag or "",
-    )
+    ).beside([_failed(name, [other], fix, tags) for other in findings[1:]])
 
 
 def _unreadable(name: str, trial: Trial) -> Judgement:
@@ -284,29 +284,35 @@ def check_logs(name: str, trial: Trial, *, results: int, wanted: Sequence[str]) 
     The question is whether the logger kept the numbers that it was given. A metric that is NaN or
     no number is named in the details, and does not fail the case.
     """
-    observed = {"tags": trial.tags}
-    findings = find_faults(trial)
+    findings, failures = find_faults(trial), []
     if losses := [finding for finding in findings if finding.kind in _LOSSES]:
         failed = _failed(name, losses, "" if trial.reference else _USE_TUNE, trial.tags)
-        return replace(failed, code=failed.code + ":empty-folder" * trial.is_empty_folder)
-    if trial.error:
-        return _unreadable(name, trial)
-    counted = trial.reference.results if trial.reference else 0
-    lacking = [start for start in wanted if not any(t.startswith(start) for t in trial.tags)]
-    if counted != results:
+        if trial.is_empty_folder:
+            return replace(failed, code=f"{failed.code}:empty-folder")
+        failures.append(failed)
+    failures += [_unreadable(name, trial)] if trial.error else _gaps(name, trial, results, wanted)
+    if failures:
+        return failures[0].beside(failures)
+    message = f"{name} logged {trial.scalars} scalars under {len(trial.tags)} tags."
+    details = {"not judged": "\n".join(f.message for f in findings)} if findings else {}
+    return Judgement(Verdict.PASS, message, details=details, observed={"tags": trial.tags})
+
+
+def _gaps(name: str, trial: Trial, results: int, wanted: Sequence[str]) -> list[Judgement]:
+    """What the training should have reported, and did not."""
+    gaps = []
+    if (counted := trial.reference.results if trial.reference else 0) != results:
         source = trial.reference.source if trial.reference else "result.json"
         problem = f"{counted} results in {source}, but should have {results}"
-        code, evidence = "results-missing", ""
-    elif lacking:
-        problem = f"no metric under {lacking[0]}, but should report one"
-        code, evidence = "not-reported", lacking[0]
-    else:
-        message = f"{name} logged {trial.scalars} scalars under {len(trial.tags)} tags."
-        details = {"not judged": "\n".join(f.message for f in findings)} if findings else {}
-        return Judgement(Verdict.PASS, message, details=details, observed=observed)
-    return Judgement(
-        Verdict.FAIL, f"{name} has {problem}.", observed=observed, code=code, evidence=evidence
-    )
+        gaps.append(("results-missing", "", problem))
+    for start in wanted if trial.files else ():
+        if not any(tag.startswith(start) for tag in trial.tags):
+            gaps.append(("not-reported", start, f"no metric under {start}, but should report one"))
+    failed = Judgement(Verdict.FAIL, "", observed={"tags": trial.tags})
+    return [
+        replace(failed, message=f"{name} has {problem}.", code=code, evidence=evidence)
+        for code, evidence, problem in gaps
+    ]
 
 
 def check_number_type(

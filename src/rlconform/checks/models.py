@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rlconform.checks.behaviour import covered, faults
+from rlconform.checks.behaviour import Fault, covered, faults
 from rlconform.checks.leaves import LeafReading, Reading, read_leaf, read_leaves
-from rlconform.core.raised import is_refusal, judge_error, out_of_time
+from rlconform.core.raised import is_refusal, judge_error, nan_in_weights, out_of_time
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.probe.protocol import Model
 from rlconform.probe.protocol.layouts import readings
@@ -40,9 +40,10 @@ def _is_too_large(facts: Model) -> bool:
     return "policies" not in facts and (facts["parameters"] or 0) > MOST_PARAMETERS
 
 
-def _none_trains(facts: Model) -> bool:
+def _has_no_learner(facts: Model) -> bool:
+    """One policy of several may be frozen, but not all of them."""
     told = [each.get("behaviour", {}).get("trainable") for each in _models(facts)]
-    return False in told and True not in told
+    return "agents" not in facts.get("behaviour", {}) and False in told and True not in told
 
 
 def _models(facts: Model) -> list[Model]:
@@ -55,10 +56,7 @@ def read_model(facts: Model) -> Reading:
         return Reading.FAULTY
     if error := facts.get("error"):
         return Reading.UNSUPPORTED if is_refusal(error) else Reading.CRASH
-    is_policy = "agents" in facts.get("behaviour", {})  # one of several may be frozen
-    if facts["trained"] is False or facts.get("cut_short") or _is_too_large(facts):
-        return Reading.CRASH
-    if not is_policy and _none_trains(facts):
+    if _what_stopped("", facts):
         return Reading.CRASH
     each = [read_model(policy) for policy in facts.get("policies", {}).values()]
     return _worst([*each, *(leaf.reading for leaf in read_leaves(facts["leaves"]))])
@@ -87,11 +85,13 @@ def _judge_policies(name: str, facts: Model) -> Judgement:
         message = "ok: " + " ".join(one.message.removeprefix("ok: ") for one in each.values())
         return Judgement(Verdict.PASS, message, details=details, observed=observed)
     blamed = [policy for policy, one in policies.items() if read_model(one) is reading]
-    if not blamed or (facts.get("error") and reading is not Reading.FAULTY):
-        return replace(_failure(name, facts, reading), observed=observed)
+    errors = [_failure(name, facts)] if facts.get("error") else []
+    if not blamed or (errors and reading is not Reading.FAULTY):
+        return replace(_failure(name, facts).beside([*each.values()]), observed=observed)
     worst = each[blamed[0]]
     others = [one.message for one in each.values() if one is not worst and one.code]
     also = "\n".join(filter(None, [worst.details.get("also"), *others]))
+    worst = worst.beside([*each.values(), *errors])
     return replace(worst, details={**worst.details, **details, "also": also}, observed=observed)
 
 
@@ -105,7 +105,7 @@ def _judge(name: str, facts: Model) -> Judgement:
     }
     notes = {"notes": "\n".join(leaf.note for leaf in leaves if leaf.note)}
     if reading is not Reading.OK:
-        found = _failure(name, facts, reading)
+        found = _failure(name, facts)
         return replace(found, details={**found.details, **notes}, observed=observed)
     routes = ", ".join(f"{leaf.path} to {leaf.encoder}" for leaf in leaves)
     parts = [f"{name} sends {routes}" if routes else f"{name} has no layers to follow"]
@@ -113,21 +113,33 @@ def _judge(name: str, facts: Model) -> Judgement:
     return Judgement(Verdict.PASS, f"ok: {'; '.join(parts)}.", details=notes, observed=observed)
 
 
-def _failure(name: str, facts: Model, reading: Reading) -> Judgement:
+def _failure(name: str, facts: Model) -> Judgement:
+    """A fault of behaviour leads, then what stopped the training, then the worst leaf."""
     details = {"model": f"{facts['model']}, {facts['parameters'] or 0:,} parameters"}
+    failed = Judgement(Verdict.FAIL, "", details=details)
+
+    def judged(reading: Reading, found: Fault | LeafReading, evidence: str = "") -> Judgement:
+        message = f"{reading}: in {name}, {found.message}."
+        told = replace(failed, message=message, cause=found.cause, fix=found.fix)
+        return replace(told, code=found.code, evidence=evidence)
+
+    wrong = faults(facts)
     leaves = [leaf for leaf in read_leaves(facts["leaves"]) if leaf.reading is not Reading.OK]
-    if reading is Reading.FAULTY:
-        first, *others = faults(facts)
-        also = [*(fault.message for fault in others), *(leaf.message for leaf in leaves)]
-        also += [judge_error(facts["error"]).message] if facts.get("error") else []
-        return Judgement(
-            Verdict.FAIL,
-            f"{reading}: in {name}, {first.message}.",
-            cause=first.cause,
-            fix=first.fix,
-            details={**details, "also": "\n".join(also)},
-            code=first.code,
-        )
+    leaves.sort(key=lambda leaf: -list(Reading).index(leaf.reading))
+    stopped = _what_stopped(name, facts)
+    symptoms = [judged(Reading.FAULTY, fault) for fault in wrong]
+    symptoms += [stopped] if stopped else []
+    symptoms += [judged(leaf.reading, leaf, leaf.path) for leaf in leaves]
+    first = symptoms[0].beside(symptoms)
+    if not wrong:
+        return first
+    also = [*(fault.message for fault in wrong[1:]), *(leaf.message for leaf in leaves)]
+    also += [judge_error(facts["error"]).message] if facts.get("error") else []
+    return replace(first, details={**details, "also": "\n".join(also)})
+
+
+def _what_stopped(name: str, facts: Model) -> Judgement | None:
+    """Why the model was not trained and examined to the end."""
     if (error := facts.get("error")) and error["stage"] == EXAMINATION:
         message = (
             f"{name} runs, but rlconform's experiments on its model end in an error at "
@@ -147,17 +159,11 @@ def _failure(name: str, facts: Model, reading: Reading) -> Judgement:
         )
         fix = "Make the encoder's output smaller."
         return Judgement(Verdict.CRASH, message, fix=fix, code="too-large")
-    if reading is Reading.CRASH:
+    if weight := facts.get("nan_in"):
+        return nan_in_weights(name, weight)
+    if facts["trained"] is False or _has_no_learner(facts):
         message = (
             f"crash: a training step leaves {name}'s weights as they are, but should move them."
         )
         return Judgement(Verdict.CRASH, message, code="does-not-learn")
-    worst = next(leaf for leaf in leaves if leaf.reading is reading)
-    return Judgement(
-        Verdict.FAIL,
-        f"{reading}: in {name}, {worst.message}.",
-        cause=worst.cause,
-        fix=worst.fix,
-        code=worst.code,
-        details=details,
-    )
+    return None

@@ -5,12 +5,12 @@ within that stage, and `tensors`: a digest for each name. Events are matched by 
 threads that record side by side do not count as a difference.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 from rlconform.checks.devices import on_its_device
-from rlconform.core.raised import out_of_time
+from rlconform.core.raised import nan_in_weights, out_of_time
 from rlconform.core.verdict import Judgement, Verdict, make_code
 from rlconform.probe.protocol import Event, Run
 
@@ -24,6 +24,7 @@ _SUSPECTS = {
     "environment": "an environment or the exploration draws from a generator with no seed",
     "": "the training batch or the update differs: a generator with no seed, or threads that race",
 }
+_LOCAL_RUNNER = "0"
 _SEED_ALL = "Seed every generator, private ones too, before anything is built."
 
 
@@ -65,6 +66,20 @@ def first_difference(ours: Sequence[Event], theirs: Sequence[Event]) -> Differen
     return None
 
 
+def _before_any_update(name: str, ours: Run, theirs: Run, first: Difference) -> Iterator[Judgement]:
+    """Differences in an environment's first step, which an update that differs cannot have caused.
+
+    Its action follows from the initial weights, or from later ones if a remote runner starts late.
+    """
+    for runner, stream in ours.get("streams", {}).items():
+        steps = [*stream[:1], *theirs.get("streams", {}).get(runner, [])[:1]]
+        found = first_difference(steps[:1], steps[1:]) if len(steps) == 2 else None
+        acts_alike = first.stage != INITIAL and runner == _LOCAL_RUNNER
+        if found and found != first and (acts_alike or found.tensor == "start"):
+            message = f"{name} differs from its twin at {found}, but should be identical."
+            yield found.failure(message, _SUSPECTS["environment"], _SEED_ALL)
+
+
 def check_same_seed(name: str, runs: Sequence[Run]) -> Judgement:
     if len(runs) < 2:
         return _no_evidence(f"{name} ran once, but should run twice to be compared.")
@@ -73,12 +88,9 @@ def check_same_seed(name: str, runs: Sequence[Run]) -> Judgement:
     for run in runs[1:]:
         if found := first_difference(runs[0]["trace"], run["trace"]):
             suspect = next(text for key, text in _SUSPECTS.items() if found.stage.startswith(key))
-            return found.failure(
-                f"{name} differs from its twin at {found.where}, but should be identical "
-                f"(seed {run['seed']}).",
-                suspect,
-                _SEED_ALL,
-            )
+            message = f"{name} differs from its twin at {found.where}, but should be identical"
+            failed = found.failure(f"{message} (seed {run['seed']}).", suspect, _SEED_ALL)
+            return failed.beside(list(_before_any_update(name, runs[0], run, found)))
     events = len(runs[0]["trace"])
     message = f"{name} is identical in {len(runs)} runs of {events} events."
     return on_its_device(name, runs, Judgement(Verdict.PASS, message))
@@ -190,6 +202,8 @@ def _lacks_evidence(name: str, runs: Sequence[Run]) -> Judgement | None:
             return out_of_time(name, trained=_weights_moved(run["trace"]))
         if not run["trace"]:
             return _no_evidence(f"{name} left an empty trace, but should record its training.")
+        if weight := run.get("nan_in"):
+            return nan_in_weights(name, weight)
         if run.get("learns", True) and not _weights_moved(run["trace"]):
             return _no_evidence(f"{name}'s weights never moved, but should change in training.")
     return None

@@ -44,6 +44,17 @@ def judge_error(error: Raised) -> Judgement:
     return Judgement(Verdict.CRASH, message, details=details, code=code, evidence=raised)
 
 
+def nan_in_weights(name: str, weight: str) -> Judgement:
+    return Judgement(
+        Verdict.FAIL,
+        f"Training leaves a NaN in {name}'s weight {weight}, but should leave numbers.",
+        cause="The training has diverged. Such weights match any others that have, and never move.",
+        fix="Look for a logarithm or a root of zero, a division by zero, or too large a step.",
+        code="not-finite:weights",
+        evidence=weight,
+    )
+
+
 def out_of_time(name: str, *, trained: bool) -> Judgement:
     """For a training that our own limit ended. One that got nowhere may hang, and so is red."""
     fix = "On a slow machine, raise --rl-timeout."

@@ -1,12 +1,13 @@
 """What a check concludes, and how that reads."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, NoReturn
 
 #: For outside cases, whose facts have no type in probe/protocol.
 Facts = dict[str, Any]
+_NEEDS_OF_A_CASE_THAT_RAN = ("examination", "actors", "visible-weights", "time")
 
 
 class Verdict(StrEnum):
@@ -46,6 +47,25 @@ class Judgement:
     code: str = ""
     #: The library's own words that it rests on: an error's text, or a tensor's name.
     evidence: str = ""
+    #: Where several things are wrong, a judgement of each. An expectation must explain every one.
+    symptoms: Sequence["Judgement"] = ()
+
+    @property
+    def lacks_evidence(self) -> bool:
+        """Whether the case ran and could not answer. One that cannot run here has another code."""
+        return self.verdict is Verdict.NOT_RUN and (
+            self.code not in ("", "not-run") or self.needs in _NEEDS_OF_A_CASE_THAT_RAN
+        )
+
+    def each_symptom(self) -> Sequence["Judgement"]:
+        return self.symptoms or [self]
+
+    def beside(self, others: Sequence["Judgement"]) -> "Judgement":
+        """This failure, with those of `others` that are failures too as further symptoms."""
+        failed = [one for one in others if one is not self and one.verdict.is_red]
+        if not failed or self.verdict is Verdict.NOT_RUN:
+            return failed[0].beside(failed) if failed else self
+        return replace(self, symptoms=[s for one in (self, *failed) for s in one.each_symptom()])
 
     def text(self, **extra: str) -> str:
         rows = {**self.details, "cause": self.cause, "fix": self.fix}

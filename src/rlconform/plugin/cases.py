@@ -156,7 +156,9 @@ def _full_disk() -> str:
 def _record(item: pytest.Function, found: Judgement) -> Judgement:
     option, run = item.config.option, item.config.stash[RUN]
     nearest = run.nearest_for(item.name.partition("[")[2])
-    judgement, entry = settle(case_id(item), found, run.expectations, nearest)
+    judgement, entry = settle(
+        case_id(item), found, run.expectations, nearest, needs_evidence=option.rl_strict
+    )
     if found.verdict is Verdict.NOT_RUN and canonicalize_name(found.needs) in required(item.config):
         message = (
             f"The case is not run, but --require {found.needs} says it should: {found.message}"
@@ -191,12 +193,12 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
         details={label: text for label, text in judgement.details.items() if text},
         observed=dict(judgement.observed),
         expectation=entry.id if entry else "",
-        intermittent=any(e.intermittent and e.covers(case_id(item)) for e in run.expectations),
+        intermittent=any(e.intermittent and e.covers(case_id(item)) for e in run.faults),
         link=entry.link if entry else "",
         command=shlex.join(again),
         facts=kept_facts(lab.facts, judgement.verdict),
         code=judgement.code,
-        faults=faults_behind(case_id(item), found, run.expectations) if entry else {},
+        faults=faults_behind(case_id(item), found, run.faults) if entry else {},
     )
     return judgement
 

@@ -13,6 +13,7 @@ from packaging.version import Version
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
+from rlconform.core.verdict import Verdict
 from rlconform.libraries import jobs, seam
 from rlconform.plugin import hooks
 from rlconform.plugin.outside import Additions, gather
@@ -65,6 +66,11 @@ class Run:
         return [*self._entries, *self.added.expectations]
 
     @cached_property
+    def faults(self) -> list[Expectation]:
+        """The target's faults and refusals, without the entries for cases that have no evidence."""
+        return [entry for entry in self.expectations if entry.verdict is not Verdict.NOT_RUN]
+
+    @cached_property
     def expectations(self) -> list[Expectation]:
         return applicable(self.known, self.target.versions, strict=self.strict)
 
@@ -105,7 +111,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add(
         "--rl-strict",
         action="store_true",
-        help="apply an expectation only on the versions that it lists, and demand its failure",
+        help="apply an expectation only on the versions that it lists, and demand evidence",
     )
     add(
         "--rl-plugin",

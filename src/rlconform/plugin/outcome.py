@@ -110,7 +110,7 @@ class Outcome:
         if results.unfiltered:
             results.problems += [
                 f"The expectation {entry.id!r} matches no case with {pattern!r}, but should."
-                for entry in self.config.stash[RUN].expectations
+                for entry in self.config.stash[RUN].faults
                 if not entry.untested
                 for pattern in entry.unmatched(list(results.cases))
             ]

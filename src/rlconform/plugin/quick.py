@@ -117,7 +117,8 @@ def mark_quick(config: pytest.Config, items: Sequence[pytest.Item]) -> None:
     if "quick" in config.option.markexpr:
         run, cases = config.stash[RUN], [item for item in items if is_case(item)]
         candidates = list(_candidates(run, cases, config.option.rl_nightly))
-        chosen = choose(candidates, run.known, applicable(run.known, run.target.versions))
+        known = [entry for entry in run.known if entry.verdict is not Verdict.NOT_RUN]
+        chosen = choose(candidates, known, applicable(known, run.target.versions))
         for item in cases:
             if case_id(item) in chosen:
                 item.add_marker("quick")

@@ -18,12 +18,19 @@ from rlconform.results.case_patterns import any_of, expand
 
 FORMAT = 1
 _ADD_AN_ENTRY = "If the refusal is intended, add an [[unsupported]] entry to the expectations."
+_LIST_NO_EVIDENCE = "If the case cannot answer here, add a [[no_evidence]] entry that says why."
 _NEW_REFUSAL = (
     "The nearest tested versions do not refuse this. Follow the error's advice, or use one "
     "of those: {}."
 )
 #: The label of the detail that marks a fault as known from other versions only.
 NOT_SEEN_BEFORE = "not seen before"
+_SECTIONS = {
+    "fault": Verdict.KNOWN_FAULT,
+    "unsupported": Verdict.UNSUPPORTED,
+    "no_evidence": Verdict.NOT_RUN,
+}
+_SYMPTOMS_SHOWN = 4
 
 
 _File = TypedDict(
@@ -35,6 +42,7 @@ _File = TypedDict(
         "except": list[str],
         "fault": list[Any],
         "unsupported": list[Any],
+        "no_evidence": list[Any],
     },
     total=False,
 )
@@ -122,9 +130,24 @@ class Expectation:
     def unmatched(self, cases: Sequence[str]) -> list[str]:
         return [p for p in self.cases if not any(map(any_of([p]).fullmatch, cases))]
 
+    @property
+    def is_demanded(self) -> bool:
+        """Whether each case that it covers must show it."""
+        return not (self.intermittent or self.untested or self.verdict is Verdict.NOT_RUN)
+
     def explains(self, judgement: Judgement) -> bool:
-        refusal = judgement.verdict is Verdict.UNSUPPORTED
-        if self.verdict is Verdict.UNSUPPORTED and not refusal:
+        """Whether it explains at least one symptom."""
+        return bool(self.explained(judgement))
+
+    def explained(self, judgement: Judgement) -> Sequence[Judgement]:
+        """An entry whose patterns fit only the symptoms taken together explains them all."""
+        symptoms = judgement.each_symptom()
+        return list(filter(self._fits, symptoms)) or (symptoms if self._fits(judgement) else [])
+
+    def _fits(self, judgement: Judgement) -> bool:
+        if (self.verdict is Verdict.NOT_RUN) != (judgement.verdict is Verdict.NOT_RUN):
+            return False
+        if self.verdict is Verdict.UNSUPPORTED and judgement.verdict is not Verdict.UNSUPPORTED:
             return False
         return bool(
             any_of([self.code, f"{self.code}:*"]).fullmatch(judgement.code)
@@ -189,9 +212,9 @@ def load_expectations(path: Path) -> list[Expectation]:
         tested = tuple(map(Version, listed))
     except InvalidVersion as error:
         raise InputError(f"{path}: tested{'_ray' * ('tested' not in file)}: {error}") from None
-    excepted = tuple(full for pattern in file.get("except", ()) for full in expand(pattern))
+    excepted = _expanded(str(path), file.get("except", ()))
     entries: dict[str, Expectation] = {}
-    for section, verdict in (("fault", Verdict.KNOWN_FAULT), ("unsupported", Verdict.UNSUPPORTED)):
+    for section, verdict in _SECTIONS.items():
         for number, table in enumerate(document.get(section, []), 1):
             entry = _entry(f"{path}, [[{section}]] number {number}", table, verdict)
             entry = replace(
@@ -205,6 +228,13 @@ def load_expectations(path: Path) -> list[Expectation]:
     return list(entries.values())
 
 
+def _expanded(where: str, patterns: Sequence[str]) -> tuple[str, ...]:
+    try:
+        return tuple(full for pattern in patterns for full in expand(pattern))
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+
+
 def _pattern(where: str, text: str) -> re.Pattern[str]:
     try:
         return re.compile(text.replace("\xa0", " "))  # as pasted from a web page
@@ -216,6 +246,7 @@ def _entry(where: str, given: object, verdict: Verdict) -> Expectation:
     table = validated(where, given, _Entry)
     if not (table.get("match") or table.get("code")):
         raise InputError(f"{where}: match is missing or empty; give it, or a code")
+    _expanded(where, [table.get("code", "")])
     try:
         versions = {
             str(canonicalize_name(name)): tuple(
@@ -228,8 +259,8 @@ def _entry(where: str, given: object, verdict: Verdict) -> Expectation:
     return Expectation(
         id=table["id"],
         verdict=verdict,
-        cases=tuple(full for pattern in table["cases"] for full in expand(pattern)),
-        exceptions=tuple(full for pattern in table.get("except", ()) for full in expand(pattern)),
+        cases=_expanded(where, table["cases"]),
+        exceptions=_expanded(where, table.get("except", ())),
         versions=versions,
         without=tuple(map(canonicalize_name, table.get("without", ()))),
         match=_pattern(f"{where}: match", table.get("match", "")),
@@ -248,28 +279,69 @@ def settle(
     judgement: Judgement,
     expectations: Sequence[Expectation],
     nearest: Sequence[Version] = (),
+    *,
+    needs_evidence: bool = False,
 ) -> tuple[Judgement, Expectation | None]:
     """The final judgement, and the entry behind it.
 
     `expectations` hold for the target. `nearest` holds the tested versions beside an untested one.
+    With `needs_evidence`, a case that ends without any fails unless an entry lists that.
     """
-    if judgement.verdict is Verdict.NOT_RUN:
-        return judgement, None
-    passed = judgement.verdict is Verdict.PASS
     covering = [entry for entry in expectations if entry.covers(case)]
+    if judgement.verdict is Verdict.NOT_RUN:
+        return _without_a_verdict(judgement, covering, needs_evidence)
+    passed = judgement.verdict is Verdict.PASS
     explaining = [entry for entry in covering if not passed and entry.explains(judgement)]
     # A race that crashes keeps the case from showing any other fault.
     may_hide = any(entry.intermittent or entry.hides_others for entry in explaining)
     is_cut_off = judgement.verdict is Verdict.CRASH and may_hide
     for entry in () if is_cut_off else covering:
-        if entry not in explaining and not (entry.intermittent or entry.untested):
+        if entry not in explaining and entry.is_demanded:
             return _contradicted(judgement, entry), None
     if explaining:
+        explained = {id(symptom) for entry in explaining for symptom in entry.explained(judgement)}
+        if new := [s for s in judgement.each_symptom() if id(s) not in explained]:
+            return _beside_known_faults(judgement, new, explaining), None
         return _explained(judgement, explaining[0]), explaining[0]
     if judgement.verdict is Verdict.UNSUPPORTED:
         fix = _NEW_REFUSAL.format(" or ".join(map(str, nearest))) if nearest else _ADD_AN_ENTRY
         return replace(judgement, verdict=Verdict.FAIL, fix=fix), None
     return judgement, None
+
+
+def _without_a_verdict(
+    judgement: Judgement, covering: Sequence[Expectation], needs_evidence: bool
+) -> tuple[Judgement, Expectation | None]:
+    """A case that wants a device, a package or the nightly run is never held against anyone."""
+    failed = replace(judgement, verdict=Verdict.FAIL)
+    demanded = next((entry for entry in covering if entry.is_demanded), None)
+    if needs_evidence and demanded and (judgement.lacks_evidence or not judgement.needs):
+        message = f"The case reaches no verdict, but should show {demanded.id!r}"
+        return replace(failed, message=f"{message}: {judgement.message}"), None
+    if not judgement.lacks_evidence:
+        return judgement, None
+    if entry := next((entry for entry in covering if entry.explains(judgement)), None):
+        return replace(judgement, cause=entry.reason), entry
+    if not needs_evidence:
+        return judgement, None
+    message = f"The case ends without evidence, but should reach a verdict: {judgement.message}"
+    return replace(failed, message=message, fix=judgement.fix or _LIST_NO_EVIDENCE), None
+
+
+def _beside_known_faults(
+    judgement: Judgement, new: Sequence[Judgement], known: Sequence[Expectation]
+) -> Judgement:
+    """Leads with what no entry explains."""
+    first, *others = new
+    more = [symptom.message for symptom in others[:_SYMPTOMS_SHOWN]]
+    more += [f"and {len(others) - len(more)} more"] * (len(others) > len(more))
+    details = {
+        **first.details,
+        "also new": "\n".join(more),
+        "beside the known": "\n".join(dict.fromkeys(entry.title for entry in known)),
+    }
+    verdict = first.verdict if first.verdict.is_red else Verdict.FAIL
+    return replace(first, verdict=verdict, details=details, observed=judgement.observed)
 
 
 def _explained(judgement: Judgement, entry: Expectation) -> Judgement:

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 
-from rlconform.checks.learning.progress import unfinished, unsettled
+from rlconform.checks.learning.progress import learns_nothing, unfinished, unsettled
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.probe.protocol.learning import (
     ACTION_TOLERANCE,
@@ -22,6 +23,10 @@ _FIRM_SHARE = 0.6
 _SHUNNED = 0.17
 #: A guess is right half the time. This lies over five standard deviations above that.
 _MORE_THAN_CHANCE = 0.72
+#: A policy is at chance while it has made up less than this part of the way to the best actions.
+#: In one spell, that is three standard deviations of a guess.
+_AT_CHANCE = 0.18
+_STOOD_STILL = "no weight has moved"
 
 
 def _near(one: Sequence[float], other: Sequence[float]) -> bool:
@@ -32,6 +37,21 @@ def _learnt(habit: Habit, lesson: Lesson) -> bool:
     if "box" in lesson["actions"]:
         return _near(habit["usual"], habit["best"])
     return habit["best_share"] >= LEARNT_SHARE
+
+
+def _at_chance(habits: Sequence[Habit], lesson: Lesson) -> bool:
+    """Whether it does no better than the best policy that takes one action for every cue."""
+
+    def miss(action: Sequence[float], habit: Habit) -> float:
+        return fmean(abs(a - b) for a, b in zip(action, habit["best"], strict=True))
+
+    if "box" in lesson["actions"]:
+        missed = fmean(miss(habit["usual"], habit) for habit in habits)
+        blind = min(fmean(miss(one["best"], habit) for habit in habits) for one in habits)
+    else:
+        missed = 1 - fmean(habit["best_share"] for habit in habits)
+        blind = min(fmean(one["best"] != habit["best"] for habit in habits) for one in habits)
+    return missed >= (1 - _AT_CHANCE) * blind
 
 
 def _written(action: Sequence[float], lesson: Lesson) -> str:
@@ -81,6 +101,8 @@ def check_actions(name: str, lesson: Lesson, facts: Actions) -> Judgement:
     if early := _out_of_bounds(name, facts) or unfinished(name, facts):
         return early
     habits = facts["later"]
+    if facts.get("weights_stood_still") or not habits:
+        return learns_nothing(name, facts, _STOOD_STILL if habits else "it has taken no action")
     wrong = [habit for habit in habits if not _learnt(habit, lesson)]
     if len(habits) > 1 and not wrong:
         message = f"{name} learns the best action for each cue, within {facts['space']}"
@@ -97,6 +119,8 @@ def check_actions(name: str, lesson: Lesson, facts: Actions) -> Judgement:
         shunned = all(habit["best_share"] < _SHUNNED for habit in [*facts["earlier"], *habits])
         firm = habits if shunned else firm
     if not firm or not (mistake := _mistake(habits, lesson, facts)):
+        if _at_chance(habits, lesson):
+            return learns_nothing(name, facts, f"it is at chance, with {_shares(habits, lesson)}")
         return unsettled(name, facts, _shares(habits, lesson))
     taken, best = (_written(action, lesson) for action in (firm[0]["usual"], firm[0]["best"]))
     return Judgement(
@@ -118,6 +142,8 @@ def _share(habits: Sequence[Habit], when: str) -> float:
 def check_memory(name: str, lesson: Lesson, facts: Actions) -> Judgement:
     if early := _out_of_bounds(name, facts) or unfinished(name, facts):
         return early
+    if facts.get("weights_stood_still"):
+        return learns_nothing(name, facts, _STOOD_STILL)
     later, earlier = facts["later"], facts["earlier"]
     remembered, leaked = _share(later, REMEMBERED), _share(later, FORGOTTEN)
     if leaked > _MORE_THAN_CHANCE:
@@ -129,7 +155,7 @@ def check_memory(name: str, lesson: Lesson, facts: Actions) -> Judgement:
             code="memory-leaks",
         )
     asked = [habit for habit in later if FORGOTTEN not in habit["situation"]]
-    if len(asked) == 4 and all(_learnt(habit, lesson) for habit in asked):
+    if (len(asked), len(later)) == (4, 6) and all(_learnt(habit, lesson) for habit in asked):
         return Judgement(
             Verdict.PASS,
             f"{name} names a cue of the same episode in {remembered:.0%} of its tries, and one of "
@@ -146,4 +172,6 @@ def check_memory(name: str, lesson: Lesson, facts: Actions) -> Judgement:
             fix="Pass the recurrent state on to the next step, in acting and in learning.",
             code="memory-lost",
         )
+    if _share(later, SEEN) < _MORE_THAN_CHANCE and remembered < _MORE_THAN_CHANCE:
+        return learns_nothing(name, facts, f"it is at chance, with {_shares(later, lesson)}")
     return unsettled(name, facts, _shares(later, lesson))

@@ -4,7 +4,7 @@ import math
 
 from rlconform.checks.learning.progress import unfinished
 from rlconform.core.verdict import Judgement, Verdict, make_code
-from rlconform.probe.protocol.learning import Figures
+from rlconform.probe.protocol.learning import COUNTED_SHARE, COUNTS, Figures
 
 _NEEDED = ("mean return", "steps")
 
@@ -19,13 +19,10 @@ def check_figures(name: str, facts: Figures, *, asynchronous: bool = False) -> J
         return Judgement(Verdict.FAIL, message, code="not-reported", evidence=missing[0])
 
     def agrees(figure: str) -> bool:
-        if figure.startswith(("steps", "episodes")):
+        if figure.startswith(COUNTS):
             # A sampler may take each environment's next step before it hands over its batch.
-            return (
-                0
-                <= given[figure] - reported[figure]
-                <= (math.inf if asynchronous else facts["streams"])
-            )
+            lag = (1 - COUNTED_SHARE) * given[figure] if asynchronous else facts["streams"]
+            return reported[figure] > 0 and 0 <= given[figure] - reported[figure] <= lag
         return math.isclose(reported[figure], given[figure], rel_tol=1e-5)
 
     compared = [figure for figure in given if figure in reported]
@@ -39,6 +36,6 @@ def check_figures(name: str, facts: Figures, *, asynchronous: bool = False) -> J
             },
             code=make_code("wrong-figure", "+".join(sorted(wrong))),
         )
-    lagging = " Its counts may lag, and are only held against being too high." * asynchronous
+    lagging = f" Its counts may lag by {1 - COUNTED_SHARE:.0%}." * asynchronous
     message = f"{name} reports what the environment gave: {', '.join(compared)}.{lagging}"
     return Judgement(Verdict.PASS, message)

@@ -79,6 +79,8 @@ class Mistake:
     text: str
     target: Callable[[Place], float]
     fix: str
+    #: It fits a whole range of values, so it is named only where no other mistake fits.
+    is_vague: bool = False
 
 
 def _own(place: Place) -> float:
@@ -93,7 +95,6 @@ _TARGET = "The target is the reward, plus gamma times the value of the next obse
 _ENDED = "After a termination the target is the reward alone."
 _LIMITED = "After a truncation, bootstrap from the episode's true last observation."
 _CUT = "At the end of a rollout, bootstrap from the observation that follows its last step."
-#: Where several fit, the first is named.
 MISTAKES = [
     Mistake("discounting", "the future is not discounted", lambda p: p.reward + p.ahead, _TARGET),
     Mistake(
@@ -174,6 +175,7 @@ MISTAKES = [
         "part of the bootstrap after a time limit is lost",
         lambda p: p.in_part("truncated"),
         _LIMITED,
+        is_vague=True,
     ),
     Mistake(
         "fragment_end",
@@ -192,6 +194,7 @@ MISTAKES = [
         "part of the bootstrap at the end of a rollout fragment is lost",
         lambda p: p.in_part("Y"),
         _CUT,
+        is_vague=True,
     ),
 ]
 

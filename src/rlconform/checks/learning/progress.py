@@ -1,6 +1,6 @@
 """Judges a training that did not get far enough to show what it learns."""
 
-from rlconform.core.raised import out_of_time
+from rlconform.core.raised import nan_in_weights, out_of_time
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.probe.protocol.learning import Progress
 
@@ -17,7 +17,19 @@ def unfinished(name: str, facts: Progress) -> Judgement | None:
             code="hangs",
             evidence=f"{stall['file']}:{stall['function']}",
         )
+    if weight := facts.get("nan_in"):
+        return nan_in_weights(name, weight)
     return out_of_time(name, trained=facts["steps"] > 0) if facts["cut_short"] else None
+
+
+def learns_nothing(name: str, facts: Progress, state: str) -> Judgement:
+    return Judgement(
+        Verdict.FAIL,
+        f"{name} has learnt nothing after its whole budget of {facts['steps']} steps, but should "
+        f"have: {state}.",
+        fix="Check that the loss depends on the reward, and that its gradient reaches the weights.",
+        code="does-not-learn",
+    )
 
 
 def unsettled(name: str, facts: Progress, state: str) -> Judgement:

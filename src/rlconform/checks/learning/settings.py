@@ -1,5 +1,7 @@
 """Judges whether a setting takes effect. The control is the same training without it."""
 
+import math
+
 from rlconform.checks.learning.progress import unfinished
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.probe.protocol.learning import Movement, Remark
@@ -14,6 +16,9 @@ _STILL = 0.001
 def _no_evidence(name: str, control: Movement, changed: Movement) -> Judgement | None:
     if early := unfinished(name, control) or unfinished(name, changed):
         return early
+    if not all(math.isfinite(moved["late"]) for moved in (control, changed)):
+        message = f"{name}'s weights become infinite or NaN, but should stay finite."
+        return Judgement(Verdict.FAIL, message, code="not-finite:weights")
     if control["late"] > 0:
         return None
     message = f"{name}'s weights stand still without the setting too, but should move."
@@ -32,15 +37,19 @@ def check_schedule(name: str, control: Movement, scheduled: Movement) -> Judgeme
             code="setting-ignored:schedule",
         )
     # A learner in a thread of its own may make its first update late.
-    if control["early"] > 0 and not (scheduled["early"] > 0 or scheduled["middle"] > 0):
+    if not (scheduled["early"] > 0 or scheduled["middle"] > 0):
         message = f"{name}'s weights never move under a schedule, but should until it reaches zero."
-        return Judgement(Verdict.FAIL, message, code="setting-ignored:schedule-start")
+        code = "setting-ignored:schedule-start" if control["early"] > 0 else "no-evidence"
+        return Judgement(Verdict.FAIL, message, code=code)
     return Judgement(Verdict.PASS, f"{name}'s weights move until its schedule reaches zero.")
 
 
 def check_clipping(name: str, control: Movement, clipped: Movement) -> Judgement:
     if early := _no_evidence(name, control, clipped):
         return early
+    if control.get("updates") and not clipped["updates"]:
+        message = f"With clipping, no gradient reaches {name}'s optimizer, but a small one should."
+        return Judgement(Verdict.FAIL, message, code="no-evidence")
     share = clipped["late"] / control["late"]
     found = f"Clipped to {TINY_GRADIENT:g}, {name}'s weights move {share:.2g} times as far"
     if not share <= _STILL:

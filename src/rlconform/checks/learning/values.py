@@ -1,11 +1,10 @@
 """Judges the values that a critic has learnt on a walk."""
 
-import itertools
 import math
 from collections.abc import Callable, Collection, Sequence
 
-from rlconform.checks.learning.mistakes import MISTAKES, QUESTIONS, Place, right_values
-from rlconform.checks.learning.progress import unfinished, unsettled
+from rlconform.checks.learning.mistakes import MISTAKES, QUESTIONS, Mistake, Place, right_values
+from rlconform.checks.learning.progress import learns_nothing, unfinished, unsettled
 from rlconform.core.verdict import Judgement, Verdict, make_code
 from rlconform.probe.protocol.learning import VALUE_TOLERANCE, Estimates, Lesson, Move, Values
 
@@ -13,6 +12,11 @@ from rlconform.probe.protocol.learning import VALUE_TOLERANCE, Estimates, Lesson
 _SETTLED = 0.06
 #: A value is still on its way if it made up this part of its error between two spells.
 _CLOSING_IN = 0.1
+#: A critic has learnt nothing if its whole training made up less than this part of its error.
+_LEARNT_NOTHING = 0.1
+#: A mistake is ruled out by one that fits this many times as closely, rounding aside.
+_CLOSER, _ROUNDING = 3, 0.005
+_FROZEN = "the target network is never updated"
 
 
 def check_values(name: str, lesson: Lesson, facts: Values, question: str) -> Judgement:
@@ -26,7 +30,7 @@ def check_values(name: str, lesson: Lesson, facts: Values, question: str) -> Jud
     ]
     worst = max(found, key=lambda one: (one.verdict.is_red, one.verdict is Verdict.NOT_RUN))
     if worst.verdict is not Verdict.PASS:
-        return worst
+        return worst.beside(found)
     return Judgement(Verdict.PASS, " ".join(one.message for one in found))
 
 
@@ -43,13 +47,26 @@ def _judge(
     def is_wrong(state: str, spell: dict[str, float] = learnt) -> bool:
         return not abs(spell[state] - right[state]) <= VALUE_TOLERANCE
 
-    def fits(rule: Callable[[Place], float], states: Collection[str]) -> bool:
+    def misfit(rule: Callable[[Place], float], states: Collection[str]) -> float:
         places = (Place(moves, index, learnt, estimates["bonus"]) for index in range(len(moves)))
-        return all(
-            abs(rule(place) - learnt[place.move()["state"]]) <= VALUE_TOLERANCE / 2
+        return max(
+            abs(rule(place) - learnt[place.move()["state"]])
             for place in places
             if place.move()["state"] in states
         )
+
+    def fits(rule: Callable[[Place], float], states: Collection[str]) -> bool:
+        return misfit(rule, states) <= VALUE_TOLERANCE / 2
+
+    def fitting(states: Collection[str], about: Collection[str] = (question,)) -> list[Mistake]:
+        found = [m for m in MISTAKES if m.question in about and fits(m.target, states)]
+        found = [mistake for mistake in found if not mistake.is_vague] or found
+        best = min((misfit(mistake.target, states) for mistake in found), default=0)
+        return [m for m in found if misfit(m.target, states) <= _CLOSER * best + _ROUNDING]
+
+    def named(state: str, mistakes: Sequence[Mistake]) -> Judgement:
+        fixes = " ".join(dict.fromkeys(mistake.fix for mistake in mistakes))
+        return failure("wrong-value", state, _either(mistakes), fixes)
 
     def failure(kind: str, state: str, mistake: str, fix: str = "") -> Judgement:
         found, wanted = (round(values[state], 2) + 0 for values in (learnt, right))
@@ -85,27 +102,38 @@ def _judge(
         state = next(state for state in lasting if errors[state] > 0.6 * max(errors.values()))
         others_right = not any(is_wrong(other) for other in learnt if other not in asked)
         settled = _settled(estimates)
-        for mistake in MISTAKES if settled or (others_right and len(learnt) > len(asked)) else ():
-            if mistake.question == question and fits(mistake.target, learnt):
-                return failure("wrong-value", state, mistake.text, mistake.fix)
+        within = [move["state"] for move in moves if not move["ending"]]
+        if estimates.get("targets_stood_still") and not fits(lambda place: place.target, within):
+            if not set(asked) & set(within):
+                return resting_on(_FROZEN)
+            fix = "Copy the trained weights into it, now and then or a little at each update."
+            return failure("wrong-value", state, _FROZEN, fix)
+        if (settled or (others_right and len(learnt) > len(asked))) and fitting(learnt):
+            return named(state, fitting(learnt))
         if settled:
-            for mistake in MISTAKES:
-                if fits(mistake.target, learnt):
-                    return resting_on(mistake.text)
+            if elsewhere := fitting(learnt, QUESTIONS):
+                return resting_on(_either(elsewhere))
             if fits(lambda place: place.target, asked) and not others_right:
                 return resting_on("the values that they bootstrap from are wrong")
-            for states, mistake in itertools.product((asked, [state]), MISTAKES):
-                if mistake.question == question and fits(mistake.target, states):
-                    return failure("wrong-value", state, mistake.text, mistake.fix)
+            # A mistake in discounting shows in every step, so one state alone cannot name it.
+            if found := fitting(asked) or (question != "discounting" and fitting([state])):
+                return named(state, found)
             earlier_error = abs(estimates["earlier"][state] - right[state])
             if errors[state] > (1 - _CLOSING_IN) * earlier_error:
                 return failure("wrong-value", state, "none of the usual mistakes leads to this")
+    if _distance(learnt, right) > (1 - _LEARNT_NOTHING) * _distance(estimates["initial"], right):
+        found_values = f"{_listed(learnt, asked)}, where {_listed(right, asked)} is right"
+        return learns_nothing(name, facts, found_values)
     course = f"{_listed(estimates['earlier'], asked)}, and later {_listed(learnt, asked)}"
     return unsettled(name, facts, course)
 
 
+def _either(mistakes: Sequence[Mistake]) -> str:
+    return "either " * (len(mistakes) > 1) + ", or ".join(mistake.text for mistake in mistakes)
+
+
 def _distance(one: dict[str, float], other: dict[str, float]) -> float:
-    return math.dist(one.values(), other.values())
+    return math.dist(one.values(), [other[state] for state in one])
 
 
 def _settled(estimates: Estimates) -> bool:

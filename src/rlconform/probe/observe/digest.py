@@ -47,6 +47,12 @@ def digests(tensors: Any) -> dict[str, str]:
     return {name: digest(value) for name, value in by_name(tensors).items()}
 
 
+def nan_in(tensors: Any) -> str:
+    """The name of the first tensor that holds a NaN. Empty if there is none."""
+    arrays = ((name, as_array(value)) for name, value in by_name(tensors).items())
+    return next((name for name, array in arrays if np.any(array != array)), "")
+
+
 def devices(tensors: Any) -> list[str]:
     """Where the torch tensors among these are, as in "cuda:0"."""
     return sorted({str(value.device) for _, value in leaves(tensors) if hasattr(value, "is_cuda")})

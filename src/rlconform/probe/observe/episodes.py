@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections import Counter
 from typing import Any, Sequence
 
 import numpy as np
@@ -63,13 +64,13 @@ def play(
     """
     trace = Trace()
     strays: list[Stray] = []
-    seen: set[Any] = set()
+    seen: Counter[Any] = Counter()
 
     def see(event: str, observations: Any, infos: Any, **more: Any) -> Any:
         """Returns the actions of the agents whose turn it is."""
         trace.add(event, {"observation": observations, **more})
         shown, told = agents.split(observations), agents.split(infos)
-        seen.update(shown)
+        seen.update(list(shown))
         found = {agent: _stray(agents, agent, shown[agent]) for agent in sorted(shown, key=str)}
         if stray := next(filter(None, found.values()), None):
             strays.append({"stage": event, "step": trace.counts[event], **stray})
@@ -100,6 +101,7 @@ def play(
         names = names_held(env)
         getattr(env, "close", bool)()
     run: Run = {"seed": seed, "trace": trace.events, "outside": strays, "names": names}
+    run["observations"] = sum(seen.values())
     if agents.host:
         run["agents"] = sorted(map(str, seen))
     return run

@@ -10,7 +10,7 @@ from ..envs.spaces import make_space
 from ..protocol import Model, Recipe, Space
 from ..runtime.exceptions import Missing, describe, stage, watching_threads
 from ..runtime.library import Sampler, library_of
-from .digest import digests
+from .digest import digests, nan_in
 from .layers import Call, graph_calls, torch_calls
 from .routing import Experiment
 from .training import OutOfTime, train_until
@@ -26,7 +26,7 @@ def _forward(sampler: Sampler, observation: Any) -> tuple[list[Call], Any]:
     return calls, calls[-1].returned if output is None and calls else output
 
 
-def _trains(recipe: Recipe) -> bool:
+def _train(recipe: Recipe, facts: Model) -> None:
     with watching_threads() as reraise, library_of(recipe).build(recipe, seed=0) as agent:
         before = digests(agent.weights())
 
@@ -35,7 +35,8 @@ def _trains(recipe: Recipe) -> bool:
                 reraise()
             return digests(agent.weights()) != before
 
-        return train_until(agent, recipe, moved)
+        facts["trained"] = train_until(agent, recipe, moved)
+        facts["nan_in"] = nan_in(agent.weights())
 
 
 def examine(recipe: Recipe, space: Space, train: bool, most_parameters: int) -> Model:
@@ -58,7 +59,7 @@ def examine(recipe: Recipe, space: Space, train: bool, most_parameters: int) -> 
         finally:
             sampler.stop()
         if train and sampler.parameters <= most_parameters:
-            facts["trained"] = _trains(recipe)
+            _train(recipe, facts)
     except Missing:
         raise
     except OutOfTime:

@@ -14,7 +14,7 @@ from ..runtime.devices import require_device
 from ..runtime.exceptions import stage, watching_threads
 from ..runtime.library import Agent, library_of
 from . import streams
-from .digest import Trace, devices, digests
+from .digest import Trace, devices, digests, nan_in
 
 ITERATIONS = 3
 #: Enough for a learner thread to send weights back to the samplers twice.
@@ -96,12 +96,14 @@ def trace(recipe: Recipe, device: str, seed: int) -> Run:
                 _await_runners(agent, recipe, folder)
         except OutOfTime:
             cut_short = True
+        diverged = nan_in(agent.weights())
     sampled = streams.read(folder)
     steps = [event for stream in sampled.values() for event in stream]
     return {
         "seed": seed,
         "learns": recipe["learns"],
         "trace": recorded.events if recipe["learns"] else steps,
+        "nan_in": diverged,
         "streams": sampled,
         "cut_short": cut_short,
         "asked_device": device,

@@ -208,12 +208,16 @@ class Run(Placement, total=False):
     trace: list[Event]
     #: False for an algorithm that has no weights.
     learns: bool
+    #: The first weight that holds a NaN at the end. Empty if there is none.
+    nan_in: str
     #: Each env runner's first steps.
     streams: dict[str, list[Event]]
     #: Our own time limit ended it.
     cut_short: bool
     #: Groups of names that it may walk in the order of their hashes.
     names: list[list[str]]
+    #: How many observations an environment gave, and those that lie outside its space.
+    observations: int
     outside: list[Stray]
     #: The agents that it showed an observation, where there are several.
     agents: list[str]
@@ -271,6 +275,8 @@ class Model(TypedDict, total=False):
     leaves: list[Leaf]
     #: Whether a training step moved the weights. None where none was taken.
     trained: bool | None
+    #: The first weight that holds a NaN after that step.
+    nan_in: str
     cut_short: bool
     error: Raised
     behaviour: Behaviour

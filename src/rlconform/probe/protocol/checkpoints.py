@@ -8,6 +8,8 @@ from . import Operation, Recipe, _operation
 
 #: The parts of an algorithm's state. A value's type and its owner's decide where it belongs.
 WEIGHTS, COEFFICIENTS, COUNTERS, REPLAY = "weights", "coefficients", "counters", "replay"
+#: Why a tensor can no longer be trained.
+FROZEN, UNOPTIMISED = "frozen", "in no optimizer"
 #: How the path of a remote runner's value begins.
 REMOTE = "remote runner"
 
@@ -33,6 +35,8 @@ class Saved(TypedDict, total=False):
     #: Whether the weights moved, and whether our own time limit ended the training.
     trained: bool
     cut_short: bool
+    #: The first trained weight that holds a NaN.
+    nan_in: str
     #: For a user's checkpoint: by part, the values in which it differs from a new algorithm.
     holds: dict[str, int]
     #: The iteration that it was saved after, and the files that it lacks beside a whole one.
@@ -51,6 +55,7 @@ class Loss(TypedDict):
     part: str
     count: int
     saved: str
+    #: The value, or FROZEN or UNOPTIMISED.
     restored: str
     #: Whether the next update differs when all else is put right. None where that was not tried.
     changes_update: bool | None
@@ -72,6 +77,10 @@ class Restored(TypedDict, total=False):
     #: By part: how many values were compared.
     compared: dict[str, int]
     lost: list[Loss]
+    #: For the path of each loss, those of the other values in it.
+    lost_with: dict[str, list[str]]
+    #: The paths of the lost values that are only rounded to 32 bits.
+    rounded: list[str]
     update: Update
 
 

@@ -14,6 +14,10 @@ VALUE_TOLERANCE = 0.08
 LEARNT_SHARE = 0.75
 #: How far the median of a continuous action may lie from the best, as a part of its range.
 ACTION_TOLERANCE = 0.12
+#: How the names of the figures that count begin.
+COUNTS = ("steps", "episodes")
+#: The part of the steps and episodes that an asynchronous algorithm's counts must come to hold.
+COUNTED_SHARE = 0.75
 #: The situations of the memory lesson: the cue is in view, was a step ago, or an episode ago.
 SEEN, REMEMBERED, FORGOTTEN = "in view", "a step ago", "an episode ago"
 
@@ -65,6 +69,8 @@ class Progress(TypedDict, total=False):
     #: Our own time limit ended it.
     cut_short: bool
     stall: Stall
+    #: The first weight that holds a NaN at the end.
+    nan_in: str
 
 
 class Estimates(TypedDict):
@@ -77,6 +83,8 @@ class Estimates(TypedDict):
     bonus: dict[str, float]
     #: States whose input weights never moved, so that no update has trained them.
     untrained: list[str]
+    #: It has target networks, and training has left them as they were.
+    targets_stood_still: bool
 
 
 class Values(Progress, total=False):
@@ -102,6 +110,8 @@ class Actions(Progress, total=False):
     outside: str
     #: No action lay beyond -1 or 1.
     within_unit: bool
+    #: The training has left every weight as it was.
+    weights_stood_still: bool
     space: str
 
 
@@ -120,6 +130,8 @@ class Movement(Progress, total=False):
     early: float
     middle: float
     late: float
+    #: The steps of torch's optimizers in the probe's own process that had a gradient other than 0.
+    updates: int
 
 
 class Remark(TypedDict):

@@ -87,6 +87,10 @@ class Behaviour(TypedDict, total=False):
     moved: bool
     #: The critic's value depends on a trainable weight.
     critic_learns: bool
+    #: Where the critic takes only the learner's batches: whether their observations change it.
+    critic_reads: bool
+    #: What could not be examined in the usual way, and why.
+    remarks: list[str]
     layers: list[Layer]
     #: Where a NaN or an infinity came up: a forward pass, or "gradient".
     not_finite: list[str]

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ..observe.digest import digests
+from ..observe.digest import digests, nan_in
 from ..observe.training import ITERATIONS
 from ..protocol import Event, Recipe, Reservation, Run
 from ..runtime.exceptions import stage
@@ -25,17 +25,19 @@ def trace(recipe: Recipe, seed: int) -> Run:
     file = Path(folder, "weights.jsonl")
 
     def note(self: Any, *, result: dict[str, Any], **given: Any) -> None:
-        weights = digests(adapter().weights(given.get("algorithm") or given["trainer"]))
-        event = Event(stage="iteration", step=result["training_iteration"], tensors=weights)
+        weights = adapter().weights(given.get("algorithm") or given["trainer"])
+        step = result["training_iteration"]
+        event = Event(stage="iteration", step=step, tensors=digests(weights))
         with file.open("a") as lines:
-            lines.write(json.dumps(event) + "\n")
+            lines.write(json.dumps([event, nan_in(weights)]) + "\n")
 
     config = adapter().with_callback(adapter().configure(recipe, seed), note)
     cluster.start()
     with stage("Tune run"):
         adapter().tune(recipe["algorithm"], config, ITERATIONS, folder)
-    events = [json.loads(line) for line in file.read_text().splitlines()]
-    return {"seed": seed, "trace": events, "names": adapter().names_in_play(config)}
+    events, diverged = zip(*map(json.loads, file.read_text().splitlines()))
+    names = adapter().names_in_play(config)
+    return {"seed": seed, "trace": list(events), "nan_in": diverged[-1], "names": names}
 
 
 def count_cpus(recipe: Recipe) -> Reservation:

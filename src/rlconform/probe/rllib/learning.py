@@ -73,6 +73,10 @@ class _Pupil:
         weights = self._networks_of(agent).weights()
         return {name: tensor for name, tensor in weights.items() if "target" not in name}
 
+    def target_weights(self, agent: int) -> dict[str, Any]:
+        weights = self._networks_of(agent).weights()
+        return {name: tensor for name, tensor in weights.items() if "target" in name}
+
     def act(self, observation: Any) -> Any:
         return self._networks_of(0).best_action(observation)
 

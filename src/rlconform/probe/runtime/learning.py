@@ -20,6 +20,9 @@ class Pupil(Protocol):
     def weights(self, agent: int) -> dict[str, Any]:
         """The tensors that an optimizer changes, which leaves out target networks."""
 
+    def target_weights(self, agent: int) -> dict[str, Any]:
+        """Those of its target networks, as far as they can be read."""
+
     def act(self, observation: Any) -> Any:
         """The policy's best action."""
 

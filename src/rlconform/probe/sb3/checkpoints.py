@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any, Iterator, Mapping
 
 import cloudpickle
+import numpy as np
 from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.vec_env import VecEnv
 
 from ..envs.spaces import spec_of
 from ..protocol import Recipe, Settings
-from ..protocol.checkpoints import REPLAY, Saved, Subject
-from ..runtime.checkpoints import Trainee
+from ..protocol.checkpoints import COEFFICIENTS, REPLAY, Saved, Subject
+from ..runtime.checkpoints import Cell, Trainee
 from ..runtime.exceptions import stage
 from . import algorithms, networks, saved
 from .building import AROUND, Built, built, under_budget
@@ -30,6 +30,7 @@ _FLEETING = {
     *("_last_obs", "_last_original_obs", "_last_episode_starts", "_last_lstm_states"),
     *("old_obs", "old_reward", "returns", "rollout_buffer", "start_time", "class_attributes"),
 }
+_SCHEDULES = ("lr_schedule", "clip_range", "clip_range_vf", "exploration_schedule")
 _MODEL, _POLICY = "rl_model_*_steps.zip", "policy.pt"
 _STATISTICS, _BUFFER = "rl_model_vecnormalize_*.pkl", "rl_model_replay_buffer_*.pkl"
 _NO_STATISTICS = (
@@ -43,6 +44,11 @@ def _file(folder: Path, pattern: str) -> str | None:
     return next(map(str, folder.glob(pattern)), None)
 
 
+def _course_of(schedule: Any) -> Any:
+    """A schedule is a function of the part of the training that is left."""
+    return np.array([schedule(left) for left in (1.0, 0.75, 0.5, 0.25, 0.0)], float)
+
+
 class _Trainee:
     asynchronous = False
 
@@ -52,12 +58,18 @@ class _Trainee:
         self._batch: Any = None
 
     def skip(self, owner: Any, name: str, value: Any) -> bool:
-        return name in _FLEETING or isinstance(value, (VecEnv, Logger))
+        return name in _FLEETING or isinstance(value, Logger)
 
     def roots(self) -> Mapping[str, Any]:
         model = self.model
-        parts = {"policy": model.policy, "VecNormalize": model.get_vec_normalize_env()}
+        parts = {"policy": model.policy, "envs": getattr(model.env.unwrapped, "envs", None)}
+        parts["VecNormalize"] = model.get_vec_normalize_env()
         parts.update({REPLAY: getattr(model, "replay_buffer", None), "model": model})
+        parts["schedules"] = {
+            name: Cell(COEFFICIENTS, functools.partial(_course_of, schedule))
+            for name in _SCHEDULES
+            if callable(schedule := getattr(model, name, None))
+        }
         return {name: part for name, part in parts.items() if part is not None}
 
     def elsewhere(self, read: Any) -> list[Any]:

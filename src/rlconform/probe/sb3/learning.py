@@ -44,6 +44,10 @@ class _Pupil(KVWriter):
         found = networks.weights(self._model).items()
         return {name: weight for name, weight in found if not networks.is_target(name)}
 
+    def target_weights(self, agent: int) -> dict[str, Any]:
+        found = networks.weights(self._model).items()
+        return {name: weight for name, weight in found if networks.is_target(name)}
+
     def act(self, observation: Any) -> Any:
         return networks.best_action(self._model, observation)
 

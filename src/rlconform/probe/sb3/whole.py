@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ..envs.spaces import space_leaves
-from ..observe.digest import as_array, digests
+from ..observe.digest import as_array, digests, nan_in
 from ..observe.gradients import Gradients, feeding, unregistered, weighted_layers
 from ..observe.layers import Call, torch_calls
 from ..observe.modes import held_still
@@ -72,6 +72,7 @@ class _Examination:
         finally:
             self.behaviour["not_finite"] = ["gradient"] if self.gradients.not_finite else []
         self.facts["trained"] = digests(networks.weights(self.model)) != before
+        self.facts["nan_in"] = nan_in(networks.weights(self.model))
         self.behaviour.update({"trainable": True, "moved": bool(self.facts["trained"])})
 
     def _actor(self, observation: Any) -> tuple[list[Call], Any]:

@@ -44,6 +44,9 @@ class _Pupil:
     def weights(self, agent: int) -> dict[str, Any]:
         return {name: w for name, w in self._trainer.nets.named_parameters() if w.requires_grad}
 
+    def target_weights(self, agent: int) -> dict[str, Any]:
+        return {name: w for name, w in self._trainer.nets.named_parameters() if not w.requires_grad}
+
     def act(self, observation: Any) -> Any:
         return self._trainer.best_action(observation)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import rlconform_fixtures
 
-from ..observe.digest import Trace, devices
+from ..observe.digest import Trace, devices, nan_in
 from ..protocol import Returns, Run
 from ..runtime.devices import require_device
 
@@ -43,6 +43,7 @@ def trace(
     facts: Run = {
         "seed": seed,
         "trace": recorded.events,
+        "nan_in": nan_in(run.nets.state_dict()),
         "device": torch.cuda.get_device_name() if device == "cuda" else device,
         "asked_device": device,
         "weights_on": devices(run.nets.state_dict()),

@@ -115,8 +115,9 @@ def _fits(entry: Expectation, code: str) -> bool:
 
 def load_catalogue(suites: Path = paths.SUITES) -> Catalogue:
     files = sorted(suites.glob("expectations*.toml"), key=lambda file: file.stem)
+    entries = [entry for file in files for entry in load_expectations(file)]
     return Catalogue(
-        entries=[entry for file in files for entry in load_expectations(file)],
+        entries=[entry for entry in entries if entry.verdict is not Verdict.NOT_RUN],
         spaces=read_toml(paths.FIXTURES / "spaces.toml"),
         scripts=paths.DATA / "docs" / "faults",
     )

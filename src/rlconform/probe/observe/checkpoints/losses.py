@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from ...protocol.checkpoints import REPLAY, WEIGHTS, Loss
 from ..digest import as_array
+from .members import is_torch
 from .walk import ATTRIBUTE, State, Value, same
 
 
@@ -20,6 +23,16 @@ def grouped(lost: State) -> list[State]:
         key = (ATTRIBUTE, *path[:2]) if value.holder == ATTRIBUTE else key
         groups.setdefault(key, {})[path] = value
     return list(groups.values())
+
+
+def no_longer_trainable(saved: State, restored: State) -> State:
+    """The tensors of `restored` that an optimizer trained before the save, and now cannot."""
+    trained = (p for p, v in saved.items() if is_torch(v.held, "Tensor") and not v.untrainable)
+    return {p: restored[p] for p in trained if p in restored and restored[p].untrainable}
+
+
+def is_rounded(value: Value, other: Value | None) -> bool:
+    return same(value._replace(held=as_array(value.held).astype(np.float32)), other)
 
 
 def _written(value: Value | None, other: Value | None) -> str:

@@ -17,6 +17,7 @@ from ...protocol.checkpoints import (
     COEFFICIENTS,
     COUNTERS,
     REMOTE,
+    REPLAY,
     WEIGHTS,
     Loss,
     Restored,
@@ -26,7 +27,8 @@ from ...protocol.checkpoints import (
 )
 from ...runtime.checkpoints import RUNNER, Cannot, Trainee, keeper_of
 from ...runtime.exceptions import stage
-from .losses import changed, grouped, loss_of
+from ..digest import nan_in
+from .losses import changed, grouped, is_rounded, loss_of, no_longer_trainable
 from .walk import ATTRIBUTE, State, Value, Walk, same, snapshot
 
 #: Iterations that must move the weights, so that coefficients and targets have moved too.
@@ -74,7 +76,8 @@ def _weights(state: State) -> State:
 def train(trainee: Trainee, iterations: int = _ITERATIONS) -> tuple[Saved, list[int]]:
     """Returns how that went, and the sampled steps that each iteration reported."""
     deadline = time.monotonic() + float(os.environ["RLCONFORM_PATIENCE"])
-    latest, moved = _weights(_walk(trainee).state), 0
+    first = latest = _weights(_walk(trainee).state)
+    moved = 0
     steps: list[int] = []
     while moved < iterations and (trainee.asynchronous or len(steps) < _MOST_ITERATIONS):
         with stage("training step"):
@@ -86,7 +89,11 @@ def train(trainee: Trainee, iterations: int = _ITERATIONS) -> tuple[Saved, list[
         if time.monotonic() > deadline:
             break
     late = moved < iterations and time.monotonic() > deadline
-    return Saved(algorithm=trainee.name, trained=moved > 0, cut_short=late), steps
+    facts = Saved(algorithm=trainee.name, trained=moved > 0, cut_short=late)
+    facts["nan_in"] = nan_in(
+        {".".join(p): value.held for p, value in changed(latest, first).items()}
+    )
+    return facts, steps
 
 
 def _update(trainee: Trainee, batch: bytes, start: State) -> State:
@@ -154,37 +161,74 @@ def save(subject: Subject, seed: int, folder: str) -> Saved:
     return facts
 
 
-def _experiments(
-    trainee: Trainee, kept: Record, restored: State, lost: State
-) -> tuple[Update, list[Loss]]:
-    """Puts the lost values back, all but one group at a time, to see which the update needs."""
-    moved = changed(_weights(kept.updated), kept.saved)
+class _Experiments:
+    """Makes the next update with some of the lost values put back, to see which it needs."""
 
-    def attempt(put_back: State) -> tuple[str, State]:
-        """The first weight that an update leaves otherwise than it should, and the whole state."""
-        before = {**restored, **put_back}
-        after = _update(trainee, kept.batch, before)
-        stepped = {*moved, *changed(_weights(after), before)}
-        wanted = {path: value for path, value in kept.updated.items() if path in stepped}
-        return ".".join(next(iter(changed(wanted, after)), ())), after
+    def __init__(self, trainee: Trainee, kept: Record, restored: State) -> None:
+        self._trainee, self._kept, self._restored = trainee, kept, restored
+        self._moved = changed(_weights(kept.updated), kept.saved)
 
-    update = Update(problem=kept.problem)
-    if not kept.problem:
-        differs = attempt({})[0]
-        update = Update(differs=differs, mended=not (differs and attempt(lost)[0]))
+    def after(self, put_back: State) -> State:
+        return _update(self._trainee, self._kept.batch, {**self._restored, **put_back})
+
+    def first_difference(self, put_back: State, after: State, wanted: State) -> str:
+        """Among the weights that either update has moved."""
+        stepped = {*self._moved, *changed(_weights(after), {**self._restored, **put_back})}
+        differing = changed({p: value for p, value in wanted.items() if p in stepped}, after)
+        return ".".join(next(iter(differing), ()))
+
+
+def _try_updates(
+    trainee: Trainee, kept: Record, restored: State, lost: State, doubtful: State
+) -> tuple[Update, list[tuple[State, Loss]]]:
+    """A `doubtful` value may differ for a reason, and is lost only if the update depends on it."""
+    update, experiments = Update(problem=kept.problem), _Experiments(trainee, kept, restored)
+    best: State = {}
     losses = []
+    if not kept.problem:
+        best = experiments.after({})
+        update = Update(differs=experiments.first_difference({}, best, kept.updated), mended=True)
+    if update.get("differs"):
+        for put_back in (lost, {**lost, **doubtful}):
+            best = experiments.after(put_back)
+            update["mended"] = not experiments.first_difference(put_back, best, kept.updated)
+            if update["mended"] or not doubtful:
+                break
+        lost = put_back
+    elif lost and not kept.problem:
+        best = experiments.after(lost)
+    # Where the restored update does not even repeat, every value would seem to change it.
+    repeats = update.get("mended") or (
+        not kept.problem and not experiments.first_difference(lost, experiments.after(lost), best)
+    )
     for number, group in enumerate(grouped(lost)):
-        first, needed, rewritten = next(iter(group.values())), None, False
-        if update.get("mended") and number < _MOST_EXPERIMENTS:
-            differs, after = attempt({path: v for path, v in lost.items() if path not in group})
-            needed = bool(differs)
+        (path, first), needed, rewritten = next(iter(group.items())), None, False
+        if repeats and number < _MOST_EXPERIMENTS:
+            others = {path: value for path, value in lost.items() if path not in group}
+            after = experiments.after(others)
+            needed = bool(experiments.first_difference(others, after, best))
             # What every update writes before it reads it, such as its last loss, is no state.
-            rewritten = all(same(kept.updated.get(p, v), after.get(p)) for p, v in group.items())
-        # Nor is what a network keeps beside its weights, unless the update may depend on it.
-        idle = first.holder == ATTRIBUTE and update.get("mended", True)
+            rewritten = all(same(best.get(p, v), after.get(p)) for p, v in group.items())
+        # Nor is what a network keeps beside its weights, unless the update depends on it.
+        idle = first.holder == ATTRIBUTE or path in doubtful
         if needed or not (idle or (rewritten and first.part == COEFFICIENTS and not first.holder)):
-            losses.append(loss_of(group, restored, needed))
+            losses.append((group, loss_of(group, restored, needed)))
+    if update.get("mended") is False:  # a schedule that is a function shows only in what it sets
+        settings = {p: v for p, v in kept.updated.items() if v.holder == COEFFICIENTS}
+        for group in grouped({p: v for p, v in changed(settings, best).items() if p in best}):
+            loss = loss_of(group, best, True)
+            losses.append((group, {**loss, "restored": f"{loss['restored']} in the next update"}))
     return update, losses
+
+
+def _untrainable(kept: Record, restored: State, update: Update) -> list[tuple[State, Loss]]:
+    moved, losses = changed(kept.updated, kept.saved), []
+    for group in grouped(no_longer_trainable(kept.saved, restored)):
+        matters = bool(update.get("differs")) and not moved.keys().isdisjoint(group)
+        loss = loss_of(group, restored, matters or None)
+        loss["saved"], loss["restored"] = "trained", next(iter(group.values())).untrainable
+        losses.append((group, loss))
+    return losses
 
 
 def _miscounted(trainee: Trainee, steps: list[int]) -> list[Loss]:
@@ -199,25 +243,53 @@ def _miscounted(trainee: Trainee, steps: list[int]) -> list[Loss]:
     return [loss_of({path: Value(COUNTERS, expected)}, {path: Value(COUNTERS, counted)}, None)]
 
 
+def _is_state(path: tuple[str, ...], value: Value, is_trained: bool, restored: State) -> bool:
+    """A number that training leaves alone may differ for a reason, as a process ID does.
+
+    So may the optimizer or the critic of a runner that never uses it.
+    """
+    if is_trained and (path in restored or not isinstance(value.held, bool)):
+        return True
+    # A setting is typed with few digits. A time of day or a duration has many.
+    is_typed = isinstance(value.held, float) and float(f"{value.held:.6g}") == value.held
+    is_setting = is_typed and path in restored
+    return (value.holder in (WEIGHTS, COEFFICIENTS) or is_setting) and not _on_a_runner(path)
+
+
+def _on_a_runner(path: tuple[str, ...]) -> bool:
+    return path[0].startswith((REMOTE, RUNNER))
+
+
 def compare(trainee: Trainee, folder: Path) -> Restored:
     kept: Record = pickle.loads((folder / _RECORD).read_bytes())
     restored = whole_state(trainee, kept.saved)
-    # Other values that training leaves alone may differ for a reason: a process ID, or the
-    # optimizer or the critic of a runner that never uses it.
-    trained = changed(kept.saved, kept.initial)
-    state = {
+    trained, differing = changed(kept.saved, kept.initial), changed(kept.saved, restored)
+    state = {p: v for p, v in kept.saved.items() if _is_state(p, v, p in trained, restored)}
+    lost = {path: value for path, value in differing.items() if path in state}
+    doubtful = {
         path: value
-        for path, value in kept.saved.items()
-        if (value.holder in (WEIGHTS, COEFFICIENTS) and not path[0].startswith((REMOTE, RUNNER)))
-        or (path in trained and (path in restored or not isinstance(value.held, bool)))
+        for path, value in differing.items()
+        if path not in state and path in restored and not _on_a_runner(path)
     }
     with stage("update after the restore"):
-        update, losses = _experiments(trainee, kept, restored, changed(state, restored))
+        update, found = _try_updates(trainee, kept, restored, lost, doubtful)
+    found = [*_untrainable(kept, restored, update), *found]
+    losses = [loss for _, loss in found]
     if len(kept.steps) > 2:
         _walk(trainee).write(restored)
         losses += _miscounted(trainee, kept.steps)
-    compared = collections.Counter(value.part for value in state.values())
-    return {"saved": kept.facts, "compared": compared, "lost": losses, "update": update}
+    lost_with: dict[str, list[str]] = {}
+    for group, loss in found:
+        if loss["part"] != REPLAY:
+            lost_with[loss["path"]] = [".".join(path) for path in group][1:]
+    return {
+        "saved": kept.facts,
+        "compared": collections.Counter(value.part for value in state.values()),
+        "lost": losses,
+        "lost_with": lost_with,
+        "rounded": [".".join(p) for p, value in lost.items() if is_rounded(value, restored.get(p))],
+        "update": update,
+    }
 
 
 def restore(subject: Subject, seed: int, folder: str, way: str) -> Restored:

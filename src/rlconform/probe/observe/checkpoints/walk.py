@@ -4,28 +4,34 @@ from __future__ import annotations
 
 import collections
 import copy
-import functools
 import numbers
-import sys
 import types
-from typing import Any, Dict, Iterator, Mapping, NamedTuple, Tuple
+from typing import Any, Dict, Mapping, NamedTuple, Tuple
 
 import numpy as np
 
-from ...protocol.checkpoints import COEFFICIENTS, COUNTERS, REPLAY, WEIGHTS
+from ...protocol.checkpoints import COEFFICIENTS, COUNTERS, FROZEN, REPLAY, UNOPTIMISED, WEIGHTS
 from ...runtime.checkpoints import Cell, Network, Skip
 from ..digest import as_array
+from .members import (
+    NAMES,
+    is_environment,
+    is_statistics,
+    is_torch,
+    lasting_members,
+    members,
+    optimised_by,
+)
 
 Path = Tuple[str, ...]
 #: Code, and the objects of these packages, are no state of a training.
 _CODE = (type, types.ModuleType, types.FunctionType, types.MethodType)
 _PLUMBING = {
     *("_thread", "threading", "queue", "concurrent", "asyncio", "logging", "_io", "weakref"),
-    *("tensorflow", "keras", "tensorboardX", "pyarrow", "pandas", "gym", "gymnasium"),
+    *("tensorflow", "keras", "tensorboardX", "pyarrow", "pandas", "pathlib", "uuid"),
 }
-#: Where a torch module keeps its members. They are left out of a path, as in `state_dict`.
-_OF_A_MODULE = ("_parameters", "_buffers", "_modules")
-_NAMES = (str, int, type(None))
+#: Nor are theirs, apart from running statistics.
+_OF_ENVIRONMENTS = ("gym", "gymnasium")
 ATTRIBUTE = "attribute"
 #: A longer list of plain numbers, such as a buffer's priorities, counts as one value.
 _LONG = 64
@@ -38,23 +44,11 @@ class Value(NamedTuple):
     #: What holds it: WEIGHTS or COEFFICIENTS for a network's or an optimizer's own tables,
     #: ATTRIBUTE for a network's other members, and else nothing.
     holder: str = ""
+    #: For a tensor that no optimizer can train, why not: FROZEN or UNOPTIMISED.
+    untrainable: str = ""
 
 
 State = Dict[Path, Value]
-
-
-def _is(value: Any, name: str) -> bool:
-    """Whether it is of one of torch's classes, such as "nn.Module"."""
-    kind: Any = type(value)
-    return _derives(kind, name)
-
-
-@functools.lru_cache(maxsize=None)
-def _derives(kind: type, name: str) -> bool:
-    base: Any = sys.modules.get("torch")
-    for part in name.split("."):
-        base = getattr(base, part, None)
-    return base is not None and issubclass(kind, base)
 
 
 def _is_leaf(value: Any) -> bool:
@@ -62,40 +56,21 @@ def _is_leaf(value: Any) -> bool:
         return value.dtype.kind in "biuf"
     if isinstance(value, tuple) and value:  # as a whole, since its members cannot be set
         return all(
-            isinstance(v, numbers.Real) or (_is(v, "Tensor") and not (v.dim() or v.requires_grad))
+            isinstance(v, numbers.Real)
+            or (is_torch(v, "Tensor") and not (v.dim() or v.requires_grad))
             for v in value
         )
     if isinstance(value, list):
         return len(value) > _LONG and set(map(type, value)) <= {int, float, np.float32, np.float64}
-    return isinstance(value, (numbers.Real, Cell)) or _is(value, "Tensor")
+    return isinstance(value, (numbers.Real, np.bool_, Cell)) or is_torch(value, "Tensor")
 
 
 def _is_nameless(value: Any) -> bool:
     """Whether its members have only a position."""
     if isinstance(value, (list, tuple)):
-        return any(_is(member, "Tensor") for member in value[:1])
+        return any(is_torch(member, "Tensor") for member in value[:1])
     keys = value if isinstance(value, dict) else ()
-    return _is(value, "optim.Optimizer") or not all(isinstance(key, _NAMES) for key in keys)
-
-
-def _members(owner: Any) -> Iterator[tuple[str, Any, Any]]:
-    """Each member's name, and the container and key that it is found under."""
-    if _is(owner, "optim.Optimizer"):  # it keeps its state under the parameters themselves
-        weights = [weight for group in owner.param_groups for weight in group["params"]]
-        for number, weight in enumerate(weights):
-            if weight in owner.state:
-                yield f"state[{number}]", owner.state, weight
-        yield "param_groups", vars(owner), "param_groups"
-    elif isinstance(owner, dict):
-        for number, key in enumerate(list(owner)):
-            yield str(key if isinstance(key, _NAMES) else number), owner, key
-    elif isinstance(owner, (list, tuple, collections.deque)):
-        yield from ((str(number), owner, number) for number in range(len(owner)))
-    elif hasattr(owner, "__dict__"):
-        own = vars(owner)
-        for table in _OF_A_MODULE if _is(owner, "nn.Module") else ():
-            yield from ((name, own[table], name) for name in own[table])
-        yield from ((name, own, name) for name in sorted(own) if name not in _OF_A_MODULE)
+    return is_torch(value, "optim.Optimizer") or not all(isinstance(key, NAMES) for key in keys)
 
 
 def _part(path: Path, value: Any, inside: str) -> str:
@@ -112,12 +87,21 @@ def _part(path: Path, value: Any, inside: str) -> str:
 
 def _inside(owner: Any, container: Any, inherited: str) -> str:
     """A value's `holder`."""
-    if _is(owner, "optim.Optimizer"):
+    if is_torch(owner, "optim.Optimizer"):
         return WEIGHTS if container is owner.state else COEFFICIENTS
-    if _is(owner, "nn.Module"):
+    if is_torch(owner, "nn.Module"):
         registered = container is owner._parameters or container is owner._buffers
         return WEIGHTS if registered else ATTRIBUTE
     return inherited if inherited == ATTRIBUTE or isinstance(owner, (dict, list, tuple)) else ""
+
+
+def _is_left_out(owner: Any, member: str, value: Any, skip: Skip) -> bool:
+    package = str(type(value).__module__).partition(".")[0]
+    if isinstance(value, (str, *_CODE)) or value is None or package in _PLUMBING:
+        return True
+    if is_environment(value):  # its wrappers may hold statistics
+        return False
+    return (package in _OF_ENVIRONMENTS and not is_statistics(value)) or skip(owner, member, value)
 
 
 class Walk:
@@ -130,6 +114,7 @@ class Walk:
         networks = {name for name, root in roots.items() if isinstance(root, Network)}
         roots = {name: root.owner if name in networks else root for name, root in roots.items()}
         seen = {id(root): root for root in roots.values()}  # kept, so that no id is used again
+        optimised: set[int] = set()
         for name, root in roots.items():
             ahead: Any = collections.deque([((name,), root, "")])
             nameless: Any = collections.deque()  # last, so that a value gets a path that names it
@@ -137,26 +122,35 @@ class Walk:
                 above, owner, inherited = (ahead or nameless).popleft()
                 if isinstance(owner, collections.defaultdict):
                     self._tables[above] = owner
-                for member, container, key in _members(owner):
+                if is_torch(owner, "optim.Optimizer"):
+                    optimised.update(map(id, optimised_by(owner)))
+                find = lasting_members if is_environment(owner) and owner is not root else members
+                for member, container, key in find(owner):
                     value, path = container[key], (*above, member)
-                    if id(value) in seen or isinstance(value, (str, *_CODE)) or value is None:
+                    if id(value) in seen or _is_left_out(owner, member, value, skip):
                         continue
-                    package = str(type(value).__module__).partition(".")[0]
-                    if package in _PLUMBING or skip(owner, member, value):
-                        continue
-                    if not isinstance(value, (numbers.Real, tuple)):  # equal ones share an id
+                    if not isinstance(
+                        value, (numbers.Real, np.bool_, tuple)
+                    ):  # equal ones share an id
                         seen[id(value)] = value
                     inside = _inside(owner, container, inherited)
                     if not _is_leaf(value):
                         (nameless if _is_nameless(value) else ahead).append((path, value, inside))
                         continue
                     held = value.read() if isinstance(value, Cell) else value
-                    held = held.detach().clone() if _is(held, "Tensor") else copy.copy(held)
-                    if name in networks and _is(held, "Tensor"):
+                    held = held.detach().clone() if is_torch(held, "Tensor") else copy.copy(held)
+                    if name in networks and is_torch(held, "Tensor"):
                         inside = inside or ATTRIBUTE
                     part = _part(path, value, inside)
                     self.state[path] = Value(part, held, WEIGHTS if part == WEIGHTS else inside)
                     self._places[path] = container, key
+        for path, (container, key) in self._places.items():
+            tensor = container[key]
+            if is_torch(tensor, "Tensor") and not (
+                tensor.requires_grad and id(tensor) in optimised
+            ):
+                why = UNOPTIMISED if tensor.requires_grad else FROZEN
+                self.state[path] = self.state[path]._replace(untrainable=why)
 
     def make_defaults(self, paths: Any) -> bool:
         """A table may make an entry only on its first use. Returns whether one was made."""
@@ -178,7 +172,7 @@ class Walk:
             if isinstance(present, Cell):
                 if present.write:
                     present.write(value.held)
-            elif _is(present, "Tensor") and _is(value.held, "Tensor"):
+            elif is_torch(present, "Tensor") and is_torch(value.held, "Tensor"):
                 present.data = value.held.clone()
             elif not isinstance(container, tuple):
                 container[key] = copy.deepcopy(value.held)

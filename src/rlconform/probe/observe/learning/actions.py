@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from typing import Any, Iterable, Sequence, cast
+from typing import Any, Callable, Iterable, Sequence, cast
 
 import numpy as np
 
 from ...envs.learning_worlds import ACTIONS, Cue
 from ...protocol import Recipe
 from ...protocol.learning import ACTION_TOLERANCE, FORGOTTEN, LEARNT_SHARE, Actions, Habit, Lesson
-from .course import Step, course
+from ..digest import digests, nan_in
+from .course import Course, Step, course
 
 #: The steps of one spell: enough that chance cannot look like a habit in every situation.
 _SPELL = {"cue": 160, "memory": 450}
@@ -72,6 +73,17 @@ def _facts(lesson: Lesson, steps: Sequence[Step], spell: int) -> Actions:
     }
 
 
+def _train(running: Course, steps: int, enough: Callable[[], bool]) -> bool:
+    """Returns whether every weight stood still, in which case the best actions were mere luck."""
+    before = digests(running.weights())
+    running.train(steps, enough)
+    if "stall" in running.progress or running.recipe.get("learns_on_runners"):
+        return False
+    after = running.weights()
+    running.progress["nan_in"] = nan_in(after)
+    return bool(before) and before == digests(after)
+
+
 def learn(recipe: Recipe, seed: int, steps: int) -> Actions:
     with course(recipe, seed) as running:
         lesson, taken = running.lesson, running.steps
@@ -80,8 +92,8 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Actions:
         def enough() -> bool:
             return len(taken) >= spell and _learnt(_habits(taken[-spell:], continuous), continuous)
 
-        running.train(steps, enough)
-    return {**_facts(lesson, taken, spell), **running.progress}
+        stood_still = _train(running, steps, enough)
+    return {**_facts(lesson, taken, spell), **running.progress, "weights_stood_still": stood_still}
 
 
 def _stored_episodes(world: Cue, expert: bool, seed: int) -> list[dict[str, Any]]:
@@ -121,5 +133,6 @@ def learn_offline(recipe: Recipe, seed: int, steps: int) -> Actions:
             habits = _habits(answers[-spell:], "box" in lesson["actions"])
             return len(answers) >= spell and all(habit["best_share"] == 1 for habit in habits)
 
-        running.train(steps, enough)
-    return {**_facts(lesson, answers, spell), **running.progress}
+        stood_still = _train(running, steps, enough)
+    facts = _facts(lesson, answers, spell)
+    return {**facts, **running.progress, "weights_stood_still": stood_still}

@@ -6,7 +6,7 @@ from collections import defaultdict
 from statistics import mean
 
 from ...protocol import Recipe
-from ...protocol.learning import Figures
+from ...protocol.learning import COUNTED_SHARE, COUNTS, Figures
 from .course import Course, Step, course
 
 
@@ -46,8 +46,17 @@ def _given(running: Course) -> dict[str, float]:
 def count(recipe: Recipe, seed: int, steps: int) -> Figures:
     with course(recipe, seed) as running:
         running.train(steps)
-        if recipe["threaded"] and "mean return" not in running.reported:
-            running.train(20 * steps, lambda: "mean return" in running.reported)
+
+        def caught_up() -> bool:
+            """The steps that are on their way to the learner become an ever smaller part."""
+            given, reported = _given(running), running.reported
+            counts = [name for name in given if name.startswith(COUNTS) and name in reported]
+            return "mean return" in reported and all(
+                reported[name] >= COUNTED_SHARE * given[name] for name in counts
+            )
+
+        if (recipe["threaded"] or recipe.get("learns_on_runners")) and not caught_up():
+            running.train(20 * max(steps, running.progress["steps"]), caught_up)
     figures = Figures(
         reported=running.reported, given=_given(running), streams=len(running.streams)
     )

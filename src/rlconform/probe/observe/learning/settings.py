@@ -4,23 +4,32 @@ from __future__ import annotations
 
 import logging
 import warnings
+from typing import Any
 
 import numpy as np
 
 from ...protocol import Recipe
 from ...protocol.learning import Movement, Remark
+from ..digest import nan_in
+from ..training import after_each_update
 from .course import course
 
 
 def movement(recipe: Recipe, seed: int, steps: int) -> Movement:
-    changes = []
-    with course(recipe, seed) as running:
+    changes, updates = [], []
+
+    def note(optimizer: Any) -> None:
+        weights = [weight for group in optimizer.param_groups for weight in group["params"]]
+        updates.append(any(weight.grad is not None and weight.grad.any() for weight in weights))
+
+    with course(recipe, seed) as running, after_each_update(note):
         for third in (1, 2, 3):
             before = running.weights()
             running.train(max(steps * third // 3, running.progress["steps"] + 1))
             after = running.weights()
             changes.append(max(float(np.abs(after[n] - before[n]).max()) for n in before))
-    return {**running.progress, "early": changes[0], "middle": changes[1], "late": changes[2]}
+    facts = Movement(early=changes[0], middle=changes[1], late=changes[2], updates=sum(updates))
+    return {**running.progress, **facts, "nan_in": nan_in(after)}
 
 
 def remark(recipe: Recipe, word: str) -> Remark:

@@ -9,6 +9,7 @@ import numpy as np
 from ...envs.learning_worlds import WIDTH, one_hot
 from ...protocol import Recipe
 from ...protocol.learning import GAMMA, VALUE_TOLERANCE, Estimates, Move, Values
+from ..digest import digests
 from .course import course
 
 #: A training may stop once its values have been right in two spells of this part of its budget.
@@ -51,6 +52,7 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Values:
             return np.array([running.pupil.values(observations, agent) for agent in agents], float)
 
         initial, before = read(), [running.weights(agent) for agent in agents]
+        targets = [digests(running.pupil.target_weights(agent)) for agent in agents]
         readings: dict[int, Any] = {}
 
         def spells(length: float) -> list[Any]:
@@ -99,6 +101,8 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Values:
                 later=by_state(later[agent, 0]),
                 bonus=by_state(later[agent, 1]),
                 untrained=_untrained(before[agent], running.weights(agent), states),
+                targets_stood_still=bool(targets[agent])
+                and targets[agent] == digests(running.pupil.target_weights(agent)),
             )
             for agent in agents
         ]

@@ -15,6 +15,7 @@ from ...observe.modes import held_still
 from ...protocol import leaves
 from ...protocol.layouts import name_of
 from ...protocol.setups import Behaviour
+from ...runtime.exceptions import in_one_line
 from .outputs import Output, distribution_of, gap, largest, misfit, odds, read
 from .passes import INPUTS, Seat, copied
 
@@ -157,8 +158,21 @@ def compare_training(
     modules: Any,
     batches: dict[str, Any],
     as_sampled: bool,
-) -> None:
-    """On one of the learner's batches. With `as_sampled`, the weights are those that sampled it."""
+) -> list[Exception]:
+    """On one of the learner's batches. With `as_sampled`, the weights are those that sampled it.
+
+    Returns the errors that kept a comparison from being made.
+    """
+    errors: list[Exception] = []
+
+    @contextlib.contextmanager
+    def comparing(what: str, *kinds: type[Exception]) -> Iterator[None]:
+        try:
+            yield
+        except kinds as error:
+            errors.append(error)
+            facts["remarks"].append(f"{what} is not compared with training ({in_one_line(error)})")
+
     policy, masks = seat.policy, seat.watch.agents.masks(seat.agent)
     module, batch, rows = modules[policy], batches[policy], _rows(batches[policy])
 
@@ -173,8 +187,12 @@ def compare_training(
         training = read(module, "training", running("forward_train"))
     facts["held_still"] = still
     if not _is_finite(facts, "training", training):
-        return
-    with contextlib.suppress(Exception):  # the learner's batch may be of a form for training alone
+        return errors
+    if training.inputs is None and training.actions is None:
+        facts["remarks"].append("its training pass gives no actions to compare")
+        return errors
+    # The learner's batch may be of a form for training alone.
+    with comparing("inference on the learner's batch", Exception):
         inference = read(module, "inference", running("forward_inference"))
         _note_gap(facts, "inference", "training", gap(training, inference, rows))
     recorded = None
@@ -187,10 +205,12 @@ def compare_training(
     if recorded and as_sampled:
         _note_gap(facts, "exploration", "training", gap(training, recorded, rows))
         if "action_logp" in batch and not (recorded.unsteady | training.unsteady).any():
-            with contextlib.suppress(RuntimeError, ValueError):  # a connector has changed them
+            # A connector may have changed the actions.
+            with comparing("the sampled log-probability", RuntimeError, ValueError):
                 again = training.built().logp(batch["actions"])
                 size = largest((again - batch["action_logp"]) / again.abs().clamp(1, 1e3), rows)
                 _note_gap(facts, "exploration", "training", ("log-probability", size))
     legal = None if masks.keys is None else _legal_in(batch, masks, recorded)
     if legal is not None and (chance := _masked_chance(training, masks, legal, rows)) is not None:
         _note_masked(facts, "training", chance)
+    return errors

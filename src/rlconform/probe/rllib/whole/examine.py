@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from ...observe.digest import nan_in
 from ...observe.training import OutOfTime
 from ...protocol import Model, Recipe
 from ...protocol.setups import EXAMINATION, Behaviour, Layer
@@ -89,6 +90,7 @@ class _Examination:
         for policy, model in self.facts["policies"].items():
             agents = self._agents_of(policy, finished)
             facts = model["behaviour"] = Behaviour(gaps=[], masked={}, not_finite=[], layers=[])
+            facts["remarks"] = []
             facts["is_policy"], facts["acted"] = policy in self.config.policies, bool(agents)
             if self.watch.agents.host:
                 facts["agents"] = sorted(map(str, agents))
@@ -114,6 +116,11 @@ class _Examination:
         whole = None if self.whole is None else self.whole[policy]
         routes = Routes(seat, whole, self.recipe.get("layouts", {}))
         model["leaves"] = routes.leaves()
+        if routes.critic_error:
+            facts["remarks"].append(
+                "no leaf is followed into the critic, which raises on a single observation "
+                f"({routes.critic_error})"
+            )
         return routes
 
     def _learning(self, model: Model, policy: str, routes: Routes | None) -> None:
@@ -125,7 +132,7 @@ class _Examination:
             return
         if not facts["is_policy"] and policy not in training.latest and not facts["moved"]:
             return
-        model["trained"] = facts["moved"]
+        model["trained"], model["nan_in"] = facts["moved"], nan_in(layers)
         if policy not in training.latest and facts["is_policy"]:
             return
         feeds = routes.feeds if routes else {}
@@ -149,11 +156,17 @@ class _Examination:
             facts["layers"].append(Layer(name=name, feeds=roles, gradient=False, registered=False))
         if routes.has_critic and has_loss:
             facts["critic_learns"] = routes.critic_learns()
-        compare_training(facts, routes.seat, self.whole, training.latest, as_sampled=False)
+        elif routes.critic_error and has_loss:
+            facts.update(routes.critic_on(training.latest[policy]))
+        errors = compare_training(facts, routes.seat, self.whole, training.latest, as_sampled=False)
         if policy in training.first:
             self._load(training.initial_state)
-            compare_training(facts, routes.seat, self.whole, training.first, as_sampled=True)
+            errors += compare_training(
+                facts, routes.seat, self.whole, training.first, as_sampled=True
+            )
             self._load(training.state())
+        if errors and not any(gap["other"] == "training" for gap in facts["gaps"]):
+            raise errors[0]
 
 
 def _examine(recipe: Recipe, train: bool, most_parameters: int, facts: Model) -> None:

@@ -124,13 +124,12 @@ class Seat:
 
 
 def value_of(module: Any, batch: Any) -> Any:
-    """The critic's output. None where there is no critic, or it needs more than this batch."""
+    """The critic's output. None where there is no critic."""
     batch = copied(batch)
-    with contextlib.suppress(Exception), evaluating(module):
-        if hasattr(module, "compute_values"):
-            return module.compute_values(batch)
-        if hasattr(module, "pi") and hasattr(module, "compute_q_values"):
-            rows = len(next(iter(torch.utils._pytree.tree_leaves(batch["obs"]))))
-            batch.setdefault("actions", torch.zeros(rows, *module.action_space.shape))
-            return module.compute_q_values(batch)
+    if hasattr(module, "compute_values"):
+        return module.compute_values(batch)
+    if hasattr(module, "pi") and hasattr(module, "compute_q_values"):
+        rows = len(next(iter(torch.utils._pytree.tree_leaves(batch["obs"]))))
+        batch.setdefault("actions", torch.zeros(rows, *module.action_space.shape))
+        return module.compute_q_values(batch)
     return None

@@ -9,13 +9,16 @@ import numpy as np
 import torch
 
 from ...envs.spaces import draw, space_leaves
-from ...observe.digest import as_array
+from ...observe.digest import as_array, digest
 from ...observe.gradients import feeding, unregistered
 from ...observe.layers import Call, torch_calls
+from ...observe.modes import held_still
 from ...observe.routing import Experiment, describe
 from ...protocol import Leaf
 from ...protocol.layouts import MASK
-from .passes import INPUTS, Seat, copied, value_of
+from ...protocol.setups import Behaviour
+from ...runtime.exceptions import in_one_line
+from .passes import INPUTS, Seat, copied, evaluating, value_of
 
 
 class Routes:
@@ -28,7 +31,12 @@ class Routes:
         if (legal := masks.within(self.examples[-1])) is not None:  # so that every logit shows
             self.examples = [*self.examples, masks.written(self.examples[-1], legal | True)]
         self.base = self.examples[-1]
-        self.has_critic = whole is not None and self._critic(self.base)[1] is not None
+        #: Why the critic takes no single observation. It may need what only a learner's batch has.
+        self.critic_error = ""
+        try:
+            self.has_critic = whole is not None and self._critic(self.base)[1] is not None
+        except Exception as error:
+            self.has_critic, self.critic_error = False, in_one_line(error)
         self.feeds = {"actor": feeding(seat.module, lambda: self._actor(self.base, set())[1])}
         if self.has_critic:
             self.feeds["critic"] = feeding(whole, lambda: self._critic(self.base)[1])
@@ -49,11 +57,25 @@ class Routes:
 
     def _critic(self, observation: Any) -> tuple[list[Call], Any]:
         batch = self.seat.batch(observation)
-        calls, value = torch_calls(lambda: value_of(self.whole, batch))
+        with evaluating(self.whole):
+            calls, value = torch_calls(lambda: value_of(self.whole, batch))
         return calls, None if value is None else as_array(value)
 
     def critic_learns(self) -> bool:
-        return bool(value_of(self.whole, self.seat.batch(self.base)).requires_grad)
+        with evaluating(self.whole):
+            return bool(value_of(self.whole, self.seat.batch(self.base)).requires_grad)
+
+    def critic_on(self, batch: dict[str, Any]) -> Behaviour:
+        """Runs the critic on a batch of the learner's, with the observations in two orders."""
+        rolled = torch.utils._pytree.tree_map(lambda part: part.roll(1, 0), batch["obs"])
+        with held_still(self.whole):
+            usual, other = (
+                value_of(self.whole, {**batch, "obs": o}) for o in (batch["obs"], rolled)
+            )
+        facts = Behaviour(critic_learns=usual.requires_grad)
+        if digest(rolled) != digest(batch["obs"]):
+            facts["critic_reads"] = not torch.equal(usual, other)
+        return facts
 
     def unregistered(self, known: list[Any]) -> dict[str, list[str]]:
         """For each layer that no module lists, what it feeds."""

@@ -1,0 +1,124 @@
+"""Says which members of an object the walk goes into, and where each one is held."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import functools
+import re
+import sys
+from typing import Any, Iterator, Tuple
+
+import numpy as np
+
+#: A member's name, and the container and key that it is found under.
+Member = Tuple[str, Any, Any]
+#: The types of the keys that can stand in a path.
+NAMES = (str, int, type(None))
+#: Where a torch module keeps its members. They are left out of a path, as in `state_dict`.
+_OF_A_MODULE = ("_parameters", "_buffers", "_modules")
+_ENVIRONMENTS = {"Env", "VectorEnv", "VecEnv", "BaseEnv", "MultiAgentEnv"}
+#: The members of running statistics, as Gymnasium's RunningMeanStd and its copies name them.
+_MEAN, _SPREAD, _COUNT = (
+    re.compile(rf"(.*_)?({words})", re.IGNORECASE)
+    for words in ("means?|mu", "var|variance|std|sigma|m2", "count|n")
+)
+
+
+def is_torch(value: Any, name: str) -> bool:
+    """Whether it is of one of torch's classes, such as "nn.Module"."""
+    kind: Any = type(value)
+    return _derives(kind, name)
+
+
+@functools.lru_cache(maxsize=None)
+def _derives(kind: type, name: str) -> bool:
+    base: Any = sys.modules.get("torch")
+    for part in name.split("."):
+        base = getattr(base, part, None)
+    return base is not None and issubclass(kind, base)
+
+
+class _Slots:
+    """Gives the attributes in `__slots__` the interface of a dict."""
+
+    def __init__(self, owner: Any) -> None:
+        self._owner = owner
+
+    def __getitem__(self, name: str) -> Any:
+        return object.__getattribute__(self._owner, name)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        object.__setattr__(self._owner, name, value)
+
+
+@functools.lru_cache(maxsize=None)
+def _slot_names(kind: type) -> list[str]:
+    slotted = [vars(base) for base in kind.__mro__ if "__slots__" in vars(base)]
+    found = ((name, type(member).__name__) for own in slotted for name, member in own.items())
+    return sorted({name for name, member in found if member == "member_descriptor"})
+
+
+def _attributes(owner: Any) -> Iterator[Member]:
+    own = getattr(owner, "__dict__", {}) if type(owner).__dictoffset__ else {}
+    for table in _OF_A_MODULE if is_torch(owner, "nn.Module") else ():
+        yield from ((name, own[table], name) for name in own[table])
+    yield from ((name, own, name) for name in sorted(own) if name not in _OF_A_MODULE)
+    slots, kind = _Slots(owner), type(owner)  # type: _Slots, Any
+    for name in _slot_names(kind):
+        with contextlib.suppress(AttributeError):  # a slot may be empty
+            slots[name]
+            yield name, slots, name
+
+
+def members(owner: Any) -> Iterator[Member]:
+    if is_torch(owner, "optim.Optimizer"):  # it keeps its state under the parameters themselves
+        for number, weight in enumerate(optimised_by(owner)):
+            if weight in owner.state:
+                yield f"state[{number}]", owner.state, weight
+        yield "param_groups", vars(owner), "param_groups"
+    elif isinstance(owner, dict):
+        for number, key in enumerate(list(owner)):
+            yield str(key if isinstance(key, NAMES) else number), owner, key
+    elif isinstance(owner, (list, tuple, collections.deque)):
+        yield from ((str(number), owner, number) for number in range(len(owner)))
+    elif not isinstance(owner, np.ndarray):
+        yield from _attributes(owner)
+
+
+def optimised_by(optimizer: Any) -> list[Any]:
+    return [weight for group in optimizer.param_groups for weight in group["params"]]
+
+
+@functools.lru_cache(maxsize=None)
+def _is_environment(kind: type) -> bool:
+    return not _ENVIRONMENTS.isdisjoint(base.__name__ for base in kind.__mro__)
+
+
+def is_environment(value: Any) -> bool:
+    kind: Any = type(value)
+    return _is_environment(kind)
+
+
+def is_statistics(value: Any) -> bool:
+    names = [name for name, _, _ in _attributes(value)]
+    return all(any(map(pattern.fullmatch, names)) for pattern in (_MEAN, _SPREAD))
+
+
+def lasting_members(env: Any) -> Iterator[Member]:
+    """Of an environment: those inside it, and the running statistics of a normalising wrapper.
+
+    All else belongs to the episode under way, which no checkpoint claims to hold.
+    """
+    found = list(_attributes(env))
+    is_wrapper = any(is_environment(container[key]) for _, container, key in found)
+    normalises = is_wrapper and is_statistics(env)
+    for name, container, key in found:
+        held = container[key]
+        inside = list(held.values()) if isinstance(held, dict) else held
+        inside = inside[:1] if isinstance(inside, (list, tuple)) else [held]
+        is_its_own = normalises and any(p.fullmatch(name) for p in (_MEAN, _SPREAD, _COUNT))
+        if is_its_own or any(
+            is_environment(v) or (is_wrapper and is_statistics(v)) for v in inside
+        ):
+            yield name, container, key
