@@ -113,5 +113,5 @@ for _ in range(3):
 def test_runs_that_differ_in_two_signs_are_not_identical(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "train.py").write_text(FLIPS)
-    assert "initial weights" in str(found := check_reproducible([sys.executable, "train.py"]))
-    assert found.verdict.is_red
+    found = check_reproducible([sys.executable, "train.py"])
+    assert found.verdict == "diverged" and "initial weights" in str(found)
