@@ -101,3 +101,18 @@ def test_an_unregistered_environment_points_to_import(cli, ppo):
     status, _, errors = cli("checkpoint", ppo)
     assert (status, len(errors.splitlines())) == (2, 1)
     assert "own" in errors and "--import" in errors
+
+
+@pytest.mark.slow
+def test_the_subclass_that_wrote_it_is_the_one_that_runs(cli, run_contained, tmp_path):
+    run_contained(PLANTED / "save_subclass.py", tmp_path)
+    status, answer, _ = cli("checkpoint", tmp_path, "--json")
+    assert (status, answer["algorithm"]) == (1, "Annealing")
+    assert "algorithm.bonus" in [loss["path"] for loss in answer["lost"]]
+
+
+def test_the_checkpoint_with_the_highest_number_is_suggested(cli, tmp_path):
+    for step in (99_000, 200_000):
+        (tmp_path / f"step_{step}").mkdir()
+        (tmp_path / f"step_{step}" / "algorithm_state.pkl").touch()
+    assert f"did you mean {tmp_path / 'step_200000'}?" in cli("checkpoint", tmp_path)[2]

@@ -18,6 +18,7 @@ from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Decided, Judgement, Verdict
 from rlconform.libraries.round_trips import Opened, Traveller, remedies_for
+from rlconform.libraries.sb3.checkpoint_files import suggest_model
 from rlconform.libraries.seam import libraries
 from rlconform.probe.protocol.checkpoints import REPLAY, WEIGHTS, Restored, Subject
 from rlconform.target.client import Options
@@ -39,7 +40,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a module that registers the checkpoint's environment or model",
     )
     add("--callbacks", action="store_true", help="run its callbacks, which may write to your files")
-    add("--algo", default="", metavar="NAME", help="the algorithm, where the checkpoint lacks it")
+    add(
+        "--algo",
+        default="",
+        metavar="NAME|FILE.py:CLASS",
+        help="the algorithm or your subclass of it, where the checkpoint does not name it",
+    )
     add("--rl-python", metavar="PATH", help="the interpreter or environment to load it in")
     add(
         "--rl-timeout",
@@ -67,6 +73,7 @@ class _Answer:
 
 def _open(target: Target, path: Path, copy: Path, algorithm: str) -> Opened:
     if not path.exists():
+        suggest_model(path)
         raise InputError(f"{path}: no such file or folder")
     for library in libraries():
         if opened := library.open_checkpoint(target, path, copy, algorithm):
@@ -103,6 +110,8 @@ def _examine(traveller: Traveller, opened: Opened, subject: Subject, path: Path)
 
 
 def _unloadable(path: Path, opened: Opened, failure: Judgement) -> InputError:
+    if failure.verdict is Verdict.NOT_RUN:
+        return InputError(f"{path} gets no verdict: {failure.message.rstrip('.')}. {failure.fix}")
     reason = (failure.evidence or failure.message).splitlines()[0]
     hint = "run this where its modules can be imported, and name those that register with --import"
     if opened.other_version:

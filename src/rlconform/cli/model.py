@@ -14,6 +14,7 @@ from rlconform.core.errors import InputError
 from rlconform.libraries.advice import Answer
 from rlconform.libraries.rllib.advice import answer_for
 from rlconform.libraries.rllib.settings import located, located_source, parse_settings
+from rlconform.libraries.sb3.checkpoint_files import is_model, suggest_model
 from rlconform.libraries.seam import Library, library_of
 from rlconform.libraries.setups import Asked, library_for, part_of
 from rlconform.models.layouts import parse_layouts
@@ -82,29 +83,35 @@ def _common(options: argparse.Namespace) -> Asked:
 
 
 def _saved_model(name: str) -> str:
-    """The absolute path of a zip file, in which Stable-Baselines3 saves. Empty for all else."""
-    if not name.endswith(".zip"):
-        return ""
-    if not (path := Path(name).expanduser()).is_file():
+    """The absolute path of a file in which Stable-Baselines3 has saved. Empty for all else."""
+    path = Path(name).expanduser()
+    if name.endswith(".zip") and not path.exists():
         raise InputError(f"{name}: no such file")
-    return str(path.absolute())
+    return str(path.absolute()) if is_model(path) else ""
+
+
+def _checkpoint(name: str) -> str:
+    path = Path(name).expanduser().absolute()
+    try:
+        if not path.exists():
+            raise InputError(f"{name}: no such {'file' if path.suffix == '.zip' else 'folder'}")
+        return _saved_model(str(path)) or located_source(str(path))
+    except InputError:
+        suggest_model(path)
+        raise
 
 
 def _questions(options: argparse.Namespace) -> list[Asked]:
     common, found = _common(options), []
-    for folder in options.checkpoint:
-        if not Path(folder).expanduser().exists():
-            raise InputError(f"{folder}: no such folder")
-    for name in [
-        *options.algo,
-        *(str(Path(f).expanduser().absolute()) for f in options.checkpoint),
-    ]:
+    checkpoints = list(map(_checkpoint, options.checkpoint))
+    for name in options.algo:
         if source := _saved_model(name) or located_source(name):
             found.append(replace(common, source=source, where=f"the config of {name}"))
         elif common.env or common.space:
             found.append(replace(common, algorithm=name))
         else:
             raise InputError(f"--algo {name} needs --space or --env")
+    found += [replace(common, source=path, where=f"the config of {path}") for path in checkpoints]
     if not found:
         raise InputError("name an algorithm or your own config with --algo, or a --checkpoint")
     return found

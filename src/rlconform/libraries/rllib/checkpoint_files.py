@@ -1,7 +1,6 @@
 """Recognises RLlib's checkpoints by their files, with none of their pickles run."""
 
 import json
-import pickletools
 import shutil
 from pathlib import Path
 
@@ -9,6 +8,8 @@ from rlconform.core.errors import InputError
 from rlconform.libraries.rllib import recipes
 from rlconform.libraries.rllib.checkpoints import repairs
 from rlconform.libraries.round_trips import Opened
+from rlconform.libraries.saved_files import STOCK_CLASS, in_number_order, require_whole_pickle
+from rlconform.libraries.setting_values import located
 from rlconform.probe.protocol.checkpoints import Subject
 from rlconform.target.interpreter import Target
 
@@ -29,15 +30,6 @@ def _pickles(folder: Path) -> list[Path]:
     return sorted({*folder.rglob("*.pkl"), *folder.glob("checkpoint-*")})
 
 
-def _require_whole(file: Path) -> None:
-    try:
-        with file.open("rb") as stream:
-            for _ in pickletools.genops(stream):  # reads the opcodes, and runs none
-                pass
-    except ValueError:
-        raise InputError(f"{file} is cut short or damaged") from None
-
-
 def _written_by(folder: Path) -> str:
     for file in filter(Path.exists, [folder / "rllib_checkpoint.json", folder / "metadata.json"]):
         try:
@@ -51,7 +43,9 @@ def open_checkpoint(target: Target, path: Path, copy: Path, algorithm: str) -> O
     """Copies it to `copy`. None if it has nothing of RLlib's."""
     folder = path if path.is_dir() else path.parent
     if not (kind := _format(folder)) or not (path.is_dir() or path.name.startswith("checkpoint-")):
-        around = [*path.absolute().parents, *sorted(path.glob("*/")), *sorted(path.glob("*/*/"))]
+        around = list(path.absolute().parents)
+        for pattern in ("*/", "*/*/"):
+            around += sorted(path.glob(pattern), key=in_number_order)
         if near := [other for other in around if _format(other)]:
             raise InputError(f"{path} is no whole checkpoint; did you mean {near[-1]}?")
         return None
@@ -65,11 +59,12 @@ def open_checkpoint(target: Target, path: Path, copy: Path, algorithm: str) -> O
             f"but this is Ray {ours}; name an environment that has its Ray with --rl-python"
         )
     for file in _pickles(folder):
-        _require_whole(file)
+        require_whole_pickle(file)
     shutil.copytree(folder, copy, copy_function=shutil.copyfile)
     for inner in (copy, *copy.rglob("*/")):  # the original may be read-only
         inner.chmod(0o700)
     subject = Subject(library="rllib", checkpoint=str(copy))
+    notes = []
     if kind == "trainers":
         if not (algorithm and (settings := folder.absolute().parent / "params.pkl").exists()):
             raise InputError(
@@ -77,6 +72,12 @@ def open_checkpoint(target: Target, path: Path, copy: Path, algorithm: str) -> O
                 "trial's params.pkl in the folder above it"
             )
         shutil.copyfile(settings, copy / "params.pkl")
-        subject["algorithm"] = recipes.registered_name(target, algorithm)
+        if ":" in algorithm:
+            subject["algorithm"] = located(algorithm)
+        else:
+            subject["algorithm"] = recipes.registered_name(target, algorithm)
+            notes.append(STOCK_CLASS)
+    elif algorithm:
+        notes.append("It names its own class, which was run in place of --algo.")
     other = f"Ray {written_by} wrote it, and this is {ours}" * (written_by not in ("", ours))
-    return Opened(subject, other, repairs(target) if kind == "modules" else [])
+    return Opened(subject, other, repairs(target) if kind == "modules" else [], notes)

@@ -2,16 +2,20 @@
 
 import contextlib
 import itertools
+import json
 import pickletools
 import re
 import shutil
 import zipfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from rlconform.core.errors import InputError
 from rlconform.libraries.round_trips import Opened, Repair
+from rlconform.libraries.saved_files import STOCK_CLASS, in_number_order, require_whole_pickle
 from rlconform.libraries.sb3 import recipes
+from rlconform.libraries.setting_values import located
 from rlconform.probe.protocol.checkpoints import REPLAY, Subject
 from rlconform.target.interpreter import Target, package_of
 
@@ -19,6 +23,9 @@ _VERSION = "_stable_baselines3_version"
 #: A class that a pickle begins with, and the name under which the probe looks for its file.
 _BESIDE = {"VecNormalize": "vecnormalize", "ReplayBuffer": "replay_buffer"}
 _OPCODES_READ = 12
+_ZIP_START = b"PK\x03\x04"
+#: What reading a damaged or encrypted zip file may raise.
+_OF_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 _STEPS = re.compile(r"_(\d+)_steps$")
 _KEEP_BUFFER = Repair(
     (REPLAY,),
@@ -30,20 +37,70 @@ _KEEP_BUFFER = Repair(
 
 def _written_by(file: Path) -> str | None:
     """The library's version. None for a file that is not its own."""
-    with contextlib.suppress(zipfile.BadZipFile, zlib.error), zipfile.ZipFile(file) as archive:
-        if _VERSION in archive.namelist() and not archive.testzip():
+    with contextlib.suppress(*_OF_DAMAGE), zipfile.ZipFile(file) as archive:
+        if _VERSION not in archive.namelist():
+            # In a cut model, the zip file of some weights inside it is all that is found.
+            is_whole = any(member.header_offset == 0 for member in archive.infolist())
+            if is_whole and file.suffix != ".zip":
+                return None
+        elif not archive.testzip():
             if lacking := sorted({"data", "policy.pth"} - set(archive.namelist())):
                 raise InputError(f"{file} is incomplete: it lacks {lacking[0]}")
-            return archive.read(_VERSION).decode().strip()
-    if file.suffix == ".zip":
-        raise InputError(f"{file} is cut short or damaged, or is no model of {recipes.TITLE}")
+            if isinstance(json.loads(archive.read("data")), dict):
+                return archive.read(_VERSION).decode().strip()
+    with file.open("rb") as stream:
+        if file.suffix == ".zip" or stream.read(len(_ZIP_START)) == _ZIP_START:
+            raise InputError(f"{file} is cut short or damaged, or is no model of {recipes.TITLE}")
     return None
+
+
+def is_model(path: Path) -> bool:
+    """By what it holds, since the library keeps any suffix. A damaged one is an error."""
+    return path.is_file() and _written_by(path) is not None
+
+
+def _steps_trained(file: Path) -> int | None:
+    """None for a file that is no model."""
+    if file.is_file():
+        with contextlib.suppress(*_OF_DAMAGE, OSError, KeyError), zipfile.ZipFile(file) as archive:
+            if _VERSION in archive.namelist():
+                return int(json.loads(archive.read("data")).get("num_timesteps", 0))
+    return None
+
+
+def _furthest(files: Iterable[Path]) -> Path | None:
+    """The model that has trained for the most steps."""
+    models = {file: steps for file in files if (steps := _steps_trained(file)) is not None}
+    return max(models, key=lambda file: (models[file], in_number_order(file)), default=None)
+
+
+def suggest_model(path: Path) -> None:
+    """Raises an error that names the model which a folder or a missing file may stand for."""
+    if path.is_file():
+        return
+    # The library adds the suffix, and RL Zoo has a folder of the model's name beside it.
+    meant = _furthest([Path(f"{path}.zip")])
+    if meant := meant or _furthest(path.glob("*")) or _furthest(path.glob("*/*")):
+        problem = " is a folder" if path.is_dir() else ": no such file or folder"
+        raise InputError(f"{path}{problem}; did you mean {meant}?")
 
 
 def _holds(file: Path, kind: str) -> bool:
     with file.open("rb") as stream, contextlib.suppress(ValueError):
         first = itertools.islice(pickletools.genops(stream), _OPCODES_READ)  # it runs none
         return any(str(argument).endswith(kind) for _, argument, _ in first)
+    return False
+
+
+def _is_stump(file: Path, kind: str) -> bool:
+    """It has the usual name, and is cut or damaged before it says what it holds."""
+    if _BESIDE[kind] not in file.name or file.name.startswith("."):
+        return False
+    with file.open("rb") as stream:
+        try:
+            list(itertools.islice(pickletools.genops(stream), _OPCODES_READ))
+        except ValueError:
+            return True
     return False
 
 
@@ -54,7 +111,8 @@ def _steps(file: Path) -> list[str]:
 def _beside(model: Path, kind: str) -> Path | None:
     """CheckpointCallback puts the step into each name, and RL Zoo makes a folder for the rest."""
     near = sorted({*model.parent.glob("*.pkl"), *model.with_suffix("").glob("*.pkl")})
-    found = [file for file in near if _steps(file) == _steps(model) and _holds(file, kind)]
+    near = [file for file in near if file.is_file() and _steps(file) == _steps(model)]
+    found = [file for file in near if _holds(file, kind) or _is_stump(file, kind)]
     start = _STEPS.sub("", model.stem)
     found = [file for file in found if file.name.startswith(start)] or found
     if len(found) > 1:
@@ -62,18 +120,22 @@ def _beside(model: Path, kind: str) -> Path | None:
             f"{found[0]} and {found[1]} both hold a {kind}; copy {model.name} and its own files "
             "into a folder by themselves"
         )
+    for file in found:
+        require_whole_pickle(file)
     return next(iter(found), None)
 
 
 def open_checkpoint(target: Target, path: Path, copy: Path, algorithm: str) -> Opened | None:
     """Copies it to `copy`. None if it has nothing of this library's."""
     if path.is_dir():
-        if models := [file for file in sorted(path.glob("*.zip")) if zipfile.is_zipfile(file)]:
-            raise InputError(f"{path} is a folder; did you mean {models[-1]}?")
+        suggest_model(path)
         return None
     if (written_by := _written_by(path)) is None:
         return None
-    name = recipes.registered_name(target, algorithm or recipes.ANY)
+    own_class = located(algorithm) if ":" in algorithm or algorithm.endswith(".py") else ""
+    name = recipes.registered_name(
+        target, algorithm if algorithm and not own_class else recipes.ANY
+    )
     subject = Subject(
         library=recipes.NAME, checkpoint=str(copy), recipe=recipes.recipe(target, name)
     )
@@ -84,6 +146,8 @@ def open_checkpoint(target: Target, path: Path, copy: Path, algorithm: str) -> O
         if file := _beside(path, kind):
             shutil.copyfile(file, copy / f"rl_model_{word}_0_steps.pkl")
             notes.append(f"{file} is taken as its {kind}.")
+    notes += [STOCK_CLASS] * (not own_class)
     ours = target.versions[package_of(recipes.NAME)]
     other = f"{recipes.TITLE} {written_by} wrote it, and this is {ours}" * (written_by != ours)
-    return Opened(subject | {"algorithm": name if algorithm else ""}, other, [_KEEP_BUFFER], notes)
+    subject["algorithm"] = own_class or (name if algorithm else "")
+    return Opened(subject, other, [_KEEP_BUFFER], notes)

@@ -1,5 +1,6 @@
 """A team's own setup as a recipe. libraries/setups.py describes each function."""
 
+import zipfile
 from dataclasses import replace
 
 from rlconform.core.errors import InputError
@@ -28,7 +29,7 @@ def _own(asked: Asked) -> Own:
 
 
 def claims(lab: ProbePool, asked: Asked) -> bool:
-    if asked.source.endswith(".zip"):
+    if asked.source.endswith(".zip") or zipfile.is_zipfile(asked.source):
         return True
     if ":" not in asked.source or not lab.target.has_library(recipes.NAME):
         return False

@@ -48,11 +48,22 @@ def nearest(cls: Any) -> str:
 
 def defaults(cls: Any) -> dict[str, Any]:
     """The settings of an algorithm's or a policy's constructor."""
-    return {
-        name: parameter.default
-        for name, parameter in inspect.signature(cls.__init__).parameters.items()
-        if name not in _OURS and not name.startswith("_")
-    }
+    found: dict[str, Any] = {}
+    for base in cls.__mro__:
+        if "__init__" not in vars(base):
+            continue
+        parameters = inspect.signature(base.__init__).parameters.values()
+        for each in parameters:
+            is_one = each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+            if is_one and each.name not in _OURS and not each.name.startswith("_"):
+                found.setdefault(each.name, each.default)
+        if not any(each.kind is each.VAR_KEYWORD for each in parameters):
+            break  # otherwise it passes the other settings on to its base
+    return found
+
+
+def is_the_librarys(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] in ("stable_baselines3", "sb3_contrib")
 
 
 def usual_policy(cls: Any, space: Space) -> str:

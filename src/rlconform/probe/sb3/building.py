@@ -21,7 +21,7 @@ from ..runtime.import_paths import inside
 from ..runtime.named import find, load, resolve
 from . import algorithms, vectors
 from .environments import is_model
-from .saved import load_model
+from .saved import is_saved_model, load_model
 
 #: The settings that are no arguments of an algorithm, with their defaults. The first four have the
 #: names that RL Zoo gives them, and the next two those of CheckpointCallback.
@@ -146,7 +146,10 @@ def _from_source(recipe: Recipe, seed: int, device: str, make_env: Callable[...,
     own, cls = recipe["own"], algorithms.registry()[recipe["algorithm"]]
     settings = _given(recipe)[0]
     given = [] if own.get("keeps_env") else [make_env(settings, algorithms.takes_masks(cls))]
-    if own["source"].endswith(".zip"):
+    function: Callable[..., Any]
+    if "algorithm_class" in own:
+        function = functools.partial(find(own["algorithm_class"]).load, own["source"], device="cpu")
+    elif is_saved_model(own["source"]):
         function = functools.partial(load_model, own["source"], otherwise=recipe["algorithm"])
     else:
         function = own_object(own, own["source"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zipfile
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,14 @@ from ..protocol import Settings
 from . import algorithms
 
 #: Another version of the library may have had a few more settings.
-_MOST_UNKNOWN = 3
+MOST_UNKNOWN = 3
 #: What an algorithm gets only once it has an environment and a model.
 _OF_THE_SET_UP = ("_space", "n_envs", "_schedule", "batch_norm")
+
+
+def is_saved_model(source: str) -> bool:
+    """The library keeps any suffix that the user has given the file."""
+    return source.endswith(".zip") or zipfile.is_zipfile(source)
 
 
 def read(file: str) -> Settings:
@@ -37,21 +43,23 @@ def _misfit(cls: Any, saved: Settings) -> tuple[int, int, int, list[str]]:
     return len(unknown) + len(lacking), unlike, len(settings), sorted(unknown)
 
 
+def nearest_class(saved: Settings) -> Any:
+    """The installed algorithm that fits best. None if none takes its policy."""
+    known = {**algorithms.registry(), **algorithms.contributed()}.values()
+    policy = saved["policy_class"]
+    fitting = [cls for cls in known if issubclass(policy, tuple(cls.policy_aliases.values()))]
+    return min(fitting, key=lambda cls: _misfit(cls, saved), default=None)
+
+
 def class_of(saved: Settings, otherwise: str = "") -> Any:
     """`otherwise` names the algorithm to take where none fits."""
-    policy = saved["policy_class"]
-    known = {**algorithms.registry(), **algorithms.contributed()}.values()
-    fits = {
-        cls: _misfit(cls, saved)
-        for cls in known
-        if issubclass(policy, tuple(cls.policy_aliases.values()))
-    }
-    best = min(fits, key=fits.__getitem__, default=None)
-    if best and len(fits[best][-1]) <= _MOST_UNKNOWN:
+    best = nearest_class(saved)
+    unknown = _misfit(best, saved)[-1] if best else []
+    if best and len(unknown) <= MOST_UNKNOWN:
         return best
     if otherwise:
         return algorithms.registry()[otherwise]
-    signs = f"the settings {', '.join(fits[best][-1])}" if best else f"a {policy.__name__}"
+    signs = f"the settings {', '.join(unknown)}" if best else f"a {saved['policy_class'].__name__}"
     raise ValueError(f"no installed algorithm has {signs}; name the nearest with --algo")
 
 

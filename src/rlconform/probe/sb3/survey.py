@@ -24,7 +24,7 @@ def _returns_a_model(function: Any) -> bool:
 def read_source(own: Own) -> Source:
     """A function's algorithm shows only once `fit` has called it."""
     try:
-        if own["source"].endswith(".zip"):
+        if saved.is_saved_model(own["source"]):
             attributes = saved.read(own["source"])
             name = algorithms.nearest(saved.class_of(attributes))
             return {"algorithm": name, "form": "saved", "spaces": saved.spaces(attributes)}
@@ -64,11 +64,8 @@ def fit(recipe: Recipe) -> Fitted:
     except (Exception, SystemExit) as error:
         return {"problem": in_one_line(error)}
     parts = (policy, inner.get("features_extractor_class", ""))
-    theirs = [cls.__name__ for cls in parts if isinstance(cls, type) and not _is_the_librarys(cls)]
+    classes = [cls for cls in parts if isinstance(cls, type)]
+    theirs = [cls.__name__ for cls in classes if not algorithms.is_the_librarys(cls)]
     cls = algorithms.registry()[fitted["algorithm"]]
     fitted["usual_policy"] = algorithms.usual_policy(cls, agents[0]["space"])
     return {**fitted, "agents": agents, "changed": changed, "own_classes": theirs}
-
-
-def _is_the_librarys(cls: type) -> bool:
-    return cls.__module__.partition(".")[0] in ("stable_baselines3", "sb3_contrib")

@@ -52,7 +52,20 @@ def _read(subject: Subject) -> tuple[Any, Any]:
     if (folder / "algorithm_state.pkl").exists():
         found = unpickled(folder / "algorithm_state.pkl")
         return found["algorithm_class"], found["config"]
-    return adapter().algorithm_class(subject["algorithm"]), unpickled(folder / "params.pkl")
+    name = subject["algorithm"]
+    algorithm_class = find(name) if ":" in name else adapter().algorithm_class(name)
+    return algorithm_class, unpickled(folder / "params.pkl")
+
+
+def _further_arguments(subject: Subject) -> tuple[Any, dict[str, Any]]:
+    """What the constructor of a subclass takes after the config."""
+    from ray import cloudpickle
+
+    file = Path(subject["checkpoint"]) / "class_and_ctor_args.pkl"
+    if not file.exists():
+        return (), {}
+    arguments, keywords = cloudpickle.loads(file.read_bytes())["ctor_args_and_kwargs"]
+    return arguments[1:], keywords
 
 
 def _drop_callbacks(algorithm_class: Any, settings: dict[str, Any]) -> bool:
@@ -95,7 +108,10 @@ def build(subject: Subject, seed: int, folder: Path) -> Any:
     answer_late(config, folder)
     cluster.start()
     with stage("build"):
-        return algorithm_class(config=config)
+        arguments, keywords = _further_arguments(subject)
+        if arguments:
+            return algorithm_class(config, *arguments, **keywords)
+        return algorithm_class(config=config, **keywords)
 
 
 def _files(folder: Path) -> set[str]:
