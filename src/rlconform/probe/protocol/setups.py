@@ -19,6 +19,8 @@ class Own(TypedDict, total=False):
     imports: list[str]
     #: `FILE.py:NAME` or `package.module:NAME` of a config, or a checkpoint's folder.
     source: str
+    #: `FILE.py:CLASS` or `package.module:CLASS` that loads the source, where that names no class.
+    algorithm_class: str
     #: Settings from a file, which the budget may shrink.
     filed: dict[str, Any]
     #: Each takes the config and returns it.

@@ -19,9 +19,10 @@ from stable_baselines3.common.logger import Logger
 from ..envs.spaces import spec_of
 from ..protocol import Recipe, Settings
 from ..protocol.checkpoints import COEFFICIENTS, REPLAY, Saved, Subject
+from ..protocol.setups import Own
 from ..runtime.checkpoints import Cell, Trainee
 from ..runtime.exceptions import stage
-from . import algorithms, networks, saved
+from . import algorithms, hindsight, networks, optimizers, saved, subclasses
 from .building import AROUND, Built, built, under_budget
 from .iterations import iterate
 
@@ -106,6 +107,7 @@ class _Trainee:
     def update(self, batch: Any) -> None:
         model, name = self.model, self._buffer
         kept = getattr(model, name)
+        hindsight.give_env(batch, model.env)
         setattr(model, name, batch)
         try:
             # TD3 trains its actor in every second step.
@@ -138,7 +140,8 @@ def _load_beside(model: Any, folder: Path) -> None:
         inner = normalizer.venv
         vars(normalizer).update(vars(type(normalizer).load(file, inner)))
     if file := _file(folder, _BUFFER):
-        model.load_replay_buffer(file)
+        # HER would mark the episode under way as ended, which is no loss.
+        model.load_replay_buffer(file, truncate_last_traj=False)
 
 
 def _wrappers(statistics: str | None, attributes: Settings) -> tuple[Settings, Settings]:
@@ -165,21 +168,26 @@ def _recipe(subject: Subject) -> Recipe:
             importlib.import_module(module)
     folder = Path(subject["checkpoint"])
     with stage("reading of the checkpoint"):
-        attributes = saved.read(file := str(_file(folder, _MODEL)))
-        cls = saved.class_of(attributes, subject.get("algorithm", ""))
+        file, name = str(_file(folder, _MODEL)), subject.get("algorithm", "")
+        is_named = subclasses.named_class(name)  # first, since the file may need its module
+        attributes = saved.read(file)
+        cls, notes = subclasses.class_to_run(file, attributes, name)
         spaces, config = _wrappers(_file(folder, _STATISTICS), attributes)
     config["save_replay_buffer"] = bool(_file(folder, _BUFFER))
     config["n_envs"] = attributes["n_envs"]
     # A schedule has reached its end where the training did, and would let nothing move.
     config["n_timesteps"] = 2 * attributes["num_timesteps"] + AROUND["n_timesteps"]
     config.update(dict.fromkeys(subject.get("remedies", ()), True))
+    own = Own(source=file, budget=list(recipe["config"]), notes=notes)
+    own["algorithm_class"] = name if is_named else f"{cls.__module__}:{cls.__name__}"
     return {
         **recipe,
+        "wrap": [f"{hindsight.__name__}:WithGoals"] * hindsight.is_used(attributes),
         "algorithm": algorithms.nearest(cls),
         "env": recipe["showing"],
         "env_config": spaces,
         "config": {**recipe["config"], **config},
-        "own": {"source": file, "budget": list(recipe["config"])},
+        "own": own,
     }
 
 
@@ -200,11 +208,14 @@ def load(trainee: Any, subject: Subject, folder: Path) -> Saved:
     attributes = saved.read(file)
     if saved.was_normalized(attributes) and not has_statistics:
         return {"lacks": [_NO_STATISTICS], "iteration": 0, "changed": []}
+    if hindsight.is_used(attributes) and not _file(copied, _BUFFER):
+        return {"lacks": [hindsight.NO_BUFFER], "iteration": 0, "changed": []}
     reading = functools.partial(type(fresh).load, file, fresh.env, device="cpu")
     trainee.model = under_budget(recipe, fresh.seed, "cpu", reading).model
     trainee.model.set_logger(Logger(None, []))
     _load_beside(trainee.model, copied)
     changed = [*trainee.changed, "an environment with its spaces stood in for its own"]
+    changed += [*optimizers.reattach(trainee.model), *recipe["own"]["notes"]]
     if "learning_starts" in attributes and not has_statistics:
         changed.append("no VecNormalize was assumed, since no file of one lies beside it")
     steps = attributes["num_timesteps"]
@@ -228,7 +239,9 @@ def act_alone(subject: Subject, folder: Path, observations: list[Any]) -> list[A
     if (folder / _POLICY).exists():
         policy = policy_class.load(str(folder / _POLICY), device="cpu")
     else:
-        policy = algorithm.load(_file(folder, _MODEL), device="cpu").policy
+        # HER's buffer cannot be made without an environment, and a policy needs no buffer.
+        plain = {"replay_buffer_class": None, "replay_buffer_kwargs": {}}
+        policy = algorithm.load(_file(folder, _MODEL), device="cpu", custom_objects=plain).policy
     file = _file(folder, _STATISTICS)
     normalizer = file and pickle.loads(Path(file).read_bytes())
     shown = [normalizer.normalize_obs(o) if normalizer and raw else o for o, raw in observations]
