@@ -240,7 +240,7 @@ def act_alone(subject: Subject, folder: Path, observations: list[Any]) -> list[A
         policy = policy_class.load(str(folder / _POLICY), device="cpu")
     else:
         # HER's buffer cannot be made without an environment, and a policy needs no buffer.
-        plain = {"replay_buffer_class": None, "replay_buffer_kwargs": {}}
+        plain: Settings = {"replay_buffer_class": None, "replay_buffer_kwargs": {}}
         policy = algorithm.load(_file(folder, _MODEL), device="cpu", custom_objects=plain).policy
     file = _file(folder, _STATISTICS)
     normalizer = file and pickle.loads(Path(file).read_bytes())
