@@ -100,7 +100,7 @@ def example(seed, top):
 
 def _kill_midway(launcher, journal, rng):
     def size():
-        return sum(entry.stat().st_size for entry in journal.iterdir())
+        return sum(entry.lstat().st_size for entry in journal.iterdir())
 
     with contextlib.suppress(FileNotFoundError):
         goal = size() + rng.randint(1, 8000)

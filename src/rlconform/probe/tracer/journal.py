@@ -352,6 +352,10 @@ class Journal:
             if found and not original:
                 original = self._describe(path, found)
             self._append({"name": path, "original": original and original["id"]})
+            if found and original and "attributes" not in original:
+                # It cannot be read. Its name and mode are on record before that mode is changed.
+                with permitted(path, stat.S_IRUSR):
+                    self._update(original, **_contents(path, found))
         return original
 
     def _describe(self, path: str, found: os.stat_result) -> dict[str, Any]:
@@ -373,9 +377,6 @@ class Journal:
                 **(_contents(path, found) if readable else {"altered": True}),
             }
         )
-        if not readable:  # its mode is on record before it is changed to let us look
-            with permitted(path, stat.S_IRUSR):
-                self._update(self._originals[number], **_contents(path, found))
         return self._originals[number]
 
     def _keep(self, path: str, found: os.stat_result, original: dict[str, Any] | None) -> None:

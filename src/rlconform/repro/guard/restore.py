@@ -177,7 +177,8 @@ class Restorer:
         in_use = [
             path
             for original in self._entries.originals
-            if misplaced and original.copy and original.inode in self._busy
+            if misplaced and original.copy and not original.removed
+            if original.inode in self._busy
             for path in original.names
         ]
         for path in reversed(misplaced):
