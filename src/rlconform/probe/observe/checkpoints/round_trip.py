@@ -5,13 +5,9 @@ from __future__ import annotations
 import collections
 import os
 import pickle
-import random
-import sys
 import time
 from pathlib import Path
-from typing import Any, Callable, NamedTuple
-
-import numpy as np
+from typing import Any, Callable
 
 from ...protocol.checkpoints import (
     COEFFICIENTS,
@@ -23,60 +19,40 @@ from ...protocol.checkpoints import (
     Restored,
     Saved,
     Subject,
-    Update,
 )
 from ...runtime.checkpoints import RUNNER, Cannot, Trainee, keeper_of
 from ...runtime.exceptions import stage
 from ..digest import nan_in
-from .losses import changed, grouped, is_rounded, loss_of, no_longer_trainable
-from .walk import ATTRIBUTE, State, Value, Walk, same, snapshot
+from .losses import changed, is_rounded, loss_of
+from .next_update import Record, after_update, try_updates, untrainable_losses, walk_of, weights_in
+from .walk import State, Value, snapshot
 
 #: Iterations that must move the weights, so that coefficients and targets have moved too.
 _ITERATIONS = 4
 #: An algorithm that is not asynchronous has had its chance after this many.
 _MOST_ITERATIONS = 200
-#: The groups of lost values that get an experiment each.
-_MOST_EXPERIMENTS = 64
 _RECORD = "rlconform.pkl"
-
-
-class Record(NamedTuple):
-    """What the saving process leaves for the restoring one."""
-
-    facts: Saved
-    initial: State
-    saved: State
-    #: The fixed batch as a pickle, and the state after an update on it.
-    batch: bytes
-    updated: State
-    problem: str
-    #: The sampled steps that each iteration reported. The last came after the save.
-    steps: list[int]
-
-
-def _walk(trainee: Trainee) -> Walk:
-    return Walk(trainee.roots(), trainee.skip)
 
 
 def whole_state(trainee: Trainee, expected: State | None = None) -> State:
     """With the remote runners'. `expected` names entries that may have to be made first."""
-    here = _walk(trainee)
+    here = walk_of(trainee)
     if here.make_defaults(expected or ()):
-        here = _walk(trainee)
+        here = walk_of(trainee)
     state = here.state
     for number, remote in enumerate(trainee.elsewhere(snapshot), 1):
         state.update({(f"{REMOTE} {number}", *path): v for path, v in remote.items()})
     return state
 
 
-def _weights(state: State) -> State:
-    return {path: value for path, value in state.items() if value.part == WEIGHTS}
+def _nan_in(state: State) -> str:
+    return nan_in({".".join(path): value.held for path, value in state.items()})
 
 
 def train(trainee: Trainee, iterations: int = _ITERATIONS) -> tuple[Saved, list[int]]:
     """Returns how that went, and the sampled steps that each iteration reported."""
     deadline = time.monotonic() + float(os.environ["RLCONFORM_PATIENCE"])
-    first = latest = _weights(_walk(trainee).state)
+    first = latest = weights_in(walk_of(trainee).state)
     moved = 0
     steps: list[int] = []
     while moved < iterations and (trainee.asynchronous or len(steps) < _MOST_ITERATIONS):
@@ -84,27 +60,14 @@ def train(trainee: Trainee, iterations: int = _ITERATIONS) -> tuple[Saved, list[
             steps.append(trainee.train() or 0)
         if not latest:  # it has no weights here, so only its counters can move
             moved += 1
-        elif changed(now := _weights(_walk(trainee).state), latest):
+        elif changed(now := weights_in(walk_of(trainee).state), latest):
             latest, moved = now, moved + 1
         if time.monotonic() > deadline:
             break
     late = moved < iterations and time.monotonic() > deadline
     facts = Saved(algorithm=trainee.name, trained=moved > 0, cut_short=late)
-    facts["nan_in"] = nan_in(
-        {".".join(p): value.held for p, value in changed(latest, first).items()}
-    )
+    facts["nan_in"] = _nan_in(changed(latest, first))
     return facts, steps
-
-
-def _update(trainee: Trainee, batch: bytes, start: State) -> State:
-    """The state after one update from `start`, with the global generators seeded."""
-    _walk(trainee).write(start)
-    random.seed(0)
-    np.random.seed(0)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(0)
-    trainee.update(pickle.loads(batch))
-    return _walk(trainee).state
 
 
 def record(
@@ -118,16 +81,18 @@ def record(
     batch, updated, problem = b"", saved, ""
     try:
         batch = pickle.dumps(trainee.fixed_batch())
-        updated = _update(trainee, batch, saved)
-        if not changed(_weights(updated), saved):
+        updated = after_update(trainee, batch, saved)
+        if not (moved := changed(weights_in(updated), saved)):
             problem = "an update on a fixed batch moves no weight"
-        elif changed(_weights(updated), _update(trainee, batch, saved)):
+        elif weight := _nan_in(moved):
+            problem = f"an update on a fixed batch leaves a NaN in {weight}"
+        elif changed(weights_in(updated), after_update(trainee, batch, saved)):
             problem = "the same update does not repeat even without a restore"
     except Cannot as reason:
         problem = str(reason)
     except Exception as error:  # our way to make an update, which the library need not allow
         problem = f"it does not learn from a batch outside its training: {error!r}"[:300]
-    _walk(trainee).write(saved)
+    walk_of(trainee).write(saved)
     made = Record(facts, initial, saved, batch, updated, problem, [])
     (folder / _RECORD).write_bytes(pickle.dumps(made))
     return made
@@ -159,76 +124,6 @@ def save(subject: Subject, seed: int, folder: str) -> Saved:
                 made = made._replace(steps=[*steps, trainee.train() or 0])
             (place / _RECORD).write_bytes(pickle.dumps(made))
     return facts
-
-
-class _Experiments:
-    """Makes the next update with some of the lost values put back, to see which it needs."""
-
-    def __init__(self, trainee: Trainee, kept: Record, restored: State) -> None:
-        self._trainee, self._kept, self._restored = trainee, kept, restored
-        self._moved = changed(_weights(kept.updated), kept.saved)
-
-    def after(self, put_back: State) -> State:
-        return _update(self._trainee, self._kept.batch, {**self._restored, **put_back})
-
-    def first_difference(self, put_back: State, after: State, wanted: State) -> str:
-        """Among the weights that either update has moved."""
-        stepped = {*self._moved, *changed(_weights(after), {**self._restored, **put_back})}
-        differing = changed({p: value for p, value in wanted.items() if p in stepped}, after)
-        return ".".join(next(iter(differing), ()))
-
-
-def _try_updates(
-    trainee: Trainee, kept: Record, restored: State, lost: State, doubtful: State
-) -> tuple[Update, list[tuple[State, Loss]]]:
-    """A `doubtful` value may differ for a reason, and is lost only if the update depends on it."""
-    update, experiments = Update(problem=kept.problem), _Experiments(trainee, kept, restored)
-    best: State = {}
-    losses = []
-    if not kept.problem:
-        best = experiments.after({})
-        update = Update(differs=experiments.first_difference({}, best, kept.updated), mended=True)
-    if update.get("differs"):
-        for put_back in (lost, {**lost, **doubtful}):
-            best = experiments.after(put_back)
-            update["mended"] = not experiments.first_difference(put_back, best, kept.updated)
-            if update["mended"] or not doubtful:
-                break
-        lost = put_back
-    elif lost and not kept.problem:
-        best = experiments.after(lost)
-    # Where the restored update does not even repeat, every value would seem to change it.
-    repeats = update.get("mended") or (
-        not kept.problem and not experiments.first_difference(lost, experiments.after(lost), best)
-    )
-    for number, group in enumerate(grouped(lost)):
-        (path, first), needed, rewritten = next(iter(group.items())), None, False
-        if repeats and number < _MOST_EXPERIMENTS:
-            others = {path: value for path, value in lost.items() if path not in group}
-            after = experiments.after(others)
-            needed = bool(experiments.first_difference(others, after, best))
-            # What every update writes before it reads it, such as its last loss, is no state.
-            rewritten = all(same(best.get(p, v), after.get(p)) for p, v in group.items())
-        # Nor is what a network keeps beside its weights, unless the update depends on it.
-        idle = first.holder == ATTRIBUTE or path in doubtful
-        if needed or not (idle or (rewritten and first.part == COEFFICIENTS and not first.holder)):
-            losses.append((group, loss_of(group, restored, needed)))
-    if update.get("mended") is False:  # a schedule that is a function shows only in what it sets
-        settings = {p: v for p, v in kept.updated.items() if v.holder == COEFFICIENTS}
-        for group in grouped({p: v for p, v in changed(settings, best).items() if p in best}):
-            loss = loss_of(group, best, True)
-            losses.append((group, {**loss, "restored": f"{loss['restored']} in the next update"}))
-    return update, losses
-
-
-def _untrainable(kept: Record, restored: State, update: Update) -> list[tuple[State, Loss]]:
-    moved, losses = changed(kept.updated, kept.saved), []
-    for group in grouped(no_longer_trainable(kept.saved, restored)):
-        matters = bool(update.get("differs")) and not moved.keys().isdisjoint(group)
-        loss = loss_of(group, restored, matters or None)
-        loss["saved"], loss["restored"] = "trained", next(iter(group.values())).untrainable
-        losses.append((group, loss))
-    return losses
 
 
 def _miscounted(trainee: Trainee, steps: list[int]) -> list[Loss]:
@@ -272,11 +167,11 @@ def compare(trainee: Trainee, folder: Path) -> Restored:
         if path not in state and path in restored and not _on_a_runner(path)
     }
     with stage("update after the restore"):
-        update, found = _try_updates(trainee, kept, restored, lost, doubtful)
-    found = [*_untrainable(kept, restored, update), *found]
+        update, found = try_updates(trainee, kept, restored, lost, doubtful)
+    found = [*untrainable_losses(kept, restored, update), *found]
     losses = [loss for _, loss in found]
     if len(kept.steps) > 2:
-        _walk(trainee).write(restored)
+        walk_of(trainee).write(restored)
         losses += _miscounted(trainee, kept.steps)
     lost_with: dict[str, list[str]] = {}
     for group, loss in found:

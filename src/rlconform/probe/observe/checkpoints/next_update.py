@@ -1,0 +1,121 @@
+"""Finds by experiment which of the values that a restore has changed the next update depends on."""
+
+from __future__ import annotations
+
+import pickle
+import random
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+from ...protocol.checkpoints import COEFFICIENTS, WEIGHTS, Loss, Saved, Update
+from ...runtime.checkpoints import Trainee
+from .losses import changed, grouped, loss_of, no_longer_trainable
+from .walk import ATTRIBUTE, State, Walk, same
+
+#: The groups of lost values that get an experiment each.
+_MOST_EXPERIMENTS = 64
+
+
+class Record(NamedTuple):
+    """What the saving process leaves for the restoring one."""
+
+    facts: Saved
+    initial: State
+    saved: State
+    #: The fixed batch as a pickle, and the state after an update on it.
+    batch: bytes
+    updated: State
+    problem: str
+    #: The sampled steps that each iteration reported. The last came after the save.
+    steps: list[int]
+
+
+def walk_of(trainee: Trainee) -> Walk:
+    return Walk(trainee.roots(), trainee.skip)
+
+
+def weights_in(state: State) -> State:
+    return {path: value for path, value in state.items() if value.part == WEIGHTS}
+
+
+def after_update(trainee: Trainee, batch: bytes, start: State) -> State:
+    """The state after one update from `start`, with the global generators seeded."""
+    walk_of(trainee).write(start)
+    random.seed(0)
+    np.random.seed(0)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(0)
+    trainee.update(pickle.loads(batch))
+    return walk_of(trainee).state
+
+
+class _Experiments:
+    """Makes the next update with some of the lost values put back, to see which it needs."""
+
+    def __init__(self, trainee: Trainee, kept: Record, restored: State) -> None:
+        self._trainee, self._kept, self._restored = trainee, kept, restored
+        self._moved = changed(weights_in(kept.updated), kept.saved)
+
+    def after(self, put_back: State) -> State:
+        return after_update(self._trainee, self._kept.batch, {**self._restored, **put_back})
+
+    def first_difference(self, put_back: State, after: State, wanted: State) -> str:
+        """Among the weights that either update has moved."""
+        stepped = {*self._moved, *changed(weights_in(after), {**self._restored, **put_back})}
+        differing = changed({p: value for p, value in wanted.items() if p in stepped}, after)
+        return ".".join(next(iter(differing), ()))
+
+
+def try_updates(
+    trainee: Trainee, kept: Record, restored: State, lost: State, doubtful: State
+) -> tuple[Update, list[tuple[State, Loss]]]:
+    """A `doubtful` value may differ for a reason, and is lost only if the update depends on it."""
+    update, experiments = Update(problem=kept.problem), _Experiments(trainee, kept, restored)
+    best: State = {}
+    losses = []
+    if not kept.problem:
+        best = experiments.after({})
+        update = Update(differs=experiments.first_difference({}, best, kept.updated), mended=True)
+    if update.get("differs"):
+        for put_back in (lost, {**lost, **doubtful}):
+            best = experiments.after(put_back)
+            update["mended"] = not experiments.first_difference(put_back, best, kept.updated)
+            if update["mended"] or not doubtful:
+                break
+        lost = put_back
+    elif lost and not kept.problem:
+        best = experiments.after(lost)
+    # Where the restored update does not even repeat, every value would seem to change it.
+    repeats = update.get("mended") or (
+        not kept.problem and not experiments.first_difference(lost, experiments.after(lost), best)
+    )
+    for number, group in enumerate(grouped(lost)):
+        (path, first), needed, rewritten = next(iter(group.items())), None, False
+        if repeats and number < _MOST_EXPERIMENTS:
+            others = {path: value for path, value in lost.items() if path not in group}
+            after = experiments.after(others)
+            needed = bool(experiments.first_difference(others, after, best))
+            # What every update writes before it reads it, such as its last loss, is no state.
+            rewritten = all(same(best.get(p, v), after.get(p)) for p, v in group.items())
+        # Nor is what a network keeps beside its weights, unless the update depends on it.
+        idle = first.holder == ATTRIBUTE or path in doubtful
+        if needed or not (idle or (rewritten and first.part == COEFFICIENTS and not first.holder)):
+            losses.append((group, loss_of(group, restored, needed)))
+    if update.get("mended") is False:  # a schedule that is a function shows only in what it sets
+        settings = {p: v for p, v in kept.updated.items() if v.holder == COEFFICIENTS}
+        for group in grouped({p: v for p, v in changed(settings, best).items() if p in best}):
+            loss = loss_of(group, best, True)
+            losses.append((group, {**loss, "restored": f"{loss['restored']} in the next update"}))
+    return update, losses
+
+
+def untrainable_losses(kept: Record, restored: State, update: Update) -> list[tuple[State, Loss]]:
+    moved, losses = changed(kept.updated, kept.saved), []
+    for group in grouped(no_longer_trainable(kept.saved, restored)):
+        matters = bool(update.get("differs")) and not moved.keys().isdisjoint(group)
+        loss = loss_of(group, restored, matters or None)
+        loss["saved"], loss["restored"] = "trained", next(iter(group.values())).untrainable
+        losses.append((group, loss))
+    return losses
