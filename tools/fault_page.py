@@ -158,7 +158,8 @@ def main(files: list[str]) -> None:
             # The faults that only a whole model shows keep the scripts that they have.
             if case.verdict is Verdict.KNOWN_FAULT and "test_whole_model" not in case.name:
                 for entry in known:  # one case may show several faults
-                    if entry.holds_for(results.versions) and entry.covers(case.id):
+                    # A script shows what a case leads with, and none of its further symptoms.
+                    if entry.id in case.faults and entry.has_code(case.code):
                         seen[entry.id].append((case, results))
     # Entries with one title are one fault, split only because their cases differ by version.
     faults: defaultdict[str, list[Expectation]] = defaultdict(list)

@@ -144,13 +144,16 @@ class Expectation:
         symptoms = judgement.each_symptom()
         return list(filter(self._fits, symptoms)) or (symptoms if self._fits(judgement) else [])
 
+    def has_code(self, code: str) -> bool:
+        return bool(any_of([self.code, f"{self.code}:*"]).fullmatch(code))
+
     def _fits(self, judgement: Judgement) -> bool:
         if (self.verdict is Verdict.NOT_RUN) != (judgement.verdict is Verdict.NOT_RUN):
             return False
         if self.verdict is Verdict.UNSUPPORTED and judgement.verdict is not Verdict.UNSUPPORTED:
             return False
         return bool(
-            any_of([self.code, f"{self.code}:*"]).fullmatch(judgement.code)
+            self.has_code(judgement.code)
             and self.evidence.search(judgement.evidence)
             and self.match.search(judgement.text())
         )

@@ -10,7 +10,6 @@ from pathlib import Path
 from rlconform.core import paths
 from rlconform.core.tables import read_toml
 from rlconform.core.verdict import Verdict
-from rlconform.results.case_patterns import any_of
 from rlconform.results.expectations import Expectation, load_expectations
 from rlconform.results.file import CaseResult, Results
 from rlconform.results.report.subjects import prefix_of, subject_of
@@ -73,7 +72,8 @@ class Catalogue:
             shown += [
                 entry
                 for entry in covering
-                if entry.holds_for(versions) and not entry.intermittent and _fits(entry, case.code)
+                if entry.holds_for(versions) and not entry.intermittent
+                if not case.code or entry.has_code(case.code)
             ]
         return shown
 
@@ -107,10 +107,6 @@ class Catalogue:
 def package_of(entry: Expectation) -> str:
     """The library that has the fault is the one that the entry's versions name first."""
     return next(iter(entry.versions))
-
-
-def _fits(entry: Expectation, code: str) -> bool:
-    return not code or bool(any_of([entry.code, f"{entry.code}:*"]).fullmatch(code))
 
 
 def load_catalogue(suites: Path = paths.SUITES) -> Catalogue:
