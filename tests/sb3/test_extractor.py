@@ -1,6 +1,7 @@
 """MixedExtractor reads an image's axes rightly, whether or not the library has transposed it."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,43 @@ def misread(run_contained):
 def test_the_convolution_gets_the_picture(misread):
     cases = [(shape, dtype, *rest) for shape, *rest in IMAGES for dtype in ("uint8", "float32")]
     assert misread(cases) == []
+
+
+SAVES_AND_LOADS = """
+import importlib, pathlib, sys
+import gymnasium as gym
+import numpy as np
+from stable_baselines3 import PPO
+
+env = gym.Env()
+env.observation_space = gym.spaces.Dict(cam=gym.spaces.Box(0, 255, (20, 24, 3), np.uint8))
+env.action_space = gym.spaces.Box(-1, 1, (2,))
+seen, models = env.observation_space.sample(), {}
+sys.dont_write_bytecode = True
+sys.path.insert(0, ".")
+for name, source in zip(("released", "present"), sys.argv[1:]):
+    pathlib.Path("extractor.py").write_text(pathlib.Path(source).read_text())
+    sys.modules.pop("extractor", None), importlib.invalidate_caches()
+    kind = importlib.import_module("extractor").MixedExtractor
+    more = {"features_extractor_kwargs": {"layouts": {"obs.cam": "HWC"}}}
+    model = PPO("MultiInputPolicy", env, policy_kwargs={"features_extractor_class": kind, **more})
+    model.save(name)
+    models[name] = model.predict(seen, deterministic=True)[0]
+for name, action in models.items():
+    loaded = PPO.load(name)
+    assert type(loaded.policy.features_extractor) is kind
+    assert np.array_equal(loaded.predict(seen, deterministic=True)[0], action)
+    print(name, loaded.policy.features_extractor.images[0].cnn[0].in_channels)
+"""
+
+
+def test_a_model_that_the_released_extractor_trained_still_loads(run_contained, tmp_path):
+    file, released = "fixtures/remedies/sb3_extractor.py", tmp_path / "released.py"
+    released.write_bytes(
+        subprocess.check_output(["git", "show", f"bd45af8:{file}"], cwd=paths.DATA)
+    )
+    printed = run_contained("-c", SAVES_AND_LOADS, released, paths.DATA / file)
+    assert printed.splitlines()[-2:] == ["released 24", "present 3"]
 
 
 @pytest.mark.slow
