@@ -144,7 +144,7 @@ def _suite(entry: Expectation) -> str:
 
 def _versions(entries: list[Expectation]) -> str:
     choices = {str(choice) for entry in entries for choice in entry.versions[entry.package]}
-    ordered = sorted(choices, key=lambda text: min(map(Version, re.findall(r"[\d.]+", text))))
+    ordered = sorted(choices, key=lambda text: sorted(map(Version, re.findall(r"[\d.]+", text))))
     return ", ".join(" and ".join(sorted(text.split(","))[::-1]) for text in ordered).replace(
         "==", ""
     )

@@ -69,6 +69,8 @@ class PolicyNetworks:
         self._read: Callable[[], Any] | None = None
 
     def weights(self) -> dict[str, Any]:
+        if hasattr(self._policy, "get_flat_weights"):  # ES and ARS
+            return {"flat": self._policy.get_flat_weights()}
         return self._policy.get_weights()
 
     def best_action(self, observation: Any) -> Any:
