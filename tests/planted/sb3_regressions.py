@@ -59,7 +59,9 @@ class Centred(gym.ObservationWrapper):
 
 
 def _wrapped(wrapper):
-    return lambda: PPO("MlpPolicy", wrapper(gym.make("CartPole-v1")), policy_kwargs={"net_arch": [16]})
+    return lambda: PPO(
+        "MlpPolicy", wrapper(gym.make("CartPole-v1")), policy_kwargs={"net_arch": [16]}
+    )
 
 
 normalised_observations = _wrapped(gym.wrappers.NormalizeObservation)
