@@ -87,9 +87,11 @@ class Run:
     @property
     def steps(self) -> int:
         """Optimizer steps, or environment steps for a program that has no torch optimizer."""
+        if self.progress.updates:
+            return self.progress.updates
         optimizes = self.notes("torch") and (self.notes("optimizer") or self.notes("native"))
         counts_environment = self.notes("python") and not optimizes
-        return self.progress.updates or self.progress.environment_steps * bool(counts_environment)
+        return self.progress.environment_steps * bool(counts_environment)
 
     def all_notes(self, topic: str) -> list[Note]:
         if (file := self.trace / "notes").exists():
@@ -278,7 +280,7 @@ class Runner:
         printed, logs = 0, LoaderLogs(run.box.scratch)
         while not run.stopped and run.status is None:
             # Later in a run, a slower pace costs the training less and delays nobody.
-            time.sleep(min(5, 1 + run.seconds / 2) * _POLL_SECONDS)
+            time.sleep(min(10, 1 + run.seconds) * _POLL_SECONDS)
             run.status = run.box.status()
             now = time.monotonic()
             if self._files and self._files.holds_the_run_up():  # that time is not the command's

@@ -36,7 +36,8 @@ class Launch:
     fixed_addresses: bool = False
 
     def words(self, *command: str) -> list[str]:
-        python = [sys.executable, "-I", "-S", "-B", "-c", _START, str(paths.PACKAGE.parent)]
+        bytecode = f"-Xpycache_prefix={paths.cache_dir('bytecode')}"
+        python = [sys.executable, "-I", "-S", bytecode, "-c", _START, str(paths.PACKAGE.parent)]
         return [*python, json.dumps(asdict(self)), *command]
 
 
