@@ -50,7 +50,8 @@ def digests(tensors: Any) -> dict[str, str]:
 def nan_in(tensors: Any) -> str:
     """The name of the first tensor that holds a NaN. Empty if there is none."""
     arrays = ((name, as_array(value)) for name, value in by_name(tensors).items())
-    return next((name for name, array in arrays if np.any(array != array)), "")
+    # Not `a != a`, which reads each number twice: a learner thread may write it in between.
+    return next((name for name, a in arrays if a.dtype.kind == "f" and np.isnan(a).any()), "")
 
 
 def devices(tensors: Any) -> list[str]:
