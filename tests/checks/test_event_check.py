@@ -108,6 +108,21 @@ def test_logs(trial, points, results, wanted, verdict):
     assert (found.verdict, found.observed) == (verdict, {"tags": ["loss"]})
 
 
+def test_each_thing_that_the_logs_lack_is_a_symptom(trial):
+    found = check_logs("It", trial(POINTS[:2]), results=4, wanted=["late", "lo", "evaluation"])
+    assert [(symptom.code, symptom.evidence) for symptom in found.symptoms] == [
+        ("missing-step", "loss"),
+        ("results-missing", ""),
+        ("not-reported", "late"),
+        ("not-reported", "evaluation"),
+    ]
+
+
+def test_logs_that_tensorboard_cannot_find_fail(trial):
+    (made := trial()).misnamed = ["events"]
+    assert check_logs("It", made, results=3, wanted=["lo"]).verdict == "fail"
+
+
 def test_logs_with_no_results_to_compare(trial):
     (alone := trial(POINTS)).reference = None
     assert check_logs("It", alone, results=1, wanted=[]).verdict == "fail"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rlconform.checks.reproducibility import first_difference
 from rlconform.core.verdict import Judgement, Verdict
-from rlconform.probe.protocol import Run
+from rlconform.probe.protocol import Run, Stray
 from rlconform.probe.protocol.setups import Checked
 
 _OWN_GENERATOR = "Call super().reset(seed=seed), and draw only from self.np_random."
@@ -55,16 +55,23 @@ def check_observations(name: str, run: Run) -> Judgement:
         agents = ", ".join(run.get("agents", ()))
         where = f"the spaces of its agents {agents}" if agents else "its space"
         return Judgement(Verdict.PASS, f"All {seen} observations of {name} lie in {where}.")
-    first = run["outside"][0]
-    return Judgement(
-        Verdict.FAIL,
-        f"At {first['stage']} {first['step']} of {name}, {first['path']} has {first['found']}, "
-        f"but should lie in {first['space']}.",
-        details={"how often": f"{len(run['outside'])} of {seen} observations"},
-        cause="A library builds its model and buffers from the declared space.",
-        fix="Cast and clip the observation, or declare the space that it really has.",
-        code="outside-space",
-    )
+    first_of_each: dict[str, Stray] = {}
+    for stray in run["outside"]:
+        first_of_each.setdefault(stray["path"], stray)
+    failures = [
+        Judgement(
+            Verdict.FAIL,
+            f"At {stray['stage']} {stray['step']} of {name}, {path} has {stray['found']}, "
+            f"but should lie in {stray['space']}.",
+            details={"how often": f"{len(run['outside'])} of {seen} observations"},
+            cause="A library builds its model and buffers from the declared space.",
+            fix="Cast and clip the observation, or declare the space that it really has.",
+            code="outside-space",
+            evidence=path,
+        )
+        for path, stray in first_of_each.items()
+    ]
+    return failures[0].beside(failures)
 
 
 def check_with_checker(name: str, facts: Checked) -> Judgement:

@@ -290,6 +290,7 @@ def check_logs(name: str, trial: Trial, *, results: int, wanted: Sequence[str]) 
         if trial.is_empty_folder:
             return replace(failed, code=f"{failed.code}:empty-folder")
         failures.append(failed)
+        wanted = wanted if trial.files else ()  # with no file, every metric is missing
     failures += [_unreadable(name, trial)] if trial.error else _gaps(name, trial, results, wanted)
     if failures:
         return failures[0].beside(failures)
@@ -305,7 +306,7 @@ def _gaps(name: str, trial: Trial, results: int, wanted: Sequence[str]) -> list[
         source = trial.reference.source if trial.reference else "result.json"
         problem = f"{counted} results in {source}, but should have {results}"
         gaps.append(("results-missing", "", problem))
-    for start in wanted if trial.files else ():
+    for start in wanted:
         if not any(tag.startswith(start) for tag in trial.tags):
             gaps.append(("not-reported", start, f"no metric under {start}, but should report one"))
     failed = Judgement(Verdict.FAIL, "", observed={"tags": trial.tags})
