@@ -23,7 +23,8 @@ import pytest
     ids=str,
 )
 def test_a_closed_pipe_changes_nothing(tmp_path, monkeypatch, buffering, words, status):
-    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    for name in ("PYTHONUNBUFFERED", "PYTEST_XDIST_WORKER"):  # with the second, a plugin warns
+        monkeypatch.delenv(name, raising=False)
     (tmp_path / "events.out.tfevents.1.host").write_text("no record, and longer than a header")
     reading, writing = os.pipe()
     os.close(reading)
