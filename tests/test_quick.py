@@ -36,7 +36,8 @@ def test_quick_has_each_fault_and_each_algorithm(run_pytest, target, tmp_path):
     assert 50 < len(quick) < 200
     assert not [case for case in quick if "cuda" in case]
     assert any(case.endswith("[DQN-multi_binary]") for case in quick)
-    entries = applicable(load_expectations(file), target.versions, strict=True)
+    listed = [entry for entry in load_expectations(file) if entry.verdict != "not-run"]
+    entries = applicable(listed, target.versions, strict=True)
     shown = {entry.title for entry in entries if any(map(entry.covers, quick))}
     assert {entry.title for entry in entries} - shown == set()
     passing = [case for case in quick if not any(entry.covers(case) for entry in entries)]

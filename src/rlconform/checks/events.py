@@ -309,10 +309,12 @@ def _gaps(name: str, trial: Trial, results: int, wanted: Sequence[str]) -> list[
     for start in wanted:
         if not any(tag.startswith(start) for tag in trial.tags):
             gaps.append(("not-reported", start, f"no metric under {start}, but should report one"))
-    failed = Judgement(Verdict.FAIL, "", observed={"tags": trial.tags})
+    observed = {"tags": trial.tags}
     return [
-        replace(failed, message=f"{name} has {problem}.", code=code, evidence=evidence)
-        for code, evidence, problem in gaps
+        Judgement(
+            Verdict.FAIL, f"{name} has {problem}.", observed=observed, code=code, evidence=tag
+        )
+        for code, tag, problem in gaps
     ]
 
 

@@ -116,12 +116,17 @@ def _judge(name: str, facts: Model) -> Judgement:
 def _failure(name: str, facts: Model) -> Judgement:
     """A fault of behaviour leads, then what stopped the training, then the worst leaf."""
     details = {"model": f"{facts['model']}, {facts['parameters'] or 0:,} parameters"}
-    failed = Judgement(Verdict.FAIL, "", details=details)
 
     def judged(reading: Reading, found: Fault | LeafReading, evidence: str = "") -> Judgement:
-        message = f"{reading}: in {name}, {found.message}."
-        told = replace(failed, message=message, cause=found.cause, fix=found.fix)
-        return replace(told, code=found.code, evidence=evidence)
+        return Judgement(
+            Verdict.FAIL,
+            f"{reading}: in {name}, {found.message}.",
+            cause=found.cause,
+            fix=found.fix,
+            details=details,
+            code=found.code,
+            evidence=evidence,
+        )
 
     wrong = faults(facts)
     leaves = [leaf for leaf in read_leaves(facts["leaves"]) if leaf.reading is not Reading.OK]
