@@ -86,7 +86,7 @@ def test_versions(load, installed, holds):
         (ENTRY.replace('["Pillow"]', "[1]"), "strings only"),
         (ENTRY + 'intermittent = "yes"', "true or false"),
         (ENTRY * 2, "used twice"),
-        ("format = 2", "newer"),
+        ("format = 3", "newer"),
         (ENTRY.replace("{SAC,DQN}", "{a,b}" * 40), "more than 10,000 choices"),
         (ENTRY + 'code = "' + "{a,b}" * 40 + '"', "more than 10,000 choices"),
         ("fault = [1]", "should be a table"),
@@ -277,3 +277,54 @@ def test_every_fault_of_ours_has_its_row_and_script():
     assert [e.id for e in SHIPPED if e.verdict == "known-fault" and e.title not in page] == []
     scripts = {file.name for file in (paths.DATA / "docs/faults").glob("*.py")}
     assert set(re.findall(r"\(faults/(.*?)\)", page)) == scripts
+
+
+NESTED = """format = 2
+[[fault]]
+id = "a"
+reason = "No seed. It is in the buffer."
+code = "differs"
+fix = "Seed it."
+
+[[fault.seen]]
+cases = ["test_x[SAC]"]
+versions = { ray = "==2.0" }
+
+[[fault.seen]]
+cases = ["test_x[DQN]"]
+versions = { ray = "==3.0" }
+code = "raised"
+note = "DQN crashes."
+"""
+
+
+def test_a_fault_is_seen_in_each_place_on_that_places_versions(load):
+    def verdict(case, ray, code):
+        entries = applicable(load(NESTED), {"ray": ray})
+        final, entry = settle(case, Judgement(Verdict.FAIL, "", code=code), entries)
+        return final.verdict, entry and entry.id, final.cause, final.fix
+
+    cause = "No seed. It is in the buffer."
+    assert verdict("test_x[SAC]", "2.0", "differs") == ("known-fault", "a", cause, "Seed it.")
+    assert verdict("test_x[DQN]", "3.0", "raised")[1:3] == ("a", f"{cause} DQN crashes.")
+    assert verdict("test_x[DQN]", "3.0", "differs")[0] == "fail"
+    assert verdict("test_x[SAC]", "3.0", "differs")[0] == "fail"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "error"),
+    [
+        ('note = "DQN', 'nots = "DQN', "seen number 2: unknown key 'nots'; did you mean 'note'"),
+        ('note = "DQN', 'reason = "DQN', "seen number 2: unknown key 'reason'"),
+        ('cases = ["test_x[DQN]"]', "cases = []", "seen number 2: cases is missing or empty"),
+        ('versions = { ray = "==2.0" }', "", "seen number 1: versions is missing or empty"),
+    ],
+)
+def test_a_mistake_in_a_nested_table_is_named(load, old, new, error):
+    with pytest.raises(InputError, match=re.escape(error)):
+        load(NESTED.replace(old, new))
+
+
+def test_each_of_our_faults_has_one_entry():
+    faults = [entry for entry in SHIPPED if entry.verdict == "known-fault"]
+    assert len({entry.id for entry in faults}) == len({entry.title for entry in faults})

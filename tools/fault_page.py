@@ -27,6 +27,8 @@ from rlconform.libraries.sb3 import library as sb3
 from rlconform.probe.protocol import Recipe
 from rlconform.results.expectations import Expectation, load_expectations
 from rlconform.results.file import CaseResult, Results, read_results
+from rlconform.results.report.faults import Fault
+from rlconform.results.report.subjects import subject_of
 from rlconform.target.interpreter import Target
 
 DOCS = paths.DATA / "docs"
@@ -143,11 +145,30 @@ def _suite(entry: Expectation) -> str:
 
 
 def _versions(entries: list[Expectation]) -> str:
-    choices = {str(choice) for entry in entries for choice in entry.versions[entry.package]}
-    ordered = sorted(choices, key=lambda text: sorted(map(Version, re.findall(r"[\d.]+", text))))
-    return ", ".join(" and ".join(sorted(text.split(","))[::-1]) for text in ordered).replace(
-        "==", ""
+    """As in "2.6.3, 2.40.0 to 2.61.0". Ranges that overlap are joined."""
+    ranges = []
+    for choice in (choice for entry in entries for choice in entry.versions[entry.package]):
+        ends = sorted(choice, key=lambda end: Version(end.version))
+        ranges.append(
+            (Version(ends[0].version), Version(ends[-1].version), ends[-1].operator != "<")
+        )
+    joined: list[tuple[Version, tuple[Version, bool]]] = []
+    for first, last, is_included in sorted(ranges):
+        if joined and first <= joined[-1][1][0]:
+            joined[-1] = joined[-1][0], max(joined[-1][1], (last, is_included))
+        else:
+            joined.append((first, (last, is_included)))
+    return ", ".join(
+        str(first) if first == last else f"{first} to {'' if is_included else 'before '}{last}"
+        for first, (last, is_included) in joined
     )
+
+
+def _algorithms(entries: list[Expectation]) -> str:
+    """Those that the fault's cases name. A wildcard names none."""
+    names = {subject_of(case).algorithm for entry in entries for case in entry.cases}
+    names = {name.removeprefix(entries[0].prefix or "") for name in names if name != "SB3"}
+    return ", ".join(sorted(filter(str.isidentifier, names)))
 
 
 def main(files: list[str]) -> None:
@@ -159,13 +180,13 @@ def main(files: list[str]) -> None:
             if case.verdict is Verdict.KNOWN_FAULT and "test_whole_model" not in case.name:
                 for entry in known:  # one case may show several faults
                     # A script shows what a case leads with, and none of its further symptoms.
-                    if entry.id in case.faults and entry.has_code(case.code):
+                    is_shown = entry.id in case.faults and entry.has_code(case.code)
+                    if is_shown and entry.sighting == 0 and entry.covers(case.id):
                         seen[entry.id].append((case, results))
-    # Entries with one title are one fault, split only because their cases differ by version.
     faults: defaultdict[str, list[Expectation]] = defaultdict(list)
     for entry in [*known, *load_expectations(paths.SUITES / sb3.EXPECTATIONS)]:
         if entry.verdict is Verdict.KNOWN_FAULT:
-            faults[entry.title].append(entry)
+            faults[entry.id].append(entry)
     rows = []
     for entries in faults.values():
         entry = entries[0]
@@ -185,7 +206,15 @@ def main(files: list[str]) -> None:
             sys.exit(f"{entry.id} has no script; give a result file that shows it")
         (cell,) = re.findall(r"\(cell (\S+)\)", script.read_text())
         heading = _suite(entry).capitalize() if entry.package == "ray" else sb3.TITLE
-        rows.append({"entry": entry, "heading": heading, "cell": cell, "in": _versions(entries)})
+        fault = Fault(entries, heading, script.name)
+        rows.append(
+            {
+                "fault": fault,
+                "cell": cell,
+                "versions": _versions(entries),
+                "algorithms": _algorithms(entries),
+            }
+        )
     paths.write_atomically(
         DOCS / "faults.md", TEMPLATES.get_template("page.md.jinja").render(rows=rows)
     )

@@ -161,3 +161,25 @@ def test_our_own_faults_are_found_with_their_scripts():
     assert "IMPALA" in ours.script(entry)
     assert ours.library_of("learning/f.py::test_learns_values[APEX_DDPG-values]") == "ray"
     assert ours.in_words("dict_image_vector") == "an image in a Dict"
+
+
+@pytest.mark.parametrize("file", ["f.py", "test_project.py"])
+def test_a_reworded_fault_is_still_one_fault(chart, run, file):
+    def showing(ray, title):
+        told = {"cause": title, "expectation": "mine", "faults": {"mine": title}}
+        case = CaseResult(
+            f"events/{file}::test_y[PPO]", Verdict.KNOWN_FAULT, Verdict.FAIL, "", **told
+        )
+        return run(ray, cases=[case.id], more=[case])
+
+    faults = chart(showing("3.0", "Old words."), showing("4.0", "New words."))["ray"]
+    assert faults["New words."] == "Seen on 3.0, 4.0."
+    assert "Old words." not in faults
+
+
+def test_a_fault_that_an_older_file_records_by_a_former_id_is_todays():
+    ours = load_catalogue()
+    name = "reproducibility/test_rllib.py::test_same_seed_multi_agent_replay[DQN-policy_each-cpu]"
+    faults = {"modules-in-hash-order-replay": "As it was worded then."}
+    case = CaseResult(name, Verdict.KNOWN_FAULT, Verdict.FAIL, "", faults=faults)
+    assert [e.id for e in ours.entries_shown(case, {"ray": "2.61.0"})] == ["modules-in-hash-order"]

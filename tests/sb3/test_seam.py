@@ -13,7 +13,7 @@ from rlconform.core.tables import merged
 from rlconform.core.verdict import Decided, Judgement, Verdict
 from rlconform.libraries import jobs, seam
 from rlconform.libraries.tutor import Tutor
-from rlconform.results.expectations import applicable, load_expectations, settle
+from rlconform.results.expectations import applicable, confined, load_expectations, settle
 from rlconform.results.file import read_results
 
 OURS, RLLIBS = (load_expectations(paths.SUITES / f"expectations{end}.toml") for end in ("-sb3", ""))
@@ -68,9 +68,15 @@ def test_both_libraries_are_timed_on_the_same_network(warm_lab, kind):
     assert layers(f"SB3_PPO-{kind}-inference") == layers(f"{kind}-inference") != []
 
 
-def test_rllibs_expectations_leave_its_cases_alone():
-    assert any(entry.covers("test_default_model[PPO-image_50]") for entry in RLLIBS)
-    assert not any(entry.covers("test_default_model[SB3_PPO-image_50]") for entry in RLLIBS)
+def test_each_librarys_expectations_leave_the_others_cases_alone():
+    def covering(entries, algorithm):
+        cases = (f"test_default_model[{algorithm}-image_50]", f"test_other_seed[{algorithm}-cpu]")
+        return [entry.id for entry in entries if any(map(entry.covers, cases))]
+
+    rllibs = confined(RLLIBS, ["", "SB3_"])
+    assert covering(rllibs, "PPO") and covering(rllibs, "APEX_DDPG")
+    assert covering(rllibs, "SB3_PPO") == covering(rllibs, "SB3") == []
+    assert covering([replace(entry, cases=("*",)) for entry in OURS], "PPO") == []
 
 
 @pytest.mark.parametrize(("version", "passing"), [("2.9.2", "fail"), ("2.4.1", "pass")])

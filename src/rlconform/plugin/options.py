@@ -21,6 +21,7 @@ from rlconform.project.config import Project, load_project
 from rlconform.results.expectations import (
     Expectation,
     applicable,
+    confined,
     load_expectations,
     nearest_tested,
 )
@@ -49,8 +50,9 @@ class Run:
 
     @cached_property
     def _entries(self) -> list[Expectation]:
+        prefixes = [library.PREFIX for library in seam.libraries()]
         if self.entries is not None:
-            return self.entries
+            return confined(self.entries, prefixes)
         # Ours are all about the libraries. Reading them needs msgspec, which torch's cases lack.
         files = [
             paths.SUITES / library.EXPECTATIONS
@@ -58,7 +60,8 @@ class Run:
             if "adapter" in self.target.registry(library.NAME)
         ]
         # A copy of suites/ may be older than a library. Nothing is then expected of that one.
-        return [entry for file in files if file.exists() for entry in load_expectations(file)]
+        entries = [entry for file in files if file.exists() for entry in load_expectations(file)]
+        return confined(entries, prefixes)
 
     @property
     def known(self) -> list[Expectation]:

@@ -43,7 +43,7 @@ def _telling(
     entry: Expectation, candidates: Sequence[Candidate], holding: Sequence[Expectation]
 ) -> list[Candidate]:
     """The cases that can best show the entry's fault, or rule it out."""
-    held = next((other for other in holding if other.id == entry.id), None)
+    held = next((other for other in holding if other.key == entry.key), None)
     covered = [c for c in candidates if entry.covers(c.id) and (held or not c.is_nightly)]
     # Only a pass rules out a neighbouring version's fault, so a case with a listed one cannot.
     listed = [other for other in holding if not other.known_on] if held and held.known_on else []
@@ -71,9 +71,9 @@ def choose(
 
     # A fault that is listed for this version is settled by that entry's case.
     listed = {entry.title for entry in holding if not entry.known_on}
-    twins = {entry.id for entry in holding if entry.known_on and entry.title in listed}
+    twins = {entry.key for entry in holding if entry.known_on and entry.title in listed}
     for entry in known:
-        if entry.id not in twins:
+        if entry.key not in twins:
             take_one(_telling(entry, candidates, holding))
     # A case on the same row as a faulty one may have no evidence, as with a second seed.
     faulty = {case.row for case in candidates if any(e.covers(case.id) for e in holding)}

@@ -39,8 +39,8 @@ class CaseResult:
     facts: list[Mapping[str, Any]] = field(default_factory=list)
     #: The judgement's. Empty for a pass, and in the files of earlier releases.
     code: str = ""
-    #: The title of each known fault that the case shows, by the id of its entry. Empty in the
-    #: files of earlier releases, which name one entry only.
+    #: The title of each known fault that the case shows, by the fault's id. Empty in the files of
+    #: the first release, which name one entry only.
     faults: dict[str, str] = field(default_factory=dict)
 
     @property

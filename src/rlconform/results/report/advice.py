@@ -97,7 +97,7 @@ def advise(library: Library, catalogue: Catalogue) -> Iterator[Advice]:
     whole = {case for r in library.releases if r.results.unfiltered for case in r.results.cases}
     # Where a run held all of an algorithm's cases, it shows which of them a wildcard means.
     fully_listed = {subject_of(case).algorithm for case in whole}
-    spelled = {e.id: spelled_out(e, held, whole) for fault in library.faults for e in fault.entries}
+    spelled = {e.key: spelled_out(e, held, whole) for f in library.faults for e in f.entries}
     for algorithm in sorted({name for cases in by_algorithm for name in cases} - {""}):
         every = [case for cases in by_algorithm for case in cases[algorithm]]
         suites = {case.suite for case in every}
@@ -107,16 +107,16 @@ def advise(library: Library, catalogue: Catalogue) -> Iterator[Advice]:
         ]
         exact = spelled if algorithm in fully_listed else {}
         touched = {
-            entry.id: observations_touched(
-                exact.get(entry.id, entry), algorithm, catalogue.spaces, catalogue.library_names
+            entry.key: observations_touched(
+                exact.get(entry.key, entry), algorithm, catalogue.spaces, catalogue.library_names
             )
             for fault in library.faults
             for entry in fault.entries
         }
         observes = any(subject_of(case.id).observation for case in every)
         for kind in ["", *(catalogue.spaces if observes else ())]:
-            ids = {id for id, kinds in touched.items() if kinds is None or kind in kinds}
-            faults = _states_of(library, ids)
+            keys = {key for key, kinds in touched.items() if kinds is None or kind in kinds}
+            faults = _states_of(library, keys)
             standings = [
                 trial.standing(kind, Counter(states[place] for states in faults.values()))
                 for place, trial in enumerate(trials)
@@ -124,11 +124,11 @@ def advise(library: Library, catalogue: Catalogue) -> Iterator[Advice]:
             yield Advice(algorithm, kind, faults, standings)
 
 
-def _states_of(library: Library, ids: set[str]) -> dict[int, tuple[State, ...]]:
-    """The faults that some release has, going only by the entries with these ids."""
+def _states_of(library: Library, keys: set[tuple[str, int]]) -> dict[int, tuple[State, ...]]:
+    """The faults that some release has, going only by the entries with these keys."""
     faults = {}
     for number, fault in enumerate(library.faults):
-        if entries := [entry for entry in fault.entries if entry.id in ids]:
+        if entries := [entry for entry in fault.entries if entry.key in keys]:
             faults[number] = library.states(entries)
     return {n: states for n, states in faults.items() if any(state.has_it for state in states)}
 

@@ -3,14 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from rlconform.core import paths
 from rlconform.core.tables import read_toml
 from rlconform.core.verdict import Verdict
-from rlconform.results.expectations import Expectation, load_expectations
+from rlconform.results.expectations import Expectation, confined, load_expectations
 from rlconform.results.file import CaseResult, Results
 from rlconform.results.report.subjects import prefix_of, subject_of
 from rlconform.results.tally import Tally, recorded_faults, tally_of
@@ -24,6 +24,24 @@ class Catalogue:
     #: Each kind of observation, with its space as Gymnasium prints it.
     spaces: Mapping[str, str]
     scripts: Path
+    #: Each fault's title as the last of the reported files has it, by whether it is a project's own
+    #: and by its id.
+    recorded: Mapping[tuple[bool, str], str] = field(default_factory=dict)
+
+    def reporting(self, files: Iterable[Results | None]) -> "Catalogue":
+        recorded = {
+            (is_in_a_project(case), id): title
+            for results in filter(None, files)
+            for case in results.cases.values()
+            for id, title in recorded_faults(case).items()
+        }
+        return replace(self, recorded=recorded)
+
+    @cached_property
+    def _titles(self) -> dict[tuple[bool, str], str]:
+        """One title for each fault, however often it has been reworded."""
+        ours = {(False, id): e.title for e in self.faults for id in (e.id, *e.former_ids)}
+        return {**self.recorded, **ours}
 
     @cached_property
     def faults(self) -> list[Expectation]:
@@ -60,13 +78,14 @@ class Catalogue:
 
     def entries_shown(self, case: CaseResult, versions: Mapping[str, str]) -> list[Expectation]:
         """Our entries whose faults the case shows. A project's own entries are not among them."""
-        if not (recorded := recorded_faults(case)):
+        if not recorded_faults(case):
             return []
         covering = [entry for entry in self.faults if entry.covers(case.id)]
-        shown = [entry for entry in covering if entry.id in recorded]
-        # An entry may have been renamed since the run.
-        renamed = {title for id, title in recorded.items() if id not in {e.id for e in shown}}
-        shown += [entry for entry in covering if entry.title in renamed]
+        titles = set(self._titles_of(case))
+        shown = [entry for entry in covering if entry.title in titles]
+        # Where a fault is seen in one case on several versions, this version's entry is meant.
+        here = {entry.id for entry in shown if entry.holds_for(versions)}
+        shown = [entry for entry in shown if entry.id not in here or entry.holds_for(versions)]
         if shown and not case.faults:
             # An earlier release named one entry, but passed the case only if each one explained it.
             shown += [
@@ -77,12 +96,13 @@ class Catalogue:
             ]
         return shown
 
+    def _titles_of(self, case: CaseResult) -> list[str]:
+        recorded, is_own = recorded_faults(case), is_in_a_project(case)
+        return [self._titles.get((is_own, id), title) for id, title in recorded.items()]
+
     def _titles_shown(self, case: CaseResult, versions: Mapping[str, str]) -> list[str]:
-        """Today's titles for our faults, and the recorded ones for any other."""
-        ours = self.entries_shown(case, versions)
-        ids = {entry.id for entry in ours}
-        others = [title for id, title in recorded_faults(case).items() if id not in ids]
-        return list(dict.fromkeys([*(entry.title for entry in ours), *others]))
+        ours = [entry.title for entry in self.entries_shown(case, versions)]
+        return [*ours, *self._titles_of(case)]
 
     def tally(self, results: Results, cases: Iterable[CaseResult] | None = None) -> Tally:
         """The distinct faults of a run, or of some of its cases."""
@@ -104,6 +124,10 @@ class Catalogue:
         return "an image" if has_image else "numbers" if outermost == "Box" else "categories"
 
 
+def is_in_a_project(case: CaseResult) -> bool:
+    return "/test_project.py::" in case.id
+
+
 def package_of(entry: Expectation) -> str:
     """The library that has the fault is the one that the entry's versions name first."""
     return next(iter(entry.versions))
@@ -112,6 +136,7 @@ def package_of(entry: Expectation) -> str:
 def load_catalogue(suites: Path = paths.SUITES) -> Catalogue:
     files = sorted(suites.glob("expectations*.toml"), key=lambda file: file.stem)
     entries = [entry for file in files for entry in load_expectations(file)]
+    entries = confined(entries, {entry.prefix or "" for entry in entries})
     return Catalogue(
         entries=[entry for entry in entries if entry.verdict is not Verdict.NOT_RUN],
         spaces=read_toml(paths.FIXTURES / "spaces.toml"),

@@ -36,17 +36,17 @@ class Release:
     tally: Tally
     #: The entries that the expectations give this cell, refusals too.
     expected: list[Expectation]
-    #: The ids of the entries whose faults its cases show.
-    seen: set[str] = field(default_factory=set)
+    #: The keys of the entries whose faults its cases show.
+    seen: set[tuple[str, int]] = field(default_factory=set)
     #: Its version, and its name too where other cells share the version.
     label: str = ""
 
     def state(self, entries: Sequence[Expectation]) -> State:
         """What this cell says of some entries of one fault."""
-        if any(entry.id in self.seen for entry in entries):
+        if any(entry.key in self.seen for entry in entries):
             return State.SEEN
-        ids = {entry.id for entry in self.expected}
-        expected = [entry for entry in entries if entry.id in ids]
+        keys = {entry.key for entry in self.expected}
+        expected = [entry for entry in entries if entry.key in keys]
         if any(entry.intermittent for entry in expected):  # a race may pass
             return State.PRESUMED
         # A fault shows in different cases on different versions, and only this version's count.
@@ -64,7 +64,7 @@ class Release:
 
 @dataclass(frozen=True)
 class Fault:
-    """The entries that share a title."""
+    """A fault, with an entry for each place where it is seen."""
 
     entries: list[Expectation]
     suite: str
@@ -76,7 +76,8 @@ class Fault:
 
     @property
     def cause(self) -> str:
-        return max((entry.reason for entry in self.entries), key=len)
+        reason = max((entry.reason for entry in self.entries), key=len)
+        return " ".join([reason, *dict.fromkeys(e.note for e in self.entries if e.note)])
 
     @property
     def fixes(self) -> list[str]:
@@ -93,11 +94,11 @@ class Library:
     #: Oldest first.
     releases: list[Release]
     faults: list[Fault] = field(default_factory=list)
-    _states: dict[tuple[str, ...], tuple[State, ...]] = field(default_factory=dict)
+    _states: dict[tuple[object, ...], tuple[State, ...]] = field(default_factory=dict)
 
     def states(self, entries: Sequence[Expectation]) -> tuple[State, ...]:
         """For some entries of one fault, the state in each release."""
-        key = tuple(entry.id for entry in entries)
+        key = tuple(entry.key for entry in entries)
         if key not in self._states:
             self._states[key] = tuple(release.state(entries) for release in self.releases)
         return self._states[key]

@@ -7,18 +7,18 @@ from collections.abc import Collection, Iterator, Sequence
 from rlconform.core.verdict import Verdict
 from rlconform.results.expectations import Expectation, applicable, title_of
 from rlconform.results.file import CaseResult, Results
-from rlconform.results.report.catalogue import Catalogue, package_of
+from rlconform.results.report.catalogue import Catalogue, is_in_a_project, package_of
 from rlconform.results.report.faults import Fault, Library, Release
 from rlconform.results.report.subjects import subject_of
 from rlconform.results.report.table import Table, version_order
 
 #: A case that runs no library's algorithm belongs to the first of these that is installed.
 _BASES = ("torch", "tensorflow", "gymnasium", "python")
-_IN_A_PROJECT = "/test_project.py::"
 
 
 def build_libraries(table: Table, catalogue: Catalogue) -> list[Library]:
     """The libraries that ran, with the faults that are seen or presumed in any of their cells."""
+    catalogue = catalogue.reporting(column.results for column in table.columns)
     releases: defaultdict[str, list[Release]] = defaultdict(list)
     for column in table.columns:
         for package, release in _releases(column.name, column.results, catalogue):
@@ -55,7 +55,9 @@ def _releases(
         is_only_timed = all(subject_of(c.id).is_benchmark and not c.code for c in cases)
         if package and not is_only_timed:
             tally = catalogue.tally(results, cases)
-            seen = {entry.id for case in cases for entry in catalogue.entries_shown(case, versions)}
+            seen = {
+                entry.key for case in cases for entry in catalogue.entries_shown(case, versions)
+            }
             held = list(_within_reach(expected, cases))
             yield package, Release(cell, versions[package], results, cases, tally, held, seen)
 
@@ -73,7 +75,7 @@ def _within_reach(
 def _faults(library: Library, catalogue: Catalogue) -> list[Fault]:
     suites = {subject_of(c.id).test: c.suite for r in library.releases for c in r.cases}
     ours = [entry for entry in catalogue.faults if package_of(entry) == library.package]
-    if all(any(_IN_A_PROJECT in case.id for case in r.cases) for r in library.releases):
+    if all(any(map(is_in_a_project, r.cases)) for r in library.releases):
         ours = []  # a project's runs go by its own expectations
     by_title: defaultdict[str, list[Expectation]] = defaultdict(list)
     for entry in [*ours, *_unlisted_entries(library, catalogue)]:
@@ -107,7 +109,7 @@ def _unlisted_entries(library: Library, catalogue: Catalogue) -> list[Expectatio
                 ours = catalogue.entries_shown(case, release.results.versions)
                 if title not in {e.title for e in ours if package_of(e) == library.package}:
                     showing[title].append(case)
-                    release.seen.add(title)
+                    release.seen.add((title, 0))
     return [_entry_from(title, cases) for title, cases in showing.items()]
 
 
