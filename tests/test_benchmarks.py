@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from rlconform.checks.speed import check_speed
 from rlconform.core import paths
 from rlconform.core.verdict import Decided
 from rlconform.libraries.rllib import jobs as rllib_jobs
 from rlconform.libraries.torch import jobs as torch_jobs
+from rlconform.questions.speed.checks import check_speed
 from rlconform.results.file import read_results
 
 CASE = "suites/benchmarks/test_forward.py::test_libtorch_forward[critic-inference-1-cpu]"

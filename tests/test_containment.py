@@ -14,9 +14,9 @@ import psutil
 import pytest
 
 from rlconform.core.verdict import Decided
-from rlconform.libraries import jobs
 from rlconform.libraries.rllib.recipes import recipe
 from rlconform.libraries.torch import jobs as torch_jobs
+from rlconform.questions import jobs
 from rlconform.target import system
 from rlconform.target.pool import ProbePool
 from rlconform.target.sandbox import Contained

@@ -12,8 +12,8 @@ from rlconform.results.retired import why_retired
 ADAPTERS = sorted(file.stem for file in (paths.FIXTURES / "recipes").glob("*.toml"))
 COPY = """
 from rlconform import jobs
-from rlconform.checks.reproducibility import check_same_seed
-from rlconform.libraries.seam import recipe
+from rlconform.questions.reproducibility.checks import check_same_seed
+from rlconform.libraries.interface import recipe
 
 def test_again(lab):
     check_same_seed("Again", lab.twins(jobs.training(recipe(lab.target, "{}"))))

@@ -14,11 +14,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from rlconform.events.records import frame, masked
-from rlconform.events.scalars import read_event_file
-from rlconform.events.schema import Event
-from rlconform.events.survey import survey
-from rlconform.events.trial import find_trials
+from rlconform.questions.events.records import frame, masked
+from rlconform.questions.events.scalars import read_event_file
+from rlconform.questions.events.schema import Event
+from rlconform.questions.events.survey import survey
+from rlconform.questions.events.trial import find_trials
 
 NAME = "events.out.tfevents.1.host"
 RESULTS = [

@@ -11,11 +11,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
-from rlconform.checks.events import assess
-from rlconform.events.bulk import decode
-from rlconform.events.records import frame
-from rlconform.events.scalars import only_scalar, read_event_file
-from rlconform.events.trial import read_trial
+from rlconform.questions.events.bulk import decode
+from rlconform.questions.events.checks import assess
+from rlconform.questions.events.records import frame
+from rlconform.questions.events.scalars import only_scalar, read_event_file
+from rlconform.questions.events.trial import read_trial
 
 NAME = "events.out.tfevents.1.host"
 KINDS = ["simple", "tensor", "bytes", "bare", "pair", "histogram"]

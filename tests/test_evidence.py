@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rlconform.checks.environments import check_environment_repeats
-from rlconform.checks.reproducibility import check_same_seed
 from rlconform.core import paths
-from rlconform.libraries import jobs
 from rlconform.libraries.rllib.recipes import recipe
-from rlconform.models.spaces.build import parse_space
 from rlconform.probe.observe.digest import digest
 from rlconform.project.config import Environment
 from rlconform.project.trainings import episodes
+from rlconform.questions import jobs
+from rlconform.questions.environments.checks import check_environment_repeats
+from rlconform.questions.models.spaces.build import parse_space
+from rlconform.questions.reproducibility.checks import check_same_seed
 from rlconform.results.expectations import applicable, load_expectations, settle
 from rlconform.target.hash_seeds import more_seeds, twin_seeds
 from rlconform.target.pool import PLAYERS, ProbePool

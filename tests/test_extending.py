@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from rlconform.api import Job
-from rlconform.libraries.seam import recipe
+from rlconform.libraries.interface import recipe
 from rlconform.results.file import read_results
 
 ROOT = Path(__file__).parent.parent

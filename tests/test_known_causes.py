@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from rlconform.checks.reproducibility import check_same_seed, check_trains
-from rlconform.libraries import jobs
 from rlconform.libraries.rllib import jobs as rllib_jobs
 from rlconform.libraries.rllib.recipes import recipe, remedy_cases
+from rlconform.questions import jobs
+from rlconform.questions.reproducibility.checks import check_same_seed, check_trains
 
 PINS = Path(__file__).parent / "planted" / "pins.py"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from rlconform.libraries.rllib import learning
-from rlconform.libraries.tutor import Tutor
+from rlconform.questions.learning.jobs import Tutor
 
 PLANTED = Path(__file__).parent / "planted" / "late_learner.py"
 

@@ -3,9 +3,9 @@
 import pytest
 
 from rlconform.core.errors import InputError
-from rlconform.models.layouts import check_layouts, parse_layouts
-from rlconform.models.spaces.build import parse_space
 from rlconform.probe.protocol.layouts import mask_keys, readings
+from rlconform.questions.models.layouts import check_layouts, parse_layouts
+from rlconform.questions.models.spaces.build import parse_space
 
 
 @pytest.mark.parametrize(

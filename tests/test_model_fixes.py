@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from rlconform.checks.models import read_model
 from rlconform.cli.model import answer_for
 from rlconform.libraries.rllib.advice import answer as answer_to
 from rlconform.libraries.rllib.recipes import recipe
 from rlconform.libraries.setups import Asked
-from rlconform.models.spaces.build import parse_space
+from rlconform.questions.models.checks import read_model
+from rlconform.questions.models.spaces.build import parse_space
 
 FLOAT, BYTES = "Box(0, 1, {}, float32)", "Box(0, 255, {}, uint8)"
 IMAGE = "(84, 84, 3)"

@@ -4,20 +4,20 @@ import itertools
 
 import pytest
 
-from rlconform.checks.environments import (
-    check_environment_repeats,
-    check_observations,
-    check_with_checker,
-)
-from rlconform.checks.models import check_model
-from rlconform.checks.reproducibility import check_trains
 from rlconform.core.errors import InputError
-from rlconform.libraries import jobs
 from rlconform.libraries.rllib.experiments import read_experiment
 from rlconform.libraries.rllib.logs import judge_algorithm
 from rlconform.libraries.setups import examine
 from rlconform.project.config import load_project
 from rlconform.project.trainings import checker, episodes, judged, training_recipe
+from rlconform.questions import jobs
+from rlconform.questions.environments.checks import (
+    check_environment_repeats,
+    check_observations,
+    check_with_checker,
+)
+from rlconform.questions.models.checks import check_model
+from rlconform.questions.reproducibility.checks import check_trains
 
 ENVS = """
 import gymnasium as gym, numpy as np, pettingzoo

@@ -2,9 +2,9 @@
 
 import pytest
 
-from rlconform.checks.checkpoints import QUESTIONS, REPLAY
-from rlconform.libraries.round_trips import Traveller
 from rlconform.libraries.torch.learning import checkpoint_recipe
+from rlconform.questions.checkpoints.checks import QUESTIONS, REPLAY
+from rlconform.questions.checkpoints.jobs import Traveller
 
 HEAD = """
 import copy, torch, ddpg

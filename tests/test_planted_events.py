@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from rlconform.checks.events import check_logs
-from rlconform.events.rebuild import rebuild
-from rlconform.events.records import frame, read_records
-from rlconform.events.schema import Event
-from rlconform.events.trial import read_trial
-from rlconform.libraries import jobs
 from rlconform.libraries.rllib.logs import judge_number_type
 from rlconform.libraries.rllib.recipes import recipe
+from rlconform.questions import jobs
+from rlconform.questions.events.checks import check_logs
+from rlconform.questions.events.rebuild import rebuild
+from rlconform.questions.events.records import frame, read_records
+from rlconform.questions.events.schema import Event
+from rlconform.questions.events.trial import read_trial
 from rlconform.target.pool import ProbePool
 
 TAG = "ray/tune/env_runners/num_env_steps_sampled_lifetime"

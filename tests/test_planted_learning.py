@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from rlconform.libraries.torch import learning
-from rlconform.libraries.tutor import Tutor
+from rlconform.questions.learning.jobs import Tutor
 
 VALUE_QUESTIONS = ("discounting", "termination", "time_limit")
 #: Changes each batch before the trainer learns from it.

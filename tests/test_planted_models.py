@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from rlconform.checks.models import check_model
-from rlconform.libraries import jobs
 from rlconform.libraries.rllib.recipes import recipe
-from rlconform.models.spaces.build import parse_space
+from rlconform.questions import jobs
+from rlconform.questions.models.checks import check_model
+from rlconform.questions.models.spaces.build import parse_space
 
 PLANTED = Path(__file__).parent / "planted" / "modules.py"
 SPACE = parse_space("Dict(cam=Box(0, 1, (8, 8, 3)), gear=Discrete(5))")

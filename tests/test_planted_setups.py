@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from rlconform.checks.models import check_model
 from rlconform.libraries.setups import Asked, examine, judged
+from rlconform.questions.models.checks import check_model
 
 FOLDER = Path(__file__).parent / "planted"
 PLANTED = FOLDER / "setups.py"

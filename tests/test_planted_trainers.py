@@ -4,13 +4,13 @@ import contextlib
 
 import pytest
 
-from rlconform.checks import reproducibility as checks
 from rlconform.core.verdict import Decided
-from rlconform.libraries import jobs
 from rlconform.libraries.rllib.recipes import recipe
 from rlconform.libraries.torch import jobs as torch_jobs
 from rlconform.probe.protocol import TRAINER_RETURNS
-from rlconform.repro.diagnosis import diagnosed
+from rlconform.questions import jobs
+from rlconform.questions.reproducibility import checks
+from rlconform.questions.reproducibility.diagnosis import diagnosed
 from rlconform.target.client import Options
 from rlconform.target.pool import Job, ProbePool
 

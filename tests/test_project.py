@@ -2,12 +2,12 @@
 
 import pytest
 
-from rlconform.checks.environments import check_environment_repeats, check_observations
 from rlconform.cli.check import pytest_arguments
 from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.project.config import Environment, find_project, load_project
 from rlconform.project.trainings import episodes, training_recipe
+from rlconform.questions.environments.checks import check_environment_repeats, check_observations
 
 CONFIG = """[tool.rlconform.environments]
 pole = "CartPole-v1"

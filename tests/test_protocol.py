@@ -11,7 +11,7 @@ import pytest
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
-from rlconform.libraries.book import read_book
+from rlconform.libraries.recipes import read_book
 from rlconform.probe import protocol
 from rlconform.probe.protocol import checkpoints, learning
 
@@ -24,9 +24,9 @@ OPERATIONS = {
 }
 #: A file, a text in it, and the misspelling that replaces it.
 MISSPELLINGS = [
-    ("checks/reproducibility.py", 'run["streams"].values()', 'run["straems"].values()'),
+    ("questions/reproducibility/checks.py", 'run["streams"].values()', 'run["straems"].values()'),
     ("probe/observe/training.py", '"cut_short": cut_short', '"cut_shrot": cut_short'),
-    ("libraries/jobs.py", '"device": device', '"devise": device'),
+    ("questions/jobs.py", '"device": device', '"devise": device'),
     ("probe/observe/models.py", 'recipe["showing"]', 'recipe["shwoing"]'),
 ]
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from rlconform.checks.checkpoints import QUESTIONS
-from rlconform.checks.models import check_model
-from rlconform.libraries.round_trips import Traveller
 from rlconform.libraries.setups import Asked, examine, judged
+from rlconform.questions.checkpoints.checks import QUESTIONS
+from rlconform.questions.checkpoints.jobs import Traveller
+from rlconform.questions.models.checks import check_model
 
 EXAMPLES = Path(__file__).parent / "planted" / "ray_examples.py"
 NAMES = ["autoregressive", *re.findall(r'(?m)^    "(\w+)":', EXAMPLES.read_text())]

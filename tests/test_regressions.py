@@ -5,17 +5,18 @@ from pathlib import Path
 
 import pytest
 
-from rlconform.checks.checkpoints import QUESTIONS
-from rlconform.checks.environments import check_environment_repeats, check_observations
-from rlconform.checks.reproducibility import check_same_seed
 from rlconform.core import paths
 from rlconform.core.tables import merged
-from rlconform.libraries import jobs, seam
-from rlconform.libraries.round_trips import Traveller
+from rlconform.libraries import interface as seam
 from rlconform.libraries.setups import Asked, judged
-from rlconform.libraries.tutor import Tutor
 from rlconform.project.config import Environment
 from rlconform.project.trainings import episodes
+from rlconform.questions import jobs
+from rlconform.questions.checkpoints.checks import QUESTIONS
+from rlconform.questions.checkpoints.jobs import Traveller
+from rlconform.questions.environments.checks import check_environment_repeats, check_observations
+from rlconform.questions.learning.jobs import Tutor
+from rlconform.questions.reproducibility.checks import check_same_seed
 from rlconform.results.expectations import applicable, load_expectations, settle
 
 PLANTED = Path(__file__).parent / "planted"

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rlconform.core.errors import InputError
-from rlconform.models.spaces.build import parse_space
+from rlconform.questions.models.spaces.build import parse_space
 
 IMAGE = {"kind": "Box", "low": 0, "high": 255, "shape": [84, 84, 3], "dtype": "uint8"}
 FIVE = {"kind": "Discrete", "n": 5, "start": 0}

@@ -2,8 +2,8 @@
 
 import pytest
 
-from rlconform.checks.learning.values import check_values
-from rlconform.libraries.lessons import LESSONS
+from rlconform.questions.learning.checks.values import check_values
+from rlconform.questions.learning.probe_environments import LESSONS
 
 #: What A3C had learnt on Ray 2.6.3 when its budget ended.
 LATER = {"C1": 0.108, "C2": 0.236, "C3": 0.484, "B": 0.876, "A": 0.448, "N": -0.997, "D": -0.056}

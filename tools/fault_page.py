@@ -19,12 +19,12 @@ from packaging.version import Version
 from rlconform.core import paths
 from rlconform.core.tables import merged
 from rlconform.core.verdict import Verdict
-from rlconform.libraries import jobs
-from rlconform.libraries.book import book_of
+from rlconform.libraries.recipes import book_of
 from rlconform.libraries.rllib import recipes
 from rlconform.libraries.rllib.script import literal, space_source
 from rlconform.libraries.sb3 import library as sb3
 from rlconform.probe.protocol import Recipe
+from rlconform.questions import jobs
 from rlconform.results.expectations import Expectation, load_expectations
 from rlconform.results.file import CaseResult, Results, read_results
 from rlconform.results.report.faults import Fault

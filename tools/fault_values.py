@@ -3,9 +3,10 @@
 import re
 from typing import Any
 
-from rlconform.checks.learning.mistakes import right_values
-from rlconform.libraries import lessons, seam
+from rlconform.libraries import interface as seam
 from rlconform.probe.protocol import Recipe
+from rlconform.questions.learning import probe_environments as lessons
+from rlconform.questions.learning.checks.mistakes import right_values
 from rlconform.results.expectations import Expectation
 from rlconform.results.file import CaseResult
 from rlconform.target.interpreter import Target

@@ -19,8 +19,8 @@ from pathlib import Path
 
 from rlconform import cli
 from rlconform.core import paths
-from rlconform.events.records import frame
-from rlconform.events.schema import Event
+from rlconform.questions.events.records import frame
+from rlconform.questions.events.schema import Event
 
 RLCONFORM = [sys.executable, "-m", "rlconform"]
 

@@ -18,11 +18,11 @@ from pathlib import Path
 from typing import Any
 
 from rlconform.core import paths
-from rlconform.repro.guard.files import FileGuard
-from rlconform.repro.protocol import Plan
-from rlconform.repro.runs import Request, Runner
-from rlconform.repro.search import reproduce
+from rlconform.questions.reproducibility.protocol import Plan
+from rlconform.questions.reproducibility.runs import Request, Runner
+from rlconform.questions.reproducibility.search import reproduce
 from rlconform.target.client import ray_containment
+from rlconform.target.guard.files import FileGuard
 from rlconform.target.sandbox import Contained
 
 _TUNER = Path(__file__).resolve().parent.parent / "tests" / "repro" / "tuner.py"

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Judgement, Verdict, conclude, not_run
-from rlconform.repro.causes import Cause
-from rlconform.repro.outcome import Reproduction
-from rlconform.repro.runs import Request
-from rlconform.repro.search import reproduce
+from rlconform.questions.reproducibility.causes import Cause
+from rlconform.questions.reproducibility.outcome import Reproduction
+from rlconform.questions.reproducibility.runs import Request
+from rlconform.questions.reproducibility.search import reproduce
 from rlconform.target.pool import Job
 
 __all__ = [

@@ -4,8 +4,8 @@ The rows come from fixtures/checkpoints.
 """
 
 from rlconform.core.verdict import conclude
-from rlconform.libraries.seam import trip_recipe
-from rlconform.libraries.tutor import require_nightly
+from rlconform.libraries.interface import trip_recipe
+from rlconform.questions.learning.jobs import require_nightly
 
 
 def test_restore_keeps(traveller, round_trip, pytestconfig):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from rlconform.checks.checkpoints import QUESTIONS
 from rlconform.core.verdict import conclude
-from rlconform.libraries.seam import library_of
+from rlconform.libraries.interface import library_of
 from rlconform.project.trainings import judged
+from rlconform.questions.checkpoints.checks import QUESTIONS
 
 
 @pytest.mark.parametrize("question", QUESTIONS)

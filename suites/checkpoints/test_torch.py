@@ -2,9 +2,9 @@
 
 import pytest
 
-from rlconform.checks.checkpoints import QUESTIONS, REPLAY
 from rlconform.core.verdict import conclude
 from rlconform.libraries.torch.learning import checkpoint_recipe
+from rlconform.questions.checkpoints.checks import QUESTIONS, REPLAY
 
 pytestmark = [
     pytest.mark.control,

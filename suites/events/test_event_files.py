@@ -3,9 +3,9 @@
 import pytest
 
 from rlconform.core.verdict import conclude
-from rlconform.libraries.logs import judge_algorithm
+from rlconform.libraries.interface import recipe
 from rlconform.libraries.rllib.recipes import MULTI_AGENT, multi_agent_recipe
-from rlconform.libraries.seam import recipe
+from rlconform.questions.events.jobs import judge_algorithm
 
 
 def test_metrics_logged(lab, logged_training):

@@ -1,7 +1,7 @@
 """A number that is reported to a logger becomes a curve in TensorBoard, whatever type holds it."""
 
 from rlconform.core.verdict import conclude
-from rlconform.libraries.logs import judge_number
+from rlconform.questions.events.jobs import judge_number
 
 
 def test_number_gets_a_curve(lab, reported_number):

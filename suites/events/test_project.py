@@ -1,10 +1,10 @@
 """The metrics of a project's algorithms and training commands reach TensorBoard."""
 
 from rlconform.core.verdict import conclude, not_run
-from rlconform.events.folders import judge_folder
-from rlconform.libraries.logs import judge_algorithm
 from rlconform.project.commands import logs_of
 from rlconform.project.trainings import judged
+from rlconform.questions.events.folders import judge_folder
+from rlconform.questions.events.jobs import judge_algorithm
 
 
 def test_training_logs(lab, project_training):

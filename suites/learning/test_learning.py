@@ -1,6 +1,6 @@
 """Every algorithm learns the values and actions that are known in closed form, and says so truly.
 
-The rows come from fixtures/learning, and their environments from libraries/lessons.py.
+The rows come from fixtures/learning.
 """
 
 from rlconform.core.verdict import conclude

@@ -6,11 +6,11 @@ embedded. Changing any one leaf changes the output.
 
 import pytest
 
-from rlconform.checks.models import check_model
 from rlconform.core.verdict import conclude
-from rlconform.libraries import jobs
-from rlconform.libraries.seam import recipe
-from rlconform.models.spaces.build import has_image
+from rlconform.libraries.interface import recipe
+from rlconform.questions import jobs
+from rlconform.questions.models.checks import check_model
+from rlconform.questions.models.spaces.build import has_image
 
 SPACES = jobs.spaces()
 #: An image that is flattened on request is no fault. But for an image in a container flattening is

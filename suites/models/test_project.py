@@ -4,10 +4,10 @@ It reads each part of the observation with a layer that suits it, acts as it tra
 layer, and keeps to its mask and its action space. A frozen policy does not move.
 """
 
-from rlconform.checks.models import check_model
 from rlconform.core.verdict import conclude
 from rlconform.libraries.setups import examine
 from rlconform.project.trainings import judged
+from rlconform.questions.models.checks import check_model
 
 
 def test_training_model(lab, project_training):

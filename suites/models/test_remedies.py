@@ -1,9 +1,9 @@
 """The fixes that rlconform offers give a model that reads every leaf rightly, and trains."""
 
-from rlconform.checks.models import check_model
 from rlconform.core.verdict import conclude
-from rlconform.libraries import jobs
-from rlconform.libraries.seam import recipe
+from rlconform.libraries.interface import recipe
+from rlconform.questions import jobs
+from rlconform.questions.models.checks import check_model
 
 SPACES = jobs.spaces()
 

@@ -1,10 +1,10 @@
 """A model acts as it trains, learns in every layer, and keeps to its mask and its action space."""
 
-from rlconform.checks.models import check_model
 from rlconform.core.verdict import conclude
-from rlconform.libraries import jobs
-from rlconform.libraries.seam import recipe
-from rlconform.models.spaces.build import parse_space
+from rlconform.libraries.interface import recipe
+from rlconform.questions import jobs
+from rlconform.questions.models.checks import check_model
+from rlconform.questions.models.spaces.build import parse_space
 
 
 def test_whole_model(lab, whole_model):

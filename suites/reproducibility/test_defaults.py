@@ -1,11 +1,11 @@
 """Where a recipe departs from a default of the library, the default itself works too."""
 
-from rlconform.checks.reproducibility import check_same_seed, check_trains
-from rlconform.checks.reservation import check_reservation
 from rlconform.core.verdict import conclude
-from rlconform.libraries import jobs
+from rlconform.libraries.interface import default_recipe
 from rlconform.libraries.rllib import jobs as rllib_jobs
-from rlconform.libraries.seam import default_recipe
+from rlconform.libraries.rllib.reservation import check_reservation
+from rlconform.questions import jobs
+from rlconform.questions.reproducibility.checks import check_same_seed, check_trains
 
 
 def test_default_trains(lab, library_default):

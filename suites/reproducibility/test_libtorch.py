@@ -2,10 +2,10 @@
 
 import pytest
 
-from rlconform.checks.reproducibility import check_other_seed, check_same_seed
 from rlconform.core.verdict import conclude
-from rlconform.libraries.jobs import OTHER_SEED, SEED
 from rlconform.libraries.torch.native import trace_ddpg
+from rlconform.questions.jobs import OTHER_SEED, SEED
+from rlconform.questions.reproducibility.checks import check_other_seed, check_same_seed
 
 NAME = "The libtorch DDPG"
 pytestmark = [pytest.mark.control, pytest.mark.parametrize("device", ["cpu", "cuda"])]

@@ -1,16 +1,16 @@
 """A project's environments, algorithms and training commands repeat with a seed."""
 
-from rlconform.checks.environments import (
+from rlconform.core.verdict import conclude
+from rlconform.project.commands import repeated
+from rlconform.project.trainings import checker, episodes, judged
+from rlconform.questions import jobs
+from rlconform.questions.environments.checks import (
     check_environment_repeats,
     check_observations,
     check_with_checker,
 )
-from rlconform.checks.reproducibility import check_other_seed, check_same_seed
-from rlconform.core.verdict import conclude
-from rlconform.libraries import jobs
-from rlconform.project.commands import repeated
-from rlconform.project.trainings import checker, episodes, judged
-from rlconform.repro.check import check_command_repeats
+from rlconform.questions.reproducibility.checks import check_other_seed, check_same_seed
+from rlconform.questions.reproducibility.command import check_command_repeats
 
 
 def test_environment_repeats(lab, project_environment):

@@ -5,12 +5,16 @@ A runner is an env runner in RLlib, and a process of a SubprocVecEnv in Stable-B
 
 import pytest
 
-from rlconform.checks.reproducibility import check_other_seed, check_runner_streams, check_same_seed
 from rlconform.core.verdict import conclude
-from rlconform.libraries import jobs
+from rlconform.libraries.interface import recipe
 from rlconform.libraries.rllib import jobs as rllib_jobs
 from rlconform.libraries.rllib.recipes import MULTI_AGENT, multi_agent_recipe
-from rlconform.libraries.seam import recipe
+from rlconform.questions import jobs
+from rlconform.questions.reproducibility.checks import (
+    check_other_seed,
+    check_runner_streams,
+    check_same_seed,
+)
 
 #: The default of RLlib's PPO, IMPALA and APPO.
 RUNNERS = 2

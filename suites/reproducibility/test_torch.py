@@ -2,10 +2,14 @@
 
 import pytest
 
-from rlconform.checks.reproducibility import check_other_seed, check_resume, check_same_seed
 from rlconform.core.verdict import conclude
-from rlconform.libraries import jobs
 from rlconform.libraries.torch import jobs as torch_jobs
+from rlconform.questions import jobs
+from rlconform.questions.reproducibility.checks import (
+    check_other_seed,
+    check_resume,
+    check_same_seed,
+)
 
 #: "point" and "pixels" are built in; "pixels" goes through convolutions.
 CONTINUOUS = ["point", "pixels", "Pendulum-v1"]

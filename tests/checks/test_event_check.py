@@ -4,7 +4,14 @@ import math
 
 import pytest
 
-from rlconform.checks.event_data import (
+from rlconform.questions.events.checks import (
+    assess,
+    check_logs,
+    check_number_type,
+    check_trials,
+    find_faults,
+)
+from rlconform.questions.events.data import (
     Damage,
     EventFile,
     Expected,
@@ -13,7 +20,6 @@ from rlconform.checks.event_data import (
     Series,
     Trial,
 )
-from rlconform.checks.events import assess, check_logs, check_number_type, check_trials, find_faults
 
 POINTS = [(1, 1.0), (2, 2.0), (3, 3.0)]
 

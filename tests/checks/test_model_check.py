@@ -2,8 +2,8 @@
 
 import pytest
 
-from rlconform.checks.models import MOST_PARAMETERS, check_model
 from rlconform.core.raised import judge_error
+from rlconform.questions.models.checks import MOST_PARAMETERS, check_model
 
 
 def leaf(kind="Box", shape=(4,), entry="dense", dtype="float32", **more):

@@ -2,8 +2,9 @@
 
 import pytest
 
-from rlconform.checks.environments import check_environment_repeats, check_observations
-from rlconform.checks.reproducibility import (
+from rlconform.libraries.rllib.reservation import check_reservation
+from rlconform.questions.environments.checks import check_environment_repeats, check_observations
+from rlconform.questions.reproducibility.checks import (
     Difference,
     check_other_seed,
     check_resume,
@@ -12,9 +13,8 @@ from rlconform.checks.reproducibility import (
     check_trains,
     first_difference,
 )
-from rlconform.checks.reservation import check_reservation
-from rlconform.repro.check import check_command_repeats
-from rlconform.repro.outcome import Reproduction
+from rlconform.questions.reproducibility.command import check_command_repeats
+from rlconform.questions.reproducibility.outcome import Reproduction
 
 
 def event(stage, step=1, **tensors):

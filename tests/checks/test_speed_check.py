@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from rlconform.checks.speed import check_speed
+from rlconform.questions.speed.checks import check_speed
+from rlconform.questions.speed.measuring import measure
 from rlconform.results.ratios import Speed, summarise, trend
-from rlconform.speed.measuring import measure
 
 
 def block(ratio=2.0, scale=1e-5, **more):

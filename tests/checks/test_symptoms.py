@@ -2,11 +2,11 @@
 
 import pytest
 
-from rlconform.checks.environments import check_observations
-from rlconform.checks.models import check_model
-from rlconform.repro.causes import Cause
-from rlconform.repro.check import check_command_repeats
-from rlconform.repro.outcome import Reproduction
+from rlconform.questions.environments.checks import check_observations
+from rlconform.questions.models.checks import check_model
+from rlconform.questions.reproducibility.causes import Cause
+from rlconform.questions.reproducibility.command import check_command_repeats
+from rlconform.questions.reproducibility.outcome import Reproduction
 from rlconform.results.expectations import load_expectations, settle
 
 DENSE = {"kind": "dense", "channel_axis": 1, "width": 192}

@@ -10,8 +10,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
-
 import rlconform.checks
+
 import rlconform.target.interpreter
 from rlconform.core import paths
 from rlconform.core.verdict import Decided, Judgement, Verdict

@@ -15,8 +15,8 @@ import sys
 from pathlib import Path
 
 from rlconform.core.errors import InputError
-from rlconform.repro.guard.files import FileGuard
-from rlconform.repro.guard.launcher import Launch
+from rlconform.target.guard.files import FileGuard
+from rlconform.target.guard.launcher import Launch
 
 CHANGES = Path(__file__).with_name("random_changes.py")
 _MOST_CHANGES = 60

@@ -148,7 +148,7 @@ def test_a_notebook_is_traced_to_its_cell(tmp_path):
 @slow
 def test_the_kernel_pin_covers_attention(tmp_path):
     """This shows which switches are set. It runs no CUDA kernel."""
-    from rlconform.repro.protocol import Plan
+    from rlconform.questions.reproducibility.protocol import Plan
 
     Plan(pinning=True).write(tmp_path)
     code = """

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from rlconform.api import InputError, check_reproducible
-from rlconform.repro.guard import files
+from rlconform.target.guard import files
 
 REPRO = [sys.executable, "-m", "rlconform", "repro"]
 RESULT = "echo loss 0.12345"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from rlconform.repro.guard import files, restore
+from rlconform.target.guard import files, restore
 
 REPRO = [sys.executable, "-m", "rlconform", "repro", "--compare", "-", "--"]
 RESULT = "echo loss 0.12345"

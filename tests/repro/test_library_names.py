@@ -29,7 +29,7 @@ USERS = [
 
 def test_only_a_whole_name_or_folder_marks_a_library(tmp_path):
     (tmp_path / "main.cpp").write_text(PROGRAM)
-    headers = paths.PACKAGE / "repro" / "preload"
+    headers = paths.PACKAGE / "questions" / "reproducibility" / "preload"
     subprocess.run(["g++", f"-I{headers}", "main.cpp"], cwd=tmp_path, check=True)
     printed = subprocess.check_output([tmp_path / "a.out", *LIBRARIES, *USERS], text=True)
     assert printed.split() == LIBRARIES

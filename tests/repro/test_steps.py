@@ -3,7 +3,7 @@
 import pytest
 
 from rlconform.api import check_reproducible
-from rlconform.repro import search
+from rlconform.questions.reproducibility import search
 
 
 def test_it_counts_environment_steps_where_torch_has_no_optimizer(program):

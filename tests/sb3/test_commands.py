@@ -11,7 +11,7 @@ import pytest
 from rlconform.core.errors import InputError
 from rlconform.libraries.sb3.advice import answer
 from rlconform.libraries.setups import Asked
-from rlconform.models.spaces.build import parse_space
+from rlconform.questions.models.spaces.build import parse_space
 
 NESTED = "Dict(cam=Box(0,255,(42,42,3),uint8), car=Tuple(Discrete(3), Box(0,1,(3,20,20))))"
 

@@ -11,8 +11,9 @@ import pytest
 from rlconform.core import paths
 from rlconform.core.tables import merged
 from rlconform.core.verdict import Decided, Judgement, Verdict
-from rlconform.libraries import jobs, seam
-from rlconform.libraries.tutor import Tutor
+from rlconform.libraries import interface as seam
+from rlconform.questions import jobs
+from rlconform.questions.learning.jobs import Tutor
 from rlconform.results.expectations import applicable, confined, load_expectations, settle
 from rlconform.results.file import read_results
 

@@ -12,15 +12,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
 
-from rlconform.checks.checkpoints import PARTS, UPDATE, check_acts_alone, check_restored, describe
 from rlconform.cli.output import print_json
 from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Decided, Judgement, Verdict
-from rlconform.libraries.round_trips import Opened, Traveller, remedies_for
+from rlconform.libraries.interface import libraries
 from rlconform.libraries.sb3.checkpoint_files import suggest_model
-from rlconform.libraries.seam import libraries
 from rlconform.probe.protocol.checkpoints import REPLAY, WEIGHTS, Restored, Subject
+from rlconform.questions.checkpoints.checks import (
+    PARTS,
+    UPDATE,
+    check_acts_alone,
+    check_restored,
+    describe,
+)
+from rlconform.questions.checkpoints.jobs import Opened, Traveller, remedies_for
 from rlconform.target.client import Options
 from rlconform.target.interpreter import Target, inspect_target
 from rlconform.target.pool import DEFAULT_TIMEOUT, ProbePool

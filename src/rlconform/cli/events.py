@@ -9,15 +9,15 @@ import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from rlconform.checks.event_data import REBUILD, Writer
-from rlconform.checks.events import State
 from rlconform.cli.output import print_json
 from rlconform.core.errors import InputError
-from rlconform.events import display
-from rlconform.events.absence import Loggers, reasons
-from rlconform.events.survey import Report, require_tags, survey
-from rlconform.events.trial import find_trials
 from rlconform.probe.protocol import TRY_LOGGERS
+from rlconform.questions.events import display
+from rlconform.questions.events.absence import Loggers, reasons
+from rlconform.questions.events.checks import State
+from rlconform.questions.events.data import REBUILD, Writer
+from rlconform.questions.events.survey import Report, require_tags, survey
+from rlconform.questions.events.trial import find_trials
 
 EMPTY_JSON: dict[str, list[object]] = {"trials": []}
 #: A URL, or scp's `user@host:path`.
@@ -139,7 +139,7 @@ def run(options: argparse.Namespace) -> int:
         raise InputError(reports[0].error)
     rebuilt = {}
     if options.rebuild and readable:
-        from rlconform.events.rebuild import rebuild
+        from rlconform.questions.events.rebuild import rebuild
 
         rebuilt = rebuild(root, readable, options.rebuild)
 

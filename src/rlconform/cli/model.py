@@ -6,21 +6,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rlconform.checks.behaviour import covered
-from rlconform.checks.leaves import read_leaves
-from rlconform.checks.models import Reading, check_model, read_model
 from rlconform.cli.output import print_json
 from rlconform.core.errors import InputError
-from rlconform.libraries.advice import Answer
+from rlconform.libraries.interface import Library, library_of
 from rlconform.libraries.rllib.advice import answer_for
 from rlconform.libraries.rllib.settings import located, located_source, parse_settings
 from rlconform.libraries.sb3.checkpoint_files import is_model, suggest_model
-from rlconform.libraries.seam import Library, library_of
 from rlconform.libraries.setups import Asked, library_for, part_of
-from rlconform.models.layouts import parse_layouts
-from rlconform.models.spaces.build import check_limits, parse_space
-from rlconform.models.spaces.syntax import Misplaced
 from rlconform.probe.protocol import READ_SPACES, REGISTRY, EnvRequest, Model
+from rlconform.questions.models.advice import Answer
+from rlconform.questions.models.behaviour_checks import covered
+from rlconform.questions.models.checks import Reading, check_model, read_model
+from rlconform.questions.models.layouts import parse_layouts
+from rlconform.questions.models.leaf_checks import read_leaves
+from rlconform.questions.models.spaces.build import check_limits, parse_space
+from rlconform.questions.models.spaces.syntax import Misplaced
 from rlconform.target.client import Options
 from rlconform.target.interpreter import inspect_target, package_of
 from rlconform.target.pool import Job, ProbePool
@@ -147,7 +147,7 @@ def _checked(lab: ProbePool, asked: Asked) -> Asked:
 
 
 def _summary(name: str, facts: Model) -> dict[str, Any]:
-    from rlconform.models.tree import preprocessing, routes
+    from rlconform.questions.models.tree import preprocessing, routes
 
     judgement, reading = check_model(name, facts), read_model(facts)
     leaves = zip(facts["leaves"], read_leaves(facts["leaves"]), strict=True)
@@ -186,7 +186,7 @@ def _print_json(answers: list[Answer]) -> None:
 def _print_trees(answers: list[Answer]) -> None:
     from rich.console import Console
 
-    from rlconform.models.tree import draw
+    from rlconform.questions.models.tree import draw
 
     console = Console(markup=False, highlight=False, emoji=False)
     for each in answers:

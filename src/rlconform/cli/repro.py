@@ -15,9 +15,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from rlconform.cli.output import print_json
-from rlconform.repro.outcome import Reproduction
-from rlconform.repro.runs import Request
-from rlconform.repro.search import Interrupted, reproduce
+from rlconform.questions.reproducibility.outcome import Reproduction
+from rlconform.questions.reproducibility.runs import Request
+from rlconform.questions.reproducibility.search import Interrupted, reproduce
 
 EMPTY_JSON: dict[str, object] = {"first_divergence": None, "causes": []}
 

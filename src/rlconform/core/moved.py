@@ -7,33 +7,53 @@ from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
+from rlconform.core.paths import PACKAGE
+
 _PACKAGE = "rlconform."
 #: For each old module, the modules that now hold its names. Where a package has taken the old
 #: module's place, its `__init__` calls `attributes_of`.
 MOVED = {
     "bisection": "results.bisection",
     "changes": "results.changes",
-    "checks.commands": "repro.check",
+    "checks": "",
+    "checks.behaviour": "questions.models.behaviour_checks",
+    "checks.checkpoints": "questions.checkpoints.checks",
+    "checks.commands": "questions.reproducibility.command",
+    "checks.devices": "questions.devices",
+    "checks.environments": "questions.environments.checks",
     "checks.errors": "core.raised",
+    "checks.event_curves": "questions.events.curves",
+    "checks.event_data": "questions.events.data",
+    "checks.event_results": "questions.events.result_checks",
+    "checks.events": "questions.events.checks",
+    "checks.leaves": "questions.models.leaf_checks",
+    "checks.models": "questions.models.checks",
+    "checks.reproducibility": "questions.reproducibility.checks",
+    "checks.reservation": "libraries.rllib.reservation",
+    "checks.speed": "questions.speed.checks",
     "client": "target.client",
-    "commands": "cli",
-    "commands.bisect": "cli.bisect",
-    "commands.check": "cli.check",
-    "commands.diff": "cli.diff",
-    "commands.events": "cli.events",
-    "commands.include_dir": "cli.include_dir",
-    "commands.model": "cli.model",
-    "commands.report": "cli.report",
-    "commands.repro": "cli.repro",
     "contained": "target.sandbox",
-    "diagnosis": "repro.diagnosis",
+    "diagnosis": "questions.reproducibility.diagnosis",
     "environments": "target.virtualenvs",
     "errors": "core.errors",
-    "events.cases": "libraries.logs libraries.rllib.logs events.folders",
+    "events.cases": "questions.events.jobs libraries.rllib.logs questions.events.folders",
     "expectations": "results.expectations",
-    "jobs": "libraries.jobs libraries.rllib.jobs libraries.torch.jobs",
+    "jobs": "questions.jobs libraries.rllib.jobs libraries.torch.jobs",
     "lab": "target.pool",
-    "libraries.rllib.book": "libraries.book",
+    "libraries.advice": "questions.models.advice",
+    "libraries.book": "libraries.recipes",
+    "libraries.checkpoint_book": "questions.checkpoints.rows",
+    "libraries.jobs": "questions.jobs",
+    "libraries.learning_book": "questions.learning.rows",
+    "libraries.lessons": "questions.learning.probe_environments",
+    "libraries.logs": "questions.events.jobs",
+    "libraries.rllib.book": "libraries.recipes",
+    "libraries.round_trips": "questions.checkpoints.jobs",
+    "libraries.saved_files": "questions.checkpoints.saved_files",
+    "libraries.script_parts": "questions.models.script_parts",
+    "libraries.seam": "libraries.interface",
+    "libraries.setting_values": "questions.models.setting_values",
+    "libraries.tutor": "questions.learning.jobs",
     "models.script": "libraries.rllib.script",
     "models.settings": "libraries.rllib.settings",
     "native": "libraries.torch.native",
@@ -71,14 +91,8 @@ MOVED = {
     "probe.training": "probe.observe.training",
     "probe.user_envs": "probe.envs.user probe.observe.episodes",
     "recipes": "libraries.rllib.recipes core.tables",
-    "report": "results.report",
-    "report.chart": "results.report.chart",
-    "report.render": "results.report.render",
-    "report.table": "results.report.table",
+    "repro.check": "questions.reproducibility.command",
     "results": "results.file",
-    "spaces": "models.spaces",
-    "spaces.build": "models.spaces.build",
-    "spaces.syntax": "models.spaces.syntax",
     "speed.ratios": "results.ratios",
     "system": "target.system",
     "tables": "core.tables",
@@ -87,8 +101,33 @@ MOVED = {
     "verdict": "core.verdict",
     "warden": "target.supervisor",
 }
+#: Folders that moved with all their modules.
+MOVED_FOLDERS = {
+    "checks.learning": "questions.learning.checks",
+    "commands": "cli",
+    "events": "questions.events",
+    "models": "questions.models",
+    "report": "results.report",
+    "repro": "questions.reproducibility",
+    "repro.guard": "target.guard",
+    "spaces": "questions.models.spaces",
+    "speed": "questions.speed",
+}
 #: Names that changed as well.
 RENAMED = {"Lab": "ProbePool", "TrainerAdapter": "Ray1Adapter"}
+
+
+def _now(old: str) -> list[str] | None:
+    """The modules that hold the names of an old one. None if no release had that module."""
+    path = old.removeprefix(_PACKAGE)
+    if path in MOVED:
+        return [_PACKAGE + new for new in MOVED[path].split()]
+    for folder in sorted(MOVED_FOLDERS, reverse=True):
+        if f"{path}.".startswith(f"{folder}."):
+            new = _PACKAGE + MOVED_FOLDERS[folder] + path.removeprefix(folder)
+            file = PACKAGE.joinpath(*new.split(".")[1:])
+            return [new] if file.is_dir() or file.with_suffix(".py").is_file() else None
+    return None
 
 
 def attributes_of(old: str) -> Callable[[str], object]:
@@ -97,8 +136,8 @@ def attributes_of(old: str) -> Callable[[str], object]:
     def find(name: str) -> object:
         # Python asks for a submodule here before it imports it.
         is_ours = not name.startswith("__") and importlib.util.find_spec(f"{old}.{name}") is None
-        for new in MOVED[old.removeprefix(_PACKAGE)].split() if is_ours else ():
-            module = importlib.import_module(_PACKAGE + new)
+        for new in (is_ours and _now(old)) or ():
+            module = importlib.import_module(new)
             if hasattr(module, current := RENAMED.get(name, name)):
                 return getattr(module, current)
         raise AttributeError(f"module {old!r} has no attribute {name!r}")
@@ -110,8 +149,7 @@ class _OldPaths:
     """Finds and loads a stand-in for each old module."""
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
-        old = name.removeprefix(_PACKAGE)
-        if old == name or old not in MOVED:
+        if not name.startswith(_PACKAGE) or _now(name) is None:
             return None
         return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 

@@ -13,7 +13,7 @@ DATA = _CHECKOUT if (_CHECKOUT / "suites" / "expectations.toml").exists() else P
 SUITES = DATA / "suites"
 FIXTURES = DATA / "fixtures"
 CHECK_SETTINGS = PACKAGE / "cli" / "check.ini"
-INCLUDE = PACKAGE / "repro" / "include"
+INCLUDE = PACKAGE / "questions" / "reproducibility" / "include"
 PROBE = PACKAGE / "probe"
 
 

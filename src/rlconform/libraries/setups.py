@@ -10,12 +10,12 @@ from typing import Any, Protocol
 from rlconform.core.errors import InputError
 from rlconform.core.tables import merged
 from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of, not_run
-from rlconform.libraries import jobs
-from rlconform.libraries.seam import Library, libraries, library_of
-from rlconform.models.spaces.build import parse_space
+from rlconform.libraries.interface import Library, libraries, library_of
 from rlconform.probe.protocol import FIT, EnvRequest, Fitted, Model, Recipe, Settings, Space
 from rlconform.probe.protocol.layouts import mask_like
 from rlconform.probe.protocol.setups import Source
+from rlconform.questions import jobs
+from rlconform.questions.models.spaces.build import parse_space
 from rlconform.target.pool import Job, ProbePool
 
 _ACTIONS = {"discrete": "Discrete(3)", "continuous": "Box(-1, 1, (2,))"}

@@ -7,14 +7,14 @@ from typing import Any
 
 import pytest
 
-from rlconform.checks.speed import check_speed
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Judgement
 from rlconform.plugin.cases import case_id
 from rlconform.probe.protocol import Block
+from rlconform.questions.speed.checks import check_speed
+from rlconform.questions.speed.measuring import Blocks, measure
 from rlconform.results.file import read_results
 from rlconform.results.ratios import Speed, latencies, other_hardware
-from rlconform.speed.measuring import Blocks, measure
 from rlconform.target.pool import Job, ProbePool
 
 #: Ratios differ a little between processes, so the blocks go to several in turn.

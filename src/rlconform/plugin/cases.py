@@ -13,15 +13,15 @@ from typing import Any
 import pytest
 from packaging.utils import canonicalize_name
 
-from rlconform.checks.reproducibility import DIFFERS
 from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of
-from rlconform.libraries import jobs
-from rlconform.libraries.round_trips import Traveller
-from rlconform.libraries.tutor import Tutor
 from rlconform.plugin.options import RUN, required
-from rlconform.repro.diagnosis import diagnosed
+from rlconform.questions import jobs
+from rlconform.questions.checkpoints.jobs import Traveller
+from rlconform.questions.learning.jobs import Tutor
+from rlconform.questions.reproducibility.checks import DIFFERS
+from rlconform.questions.reproducibility.diagnosis import diagnosed
 from rlconform.results.expectations import settle
 from rlconform.results.facts import kept_facts
 from rlconform.results.file import CaseResult

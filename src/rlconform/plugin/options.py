@@ -14,10 +14,11 @@ from packaging.version import Version
 from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Verdict
-from rlconform.libraries import jobs, seam
+from rlconform.libraries import interface as seam
 from rlconform.plugin import hooks
 from rlconform.plugin.outside import Additions, gather
 from rlconform.project.config import Project, load_project
+from rlconform.questions import jobs
 from rlconform.results.expectations import (
     Expectation,
     applicable,

@@ -10,7 +10,7 @@ import pytest
 
 from rlconform.core import paths
 from rlconform.core.verdict import Decided, Verdict
-from rlconform.libraries.book import recipe_in
+from rlconform.libraries.recipes import recipe_in
 from rlconform.plugin.cases import case_id, is_case
 from rlconform.plugin.options import RUN, Run
 from rlconform.probe.protocol import LIBRARIES

@@ -9,7 +9,7 @@ import pytest
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
-from rlconform.libraries import seam
+from rlconform.libraries import interface as seam
 from rlconform.plugin.options import RUN, Run
 from rlconform.plugin.quick import mark_quick
 from rlconform.project.config import PROJECT_CASES

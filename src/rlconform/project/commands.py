@@ -12,14 +12,14 @@ from typing import Any
 
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import not_run
-from rlconform.libraries.seam import libraries
+from rlconform.libraries.interface import libraries
 from rlconform.project.config import LOGS, Command
-from rlconform.repro.guard.files import FileGuard
-from rlconform.repro.outcome import Reproduction
-from rlconform.repro.protocol import Plan
-from rlconform.repro.runs import Request, Runner
-from rlconform.repro.search import reproduce
+from rlconform.questions.reproducibility.outcome import Reproduction
+from rlconform.questions.reproducibility.protocol import Plan
+from rlconform.questions.reproducibility.runs import Request, Runner
+from rlconform.questions.reproducibility.search import reproduce
 from rlconform.target import system
+from rlconform.target.guard.files import FileGuard
 from rlconform.target.pool import ProbePool
 
 _PYTHON = re.compile(r"python[\d.]*")

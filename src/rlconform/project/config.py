@@ -11,8 +11,8 @@ from typing import Any, NotRequired, TypedDict, cast
 
 from rlconform.core.errors import InputError
 from rlconform.core.tables import read_toml, suggestion, validated
-from rlconform.models.layouts import parse_layouts
 from rlconform.probe.protocol import EnvRequest, Settings
+from rlconform.questions.models.layouts import parse_layouts
 
 FORMAT = 1
 #: In a command, a new folder for its logs.

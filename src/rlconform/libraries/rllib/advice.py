@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import cast
 
 from rlconform.core.tables import merged
-from rlconform.libraries.advice import Answer, Subject, answered, subject_of, typed_settings
 from rlconform.libraries.rllib.fixes import find_fix
 from rlconform.libraries.setups import Asked, Plan
-from rlconform.models.fixes import Examine, Fix, combined
 from rlconform.probe.protocol import (
     SETTINGS,
     Recipe,
     Settings,
 )
 from rlconform.probe.protocol.setups import Own, Source
+from rlconform.questions.models.advice import Answer, Subject, answered, subject_of, typed_settings
+from rlconform.questions.models.fixes import Examine, Fix, combined
 from rlconform.target.pool import Job, ProbePool
 
 

@@ -7,10 +7,14 @@ from pathlib import Path
 from rlconform.core.errors import InputError
 from rlconform.libraries.rllib import recipes
 from rlconform.libraries.rllib.checkpoints import repairs
-from rlconform.libraries.round_trips import Opened
-from rlconform.libraries.saved_files import STOCK_CLASS, in_number_order, require_whole_pickle
-from rlconform.libraries.setting_values import located
 from rlconform.probe.protocol.checkpoints import Subject
+from rlconform.questions.checkpoints.jobs import Opened
+from rlconform.questions.checkpoints.saved_files import (
+    STOCK_CLASS,
+    in_number_order,
+    require_whole_pickle,
+)
+from rlconform.questions.models.setting_values import located
 from rlconform.target.interpreter import Target
 
 _FORMATS = {

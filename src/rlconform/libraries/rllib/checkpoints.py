@@ -1,11 +1,11 @@
 """The rows and recipes of the checkpoint suite for RLlib."""
 
 from rlconform.core.tables import merged
-from rlconform.libraries import checkpoint_book
 from rlconform.libraries.rllib import recipes
-from rlconform.libraries.round_trips import Repair, Trip
 from rlconform.probe.protocol import Recipe
 from rlconform.probe.protocol.checkpoints import COEFFICIENTS, COUNTERS, REMOTE, REPLAY, WEIGHTS
+from rlconform.questions.checkpoints import rows as checkpoint_book
+from rlconform.questions.checkpoints.jobs import Repair, Trip
 from rlconform.target.interpreter import Target
 
 ARGUMENTS = tuple(checkpoint_book.READERS)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-from rlconform.models.fixes import Examine, Fix, Piece, smallest_fix
-from rlconform.models.layouts import laid_out
 from rlconform.probe.protocol import AgentSpaces, Recipe, Space, is_image
 from rlconform.probe.protocol.layouts import MASK, UNUSED, readings
+from rlconform.questions.models.fixes import Examine, Fix, Piece, smallest_fix
+from rlconform.questions.models.layouts import laid_out
 
 #: Each leaf of each agent, with its name.
 Leaves = Sequence[tuple[str, Space]]

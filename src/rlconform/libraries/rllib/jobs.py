@@ -5,10 +5,8 @@ from typing import Unpack
 
 from rlconform.core.tables import merged
 from rlconform.core.verdict import not_run
-from rlconform.libraries.jobs import SEED, benchmark_spaces, spaces
 from rlconform.libraries.rllib import recipes
 from rlconform.libraries.rows import MODES, ForwardPass
-from rlconform.models.spaces.build import parse_space
 from rlconform.probe import protocol
 from rlconform.probe.protocol import (
     BenchRequest,
@@ -19,6 +17,8 @@ from rlconform.probe.protocol import (
     Run,
     SeededRequest,
 )
+from rlconform.questions.jobs import SEED, benchmark_spaces, spaces
+from rlconform.questions.models.spaces.build import parse_space
 from rlconform.target.interpreter import Target
 from rlconform.target.pool import Job
 

@@ -1,10 +1,10 @@
 """The rows and recipes of the learning suite for RLlib."""
 
 from rlconform.core.tables import merged
-from rlconform.libraries.learning_book import studies
-from rlconform.libraries.lessons import LESSON_ENV, Study, lesson_for
 from rlconform.libraries.rllib import recipes
 from rlconform.probe.protocol import Recipe
+from rlconform.questions.learning.probe_environments import LESSON_ENV, Study, lesson_for
+from rlconform.questions.learning.rows import studies
 from rlconform.target.interpreter import Target
 
 

@@ -1,9 +1,9 @@
-"""RLlib behind the driver's seam. libraries/seam.py describes each function."""
+"""RLlib behind the driver's seam. libraries/interface.py describes each function."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from rlconform.libraries.book import ROW_KINDS
+from rlconform.libraries.recipes import ROW_KINDS
 from rlconform.libraries.rllib import checkpoints, learning, recipes
 from rlconform.libraries.rllib.checkpoint_files import open_checkpoint
 from rlconform.libraries.rllib.checkpoints import repairs, trip_recipe, usual_way

@@ -1,10 +1,10 @@
 """What RLlib and Tune should log."""
 
-from rlconform.checks.events import TUNE_PREFIX
 from rlconform.core.verdict import Judgement
-from rlconform.libraries.logs import judge_algorithm, judge_number
 from rlconform.libraries.rows import NUMBER_KINDS, Logging, ReportedNumber
 from rlconform.probe.protocol import LOG_NUMBER, Recipe
+from rlconform.questions.events.checks import TUNE_PREFIX
+from rlconform.questions.events.jobs import judge_algorithm, judge_number
 from rlconform.target.pool import ProbePool
 
 __all__ = ["NUMBERS", "WAYS", "judge_algorithm", "judge_number_type", "logging"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rlconform.core.tables import merged
-from rlconform.libraries.book import RowCase, book_of, recipe_in, row_cases, spelling
+from rlconform.libraries.recipes import RowCase, book_of, recipe_in, row_cases, spelling
 from rlconform.probe.protocol import Recipe
 from rlconform.target.interpreter import Target
 

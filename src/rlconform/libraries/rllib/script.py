@@ -8,12 +8,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.libraries.rllib.advice import Setup
-from rlconform.libraries.script_parts import Users, create, remedy_named
-from rlconform.libraries.script_parts import literal as literal
-from rlconform.libraries.script_parts import space_source as space_source
-from rlconform.models import source_text
 from rlconform.probe.protocol import Settings
 from rlconform.probe.protocol.layouts import mask_keys, parts
+from rlconform.questions.models import source_text
+from rlconform.questions.models.script_parts import Users, create, remedy_named
+from rlconform.questions.models.script_parts import literal as literal
+from rlconform.questions.models.script_parts import space_source as space_source
 
 _MODEL = "_model_config"
 _IMPORTS = """

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from rlconform.core.errors import InputError
 from rlconform.core.tables import suggestion
-from rlconform.libraries.setting_values import check_value, is_slip
 from rlconform.probe.protocol import Fitted, SettingNames, Settings
+from rlconform.questions.models.setting_values import check_value, is_slip
 
 
 def check_model_settings(

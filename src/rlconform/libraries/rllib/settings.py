@@ -11,9 +11,9 @@ from rlconform.core.errors import InputError
 from rlconform.core.tables import merged, suggestion
 from rlconform.libraries.rllib.experiments import is_experiment
 from rlconform.libraries.rllib.setting_checks import check_model_settings
-from rlconform.libraries.setting_values import check_value
-from rlconform.libraries.setting_values import located as located
 from rlconform.probe.protocol import SETTINGS, Recipe, SettingNames, Settings
+from rlconform.questions.models.setting_values import check_value
+from rlconform.questions.models.setting_values import located as located
 from rlconform.target.pool import Job, ProbePool
 
 _MODULE_KEYS = ("module", "module_class", "rl_module", "custom_model")

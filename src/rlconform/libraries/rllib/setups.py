@@ -7,13 +7,12 @@ from typing import cast
 
 from rlconform.core.errors import InputError
 from rlconform.core.tables import merged
-from rlconform.libraries.book import book_of
+from rlconform.libraries.recipes import book_of
 from rlconform.libraries.rllib import recipes
 from rlconform.libraries.rllib.experiments import is_experiment, read_experiment
 from rlconform.libraries.rllib.setting_checks import check_fitted
 from rlconform.libraries.rllib.settings import RUNNER_KEYS, as_changes, located
 from rlconform.libraries.setups import Asked, Plan, fitted_to, on_a_stand_in
-from rlconform.models.layouts import check_layouts
 from rlconform.probe.protocol import (
     READ_SOURCE,
     READ_SPACES,
@@ -24,6 +23,7 @@ from rlconform.probe.protocol import (
     Settings,
 )
 from rlconform.probe.protocol.setups import OWN_ENV, Own, Source
+from rlconform.questions.models.layouts import check_layouts
 from rlconform.target.pool import Job, ProbePool
 
 _DEFAULT_SEQUENCE = 20

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from rlconform.checks.behaviour import faults
 from rlconform.core.tables import merged
 from rlconform.core.verdict import kind_of
-from rlconform.libraries.advice import Answer, Subject, answered, subject_of, typed_settings
 from rlconform.libraries.sb3.fixes import candidates
 from rlconform.libraries.setups import Asked
-from rlconform.models.fixes import combined, smallest_fix
 from rlconform.probe.protocol import Recipe
 from rlconform.probe.protocol.setups import Own
+from rlconform.questions.models.advice import Answer, Subject, answered, subject_of, typed_settings
+from rlconform.questions.models.behaviour_checks import faults
+from rlconform.questions.models.fixes import combined, smallest_fix
 from rlconform.target.pool import ProbePool
 
 _USE_MASKS = (

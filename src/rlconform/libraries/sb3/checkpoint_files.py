@@ -12,11 +12,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rlconform.core.errors import InputError
-from rlconform.libraries.round_trips import Opened, Repair
-from rlconform.libraries.saved_files import STOCK_CLASS, in_number_order, require_whole_pickle
 from rlconform.libraries.sb3 import recipes
-from rlconform.libraries.setting_values import located
 from rlconform.probe.protocol.checkpoints import REPLAY, Subject
+from rlconform.questions.checkpoints.jobs import Opened, Repair
+from rlconform.questions.checkpoints.saved_files import (
+    STOCK_CLASS,
+    in_number_order,
+    require_whole_pickle,
+)
+from rlconform.questions.models.setting_values import located
 from rlconform.target.interpreter import Target, package_of
 
 _VERSION = "_stable_baselines3_version"

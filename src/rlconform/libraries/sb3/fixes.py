@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from rlconform.libraries.setups import Plan
-from rlconform.models.fixes import Piece
-from rlconform.models.layouts import laid_out
 from rlconform.probe.protocol import Space, is_image
 from rlconform.probe.protocol.layouts import flat, parts, readings
+from rlconform.questions.models.fixes import Piece
+from rlconform.questions.models.layouts import laid_out
 
 _EXTRACTOR = "remedies.sb3_extractor.MixedExtractor"
 _WRAPPERS = "remedies.sb3_wrappers"

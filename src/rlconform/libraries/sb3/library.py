@@ -1,22 +1,22 @@
-"""Stable-Baselines3 behind the driver's seam. libraries/seam.py describes each function."""
+"""Stable-Baselines3 behind the driver's seam. libraries/interface.py describes each function."""
 
 import functools
 from collections.abc import Mapping
 from typing import Any
 
 from rlconform.core.tables import merged
-from rlconform.libraries import checkpoint_book
-from rlconform.libraries.book import ROW_KINDS, row_cases
-from rlconform.libraries.jobs import benchmark_spaces
-from rlconform.libraries.learning_book import studies
-from rlconform.libraries.lessons import LESSON_ENV, Study, lesson_for
-from rlconform.libraries.round_trips import Repair, Trip
+from rlconform.libraries.recipes import ROW_KINDS, row_cases
 from rlconform.libraries.rows import NUMBER_KINDS, ForwardPass, Logging, ReportedNumber
 from rlconform.libraries.sb3.checkpoint_files import open_checkpoint
 from rlconform.libraries.sb3.recipes import NAME, PREFIX, TITLE, algorithms, recipe, registered_name
 from rlconform.libraries.sb3.settings import with_settings
-from rlconform.models.spaces.build import parse_space
 from rlconform.probe.protocol import LOG_SB3_NUMBER, TIME_SB3_FORWARD, BenchRequest, Block, Recipe
+from rlconform.questions.checkpoints import rows as checkpoint_book
+from rlconform.questions.checkpoints.jobs import Repair, Trip
+from rlconform.questions.jobs import benchmark_spaces
+from rlconform.questions.learning.probe_environments import LESSON_ENV, Study, lesson_for
+from rlconform.questions.learning.rows import studies
+from rlconform.questions.models.spaces.build import parse_space
 from rlconform.target.interpreter import Target
 from rlconform.target.pool import Job
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rlconform.libraries.book import recipe_in, spelling
+from rlconform.libraries.recipes import recipe_in, spelling
 from rlconform.probe.protocol import Recipe
 from rlconform.target.interpreter import Target
 

@@ -10,8 +10,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from rlconform.core import paths
 from rlconform.libraries.sb3.advice import Setup
-from rlconform.libraries.script_parts import Users, create, literal, remedy_named, space_source
-from rlconform.models import source_text
+from rlconform.questions.models import source_text
+from rlconform.questions.models.script_parts import (
+    Users,
+    create,
+    literal,
+    remedy_named,
+    space_source,
+)
 
 _IMPORTS = """
 import sys

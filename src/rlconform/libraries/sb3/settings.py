@@ -5,8 +5,8 @@ from typing import Any
 
 from rlconform.core.errors import InputError
 from rlconform.core.tables import merged, suggestion
-from rlconform.libraries.setting_values import check_value, located
 from rlconform.probe.protocol import SETTINGS, Recipe, SettingNames, Settings
+from rlconform.questions.models.setting_values import check_value, located
 from rlconform.target.pool import Job, ProbePool
 
 _POLICY = "policy_kwargs"

@@ -8,9 +8,9 @@ from rlconform.core.tables import merged
 from rlconform.libraries.sb3 import recipes
 from rlconform.libraries.sb3.settings import as_config
 from rlconform.libraries.setups import Asked, Plan, fitted_to, on_a_stand_in
-from rlconform.models.layouts import check_layouts
 from rlconform.probe.protocol import READ_SOURCE, SETTINGS, EnvRequest, Fitted, Recipe
 from rlconform.probe.protocol.setups import OWN_ENV, Own, Source
+from rlconform.questions.models.layouts import check_layouts
 from rlconform.target.pool import Job, ProbePool
 
 _DEFAULT_SAVE = (

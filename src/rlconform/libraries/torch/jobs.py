@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Unpack
 
 from rlconform.core import paths
-from rlconform.libraries.jobs import SEED
 from rlconform.probe.protocol import (
     RUN_TRAINER,
     TIME_TRAINER,
@@ -13,6 +12,7 @@ from rlconform.probe.protocol import (
     Run,
     TrainerRequest,
 )
+from rlconform.questions.jobs import SEED
 from rlconform.target.interpreter import Target
 from rlconform.target.pool import Job
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from rlconform.core import paths
-from rlconform.libraries.learning_book import studies
-from rlconform.libraries.lessons import Study, lesson_for
 from rlconform.probe.protocol import Recipe
+from rlconform.questions.learning.probe_environments import Study, lesson_for
+from rlconform.questions.learning.rows import studies
 from rlconform.target.interpreter import Target
 
 TRAINERS = ("A2C", "PPO", "DQN", "DDPG", "TD3", "SAC", "Recurrent")

@@ -16,8 +16,8 @@ from rlconform.core import paths
 from rlconform.core.verdict import Decided, Judgement, Verdict, not_run
 from rlconform.libraries.torch import jobs
 from rlconform.probe.protocol import COMPILER_FLAGS, Block, CompilerFlags, Event, Run
-from rlconform.repro.runs import Request, Runner
-from rlconform.repro.traces import Record, lanes, lines
+from rlconform.questions.reproducibility.runs import Request, Runner
+from rlconform.questions.reproducibility.traces import Record, lanes, lines
 from rlconform.target import system
 from rlconform.target.pool import Job, ProbePool
 

@@ -1,1 +1,0 @@
-"""Reading what a training run logged: event files and result.json."""

@@ -1,0 +1,1 @@
+"""One folder for each question, with its rows, jobs and checks."""

@@ -1,0 +1,1 @@
+"""Does a checkpoint keep all that training needs?"""

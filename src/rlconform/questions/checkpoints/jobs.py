@@ -1,0 +1,112 @@
+"""Has one probe save an algorithm and the other restore it, for any library."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from rlconform.core.verdict import Judgement, Verdict
+from rlconform.probe.protocol import Recipe, checkpoints
+from rlconform.probe.protocol.checkpoints import Acted, Loss, Restored, Saved, SaveRequest, Subject
+from rlconform.questions import jobs
+from rlconform.questions.checkpoints.checks import UPDATE, check_acts_alone, check_restored
+from rlconform.target.pool import Job, ProbePool
+
+#: The way in which the trial crashes, and Tune restores it.
+TUNE = "tune"
+
+
+@dataclass(frozen=True)
+class Trip:
+    """One case: an algorithm, the way it is restored, and what is asked of the result."""
+
+    algorithm: str
+    way: str = ""
+    question: str = ""
+    changes: Recipe = field(default_factory=Recipe)
+    nightly: bool = False
+
+
+@dataclass(frozen=True)
+class Repair:
+    """A remedy to try where one of these parts is lost."""
+
+    parts: tuple[str, ...]
+    remedy: str
+    #: What the user should do, where the remedy is no function of a config.
+    advice: str = ""
+    #: How the path of the lost value begins, where the remedy mends only one place.
+    place: str = ""
+
+    def fits(self, loss: Loss) -> bool:
+        return loss["part"] in self.parts and loss["path"].startswith(self.place)
+
+
+def remedies_for(lost: Sequence[Loss], repairs: Sequence[Repair]) -> list[str]:
+    return [repair.remedy for repair in repairs if any(map(repair.fits, lost))]
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A user's checkpoint, which a library has recognised and copied."""
+
+    subject: Subject
+    #: Says so if another version of the library wrote it.
+    other_version: str
+    repairs: list[Repair]
+    #: How the files were taken, where there was a choice.
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Traveller:
+    lab: ProbePool
+    #: For the checkpoints. It must last as long as the pool remembers its runs.
+    folder: Path
+
+    def _request(self, subject: Subject, purpose: str) -> SaveRequest:
+        key = hashlib.sha256(json.dumps([subject, purpose], sort_keys=True).encode()).hexdigest()
+        (folder := self.folder / f"checkpoint-{key[:16]}").mkdir(exist_ok=True)
+        return SaveRequest(subject=subject, seed=jobs.SEED, folder=str(folder))
+
+    def save(self, subject: Subject) -> Saved:
+        request = self._request(subject, "restore")
+        with FileLock(f"{request['folder']}.lock"):  # another worker may want the same one
+            return self.lab.numbered(Job(checkpoints.SAVE, request), 0)
+
+    def restore(self, subject: Subject, way: str) -> Restored:
+        """After `save`, unless Tune does that too."""
+        if way == TUNE:
+            request = self._request(subject, TUNE)
+            with FileLock(f"{request['folder']}.lock"):
+                return self.lab.numbered(Job(checkpoints.RESTORE_IN_TUNE, request), 0)
+        restoring = checkpoints.RestoreRequest(**self._request(subject, "restore"), way=way)
+        return self.lab.numbered(Job(checkpoints.RESTORE, restoring), 1)
+
+    def act_alone(self, subject: Subject) -> tuple[Saved, Acted]:
+        request = self._request(subject, "alone")
+        saved = self.lab.run(Job(checkpoints.SAVE_AND_ACT, request))
+        return saved, self.lab.run(Job(checkpoints.ACT_ALONE, request), twin=1)
+
+    def keeps(
+        self, name: str, recipe: Recipe, way: str, question: str, repairs: Sequence[Repair] = ()
+    ) -> Judgement:
+        """A failure's fix names those of `repairs` that fit what was lost."""
+        subject = Subject(library=recipe["library"], recipe=recipe)
+        if way != TUNE:
+            self.save(subject)
+        restored = self.restore(subject, way)
+        found = check_restored(name, restored, question)
+        lost = [loss for loss in restored["lost"] if question in (loss["part"], UPDATE)]
+        fitting = [f'"{remedy}"' for remedy in remedies_for(lost, repairs)]
+        if found.verdict != Verdict.FAIL or not fitting:
+            return found
+        advice = f"Add {' and '.join(fitting)} to the algorithm's `functions`, and check again."
+        return replace(found, fix=f"{advice} For whatever is still lost: {found.fix}")
+
+    def acts_alone(self, name: str, recipe: Recipe) -> Judgement:
+        subject = Subject(library=recipe["library"], recipe=recipe)
+        return check_acts_alone(name, *self.act_alone(subject))

@@ -1,0 +1,1 @@
+"""Does every metric reach TensorBoard? Reads event files and result.json, and judges them."""

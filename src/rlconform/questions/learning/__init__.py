@@ -1,0 +1,1 @@
+"""Does an agent learn the right values and actions?"""

@@ -1,0 +1,126 @@
+"""Examines the models of a setup, and has its library find a fix where they are not ok.
+
+A library's `advice.py` has `answer`, and its `script.py` has `write_script`.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from rlconform.core.tables import merged
+from rlconform.core.verdict import Decided, Judgement, kind_of
+from rlconform.libraries.setups import Asked, Plan, examine, judged
+from rlconform.probe.protocol import READ_SPACES, EnvRequest, EnvSpaces, Model, Recipe, Settings
+from rlconform.probe.protocol.layouts import readings
+from rlconform.probe.protocol.setups import OWN_ENV
+from rlconform.questions.models.behaviour_checks import faults
+from rlconform.questions.models.checks import Reading, check_model, read_model
+from rlconform.questions.models.fixes import Examine, Fix
+from rlconform.questions.models.layouts import laid_out
+from rlconform.questions.models.leaf_checks import ambiguity
+from rlconform.target.pool import Job, ProbePool
+
+_NO_ANSWER = ("not-run", "cannot-judge", "probe-died", "probe-timeout")
+_NO_FIXED_SIZE = (
+    "The library has no encoder for a {kind}, whose values have no fixed form. Pad or encode "
+    "{name} as a Box in a wrapper, or give the algorithm a module that reads it."
+)
+
+
+class Subject(EnvSpaces, total=False):
+    """What the user asks about: a space, or an environment with its spaces."""
+
+    env: str | None
+    env_config: Settings
+
+
+@dataclass(frozen=True)
+class Answer:
+    recipe: Recipe
+    facts: Model
+    fix: Fix | None
+    #: What the library's `write_script` takes.
+    setup: Mapping[str, Any]
+    #: The settings that the budget changed, and how the setup was taken.
+    changed: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    #: Why there is no fix, where none was tried.
+    advice: str = ""
+
+
+def _untried(plan: Plan, facts: Model, mendable: Collection[str]) -> str:
+    """Why no fix of ours could help, or else nothing."""
+    codes = {
+        kind_of(f.code) for m in facts.get("policies", {"": facts}).values() for f in faults(m)
+    }
+    if codes - set(mendable):
+        return "The fault lies in the setup's own code, so no fix was tried."
+    if plan.source.get("form") == "saved":
+        return "A checkpoint's weights fit only its own model. For a fix, name its config instead."
+    for agent in plan.fitted["agents"]:
+        for name, leaf in laid_out(agent, {}):
+            if "of" in leaf:
+                return _NO_FIXED_SIZE.format(kind=leaf["kind"], name=name)
+    return ""
+
+
+def _readings_taken(plan: Plan) -> list[str]:
+    """Those of a fix, where a shape leaves a choice."""
+    layouts = plan.recipe["layouts"]
+    leaves = [leaf for agent in plan.fitted["agents"] for leaf in laid_out(agent, layouts)]
+    return [
+        ambiguity(name, leaf.get("shape", ()), readings(leaf)[0], readings(leaf))
+        for name, leaf in leaves
+    ]
+
+
+def typed_settings(recipe: Recipe) -> Settings:
+    return {k: v for k, v in recipe["config"].items() if k not in recipe["own"]["budget"]}
+
+
+def subject_of(lab: ProbePool, recipe: Recipe) -> Subject:
+    if recipe["env"] != OWN_ENV:
+        shown = recipe["env_config"]
+        return Subject(env=None, space=shown["space"], actions=shown["actions"])
+    if recipe["own"]["keeps_env"]:
+        return Subject(env=None)
+    env = cast(EnvRequest, recipe["env_config"])
+    spaces = cast(Subject, lab.run(Job(READ_SPACES, env)))
+    return spaces | {"env": env["name"], "env_config": env["config"]}
+
+
+def answered(
+    lab: ProbePool,
+    asked: Asked,
+    train: bool,
+    try_fixes: Callable[[Plan, Examine], Fix | None],
+    *,
+    mendable: Collection[str],
+) -> tuple[Plan, Answer]:
+    """Where the whole model can be judged it is trained, whatever `train` says.
+
+    `mendable` has the codes of the whole model's faults that a fix of the library's may mend.
+    """
+    tries: list[tuple[Plan, Model]] = []
+
+    def judge(plan: Plan) -> Judgement:
+        tries.append((plan, examine(lab, plan, train=train or plan.fitted["whole"])))
+        return check_model(plan.recipe["algorithm"], tries[-1][1])
+
+    judgement = judged(lab, asked, judge, examined=True)
+    changed = judgement.details["settings changed"]
+    counted = [each for each in tries if each[0].details["settings changed"] == changed]
+    if not counted or kind_of(judgement.code) in _NO_ANSWER:
+        raise Decided(judgement)
+    plan, facts = counted[0]
+    fix, advice, notes = None, "", judgement.details["notes"].splitlines()
+
+    def with_changes(changes: Recipe, train: bool) -> Model:
+        return examine(lab, plan, merged(plan.recipe, changes), train=train)
+
+    is_ok = read_model(facts) is Reading.OK
+    if not is_ok and not (advice := _untried(plan, facts, mendable)) and plan.fitted["agents"]:
+        fix = try_fixes(plan, with_changes)
+    notes += _readings_taken(plan) if fix and not facts["leaves"] else []
+    notes = list(dict.fromkeys(filter(None, notes)))
+    return plan, Answer(plan.recipe, facts, fix, {}, plan.fitted["changed"], notes, advice)

@@ -1,0 +1,46 @@
+"""Two things that repeat perfectly, and are wrong all the same."""
+
+from itertools import islice
+
+from rlconform.questions.reproducibility.causes import Cause
+from rlconform.questions.reproducibility.runs import Run
+from rlconform.questions.reproducibility.traces import Record, is_root, lanes, lines, process_of
+
+_STEPS_COMPARED = 40
+
+
+def find_warnings(run: Run) -> list[Cause]:
+    found = [
+        Cause(
+            "reseeded-in-loop",
+            f"{note.generator}'s generator gets the same seed again and again during training, "
+            "so its draws repeat",
+            "Seed once, before the loop.",
+            False,
+            note.made.file,
+            note.made.line,
+        )
+        for note in run.notes("reseeded").values()
+    ]
+    if _workers_share_a_stream(run):
+        message = "workers share one stream, so they gather the same experience"
+        fix = "Seed each worker's generators and environment with the seed plus the worker's index."
+        found.append(Cause("shared-stream", message, fix, False))
+    return found
+
+
+def _workers_share_a_stream(run: Run) -> bool:
+    """Two processes whose environments give the same observations, or get the same actions."""
+    seen: dict[tuple[str, ...], str] = {}
+    for lane in lanes(run.trace):
+        if is_root(lane):
+            continue
+        records = [Record.parse(line) for line in islice(lines(lane), 3 * _STEPS_COMPARED)]
+        process = process_of(lane)
+        for stage, least in (("action", _STEPS_COMPARED), ("environment step", 3)):
+            stream = tuple(str(r.values) for r in records if r.stage == stage)[:least]
+            # A greedy policy may well repeat one action, or alternate between two.
+            varied = len(stream) == least and stream[2:] != stream[:-2]
+            if varied and seen.setdefault(stream, process) != process:
+                return True
+    return False
