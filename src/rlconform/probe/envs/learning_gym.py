@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .gym_api import OLD_GYM, gym
-from .learning_worlds import world_of
+from .probe_environments import world_of
 from .spaces import make_space
 
 

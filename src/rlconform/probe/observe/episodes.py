@@ -10,7 +10,7 @@ import numpy as np
 
 from ..envs.agents import Agents
 from ..envs.gym_api import OLD_GYM
-from ..envs.names_held import names_held
+from ..envs.hash_order import names_held
 from ..envs.spaces import outside
 from ..envs.user import make
 from ..protocol import Run, Settings, Stray

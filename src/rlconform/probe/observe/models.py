@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from ..envs.showing import Showing
+from ..envs.seeded import Showing
 from ..envs.spaces import make_space
 from ..protocol import Model, Recipe, Space
 from ..runtime.exceptions import Missing, describe, stage, watching_threads

@@ -111,6 +111,8 @@ RESTORE = _operation("checkpoints.restore", "observe.checkpoints.round_trip:rest
 RESTORE_IN_TUNE: Operation[SaveRequest, Restored]
 RESTORE_IN_TUNE = _operation("checkpoints.in_tune", "rllib.restoring.in_tune:crash_and_resume")
 SAVE_AND_ACT: Operation[SaveRequest, Saved]
-SAVE_AND_ACT = _operation("checkpoints.save_and_act", "observe.checkpoints.alone:save_and_act")
+SAVE_AND_ACT = _operation(
+    "checkpoints.save_and_act", "observe.checkpoints.standalone_policy:save_and_act"
+)
 ACT_ALONE: Operation[SaveRequest, Acted]
-ACT_ALONE = _operation("checkpoints.act_alone", "observe.checkpoints.alone:act")
+ACT_ALONE = _operation("checkpoints.act_alone", "observe.checkpoints.standalone_policy:act")

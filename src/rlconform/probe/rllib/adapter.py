@@ -155,7 +155,7 @@ class Adapter:
         from ..observe.streams import make_env
 
         if "own" in recipe:
-            from .own import fitted
+            from .user_config import fitted
 
             return fitted(self, recipe, seed, device, streams).config
         env = new_env_name()

@@ -50,7 +50,7 @@ def settings(recipe: Recipe) -> SettingNames:
 
     own, model = adapter().setting_names(recipe)
     if recipe.get("own", {}).get("source"):  # the user's config class may have more
-        from .own import source_config
+        from .user_config import source_config
 
         config = source_config(adapter(), recipe["own"], recipe["algorithm"])
         own = [*own, *vars(type(config)())] if hasattr(config, "algo_class") else own
@@ -79,7 +79,7 @@ def fit(recipe: Recipe) -> Fitted:
 
 
 def examine_whole(recipe: Recipe, train: bool, most_parameters: int) -> Model:
-    from .whole.examine import examine
+    from .models.examine import examine
 
     return examine(recipe, train, most_parameters)
 

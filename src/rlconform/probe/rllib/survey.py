@@ -19,7 +19,7 @@ from ..runtime.import_paths import inside
 from ..runtime.named import find
 from . import environments, saved
 from .adapter import Adapter
-from .own import Setup, as_written, fitted, source_config, source_object
+from .user_config import Setup, as_written, fitted, source_config, source_object
 
 #: Some old algorithms default to 32 runners. At full size, a probe's Ray has room for 8.
 _MOST_RUNNERS, _MOST_AT_FULL_SIZE = 2, 8

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from . import shelter  # noqa: F401  (before any of the user's code runs)
+from . import log_files  # noqa: F401  (before any of the user's code runs)
 
 
 def context(config: Any) -> Any:

@@ -12,8 +12,8 @@ from . import algorithms, networks
 from .building import AROUND, Built, built
 from .iterations import iterate
 from .logs import log
+from .models import examine_whole
 from .survey import fit, read_source
-from .whole import examine_whole
 
 __all__ = [
     "build",

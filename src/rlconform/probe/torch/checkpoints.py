@@ -9,7 +9,7 @@ from typing import Any, Iterator, Mapping
 
 import numpy as np
 
-from ..envs.learning_worlds import World
+from ..envs.probe_environments import World
 from ..protocol.checkpoints import REPLAY, Subject
 from ..runtime.checkpoints import Trainee
 from .learning import build

@@ -6,7 +6,7 @@ import contextlib
 from statistics import mean
 from typing import Any, Iterator, cast
 
-from ..envs.learning_worlds import world_of
+from ..envs.probe_environments import world_of
 from ..protocol import Recipe
 from ..protocol.learning import Lesson
 from ..runtime.learning import Pupil

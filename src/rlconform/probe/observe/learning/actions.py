@@ -7,7 +7,7 @@ from typing import Any, Callable, Iterable, Sequence, cast
 
 import numpy as np
 
-from ...envs.learning_worlds import ACTIONS, Cue
+from ...envs.probe_environments import ACTIONS, Cue
 from ...protocol import Recipe
 from ...protocol.learning import ACTION_TOLERANCE, FORGOTTEN, LEARNT_SHARE, Actions, Habit, Lesson
 from ..digest import digests, nan_in

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...envs.learning_worlds import WIDTH, one_hot
+from ...envs.probe_environments import WIDTH, one_hot
 from ...protocol import Recipe
 from ...protocol.learning import GAMMA, VALUE_TOLERANCE, Estimates, Move, Values
 from ..digest import digests

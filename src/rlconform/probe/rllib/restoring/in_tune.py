@@ -11,8 +11,8 @@ from ...observe.checkpoints import round_trip
 from ...protocol.checkpoints import Restored, Subject
 from ...runtime.exceptions import stage
 from ..building import adapter
+from .methods import configured
 from .trainee import AlgorithmTrainee
-from .ways import configured
 
 
 @functools.lru_cache(maxsize=None)

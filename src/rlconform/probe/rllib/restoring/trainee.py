@@ -13,8 +13,8 @@ from ...protocol.checkpoints import COEFFICIENTS, COUNTERS, REPLAY, WEIGHTS
 from ...runtime.checkpoints import RUNNER, Cannot, Cell, Network, Skip
 from ..building import adapter
 from ..learner_threads import running_threads, wait_until_resting
-from . import scratch
-from .alone import record_steps
+from . import transient
+from .standalone_policy import record_steps
 
 #: What `save` writes into its folder: by `save`, by `save_to_path`, and by `get_state`.
 SAVED, SAVED_TO_PATH, STATE = "saved", "saved_to_path", "state.pkl"
@@ -100,7 +100,7 @@ class AlgorithmTrainee:
         return self._group.local_worker()
 
     def skip(self, owner: Any, name: str, value: Any) -> bool:
-        return scratch.skip(owner, name, value)
+        return transient.skip(owner, name, value)
 
     def roots(self) -> Mapping[str, Any]:
         algorithm = self.algorithm
@@ -123,7 +123,7 @@ class AlgorithmTrainee:
 
     def _experience(self) -> dict[str, Any]:
         buffer = {"buffer": self.algorithm.local_replay_buffer}
-        found = snapshot(buffer, scratch.skip_but_experience)
+        found = snapshot(buffer, transient.skip_but_experience)
         return {".".join(path[1:]): value.held for path, value in found.items()}
 
     def _remotely(self, work: Callable[[Any], Any]) -> list[Any]:
@@ -140,7 +140,7 @@ class AlgorithmTrainee:
         return ray.get([worker.apply.remote(work) for worker in self._group.remote_workers()])
 
     def elsewhere(self, read: Callable[[Mapping[str, Any], Skip], Any]) -> list[Any]:
-        return self._remotely(lambda runner: read(_runner_roots(runner), scratch.skip))
+        return self._remotely(lambda runner: read(_runner_roots(runner), transient.skip))
 
     def train(self) -> int | None:
         result = self.algorithm.train()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...protocol.checkpoints import Subject
-from . import users
+from . import user_checkpoints
 
 _DEFAULT = "default_policy"
 
@@ -79,6 +79,6 @@ def _with_policy(saved: Path, observations: list[Any]) -> list[Any]:
 
 
 def act_alone(subject: Subject, folder: Path, observations: list[Any]) -> list[Any]:
-    users.import_modules(subject)
+    user_checkpoints.import_modules(subject)
     saved = Path((folder / "checkpoint.txt").read_text())
     return (_with_policy if (saved / "policies").exists() else _with_module)(saved, observations)

@@ -14,7 +14,7 @@ from ...runtime.checkpoints import Trainee
 from ...runtime.exceptions import stage
 from .. import cluster
 from ..building import adapter, built
-from . import users
+from . import user_checkpoints
 from .late_runners import RESTORING, answer_late
 from .trainee import POINTER, SAVED_TO_PATH, STATE, AlgorithmTrainee
 
@@ -54,7 +54,7 @@ def _stopping(algorithm: Any) -> Iterator[Trainee]:
 @contextlib.contextmanager
 def new(subject: Subject, seed: int, folder: Path) -> Iterator[Any]:
     if "checkpoint" in subject:
-        with _stopping(users.build(subject, seed, folder)) as trainee:
+        with _stopping(user_checkpoints.build(subject, seed, folder)) as trainee:
             yield trainee
         return
     recipe = subject["recipe"]

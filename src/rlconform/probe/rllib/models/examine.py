@@ -17,11 +17,11 @@ from ...runtime.exceptions import Missing, describe, stage, watching_threads
 from .. import cluster, saved
 from ..building import adapter, built
 from ..modules import parameters_of, runner_class
-from ..own import WATCHED
+from ..user_config import WATCHED
 from .agreement import compare_acting, compare_training
 from .passes import SOLE_POLICY, Seat
 from .routes import Routes
-from .watching import Training, note_players
+from .training import Training, note_players
 
 _STEPS = 12
 
