@@ -1,48 +1,80 @@
-"""The last release's suites, example and module paths work, unchanged, with today's package."""
+"""Each release's suites, examples, module paths and files work, unchanged, with today's package."""
 
+import ast
 import importlib
 import io
 import os
-import re
 import shutil
 import subprocess
 import sys
 import tarfile
+import tomllib
 from pathlib import Path
 
 import pytest
 
+from rlconform.results.expectations import load_expectations
 from rlconform.results.file import read_results
 
 ROOT = Path(__file__).parent.parent
-RELEASE = "b02cc07"
-#: One row of each test, on the CPU. `test_flattened_model[PPO-nested]` is one that is retired.
-ROWS = """A2C-point-cpu] DDPG-actor-inference-1-cpu] test_libtorch_forward[actor-inference-1-cpu]
-test_rllib_forward[vector-inference-1-cpu] test_mixed_encoder[floor-1] test_sampled_step
-test_inference_mode test_batched_environments test_libtorch_repeats[cpu] [PPO-cpu] [PPO-train]
-[PPO-channels_first] [PPO-discrete] [PPO-nested] [PPO-discrete-prepared] [DQN-seeded_replay-cpu]
-test_same_seed[DQN-cpu]"""
+FIRST, LATEST = "b02cc07", "bd45af8"
+#: At least one row of each file, on the CPU. `test_flattened_model[PPO-nested]` is a retired one.
+ROWS = {
+    FIRST: """A2C-point-cpu] DDPG-actor-inference-1-cpu] test_libtorch_repeats[cpu] [PPO-cpu]
+    test_libtorch_forward[actor-inference-1-cpu] test_rllib_forward[vector-inference-1-cpu]
+    test_mixed_encoder[floor-1] test_sampled_step test_inference_mode test_batched_environments
+    [PPO-train] [PPO-channels_first] [PPO-discrete] [PPO-nested] [PPO-discrete-prepared]
+    [DQN-seeded_replay-cpu] test_same_seed[DQN-cpu]""",
+    LATEST: """A2C-point-cpu] DDPG-actor-inference-1-cpu] test_libtorch_repeats[cpu]
+    test_rllib_forward[vector-inference-1-cpu] test_mixed_encoder[floor-1] test_sampled_step
+    test_restore_keeps[PPO-restore-weights] test_policy_acts_alone[SB3_PPO] [weights-A2C]
+    [PPO-train] [numpy_float16] [PPO-unknown_key] [SB3_DQN-figures] [A2C-schedule] [PPO-channels_first]
+    [DQN-nested] [IMPALA-dict_image_vector-mixed_encoder] test_whole_model[PPO-discrete]
+    test_default_trains[CQL-lr] test_same_seed[DQN-cpu]""",
+}
+#: The files that have no case here: there is no project, and no library is missing.
+WITHOUT_CASES = ("test_project.py", "test_libraries.py")
 
 
 @pytest.fixture(scope="module")
-def released(tmp_path_factory):
+def releases(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
-    assert archive.returncode == 0, "this test needs the history: git fetch --unshallow"
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
+    for commit in ROWS:
+        archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
+        assert archive.returncode == 0, "this test needs the history: git fetch --unshallow"
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(folder / commit, filter="data")
     return folder
+
+
+@pytest.fixture(params=ROWS)
+def released(request, releases):
+    return releases / request.param
 
 
 @pytest.fixture
 def checkout(released, tmp_path):
-    """Today's package and fixtures, under the release's suites/."""
+    """Today's package and fixtures, under the release's suites/ and its expectations."""
     for name in ("src", "fixtures"):
         shutil.copytree(ROOT / name, tmp_path / name)
     for name in ("conftest.py", "pyproject.toml"):
         shutil.copy(released / name, tmp_path)
     shutil.copytree(released / "suites", tmp_path / "suites")
     return tmp_path
+
+
+def check_example(released, checkout, name, *words):
+    project = shutil.copytree(released / "examples" / name, checkout / name)
+    variables = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+    done = subprocess.run(
+        [sys.executable, "-m", "rlconform", "check", "-n", "0", "--rl-results=out.json", *words],
+        cwd=project,
+        env=variables | {"PYTHONPATH": str(checkout / "src")},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+    return read_results(project / "out.json").cases.values()
 
 
 def test_every_old_module_of_the_driver_imports(released):
@@ -55,43 +87,88 @@ def test_every_old_module_of_the_driver_imports(released):
             importlib.import_module(".".join(parts))
 
 
-def test_every_name_that_the_released_suites_use_is_there(released):
-    from rlconform import jobs
+def test_every_name_that_the_released_suites_and_examples_use_is_there(released):
+    files = [*released.glob("suites/*/*.py"), *released.glob("examples/**/*.py")]
+    used = 0
+    for file in [*files, released / "src/rlconform/api.py"]:
+        nodes = list(ast.walk(ast.parse(file.read_text())))
+        imported = {}
+        for node in nodes:
+            if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "rlconform":
+                exec(ast.unparse(node), imported)
+        for node in nodes:
+            if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in imported:
+                assert hasattr(imported[node.value.id], node.attr), ast.unparse(node)
+                used += 1
+    assert used > 5
 
-    texts = [file.read_text() for file in (released / "suites").rglob("*.py")]
-    for text in texts:
-        for statement in re.findall(r"from rlconform\S* import (?:\([^)]*\)|.*)", text):
-            exec(statement, {})
-    names = {name for text in texts for name in re.findall(r"\bjobs\.(\w+)", text)}
-    assert len(names) > 5
-    assert [name for name in names if not hasattr(jobs, name)] == []
 
-
-def test_the_released_suites_run(run_pytest, checkout):
-    chosen = " or ".join(ROWS.split())
+def test_the_released_suites_run(run_pytest, released, checkout):
+    chosen = " or ".join(ROWS[released.name].split())
     words = ["--benchmark-disable", "--rl-results=out.json", "-k", chosen]
     done = run_pytest(*words, cwd=checkout, PYTHONPATH=str(checkout / "src"))
     assert done.returncode == 0, done.stdout
     cases = read_results(checkout / "out.json").cases.values()
     files = {f.relative_to(checkout / "suites").as_posix() for f in checkout.glob("suites/*/*.py")}
     ran = {case.id.partition("::")[0] for case in cases if case.verdict != "not-run"}
-    assert ran == {file for file in files if "project" not in file}
+    assert ran == {file for file in files if not file.endswith(WITHOUT_CASES)}
     assert {case.verdict for case in cases} == {"pass", "known-fault", "unsupported"}
 
 
+@pytest.mark.parametrize("released", [LATEST], indirect=True)
+def test_the_released_suites_keep_every_case_id(run_pytest, released, checkout):
+    def collected(folder):
+        done = run_pytest("--collect-only", "-q", cwd=folder, PYTHONPATH=str(folder / "src"))
+        assert done.returncode == 0, done.stdout
+        return {line for line in done.stdout.splitlines() if "::" in line}
+
+    then = collected(released)
+    assert len(then) > 1000
+    assert then - collected(checkout) == set()
+    assert then - collected(ROOT) == set()
+
+
+def test_the_released_expectations_load_whole(released):
+    for file in released.rglob("expectations*.toml"):
+        tables = tomllib.loads(file.read_text())
+        entries = [*tables.get("fault", ()), *tables.get("unsupported", ())]
+        reasons = [" ".join(entry.reason.split()) for entry in load_expectations(file)]
+        assert sorted(reasons) == sorted(" ".join(entry["reason"].split()) for entry in entries)
+
+
+def test_a_result_file_of_the_latest_release_is_reported_and_compared(
+    run_pytest, cli, releases, tmp_path
+):
+    chosen = "test_trainer_repeats[A2C-point-cpu] or test_whole_model[SB3_PPO-discrete_from_5]"
+    then, now = tmp_path / "then.json", tmp_path / "now.json"
+    for folder, file in ((releases / LATEST, then), (ROOT, now)):
+        words = [f"--rl-results={file}", "-k", chosen, "suites/models", "suites/reproducibility"]
+        done = run_pytest(*words, cwd=folder, PYTHONPATH=str(folder / "src"))
+        assert done.returncode == 0, done.stdout
+    verdicts = [{name: c.verdict for name, c in read_results(f).cases.items()} for f in (then, now)]
+    assert verdicts[0] == verdicts[1]
+    assert set(verdicts[0].values()) == {"pass", "known-fault"}
+    assert cli("diff", then, now)[0] == 0
+    assert cli("report", then, now, "--out", tmp_path / "report")[0] == 0
+    assert "discrete_from_5" in (tmp_path / "report/index.html").read_text()
+
+
+@pytest.mark.parametrize("released", [LATEST], indirect=True)
+def test_the_released_example_of_a_teams_case_runs(released, checkout):
+    words = ["--rl-plugin", "plugin.py", "-k", "actions_repeat"]
+    cases = check_example(released, checkout, "own_case", *words)
+    assert sorted(case.verdict for case in cases) == ["known-fault", "pass"]
+
+
 @pytest.mark.slow
-def test_the_released_example_runs_on_the_released_suites(released, checkout):
-    project = shutil.copytree(released / "examples/parking", checkout / "parking")
-    variables = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
-    done = subprocess.run(
-        [sys.executable, "-m", "rlconform", "check", "-n", "0", "--rl-results=out.json"],
-        cwd=project,
-        env=variables | {"PYTHONPATH": str(checkout / "src")},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout
-    cases = read_results(project / "out.json").cases.values()
-    assert len(cases) == 14
+def test_the_released_parking_example_runs(released, checkout):
+    cases = check_example(released, checkout, "parking")
+    assert len(cases) >= 14
     others = [(case.name, case.expectation) for case in cases if case.verdict != "pass"]
     assert others == [("test_training_logs[DQN-sensors]", "dqn-has-no-curves")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("released", [LATEST], indirect=True)
+def test_the_released_nim_example_runs(released, checkout):
+    assert {case.verdict for case in check_example(released, checkout, "nim")} == {"pass"}
