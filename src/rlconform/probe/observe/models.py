@@ -8,8 +8,9 @@ from typing import Any
 from ..envs.seeded import Showing
 from ..envs.spaces import make_space
 from ..protocol import Model, Recipe, Space
+from ..runtime.agent import Sampler
 from ..runtime.exceptions import Missing, describe, stage, watching_threads
-from ..runtime.library import Sampler, library_of
+from ..runtime.library import backend_of
 from .digest import digests, nan_in
 from .layers import Call, graph_calls, torch_calls
 from .routing import Experiment
@@ -27,7 +28,7 @@ def _forward(sampler: Sampler, observation: Any) -> tuple[list[Call], Any]:
 
 
 def _train(recipe: Recipe, facts: Model) -> None:
-    with watching_threads() as reraise, library_of(recipe).build(recipe, seed=0) as agent:
+    with watching_threads() as reraise, backend_of(recipe).build(recipe, seed=0) as agent:
         before = digests(agent.weights())
 
         def moved() -> bool:
@@ -49,7 +50,7 @@ def examine(recipe: Recipe, space: Space, train: bool, most_parameters: int) -> 
     shown = make_space(space)
     try:
         with stage("build"):
-            sampler = library_of(recipe).sampler(recipe, seed=0)
+            sampler = backend_of(recipe).sampler(recipe, seed=0)
         try:
             facts["model"], facts["parameters"] = sampler.model, sampler.parameters
             with stage("first step"):

@@ -10,9 +10,10 @@ import time
 from typing import Any, Callable, Iterator
 
 from ..protocol import Recipe, Run
+from ..runtime.agent import Agent
 from ..runtime.devices import require_device
 from ..runtime.exceptions import stage, watching_threads
-from ..runtime.library import Agent, library_of
+from ..runtime.library import backend_of
 from . import streams
 from .digest import Trace, devices, digests, nan_in
 
@@ -44,7 +45,7 @@ def train_until(agent: Agent, recipe: Recipe, enough: Callable[[], bool]) -> boo
     waits = recipe["threaded"] or recipe["runners"]
     while waits or calls < _PATIENCE_ITERATIONS:
         with stage("training step"):
-            agent.train()
+            agent.train(agent.iteration_steps)
         calls += 1
         if enough():
             return True
@@ -63,7 +64,7 @@ def trace(recipe: Recipe, device: str, seed: int) -> Run:
         # With this, torch names a kernel that varies. A library's seed may not switch it on.
         sys.modules["torch"].use_deterministic_algorithms(True)
     recorded, cut_short = Trace(), False
-    building = library_of(recipe).build(recipe, seed, device, folder if watched else None)
+    building = backend_of(recipe).build(recipe, seed, device, folder if watched else None)
     with watching_threads() as reraise, building as agent:
         weights = agent.weights()
         names = {id(tensor): name for name, tensor in weights.items()}
@@ -108,7 +109,7 @@ def trace(recipe: Recipe, device: str, seed: int) -> Run:
         "cut_short": cut_short,
         "asked_device": device,
         "weights_on": [] if recipe.get("learns_on_runners") else devices(weights),
-        "names": agent.names,
+        "names": list(agent.hashed_names),
     }
 
 

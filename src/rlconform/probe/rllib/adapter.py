@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Iterable, NamedTuple
 
 from ..observe.digest import by_name
 from ..protocol import Recipe, Settings
+from ..runtime.agent import Sampler
 from ..runtime.exceptions import needing_packages
-from ..runtime.library import Sampler
 from ..runtime.named import find, resolve
 
 if TYPE_CHECKING:
@@ -149,15 +149,11 @@ class Adapter:
     def configure(
         self, recipe: Recipe, seed: int | None, device: str = "cpu", streams: str | None = None
     ) -> Any:
-        """The config of a recipe. With `streams`, env runners record their steps in that folder."""
+        """The config of one of our own recipes."""
         from ray.tune.registry import register_env
 
         from ..observe.streams import make_env
 
-        if "own" in recipe:
-            from .user_config import fitted
-
-            return fitted(self, recipe, seed, device, streams).config
         env = new_env_name()
         settings: Settings = {"env": env, "env_config": recipe["env_config"], "seed": seed}
         settings.update(framework=self.framework(recipe), **self.resources(recipe, device))
@@ -249,9 +245,6 @@ class Adapter:
             for name in sorted(modules.keys())
             for key, parameter in getattr(modules[name].unwrapped(), "named_parameters", list)()
         }
-
-    def best_action(self, algorithm: Any, observation: Any) -> Any:
-        return algorithm.compute_single_action(observation, explore=False)
 
     def save(self, algorithm: Any, folder: str) -> str:
         saved = algorithm.save(folder)

@@ -18,13 +18,13 @@ from ..runtime.devices import require_device
 from ..runtime.exceptions import Missing
 from ..runtime.named import find
 from .acting import STEPS, Acting
-from .building import adapter
+from .building import adapter, configure
 
 
 @functools.lru_cache(maxsize=8)
 def _built(recipe_json: str, environments: int, learning: bool) -> Acting:
     recipe = json.loads(recipe_json)
-    config = adapter().configure(recipe, seed=None)  # a seed turns deterministic algorithms on
+    config = configure(recipe, seed=None)  # a seed turns deterministic algorithms on
     return adapter().acting(recipe, config, environments, learning)
 
 

@@ -35,6 +35,18 @@ def adapter() -> Adapter:
     return ModuleAdapter() if on_modules else PolicyAdapter()
 
 
+def configure(
+    recipe: Recipe, seed: int | None, device: str = "cpu", streams: str | None = None
+) -> Any:
+    """The config of a recipe. With `streams`, env runners record their steps in that folder."""
+    generation = adapter()  # first, since it reports the packages that RLlib lacks
+    if "own" not in recipe:
+        return generation.configure(recipe, seed, device, streams)
+    from .user_config import fitted
+
+    return fitted(generation, recipe, seed, device, streams).config
+
+
 def _unsort_episodes() -> None:
     """The remedy `order_agents` changes a module of RLlib, which would hide the fault later."""
     if episodes := sys.modules.get("ray.rllib.env.multi_agent_episode"):

@@ -1,4 +1,4 @@
-"""What RLlib adds to environments. runtime/library.py describes each function of a host."""
+"""What RLlib adds to environments. `Host` in runtime/library.py describes each function."""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ from ..observe.training import ITERATIONS
 from ..protocol import Event, Recipe, Reservation, Run
 from ..runtime.exceptions import stage
 from . import cluster
-from .building import adapter, built
+from .building import adapter, built, configure
 
 #: Ray's count of free resources lags behind by about a tenth of this.
 _SETTLING_SECONDS = 1
@@ -31,7 +31,7 @@ def trace(recipe: Recipe, seed: int) -> Run:
         with file.open("a") as lines:
             lines.write(json.dumps([event, nan_in(weights)]) + "\n")
 
-    config = adapter().with_callback(adapter().configure(recipe, seed), note)
+    config = adapter().with_callback(configure(recipe, seed), note)
     cluster.start()
     with stage("Tune run"):
         adapter().tune(recipe["algorithm"], config, ITERATIONS, folder)
@@ -44,11 +44,11 @@ def count_cpus(recipe: Recipe) -> Reservation:
     """Outside Tune, where a shortfall cannot hang. The probe must have no other actors."""
     import ray
 
-    with built(recipe, adapter().configure(recipe, seed=0)) as algorithm:
+    with built(recipe, configure(recipe, seed=0)) as algorithm:
         with stage("training step"):
             algorithm.train()
         time.sleep(_SETTLING_SECONDS)
         taken = ray.cluster_resources()["CPU"] - ray.available_resources().get("CPU", 0)
-    unused = adapter().configure(recipe, seed=0)  # building may change a config
+    unused = configure(recipe, seed=0)  # building may change a config
     _, *others = algorithm.default_resource_request(unused).bundles  # the first is the trial's
     return {"taken": taken, "reserved": sum(bundle.get("CPU", 0) for bundle in others)}

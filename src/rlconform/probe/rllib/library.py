@@ -1,121 +1,126 @@
-"""RLlib behind the probe's seam. runtime/library.py describes each function."""
+"""RLlib as a backend.
+
+The modules that need Gym or torch are imported where they are used, so that `registry` can report
+a package that the target lacks.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import sys
 import tempfile
-from typing import Any, Iterator
+from pathlib import Path
+from typing import Any, ContextManager, Iterator
 
 from ..protocol import Fitted, Logs, Model, Recipe, Registry, SettingNames
+from ..protocol.checkpoints import Subject
 from ..protocol.setups import Own, Source
+from ..runtime.agent import Agent, Backend, Sampler
 from ..runtime.exceptions import stage
-from ..runtime.library import Agent, Sampler
+from ..runtime.named import find
 from . import cluster
-from .building import adapter, built
+from .agent import RllibAgent
+from .building import adapter, built, configure
+from .restoring import methods, standalone_policy
 
 
-class _Agent:
-    def __init__(self, algorithm: Any, config: Any) -> None:
-        self.algorithm = algorithm
-        self.names = adapter().names_in_play(config)
-        self.learns_remotely = adapter().learns_remotely(algorithm)
+class RllibBackend(Backend):
+    def registry(self) -> Registry:
+        return {
+            "adapter": adapter().name,
+            "algorithms": sorted(filter(adapter().is_offered, adapter().registry())),
+            "needs_namespace": adapter().needs_namespace,
+        }
 
-    def train(self) -> None:
-        self.algorithm.train()
+    def settings(self, recipe: Recipe) -> SettingNames:
+        from .setting_types import kinds_and_words
 
-    def weights(self) -> dict[str, Any]:
-        return adapter().weights(self.algorithm)
+        names, model = adapter().setting_names(recipe)
+        if recipe.get("own", {}).get("source"):  # the user's config class may have more
+            from .user_config import source_config
 
-    def act(self, observation: Any) -> Any:
-        return adapter().best_action(self.algorithm, observation)
+            config = source_config(adapter(), recipe["own"], recipe["algorithm"])
+            names = [*names, *vars(type(config)())] if hasattr(config, "algo_class") else names
+        kinds, words = kinds_and_words(adapter(), recipe["algorithm"])
+        return {
+            "algorithm": sorted(names),
+            "model": sorted(model),
+            "model_table": adapter().model_table,
+            "framework": adapter().framework(recipe),
+            "default_runners": adapter().default_runners(recipe),
+            "kinds": kinds,
+            "words": words,
+        }
 
-    def save(self, folder: str) -> str:
-        return adapter().save(self.algorithm, folder)
+    def read_source(self, own: Own) -> Source:
+        from .survey import read_source
 
-    def restore(self, checkpoint: str) -> None:
-        self.algorithm.restore(checkpoint)
+        return read_source(adapter(), own)
+
+    def fit(self, recipe: Recipe) -> Fitted:
+        from .survey import fit
+
+        return fit(adapter(), recipe)
+
+    def examine(self, recipe: Recipe, train: bool, most_parameters: int) -> Model:
+        from .models.examine import examine
+
+        return examine(recipe, train, most_parameters)
+
+    @contextlib.contextmanager
+    def build(
+        self, recipe: Recipe, seed: int, device: str = "cpu", streams: str | None = None
+    ) -> Iterator[Agent]:
+        config = configure(recipe, seed, device, streams)
+        with built(recipe, config) as algorithm:
+            agent = RllibAgent(algorithm, recipe.get("policies"))
+            agent.hashed_names = adapter().names_in_play(config)
+            yield agent
+
+    def build_offline(
+        self, recipe: Recipe, seed: int, episodes: list[dict[str, Any]]
+    ) -> ContextManager[Agent]:
+        env = find(recipe["env"])(recipe["env_config"])
+        reading = adapter().write_dataset(env, episodes, Path(tempfile.mkdtemp()))
+        config = {**recipe["config"], **reading}
+        return self.build({**recipe, "offline": False, "config": config}, seed)
+
+    def sampler(self, recipe: Recipe, seed: int) -> Sampler:
+        config = configure(recipe, seed)
+        if torch := sys.modules.get("torch"):
+            torch.manual_seed(seed)  # not every algorithm's sampler does, and facts must repeat
+        return adapter().sampler(recipe, config)
+
+    def log(self, recipe: Recipe, via: str, iterations: int, late_metric: str) -> Logs:
+        """`via` is "tune" or "train"."""
+
+        def add_late_metric(self: Any, *, result: dict[str, Any], **_: Any) -> None:
+            if result["training_iteration"] >= iterations:
+                result[late_metric] = result["training_iteration"] / 7
+
+        recipe = {**recipe, "config": {**recipe["config"], **recipe["evaluation"]}}
+        config = adapter().with_callback(configure(recipe, seed=0), add_late_metric)
+        if via == "tune":
+            cluster.start()
+            with stage("Tune run"):
+                folder = adapter().tune(recipe["algorithm"], config, iterations, tempfile.mkdtemp())
+        else:
+            with built(recipe, config) as algorithm, stage("training step"):
+                folder = algorithm.logdir
+                for _ in range(iterations):
+                    algorithm.train()
+        return {"folder": str(folder)}
+
+    def build_to_save(self, subject: Subject, seed: int, folder: Path) -> ContextManager[Agent]:
+        return methods.build_to_save(subject, seed, folder)
+
+    @contextlib.contextmanager
+    def restored(self, subject: Subject, seed: int, folder: Path, method: str) -> Iterator[Agent]:
+        with methods.restored(subject, seed, folder, method) as agent:
+            yield agent
+
+    def act_standalone(self, subject: Subject, folder: Path, observations: list[Any]) -> list[Any]:
+        return standalone_policy.act_standalone(subject, folder, observations)
 
 
-def registry() -> Registry:
-    return {
-        "adapter": adapter().name,
-        "algorithms": sorted(filter(adapter().is_offered, adapter().registry())),
-        "needs_namespace": adapter().needs_namespace,
-    }
-
-
-def settings(recipe: Recipe) -> SettingNames:
-    from .setting_types import kinds_and_words
-
-    own, model = adapter().setting_names(recipe)
-    if recipe.get("own", {}).get("source"):  # the user's config class may have more
-        from .user_config import source_config
-
-        config = source_config(adapter(), recipe["own"], recipe["algorithm"])
-        own = [*own, *vars(type(config)())] if hasattr(config, "algo_class") else own
-    kinds, words = kinds_and_words(adapter(), recipe["algorithm"])
-    return {
-        "algorithm": sorted(own),
-        "model": sorted(model),
-        "model_table": adapter().model_table,
-        "framework": adapter().framework(recipe),
-        "default_runners": adapter().default_runners(recipe),
-        "kinds": kinds,
-        "words": words,
-    }
-
-
-def read_source(own: Own) -> Source:
-    from .survey import read_source
-
-    return read_source(adapter(), own)
-
-
-def fit(recipe: Recipe) -> Fitted:
-    from .survey import fit
-
-    return fit(adapter(), recipe)
-
-
-def examine_whole(recipe: Recipe, train: bool, most_parameters: int) -> Model:
-    from .models.examine import examine
-
-    return examine(recipe, train, most_parameters)
-
-
-@contextlib.contextmanager
-def build(
-    recipe: Recipe, seed: int, device: str = "cpu", streams: str | None = None
-) -> Iterator[Agent]:
-    config = adapter().configure(recipe, seed, device, streams)
-    with built(recipe, config) as algorithm:
-        yield _Agent(algorithm, config)
-
-
-def sampler(recipe: Recipe, seed: int) -> Sampler:
-    config = adapter().configure(recipe, seed)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)  # not every algorithm's sampler does, and facts must repeat
-    return adapter().sampler(recipe, config)
-
-
-def log(recipe: Recipe, via: str, iterations: int, late_metric: str) -> Logs:
-    """`via` is "tune" or "train"."""
-
-    def add_late_metric(self: Any, *, result: dict[str, Any], **_: Any) -> None:
-        if result["training_iteration"] >= iterations:
-            result[late_metric] = result["training_iteration"] / 7
-
-    recipe = {**recipe, "config": {**recipe["config"], **recipe["evaluation"]}}
-    config = adapter().with_callback(adapter().configure(recipe, seed=0), add_late_metric)
-    if via == "tune":
-        cluster.start()
-        with stage("Tune run"):
-            folder = adapter().tune(recipe["algorithm"], config, iterations, tempfile.mkdtemp())
-    else:
-        with built(recipe, config) as algorithm, stage("training step"):
-            folder = algorithm.logdir
-            for _ in range(iterations):
-                algorithm.train()
-    return {"folder": str(folder)}
+BACKEND = RllibBackend()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Iterable
 
 from ..protocol import Recipe, Settings
-from ..runtime.library import Sampler
+from ..runtime.agent import Sampler
 from .adapter import Adapter, SizeNames
 
 if TYPE_CHECKING:
@@ -125,16 +125,6 @@ class ModuleAdapter(Adapter):
         pyarrow.parquet.write_table(pyarrow.table(columns), folder / "steps.parquet")
         spaces = {"observation_space": env.observation_space, "action_space": env.action_space}
         return {**spaces, "input_": [str(folder)]}
-
-    def best_action(self, algorithm: Any, observation: Any) -> Any:
-        import torch
-
-        module = algorithm.get_module()
-        output = module.forward_inference({"obs": torch.as_tensor(observation)[None]})
-        if "actions" in output:
-            return output["actions"][0].numpy()
-        choices = module.get_inference_action_dist_cls().from_logits(output["action_dist_inputs"])
-        return choices.to_deterministic().sample()[0].detach().numpy()
 
     def acting(self, recipe: Recipe, config: Any, environments: int, learning: bool) -> Acting:
         from .acting import ModuleActing

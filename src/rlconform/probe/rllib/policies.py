@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Callable
 import numpy as np
 
 from ..protocol import Recipe, Settings
-from ..runtime.library import Sampler
+from ..runtime.agent import Sampler
 from .adapter import Adapter
 
 if TYPE_CHECKING:

@@ -26,7 +26,7 @@ WATCHED: list[tuple[Watch, Any]] = []
 _creators: dict[tuple[str, str], Callable[[Any], Any] | None] = {}
 
 
-class Setup(NamedTuple):
+class UserConfig(NamedTuple):
     config: Any
     #: Makes the environment from its context.
     creator: Callable[[Any], Any] | None
@@ -100,7 +100,7 @@ def _registered(creator: Callable[[Any], Any]) -> str:
     return name
 
 
-def as_written(adapter: Adapter, recipe: Recipe, seed: int | None = None) -> Setup:
+def as_written(adapter: Adapter, recipe: Recipe, seed: int | None = None) -> UserConfig:
     """The user's setup, with nothing of our budget."""
     own, algorithm, notes = recipe["own"], recipe["algorithm"], []
 
@@ -145,7 +145,7 @@ def as_written(adapter: Adapter, recipe: Recipe, seed: int | None = None) -> Set
                 creator = _creators.setdefault((own["source"], env), creator)
             if ours:
                 notes.append(f"it ran on {getattr(env, '__name__', env)}, which a function names")
-    return Setup(config, creator, [], notes)
+    return UserConfig(config, creator, [], notes)
 
 
 def make_env(
@@ -171,8 +171,8 @@ def fitted(
     seed: int | None,
     device: str = "cpu",
     streams: str | None = None,
-    written: Setup | None = None,
-) -> Setup:
+    written: UserConfig | None = None,
+) -> UserConfig:
     config, creator, _, notes = written or as_written(adapter, recipe, seed)
     runners = adapter.setting(recipe["algorithm"], config, adapter.sizes.runners)
     if creator:
@@ -186,4 +186,4 @@ def fitted(
         changed.append(f"{key} {not value} -> {value}")
     for remedy in recipe["remedies"]:
         config = find(remedy)(config)
-    return Setup(config, creator, changed, notes)
+    return UserConfig(config, creator, changed, notes)

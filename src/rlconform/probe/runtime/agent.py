@@ -110,6 +110,10 @@ class Agent(ABC):
     def restore(self, folder: Path) -> None:
         raise Unsupported("restore")
 
+    def load_user_checkpoint(self, subject: Subject, folder: Path) -> Saved:
+        """Restore a checkpoint that the user's own training wrote, and describe it."""
+        raise Unsupported("load_user_checkpoint")
+
     def state_roots(self) -> Mapping[str, Any]:
         """The objects that hold its state, in order. The root "replay" holds stored experience."""
         raise Unsupported("state_roots")
@@ -187,10 +191,6 @@ class Backend(ABC):
     def build_to_save(self, subject: Subject, seed: int, folder: Path) -> ContextManager[Agent]:
         """A new agent, whose checkpoint will be written to `folder`."""
         return self.build(subject["recipe"], seed)
-
-    def load_user_checkpoint(self, agent: Agent, subject: Subject, folder: Path) -> Saved:
-        """Restore the user's checkpoint into an agent from `build_to_save`, and describe it."""
-        raise Unsupported("load_user_checkpoint")
 
     @contextlib.contextmanager
     def restored(self, subject: Subject, seed: int, folder: Path, method: str) -> Iterator[Agent]:

@@ -1,78 +1,15 @@
-"""The seam between the experiments and a library of algorithms.
-
-A library is a folder of the probe whose `library.py` has the functions of `Library`.
-"""
+"""Finds the backend that a recipe names, and passes it the operations that it answers itself."""
 
 from __future__ import annotations
 
 import importlib
 import importlib.util
-from typing import Any, Callable, ContextManager, NamedTuple, Protocol
+from typing import Any, Callable, Protocol
 
 from ..protocol import LIBRARIES, Fitted, Logs, Model, Recipe, Registry, SettingNames
 from ..protocol.setups import Own, Source
-
-
-class Agent(Protocol):
-    """An algorithm that has been built."""
-
-    #: Groups of names that the library may keep in a set.
-    names: list[list[str]]
-    #: Its optimizers step in another process.
-    learns_remotely: bool
-
-    def train(self) -> None:
-        """One iteration."""
-
-    def weights(self) -> dict[str, Any]:
-        """The tensors that training changes, by name. For torch, the live parameters."""
-
-    def act(self, observation: Any) -> Any:
-        """The policy's best action for an observation that needs no preprocessing."""
-
-    def save(self, folder: str) -> str:
-        """Write a checkpoint into an empty folder, and return what `restore` takes."""
-
-    def restore(self, checkpoint: str) -> None: ...
-
-
-class Sampler(NamedTuple):
-    """An algorithm's own way from an environment to its model, with no learner or cluster."""
-
-    model: str
-    parameters: int
-    #: Starts an episode and acts once. Returns the model's output, where the library keeps it.
-    act: Callable[[], Any]
-    stop: Callable[[], None]
-    framework: str
-    #: Uses up an observation that was fetched before the one to be shown.
-    flush: Callable[[], Any] = lambda: None
-
-
-class Library(Protocol):
-    def registry(self) -> Registry:
-        """Its algorithms."""
-
-    def settings(self, recipe: Recipe) -> SettingNames: ...
-
-    def build(
-        self, recipe: Recipe, seed: int, device: str = "cpu", streams: str | None = None
-    ) -> ContextManager[Agent]:
-        """With `streams`, each environment records its first steps in that folder."""
-
-    def sampler(self, recipe: Recipe, seed: int) -> Sampler: ...
-
-    def log(self, recipe: Recipe, via: str, iterations: int, late_metric: str) -> Logs:
-        """Train as a user would, with logging. The last iteration brings a new metric."""
-
-    def read_source(self, own: Own) -> Source:
-        """What a config of the user's, or a checkpoint, is for."""
-
-    def fit(self, recipe: Recipe) -> Fitted:
-        """What our budget makes of a user's setup."""
-
-    def examine_whole(self, recipe: Recipe, train: bool, most_parameters: int) -> Model:
-        """Each model of a setup, on its own environment."""
+from .agent import Backend
+from .named import find
 
 
 class Host(Protocol):
@@ -104,34 +41,38 @@ def hosts() -> list[Host]:
     return found
 
 
-def library_named(name: str) -> Library:
-    module: Any = importlib.import_module(f"..{name}.library", __package__)
-    return module
+def backend_named(library: str) -> Backend:
+    """`library` is a folder of the probe, or names a backend as in `package.module:BACKEND`."""
+    probe = __name__.rsplit(".", 2)[0]
+    backend = find(library if ":" in library else f"{probe}.{library}.library:BACKEND")
+    if not isinstance(backend, Backend):
+        raise TypeError(f"{library} is a {type(backend).__name__}, but should be a Backend")
+    return backend
 
 
-def library_of(recipe: Recipe) -> Library:
-    return library_named(recipe["library"])
+def backend_of(recipe: Recipe) -> Backend:
+    return backend_named(recipe["library"])
 
 
-def registry(library: str = "rllib") -> Registry:
-    return library_named(library).registry()
+def registry(library: str) -> Registry:
+    return backend_named(library).registry()
 
 
 def settings(recipe: Recipe) -> SettingNames:
-    return library_of(recipe).settings(recipe)
+    return backend_of(recipe).settings(recipe)
 
 
 def log(recipe: Recipe, via: str, iterations: int, late_metric: str) -> Logs:
-    return library_of(recipe).log(recipe, via, iterations, late_metric)
+    return backend_of(recipe).log(recipe, via, iterations, late_metric)
 
 
 def read_source(library: str, own: Own) -> Source:
-    return library_named(library).read_source(own)
+    return backend_named(library).read_source(own)
 
 
 def fit(recipe: Recipe) -> Fitted:
-    return library_of(recipe).fit(recipe)
+    return backend_of(recipe).fit(recipe)
 
 
 def examine_whole(recipe: Recipe, train: bool, most_parameters: int) -> Model:
-    return library_of(recipe).examine_whole(recipe, train, most_parameters)
+    return backend_of(recipe).examine(recipe, train, most_parameters)

@@ -9,9 +9,7 @@ from typing import Any, Callable
 from stable_baselines3.common.callbacks import BaseCallback
 
 from ..observe.training import OutOfTime
-
-#: An off-policy algorithm has no iterations of its own.
-STEPS = 16
+from ..runtime.agent import Agent
 
 
 class _Paused(Exception):
@@ -19,9 +17,9 @@ class _Paused(Exception):
 
 
 class _Pause(BaseCallback):
-    def __init__(self, model: Any, after_rollout: Callable[[], None]) -> None:
+    def __init__(self, model: Any, steps: int, after_rollout: Callable[[], None]) -> None:
         super().__init__()
-        self._steps, self._updates = model.num_timesteps + STEPS, model._n_updates
+        self._steps, self._updates = model.num_timesteps + steps, model._n_updates
         self._deadline = time.monotonic() + float(os.environ["RLCONFORM_PATIENCE"])
         self._after_rollout = after_rollout
 
@@ -38,9 +36,14 @@ class _Pause(BaseCallback):
         return True
 
 
-def iterate(model: Any, horizon: int, after_rollout: Callable[[], None] = lambda: None) -> None:
-    """Some steps and at least one update. Schedules run as they do in `learn(horizon)`."""
-    pause = _Pause(model, after_rollout)
+def iterate(
+    model: Any,
+    horizon: int,
+    after_rollout: Callable[[], None] = lambda: None,
+    steps: int = Agent.iteration_steps,
+) -> None:
+    """At least `steps` steps and one update. Schedules run as they do in `learn(horizon)`."""
+    pause = _Pause(model, steps, after_rollout)
     try:
         while True:
             left = max(horizon - model.num_timesteps, 1)

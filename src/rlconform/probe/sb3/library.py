@@ -1,4 +1,4 @@
-"""Stable-Baselines3 behind the probe's seam. runtime/library.py describes each function."""
+"""Stable-Baselines3 as a backend."""
 
 from __future__ import annotations
 
@@ -6,85 +6,73 @@ import contextlib
 from pathlib import Path
 from typing import Any, Iterator
 
-from ..protocol import Recipe, Registry, SettingNames
-from ..runtime.library import Agent, Sampler
-from . import algorithms, networks
-from .building import AROUND, Built, built
-from .iterations import iterate
-from .logs import log
-from .models import examine_whole
-from .survey import fit, read_source
-
-__all__ = [
-    "build",
-    "examine_whole",
-    "fit",
-    "log",
-    "read_source",
-    "registry",
-    "sampler",
-    "settings",
-]
+from ..protocol import Fitted, Logs, Model, Recipe, Registry, SettingNames
+from ..protocol.checkpoints import Subject
+from ..protocol.setups import Own, Source
+from ..runtime.agent import Agent, Backend, Sampler
+from . import algorithms, checkpoints, logs, models, networks, survey
+from .agent import Sb3Agent
+from .building import AROUND, built
 
 
-class _Agent:
-    learns_remotely = False
+class Sb3Backend(Backend):
+    def registry(self) -> Registry:
+        return {"adapter": "sb3", "algorithms": sorted(algorithms.registry())}
 
-    def __init__(self, made: Built) -> None:
-        self.model, self._horizon = made.model, made.around["n_timesteps"]
-        self.names: list[list[str]] = []
+    def settings(self, recipe: Recipe) -> SettingNames:
+        cls = algorithms.registry()[recipe["algorithm"]]
+        usual = {**algorithms.defaults(cls), **AROUND}
+        kinds = {bool: ["truth"], int: ["whole"], float: ["number"]}
+        return {
+            "algorithm": sorted(usual),
+            "model": sorted(
+                {key for p in cls.policy_aliases.values() for key in algorithms.defaults(p)}
+            ),
+            "model_table": "policy_kwargs",
+            "framework": "torch",
+            "default_runners": 0,
+            "kinds": {key: kinds[type(v)] for key, v in usual.items() if type(v) in kinds},
+            "words": {"policy": sorted(cls.policy_aliases)},
+        }
 
-    def train(self) -> None:
-        iterate(self.model, self._horizon)
+    @contextlib.contextmanager
+    def build(
+        self, recipe: Recipe, seed: int, device: str = "cpu", streams: str | None = None
+    ) -> Iterator[Agent]:
+        with built(recipe, seed, device, streams) as made:
+            yield Sb3Agent(made)
 
-    def weights(self) -> dict[str, Any]:
-        return networks.weights(self.model)
+    def sampler(self, recipe: Recipe, seed: int) -> Sampler:
+        stack = contextlib.ExitStack()
+        model = stack.enter_context(built(recipe, seed)).model
 
-    def act(self, observation: Any) -> Any:
-        return networks.best_action(self.model, observation)
+        def act() -> None:
+            networks.best_action(model, model.env.reset())
 
-    def save(self, folder: str) -> str:
-        self.model.save(file := str(Path(folder, "model.zip")))
-        return file
+        return Sampler(type(model.policy).__name__, networks.size(model), act, stack.close, "torch")
 
-    def restore(self, checkpoint: str) -> None:
-        self.model.set_parameters(checkpoint)
+    def log(self, recipe: Recipe, via: str, iterations: int, late_metric: str) -> Logs:
+        return logs.log(recipe, via, iterations, late_metric)
 
+    def read_source(self, own: Own) -> Source:
+        return survey.read_source(own)
 
-def registry() -> Registry:
-    return {"adapter": "sb3", "algorithms": sorted(algorithms.registry())}
+    def fit(self, recipe: Recipe) -> Fitted:
+        return survey.fit(recipe)
 
+    def examine(self, recipe: Recipe, train: bool, most_parameters: int) -> Model:
+        return models.examine_whole(recipe, train, most_parameters)
 
-def settings(recipe: Recipe) -> SettingNames:
-    cls = algorithms.registry()[recipe["algorithm"]]
-    own = {**algorithms.defaults(cls), **AROUND}
-    kinds = {bool: ["truth"], int: ["whole"], float: ["number"]}
-    return {
-        "algorithm": sorted(own),
-        "model": sorted(
-            {key for p in cls.policy_aliases.values() for key in algorithms.defaults(p)}
-        ),
-        "model_table": "policy_kwargs",
-        "framework": "torch",
-        "default_runners": 0,
-        "kinds": {key: kinds[type(v)] for key, v in own.items() if type(v) in kinds},
-        "words": {"policy": sorted(cls.policy_aliases)},
-    }
+    @contextlib.contextmanager
+    def build_to_save(self, subject: Subject, seed: int, folder: Path) -> Iterator[Agent]:
+        with built(checkpoints.recipe_of(subject), seed) as made:
+            if "checkpoint" in subject:  # only its settings are wanted so far
+                vars(made.model).update(num_timesteps=0, _n_updates=0, _episode_num=0)
+                made.model._setup_model()
+            yield Sb3Agent(made)
 
-
-@contextlib.contextmanager
-def build(
-    recipe: Recipe, seed: int, device: str = "cpu", streams: str | None = None
-) -> Iterator[Agent]:
-    with built(recipe, seed, device, streams) as made:
-        yield _Agent(made)
+    def act_standalone(self, subject: Subject, folder: Path, observations: list[Any]) -> list[Any]:
+        return checkpoints.act_standalone(subject, folder, observations)
 
 
-def sampler(recipe: Recipe, seed: int) -> Sampler:
-    stack = contextlib.ExitStack()
-    model = stack.enter_context(built(recipe, seed)).model
-
-    def act() -> None:
-        networks.best_action(model, model.env.reset())
-
-    return Sampler(type(model.policy).__name__, networks.size(model), act, stack.close, "torch")
+BACKEND = Sb3Backend()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...protocol.checkpoints import COEFFICIENTS, WEIGHTS, Loss, Saved, Update
-from ...runtime.checkpoints import Trainee
+from ...runtime.agent import Agent
 from .losses import changed, grouped, loss_of, no_longer_trainable
 from .walk import ATTRIBUTE, State, Walk, same
 
@@ -32,34 +32,34 @@ class Record(NamedTuple):
     steps: list[int]
 
 
-def walk_of(trainee: Trainee) -> Walk:
-    return Walk(trainee.roots(), trainee.skip)
+def walk_of(agent: Agent) -> Walk:
+    return Walk(agent.state_roots(), agent.skip)
 
 
 def weights_in(state: State) -> State:
     return {path: value for path, value in state.items() if value.part == WEIGHTS}
 
 
-def after_update(trainee: Trainee, batch: bytes, start: State) -> State:
+def after_update(agent: Agent, batch: bytes, start: State) -> State:
     """The state after one update from `start`, with the global generators seeded."""
-    walk_of(trainee).write(start)
+    walk_of(agent).write(start)
     random.seed(0)
     np.random.seed(0)
     if torch := sys.modules.get("torch"):
         torch.manual_seed(0)
-    trainee.update(pickle.loads(batch))
-    return walk_of(trainee).state
+    agent.update(pickle.loads(batch))
+    return walk_of(agent).state
 
 
 class _Experiments:
     """Makes the next update with some of the lost values put back, to see which it needs."""
 
-    def __init__(self, trainee: Trainee, kept: Record, restored: State) -> None:
-        self._trainee, self._kept, self._restored = trainee, kept, restored
+    def __init__(self, agent: Agent, kept: Record, restored: State) -> None:
+        self._agent, self._kept, self._restored = agent, kept, restored
         self._moved = changed(weights_in(kept.updated), kept.saved)
 
     def after(self, put_back: State) -> State:
-        return after_update(self._trainee, self._kept.batch, {**self._restored, **put_back})
+        return after_update(self._agent, self._kept.batch, {**self._restored, **put_back})
 
     def first_difference(self, put_back: State, after: State, wanted: State) -> str:
         """Among the weights that either update has moved."""
@@ -69,10 +69,10 @@ class _Experiments:
 
 
 def try_updates(
-    trainee: Trainee, kept: Record, restored: State, lost: State, doubtful: State
+    agent: Agent, kept: Record, restored: State, lost: State, doubtful: State
 ) -> tuple[Update, list[tuple[State, Loss]]]:
     """A `doubtful` value may differ for a reason, and is lost only if the update depends on it."""
-    update, experiments = Update(problem=kept.problem), _Experiments(trainee, kept, restored)
+    update, experiments = Update(problem=kept.problem), _Experiments(agent, kept, restored)
     best: State = {}
     losses = []
     if not kept.problem:

@@ -20,8 +20,9 @@ from ...protocol.checkpoints import (
     Saved,
     Subject,
 )
-from ...runtime.checkpoints import RUNNER, Cannot, Trainee, keeper_of
+from ...runtime.agent import RUNNER, Agent, Unsupported
 from ...runtime.exceptions import stage
+from ...runtime.library import backend_named
 from ..digest import nan_in
 from .losses import changed, is_rounded, loss_of
 from .next_update import Record, after_update, try_updates, untrainable_losses, walk_of, weights_in
@@ -34,13 +35,13 @@ _MOST_ITERATIONS = 200
 _RECORD = "rlconform.pkl"
 
 
-def whole_state(trainee: Trainee, expected: State | None = None) -> State:
+def full_state(agent: Agent, expected: State | None = None) -> State:
     """With the remote runners'. `expected` names entries that may have to be made first."""
-    here = walk_of(trainee)
+    here = walk_of(agent)
     if here.make_defaults(expected or ()):
-        here = walk_of(trainee)
+        here = walk_of(agent)
     state = here.state
-    for number, remote in enumerate(trainee.elsewhere(snapshot), 1):
+    for number, remote in enumerate(agent.remote_states(snapshot), 1):
         state.update({(f"{REMOTE} {number}", *path): v for path, v in remote.items()})
     return state
 
@@ -49,89 +50,90 @@ def _nan_in(state: State) -> str:
     return nan_in({".".join(path): value.held for path, value in state.items()})
 
 
-def train(trainee: Trainee, iterations: int = _ITERATIONS) -> tuple[Saved, list[int]]:
+def train(agent: Agent, iterations: int = _ITERATIONS) -> tuple[Saved, list[int]]:
     """Returns how that went, and the sampled steps that each iteration reported."""
     deadline = time.monotonic() + float(os.environ["RLCONFORM_PATIENCE"])
-    first = latest = weights_in(walk_of(trainee).state)
+    first = latest = weights_in(walk_of(agent).state)
     moved = 0
     steps: list[int] = []
-    while moved < iterations and (trainee.asynchronous or len(steps) < _MOST_ITERATIONS):
+    while moved < iterations and (agent.asynchronous or len(steps) < _MOST_ITERATIONS):
         with stage("training step"):
-            steps.append(trainee.train() or 0)
+            steps.append(agent.train(agent.iteration_steps))
         if not latest:  # it has no weights here, so only its counters can move
             moved += 1
-        elif changed(now := weights_in(walk_of(trainee).state), latest):
+        elif changed(now := weights_in(walk_of(agent).state), latest):
             latest, moved = now, moved + 1
         if time.monotonic() > deadline:
             break
     late = moved < iterations and time.monotonic() > deadline
-    facts = Saved(algorithm=trainee.name, trained=moved > 0, cut_short=late)
+    facts = Saved(algorithm=agent.name, trained=moved > 0, cut_short=late)
     facts["nan_in"] = _nan_in(changed(latest, first))
     return facts, steps
 
 
 def record(
-    trainee: Trainee, initial: State, facts: Saved, write: Callable[[], Any], folder: Path
+    agent: Agent, initial: State, facts: Saved, write: Callable[[], Any], folder: Path
 ) -> Record:
     """Saves by `write`, and then finds out what a restored algorithm should do next."""
     with stage("save"):
-        trainee.rest()
-        saved = whole_state(trainee)
+        agent.settle()
+        saved = full_state(agent)
         write()
     batch, updated, problem = b"", saved, ""
     try:
-        batch = pickle.dumps(trainee.fixed_batch())
-        updated = after_update(trainee, batch, saved)
+        batch = pickle.dumps(agent.fixed_batch())
+        updated = after_update(agent, batch, saved)
         if not (moved := changed(weights_in(updated), saved)):
             problem = "an update on a fixed batch moves no weight"
         elif weight := _nan_in(moved):
             problem = f"an update on a fixed batch leaves a NaN in {weight}"
-        elif changed(weights_in(updated), after_update(trainee, batch, saved)):
+        elif changed(weights_in(updated), after_update(agent, batch, saved)):
             problem = "the same update does not repeat even without a restore"
-    except Cannot as reason:
+    except Unsupported as reason:
         problem = str(reason)
     except Exception as error:  # our way to make an update, which the library need not allow
         problem = f"it does not learn from a batch outside its training: {error!r}"[:300]
-    walk_of(trainee).write(saved)
+    walk_of(agent).write(saved)
     made = Record(facts, initial, saved, batch, updated, problem, [])
     (folder / _RECORD).write_bytes(pickle.dumps(made))
     return made
 
 
-def start(trainee: Trainee, subject: Subject, folder: Path) -> tuple[State, Saved, list[int]]:
+def start(agent: Agent, subject: Subject, folder: Path) -> tuple[State, Saved, list[int]]:
     """Its state when new, and how it has trained, from the user's checkpoint if there is one."""
-    initial, facts = whole_state(trainee), Saved()
+    agent.record_batches()
+    initial, facts = full_state(agent), Saved()
     if "checkpoint" in subject:
         with stage("restore"):
-            facts = keeper_of(subject).load(trainee, subject, folder)
+            facts = agent.load_user_checkpoint(subject, folder)
         if facts["lacks"]:
             return initial, facts, []
-        loaded = whole_state(trainee)
+        loaded = full_state(agent)
         facts["holds"] = collections.Counter(v.part for v in changed(loaded, initial).values())
-    progress, steps = train(trainee, 2 if "checkpoint" in subject else _ITERATIONS)
+    progress, steps = train(agent, 2 if "checkpoint" in subject else _ITERATIONS)
     return initial, {**facts, **progress}, steps if facts else [0, *steps]
 
 
 def save(subject: Subject, seed: int, folder: str) -> Saved:
     place = Path(folder)
-    with keeper_of(subject).new(subject, seed, place) as trainee:
-        initial, facts, steps = start(trainee, subject, place)
+    with backend_named(subject["library"]).build_to_save(subject, seed, place) as agent:
+        initial, facts, steps = start(agent, subject, place)
         if facts.get("lacks"):
             return facts
-        made = record(trainee, initial, facts, lambda: trainee.save(place), place)
-        if steps[-1] and not trainee.asynchronous:
+        made = record(agent, initial, facts, lambda: agent.save(place), place)
+        if steps[-1] and not agent.asynchronous:
             with stage("training step"):
-                made = made._replace(steps=[*steps, trainee.train() or 0])
+                made = made._replace(steps=[*steps, agent.train(agent.iteration_steps)])
             (place / _RECORD).write_bytes(pickle.dumps(made))
     return facts
 
 
-def _miscounted(trainee: Trainee, steps: list[int]) -> list[Loss]:
+def _miscounted(agent: Agent, steps: list[int]) -> list[Loss]:
     """Whether the count of sampled steps goes on from where it was."""
     *before, expected = steps
     longest = max(later - earlier for earlier, later in zip(steps, steps[1:]))
     with stage("training step after the restore"):
-        counted = trainee.train() or 0
+        counted = agent.train(agent.iteration_steps)
     if before[-1] <= counted <= before[-1] + 2 * longest:  # iterations may differ in length
         return []
     path = ("the step count of the next iteration",)
@@ -155,9 +157,9 @@ def _on_a_runner(path: tuple[str, ...]) -> bool:
     return path[0].startswith((REMOTE, RUNNER))
 
 
-def compare(trainee: Trainee, folder: Path) -> Restored:
+def compare(agent: Agent, folder: Path) -> Restored:
     kept: Record = pickle.loads((folder / _RECORD).read_bytes())
-    restored = whole_state(trainee, kept.saved)
+    restored = full_state(agent, kept.saved)
     trained, differing = changed(kept.saved, kept.initial), changed(kept.saved, restored)
     state = {p: v for p, v in kept.saved.items() if _is_state(p, v, p in trained, restored)}
     lost = {path: value for path, value in differing.items() if path in state}
@@ -167,12 +169,12 @@ def compare(trainee: Trainee, folder: Path) -> Restored:
         if path not in state and path in restored and not _on_a_runner(path)
     }
     with stage("update after the restore"):
-        update, found = try_updates(trainee, kept, restored, lost, doubtful)
+        update, found = try_updates(agent, kept, restored, lost, doubtful)
     found = [*untrainable_losses(kept, restored, update), *found]
     losses = [loss for _, loss in found]
     if len(kept.steps) > 2:
-        walk_of(trainee).write(restored)
-        losses += _miscounted(trainee, kept.steps)
+        walk_of(agent).write(restored)
+        losses += _miscounted(agent, kept.steps)
     lost_with: dict[str, list[str]] = {}
     for group, loss in found:
         if loss["part"] != REPLAY:
@@ -188,5 +190,6 @@ def compare(trainee: Trainee, folder: Path) -> Restored:
 
 
 def restore(subject: Subject, seed: int, folder: str, way: str) -> Restored:
-    with keeper_of(subject).restored(subject, seed, Path(folder), way) as trainee:
-        return compare(trainee, Path(folder))
+    backend = backend_named(subject["library"])
+    with backend.restored(subject, seed, Path(folder), way) as agent:
+        return compare(agent, Path(folder))

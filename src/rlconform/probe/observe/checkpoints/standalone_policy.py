@@ -1,4 +1,4 @@
-"""Shows a saved policy, loaded alone, what the env runner saw."""
+"""Loads a saved policy with no algorithm around it, and shows it what the env runner saw."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ import numpy as np
 
 from ...protocol import leaves
 from ...protocol.checkpoints import Acted, Saved, Subject
-from ...runtime.checkpoints import Cannot, keeper_of
+from ...runtime.agent import Unsupported
 from ...runtime.exceptions import stage
+from ...runtime.library import backend_named
 from ..digest import as_array
 from .round_trip import start
 
@@ -21,14 +22,14 @@ _RECORD = "rlconform-steps.pkl"
 
 def save_and_act(subject: Subject, seed: int, folder: str) -> Saved:
     place = Path(folder)
-    with keeper_of(subject).new(subject, seed, place) as trainee:
-        facts = start(trainee, subject, place)[1]
+    with backend_named(subject["library"]).build_to_save(subject, seed, place) as agent:
+        facts = start(agent, subject, place)[1]
         with stage("save"):
-            trainee.rest()
-            trainee.save(place)
+            agent.settle()
+            agent.save(place)
         try:
-            steps: Any = trainee.act(_STEPS)
-        except Cannot as reason:
+            steps: Any = agent.play(_STEPS)
+        except Unsupported as reason:
             steps = str(reason)
         except Exception as error:  # which says nothing about the checkpoint
             steps = f"its env runner does not sample with exploration off: {error!r}"[:300]
@@ -46,6 +47,7 @@ def act(subject: Subject, seed: int, folder: str) -> Acted:
     if isinstance(steps, str):
         return {"problem": steps}
     observations, actions = zip(*steps)
+    backend = backend_named(subject["library"])
     with stage("loading of the policy alone"):
-        alone = keeper_of(subject).act_alone(subject, Path(folder), list(observations))
-    return {"by_runner": list(map(_numbers, actions)), "alone": list(map(_numbers, alone))}
+        standalone = backend.act_standalone(subject, Path(folder), list(observations))
+    return {"by_runner": list(map(_numbers, actions)), "alone": list(map(_numbers, standalone))}

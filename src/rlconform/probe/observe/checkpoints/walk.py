@@ -11,7 +11,7 @@ from typing import Any, Dict, Mapping, NamedTuple, Tuple
 import numpy as np
 
 from ...protocol.checkpoints import COEFFICIENTS, COUNTERS, FROZEN, REPLAY, UNOPTIMISED, WEIGHTS
-from ...runtime.checkpoints import Cell, Network, Skip
+from ...runtime.agent import Cell, Network, Skip
 from ..digest import as_array
 from .members import (
     NAMES,

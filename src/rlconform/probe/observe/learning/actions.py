@@ -11,7 +11,7 @@ from ...envs.probe_environments import ACTIONS, Cue
 from ...protocol import Recipe
 from ...protocol.learning import ACTION_TOLERANCE, FORGOTTEN, LEARNT_SHARE, Actions, Habit, Lesson
 from ..digest import digests, nan_in
-from .course import Course, Step, course
+from .training import Step, Training, start_training
 
 #: The steps of one spell: enough that chance cannot look like a habit in every situation.
 _SPELL = {"cue": 160, "memory": 450}
@@ -73,27 +73,27 @@ def _facts(lesson: Lesson, steps: Sequence[Step], spell: int) -> Actions:
     }
 
 
-def _train(running: Course, steps: int, enough: Callable[[], bool]) -> bool:
+def _train(training: Training, steps: int, enough: Callable[[], bool]) -> bool:
     """Returns whether every weight stood still, in which case the best actions were mere luck."""
-    before = digests(running.weights())
-    running.train(steps, enough)
-    if "stall" in running.progress or running.recipe.get("learns_on_runners"):
+    before = digests(training.weights())
+    training.train(steps, enough)
+    if "stall" in training.progress or training.recipe.get("learns_on_runners"):
         return False
-    after = running.weights()
-    running.progress["nan_in"] = nan_in(after)
+    after = training.weights()
+    training.progress["nan_in"] = nan_in(after)
     return bool(before) and before == digests(after)
 
 
 def learn(recipe: Recipe, seed: int, steps: int) -> Actions:
-    with course(recipe, seed) as running:
-        lesson, taken = running.lesson, running.steps
+    with start_training(recipe, seed) as training:
+        lesson, taken = training.lesson, training.steps
         spell, continuous = _SPELL[lesson["kind"]], "box" in lesson["actions"]
 
         def enough() -> bool:
             return len(taken) >= spell and _learnt(_habits(taken[-spell:], continuous), continuous)
 
-        stood_still = _train(running, steps, enough)
-    return {**_facts(lesson, taken, spell), **running.progress, "weights_stood_still": stood_still}
+        stood_still = _train(training, steps, enough)
+    return {**_facts(lesson, taken, spell), **training.progress, "weights_stood_still": stood_still}
 
 
 def _stored_episodes(world: Cue, expert: bool, seed: int) -> list[dict[str, Any]]:
@@ -123,16 +123,16 @@ def learn_offline(recipe: Recipe, seed: int, steps: int) -> Actions:
     lesson = cast(Lesson, recipe["env_config"])
     world, answers = Cue(lesson), []
     spell = _OFFLINE_SPELL * len(world.cues())
-    with course(recipe, seed, _stored_episodes(world, lesson["expert"], seed)) as running:
+    with start_training(recipe, seed, _stored_episodes(world, lesson["expert"], seed)) as training:
 
         def enough() -> bool:
             for cue in world.cues():
-                action = running.pupil.act(world.show(cue))
+                action = training.agent.act(world.show(cue))
                 (chosen, fits), given = world.counted(action), np.reshape(action, -1).tolist()
                 answers.append(Step("", 1, *world.situation(), chosen, given, fits, 0.0, ""))
             habits = _habits(answers[-spell:], "box" in lesson["actions"])
             return len(answers) >= spell and all(habit["best_share"] == 1 for habit in habits)
 
-        stood_still = _train(running, steps, enough)
+        stood_still = _train(training, steps, enough)
     facts = _facts(lesson, answers, spell)
-    return {**facts, **running.progress, "weights_stood_still": stood_still}
+    return {**facts, **training.progress, "weights_stood_still": stood_still}

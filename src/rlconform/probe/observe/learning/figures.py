@@ -7,7 +7,7 @@ from statistics import mean
 
 from ...protocol import Recipe
 from ...protocol.learning import COUNTED_SHARE, COUNTS, Figures
-from .course import Course, Step, course
+from .training import Step, Training, start_training
 
 
 def _episodes(stream: list[Step]) -> list[list[Step]]:
@@ -22,10 +22,10 @@ def _episodes(stream: list[Step]) -> list[list[Step]]:
     return episodes
 
 
-def _given(running: Course) -> dict[str, float]:
+def _given(training: Training) -> dict[str, float]:
     """All finished episodes of an agent are alike, so it does not matter which a mean covers."""
     by_agent: defaultdict[str, list[list[Step]]] = defaultdict(list)
-    for stream in running.streams.values():
+    for stream in training.streams.values():
         for episode in _episodes(stream):
             by_agent[episode[0].agent].append(episode)
     finished = {agent: [e for e in all_ if e[-1].ending] for agent, all_ in by_agent.items()}
@@ -44,20 +44,20 @@ def _given(running: Course) -> dict[str, float]:
 
 
 def count(recipe: Recipe, seed: int, steps: int) -> Figures:
-    with course(recipe, seed) as running:
-        running.train(steps)
+    reported: dict[str, float] = {}
+    with start_training(recipe, seed) as training:
+        training.after_iteration = lambda: reported.update(training.agent.figures())
+        training.train(steps)
 
         def caught_up() -> bool:
             """The steps that are on their way to the learner become an ever smaller part."""
-            given, reported = _given(running), running.reported
+            given = _given(training)
             counts = [name for name in given if name.startswith(COUNTS) and name in reported]
             return "mean return" in reported and all(
                 reported[name] >= COUNTED_SHARE * given[name] for name in counts
             )
 
         if (recipe["threaded"] or recipe.get("learns_on_runners")) and not caught_up():
-            running.train(20 * max(steps, running.progress["steps"]), caught_up)
-    figures = Figures(
-        reported=running.reported, given=_given(running), streams=len(running.streams)
-    )
-    return {**running.progress, **figures}
+            training.train(20 * max(steps, training.progress["steps"]), caught_up)
+    figures = Figures(reported=reported, given=_given(training), streams=len(training.streams))
+    return {**training.progress, **figures}

@@ -12,7 +12,7 @@ from ...protocol import Recipe
 from ...protocol.learning import Movement, Remark
 from ..digest import nan_in
 from ..training import after_each_update
-from .course import course
+from .training import start_training
 
 
 def movement(recipe: Recipe, seed: int, steps: int) -> Movement:
@@ -22,14 +22,14 @@ def movement(recipe: Recipe, seed: int, steps: int) -> Movement:
         weights = [weight for group in optimizer.param_groups for weight in group["params"]]
         updates.append(any(weight.grad is not None and weight.grad.any() for weight in weights))
 
-    with course(recipe, seed) as running, after_each_update(note):
+    with start_training(recipe, seed) as training, after_each_update(note):
         for third in (1, 2, 3):
-            before = running.weights()
-            running.train(max(steps * third // 3, running.progress["steps"] + 1))
-            after = running.weights()
+            before = training.weights()
+            training.train(max(steps * third // 3, training.progress["steps"] + 1))
+            after = training.weights()
             changes.append(max(float(np.abs(after[n] - before[n]).max()) for n in before))
     facts = Movement(early=changes[0], middle=changes[1], late=changes[2], updates=sum(updates))
-    return {**running.progress, **facts, "nan_in": nan_in(after)}
+    return {**training.progress, **facts, "nan_in": nan_in(after)}
 
 
 def remark(recipe: Recipe, word: str) -> Remark:
@@ -47,8 +47,8 @@ def remark(recipe: Recipe, word: str) -> Remark:
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            with course(recipe, seed=0) as running:
-                running.train(1)
+            with start_training(recipe, seed=0) as training:
+                training.train(1)
     except Exception as error:
         if word not in str(error):
             raise

@@ -9,8 +9,7 @@ import numpy as np
 from ...envs.probe_environments import WIDTH, one_hot
 from ...protocol import Recipe
 from ...protocol.learning import GAMMA, VALUE_TOLERANCE, Estimates, Move, Values
-from ..digest import digests
-from .course import course
+from .training import start_training
 
 #: A training may stop once its values have been right in two spells of this part of its budget.
 _SPELL = 1 / 16
@@ -41,22 +40,24 @@ def _errors(moves: list[Move], values: Any, bonus: Any) -> Any:
 
 
 def learn(recipe: Recipe, seed: int, steps: int) -> Values:
-    with course(recipe, seed) as running:
-        lessons = [running.lesson, *filter(None, [running.lesson.get("second")])]
-        states = [move["state"] for move in running.lesson["moves"]]
+    with start_training(recipe, seed) as training:
+        lessons = [training.lesson, *filter(None, [training.lesson.get("second")])]
+        states = [move["state"] for move in training.lesson["moves"]]
         observations = np.stack([one_hot(index) for index in range(len(states))])
-        agents = range(len(lessons))
+        policies = range(len(lessons))
 
         def read() -> Any:
-            """By agent, then the values and the bonus, then by state."""
-            return np.array([running.pupil.values(observations, agent) for agent in agents], float)
+            """By policy, then the values and the bonus, then by state."""
+            return np.array(
+                [training.agent.value(observations, policy) for policy in policies], float
+            )
 
-        initial, before = read(), [running.weights(agent) for agent in agents]
-        targets = [digests(running.pupil.target_weights(agent)) for agent in agents]
+        initial, before = read(), [training.weights(policy) for policy in policies]
+        targets = [training.target_digests(policy) for policy in policies]
         readings: dict[int, Any] = {}
 
         def spells(length: float) -> list[Any]:
-            now = running.progress["steps"]
+            now = training.progress["steps"]
             parts = [
                 [found for at, found in readings.items() if 0 <= end - at < length]
                 for end in (now - length, now)
@@ -66,14 +67,14 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Values:
         def right() -> bool:
             last = spells(_SPELL * steps)
             return len(last) == 2 and all(
-                np.abs(_errors(lesson["moves"], *spell[agent])).max() < _CONSISTENT
+                np.abs(_errors(lesson["moves"], *spell[policy])).max() < _CONSISTENT
                 for spell in last
-                for agent, lesson in enumerate(lessons)
+                for policy, lesson in enumerate(lessons)
             )
 
         def steady() -> bool:
             """Whether values that have come a long way now stand still, wherever that is."""
-            last, left = spells(2 * _SPELL * steps), 1 - running.progress["steps"] / steps
+            last, left = spells(2 * _SPELL * steps), 1 - training.progress["steps"] / steps
             if left > 0.5 or len(last) < 2:
                 return False
             pace = np.abs(last[1] - last[0])[:, 0].max()
@@ -84,10 +85,10 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Values:
             return bool(clear and pace < VALUE_TOLERANCE / 3 and travelled > 10 * VALUE_TOLERANCE)
 
         def enough() -> bool:
-            readings[running.progress["steps"]] = read()
+            readings[training.progress["steps"]] = read()
             return right() or steady()
 
-        running.train(steps, enough)
+        training.train(steps, enough)
         last = spells(steps * (_SPELL if right() else 2 * _SPELL if steady() else _LAST_SPELL))
         earlier, later = [initial, initial, *last][-2:]
 
@@ -96,14 +97,14 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Values:
 
         found = [
             Estimates(
-                initial=by_state(initial[agent, 0]),
-                earlier=by_state(earlier[agent, 0]),
-                later=by_state(later[agent, 0]),
-                bonus=by_state(later[agent, 1]),
-                untrained=_untrained(before[agent], running.weights(agent), states),
-                targets_stood_still=bool(targets[agent])
-                and targets[agent] == digests(running.pupil.target_weights(agent)),
+                initial=by_state(initial[policy, 0]),
+                earlier=by_state(earlier[policy, 0]),
+                later=by_state(later[policy, 0]),
+                bonus=by_state(later[policy, 1]),
+                untrained=_untrained(before[policy], training.weights(policy), states),
+                targets_stood_still=bool(targets[policy])
+                and targets[policy] == training.target_digests(policy),
             )
-            for agent in agents
+            for policy in policies
         ]
-    return {**running.progress, "agents": found}
+    return {**training.progress, "agents": found}

@@ -15,7 +15,7 @@ from ...protocol import Model, Recipe
 from ...protocol.setups import EXAMINATION, Behaviour, Layer
 from ...runtime.exceptions import Missing, describe, stage, watching_threads
 from .. import cluster, saved
-from ..building import adapter, built
+from ..building import adapter, built, configure
 from ..modules import parameters_of, runner_class
 from ..user_config import WATCHED
 from .agreement import compare_acting, compare_training
@@ -174,7 +174,7 @@ def _examine(recipe: Recipe, train: bool, most_parameters: int, facts: Model) ->
     if train and (own.get("source") or own.get("functions")):
         cluster.start()  # the user's code may use Ray
     with stage("build"), contextlib.ExitStack() as stack:
-        config = adapter().configure(recipe, seed=0)
+        config = configure(recipe, seed=0)
         torch.manual_seed(0)
         bare = config.copy(copy_frozen=False)
         if train:  # the user's callbacks may need the algorithm, and will run once it is built

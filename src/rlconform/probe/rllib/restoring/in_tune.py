@@ -10,9 +10,9 @@ from typing import Any
 from ...observe.checkpoints import round_trip
 from ...protocol.checkpoints import Restored, Subject
 from ...runtime.exceptions import stage
+from ..agent import RllibAgent
 from ..building import adapter
 from .methods import configured
-from .trainee import AlgorithmTrainee
 
 
 @functools.lru_cache(maxsize=None)
@@ -27,9 +27,10 @@ def _crashing(algorithm_class: Any, folder: Path) -> Any:
             notes = _notes()
             if "next" in notes:
                 return notes["next"]()
-            if "trainee" not in notes:
-                notes["trainee"] = trainee = AlgorithmTrainee(self)
-                notes["initial"] = round_trip.whole_state(trainee)
+            if "agent" not in notes:
+                notes["agent"] = agent = RllibAgent(self)
+                agent.record_batches()
+                notes["initial"] = round_trip.full_state(agent)
             return super().train()
 
         def save(self, *arguments: Any, **keywords: Any) -> Any:
@@ -44,14 +45,14 @@ def _crashing(algorithm_class: Any, folder: Path) -> Any:
             if "next" in notes:
                 write()
             else:
-                facts = round_trip.train(notes["trainee"])[0]
-                round_trip.record(notes["trainee"], notes["initial"], facts, write, folder)
+                facts = round_trip.train(notes["agent"])[0]
+                round_trip.record(notes["agent"], notes["initial"], facts, write, folder)
                 notes["next"] = crash
             return written[0]
 
         def restore(self, *arguments: Any, **keywords: Any) -> None:
             super().restore(*arguments, **keywords)
-            found = round_trip.compare(AlgorithmTrainee(self), folder)
+            found = round_trip.compare(RllibAgent(self), folder)
             (folder / "restored.json").write_text(json.dumps(found))
             _notes()["next"] = lambda: {"done": True, "training_iteration": self.iteration + 1}
 

@@ -1,4 +1,4 @@
-"""Builds an algorithm to be saved, and restores it in each way that RLlib documents."""
+"""Builds an algorithm to be saved, and restores it by each method that RLlib documents."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from typing import Any, Iterator
 from ...observe.checkpoints.round_trip import train
 from ...protocol import Recipe
 from ...protocol.checkpoints import Subject
-from ...runtime.checkpoints import Trainee
 from ...runtime.exceptions import stage
 from .. import cluster
-from ..building import adapter, built
+from ..agent import SAVED_TO_PATH, STATE, RllibAgent
+from ..building import built, configure
 from . import user_checkpoints
 from .late_runners import RESTORING, answer_late
-from .trainee import POINTER, SAVED_TO_PATH, STATE, AlgorithmTrainee
+from .standalone_policy import POINTER
 
 #: A checkpoint names its environment, so both processes must register it under one name.
 _ENV = "rlconform-checkpoint"
@@ -30,7 +30,7 @@ def configured(recipe: Recipe, seed: int, folder: Path) -> Any:
     cluster.start()
     tempfile.tempdir = str(folder)  # offline data must last as long as the checkpoint
     try:
-        config = adapter().configure(recipe, seed)
+        config = configure(recipe, seed)
     finally:
         tempfile.tempdir = None
     settings = config if isinstance(config, dict) else vars(config)
@@ -44,53 +44,53 @@ def configured(recipe: Recipe, seed: int, folder: Path) -> Any:
 
 
 @contextlib.contextmanager
-def _stopping(algorithm: Any) -> Iterator[Trainee]:
+def _stopping(algorithm: Any) -> Iterator[RllibAgent]:
     try:
-        yield AlgorithmTrainee(algorithm)
+        yield RllibAgent(algorithm)
     finally:
         algorithm.stop()
 
 
 @contextlib.contextmanager
-def new(subject: Subject, seed: int, folder: Path) -> Iterator[Any]:
+def build_to_save(subject: Subject, seed: int, folder: Path) -> Iterator[RllibAgent]:
     if "checkpoint" in subject:
-        with _stopping(user_checkpoints.build(subject, seed, folder)) as trainee:
-            yield trainee
+        with _stopping(user_checkpoints.build(subject, seed, folder)) as agent:
+            yield agent
         return
     recipe = subject["recipe"]
     with built(recipe, configured(recipe, seed, folder)) as algorithm:
-        yield AlgorithmTrainee(algorithm)
+        yield RllibAgent(algorithm)
 
 
 @contextlib.contextmanager
-def restored(subject: Subject, seed: int, folder: Path, way: str) -> Iterator[Trainee]:
+def restored(subject: Subject, seed: int, folder: Path, method: str) -> Iterator[RllibAgent]:
     """An algorithm that is built first gets another seed, so that it shares nothing by chance."""
     from ray import cloudpickle
 
     (folder / RESTORING).touch()
     saved = (folder / POINTER).read_text()
     to_path = str(folder / SAVED_TO_PATH) if (folder / SAVED_TO_PATH).exists() else saved
-    if way in ("from_checkpoint", "from_state"):
+    if method in ("from_checkpoint", "from_state"):
         from ray.rllib.algorithms.algorithm import Algorithm
 
         configured(subject["recipe"], seed, folder)  # registers the environment
         with stage("restore"):
-            if way == "from_checkpoint":
+            if method == "from_checkpoint":
                 algorithm = Algorithm.from_checkpoint(to_path)
             else:
                 algorithm = Algorithm.from_state(cloudpickle.loads((folder / STATE).read_bytes()))
-        with _stopping(algorithm) as trainee:
-            yield trainee
+        with _stopping(algorithm) as agent:
+            yield agent
         return
-    with new(subject, seed + 1, folder) as built_first:
-        if way == "rollback":
-            train(built_first, _ITERATIONS_BEFORE_A_ROLLBACK)
-            built_first.rest()
+    with build_to_save(subject, seed + 1, folder) as agent:
+        if method == "rollback":
+            train(agent, _ITERATIONS_BEFORE_A_ROLLBACK)
+            agent.settle()
         with stage("restore"):
-            if way == "set_state":
-                built_first.algorithm.set_state(cloudpickle.loads((folder / STATE).read_bytes()))
-            elif way == "restore_from_path":
-                built_first.algorithm.restore_from_path(to_path)
+            if method == "set_state":
+                agent.algorithm.set_state(cloudpickle.loads((folder / STATE).read_bytes()))
+            elif method == "restore_from_path":
+                agent.algorithm.restore_from_path(to_path)
             else:
-                built_first.algorithm.restore(saved)
-        yield built_first
+                agent.restore(folder)
+        yield agent

@@ -10,6 +10,8 @@ from ...protocol.checkpoints import Subject
 from . import user_checkpoints
 
 _DEFAULT = "default_policy"
+#: The file that holds the path which `Algorithm.restore` takes.
+POINTER = "checkpoint.txt"
 
 
 def record_steps(runner: Any, steps: int) -> list[tuple[Any, Any]] | str:
@@ -78,7 +80,7 @@ def _with_policy(saved: Path, observations: list[Any]) -> list[Any]:
     ]
 
 
-def act_alone(subject: Subject, folder: Path, observations: list[Any]) -> list[Any]:
+def act_standalone(subject: Subject, folder: Path, observations: list[Any]) -> list[Any]:
     user_checkpoints.import_modules(subject)
-    saved = Path((folder / "checkpoint.txt").read_text())
+    saved = Path((folder / POINTER).read_text())
     return (_with_policy if (saved / "policies").exists() else _with_module)(saved, observations)

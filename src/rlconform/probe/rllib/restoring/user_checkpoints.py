@@ -124,17 +124,17 @@ def _files(folder: Path) -> set[str]:
     }
 
 
-def load(trainee: Any, subject: Subject, folder: Path) -> Saved:
+def load(algorithm: Any, subject: Subject, folder: Path) -> Saved:
     copy = Path(subject["checkpoint"])
     (fresh := folder / "fresh").mkdir()
-    whole = Path(adapter().save(trainee.algorithm, str(fresh)))
+    whole = Path(adapter().save(algorithm, str(fresh)))
     present = {path.relative_to(copy).with_suffix("").as_posix() for path in copy.rglob("*")}
     lacks = sorted(_files(whole) - present) if whole.is_dir() else []
     if not lacks:
         single = [path for path in copy.glob("checkpoint-*") if not path.suffix]  # Ray 1.x
-        trainee.algorithm.restore(str(single[0] if single else copy))
+        algorithm.restore(str(single[0] if single else copy))
     return {
-        "iteration": trainee.algorithm.iteration,
+        "iteration": algorithm.iteration,
         "lacks": lacks,
         "changed": _fitted(subject)[2],
     }

@@ -1,84 +1,112 @@
-"""An RLlib algorithm as the checkpoint experiments handle it, in every generation."""
+"""An RLlib algorithm of any generation as an agent."""
 
 from __future__ import annotations
 
-import functools
-import sys
+import math
 from pathlib import Path
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Mapping, Sequence
 
-from ...observe.checkpoints.walk import snapshot
-from ...protocol import leaves
-from ...protocol.checkpoints import COEFFICIENTS, COUNTERS, REPLAY, WEIGHTS
-from ...runtime.checkpoints import RUNNER, Cannot, Cell, Network, Skip
-from ..building import adapter
-from ..learner_threads import running_threads, wait_until_resting
-from . import transient
-from .standalone_policy import record_steps
+from ..observe.checkpoints.walk import snapshot
+from ..protocol.checkpoints import REPLAY, Saved, Subject
+from ..runtime.agent import RUNNER, Agent, Skip, Unsupported
+from .building import adapter
+from .learner_threads import running_threads, wait_until_resting
+from .networks import ModuleNetworks, PolicyNetworks
+from .restoring import transient, user_checkpoints
+from .restoring.roots import lifetime_counters, policy_roots, runner_roots
+from .restoring.standalone_policy import POINTER, record_steps
 
 #: What `save` writes into its folder: by `save`, by `save_to_path`, and by `get_state`.
 SAVED, SAVED_TO_PATH, STATE = "saved", "saved_to_path", "state.pkl"
-#: The file that holds what `restore` takes.
-POINTER = "checkpoint.txt"
+#: Where each generation's result has a figure. A path's last key may be a table of agents.
+_FIGURES = {
+    "mean return": ("env_runners/episode_return_mean", "episode_reward_mean"),
+    "least return": ("env_runners/episode_return_min", "episode_reward_min"),
+    "greatest return": ("env_runners/episode_return_max", "episode_reward_max"),
+    "mean length": ("env_runners/episode_len_mean", "episode_len_mean"),
+    "steps": ("env_runners/num_env_steps_sampled_lifetime", "timesteps_total"),
+    "episodes": ("env_runners/num_episodes_lifetime", "episodes_total"),
+}
+_FIGURES_OF_AGENTS = {
+    "return of": ("env_runners/agent_episode_returns_mean", "policy_reward_mean"),
+    "steps of": ("env_runners/num_agent_steps_sampled_lifetime",),
+    "steps of all agents": ("agent_timesteps_total",),
+}
 
 
-def _session(policy: Any) -> Any:
-    """That of ES and ARS has another name."""
-    return getattr(policy, "get_session", lambda: None)() or getattr(policy, "sess", None)
+def _figures(result: dict[str, Any], places: dict[str, tuple[str, ...]]) -> dict[str, float]:
+    figures = {}
+    for name, paths in places.items():
+        for path in paths:
+            found: Any = result
+            for key in path.split("/"):
+                found = (found or {}).get(key)
+            if isinstance(found, dict):
+                figures.update({f"{name} {agent}": float(found[agent]) for agent in found})
+            elif found is not None:
+                figures[name] = float(found)
+    return {name: figure for name, figure in figures.items() if not math.isnan(figure)}
 
 
-def _variables(policy: Any) -> dict[str, Cell]:
-    """The variables of a TensorFlow graph, which no Python object holds the values of."""
-    session, tf = _session(policy), sys.modules["tensorflow"]
-    cells = {}
-    for variable in session.graph.get_collection(tf.compat.v1.GraphKeys.GLOBAL_VARIABLES):
-        lone = not variable.trainable and not variable.shape.as_list()
-        part = COUNTERS if variable.dtype.is_integer else COEFFICIENTS if lone else WEIGHTS
-        read = functools.partial(session.run, variable)
-        cells[variable.op.name] = Cell(
-            part, read, functools.partial(variable.load, session=session)
-        )
-    return cells
+class RllibAgent(Agent):
+    iteration_steps = 0  # one call of RLlib's `train`, whose size the recipe sets
 
-
-def _policies(runner: Any) -> dict[str, Any]:
-    table = getattr(runner, "policy_map", {})
-    return {name: table[name] for name in sorted(table.keys())}
-
-
-def _policy_roots(policies: Mapping[str, Any]) -> dict[str, Any]:
-    graphs = [p for p in policies.values() if _session(p)]
-    networks = {name: Network(policy) for name, policy in policies.items()}
-    return {**networks, "graph": {k: v for p in graphs for k, v in _variables(p).items()}}
-
-
-def _runner_roots(runner: Any) -> dict[str, Any]:
-    return {**_policy_roots(_policies(runner)), RUNNER: runner}
-
-
-def _lifetime_counters(metrics: Any) -> dict[str, Cell]:
-    return {
-        ".".join(map(str, keys)): Cell(COUNTERS, stats.peek)
-        for keys, stats in leaves(getattr(metrics, "stats", {}))
-        if any(str(key).endswith("_lifetime") for key in keys)
-    }
-
-
-class AlgorithmTrainee:
-    def __init__(self, algorithm: Any) -> None:
+    def __init__(self, algorithm: Any, policies: Sequence[str] | None = None) -> None:
         self.algorithm, self.name = algorithm, type(algorithm).__name__
-        self._group: Any = next(
-            (g for n in ("env_runner_group", "workers") if (g := vars(algorithm).get(n))), None
-        )
-        self._learner = getattr(getattr(algorithm, "learner_group", None), "_learner", None)
-        self._stores = bool(algorithm.config.get("store_buffer_in_checkpoints"))
-        self._seen: dict[str, Any] = {}
         self.asynchronous = bool(running_threads())
+        self.learns_remotely = adapter().learns_remotely(algorithm)
+        self._policies = policies or ["default_policy"]
+        self._group: Any = vars(algorithm).get("env_runner_group") or vars(algorithm).get("workers")
+        self._learner = getattr(getattr(algorithm, "learner_group", None), "_learner", None)
+        self._networks: dict[int, ModuleNetworks | PolicyNetworks] = {}
+        self._result: dict[str, Any] = {}
+        self._seen: dict[str, Any] = {}
+        self._may_lag = False
+
+    def train(self, steps: int) -> int:
+        self._may_lag, goal = True, self._steps() + steps
+        self._result = self.algorithm.train()
+        while steps and 0 < self._steps() < goal:
+            self._result = self.algorithm.train()
+        return self._steps()
+
+    def _steps(self) -> int:
+        steps = self._result.get("env_runners", {}).get("num_env_steps_sampled_lifetime")
+        steps = steps or self._result.get("timesteps_total") or 0
+        return 0 if math.isnan(steps) else int(steps)
+
+    def _networks_of(self, policy: int) -> ModuleNetworks | PolicyNetworks:
+        if policy not in self._networks:
+            learners = getattr(self.algorithm, "learner_group", None)
+            kind = PolicyNetworks if learners is None else ModuleNetworks
+            self._networks[policy] = kind(self.algorithm, self._policies[policy])
+        return self._networks[policy]
+
+    def act(self, observation: Any) -> Any:
+        return self._networks_of(0).best_action(observation)
+
+    def value(self, observations: Any, policy: int) -> tuple[Any, Any]:
+        return self._networks_of(policy).values(observations)
+
+    def figures(self) -> dict[str, float]:
+        of_agents = _FIGURES_OF_AGENTS if len(self._policies) > 1 else {}
+        return _figures(self._result, {**_FIGURES, **of_agents})
+
+    def weights(self) -> dict[str, Any]:
+        return adapter().weights(self.algorithm)
+
+    def policy_weights(self, policy: int) -> dict[str, Any]:
+        if self._may_lag:
+            wait_until_resting()
+            self._may_lag = False
+        return self._networks_of(policy).weights()
+
+    def record_batches(self) -> None:
         for method in ("_update", "after_gradient_based_update"):
             if hasattr(self._learner, method):
-                self._overhear(method)
+                self._record_arguments(method)
 
-    def _overhear(self, name: str) -> None:
+    def _record_arguments(self, name: str) -> None:
         """Keeps the arguments of a learner's method, to call it in the same way later."""
         # Ray Data may pickle the learner, so `noting` must not hold the algorithm.
         learner, method, seen = self._learner, getattr(type(self._learner), name), self._seen
@@ -102,7 +130,7 @@ class AlgorithmTrainee:
     def skip(self, owner: Any, name: str, value: Any) -> bool:
         return transient.skip(owner, name, value)
 
-    def roots(self) -> Mapping[str, Any]:
+    def state_roots(self) -> Mapping[str, Any]:
         algorithm = self.algorithm
         roots: dict[str, Any] = {}
         if self._learner:
@@ -110,14 +138,14 @@ class AlgorithmTrainee:
                 {"module": dict(self._learner.module._rl_modules), "learner": self._learner}
             )
         if self.runner:
-            roots.update(_runner_roots(self.runner))
+            roots.update(runner_roots(self.runner))
         elif hasattr(algorithm, "policy"):  # ES and ARS, which as a runner never use a critic
-            alone = _policy_roots({"policy": algorithm.policy})
-            roots.update({f"{RUNNER} {name}": root for name, root in alone.items()})
-        roots["counters"] = _lifetime_counters(vars(algorithm).get("metrics"))
+            of_policy = policy_roots({"policy": algorithm.policy})
+            roots.update({f"{RUNNER} {name}": root for name, root in of_policy.items()})
+        roots["counters"] = lifetime_counters(vars(algorithm).get("metrics"))
         if flow := vars(algorithm).get("train_exec_impl"):  # an execution plan counts for itself
             roots["counters"] = flow.shared_metrics.get().counters
-        if self._stores:
+        if algorithm.config.get("store_buffer_in_checkpoints"):
             roots[REPLAY] = self._experience()
         return {**roots, "algorithm": algorithm}
 
@@ -139,15 +167,10 @@ class AlgorithmTrainee:
             return self._group.foreach_worker(work, **{keyword: False})
         return ray.get([worker.apply.remote(work) for worker in self._group.remote_workers()])
 
-    def elsewhere(self, read: Callable[[Mapping[str, Any], Skip], Any]) -> list[Any]:
-        return self._remotely(lambda runner: read(_runner_roots(runner), transient.skip))
+    def remote_states(self, read: Callable[[Mapping[str, Any], Skip], Any]) -> list[Any]:
+        return self._remotely(lambda runner: read(runner_roots(runner), transient.skip))
 
-    def train(self) -> int | None:
-        result = self.algorithm.train()
-        steps = result.get("env_runners", {}).get("num_env_steps_sampled_lifetime")
-        return int(steps or result.get("timesteps_total") or 0) or None
-
-    def rest(self) -> None:
+    def settle(self) -> None:
         if self.asynchronous:
             wait_until_resting()
         if self._learner and self._group:
@@ -169,6 +192,12 @@ class AlgorithmTrainee:
         if hasattr(algorithm, "from_state"):
             (folder / STATE).write_bytes(cloudpickle.dumps(algorithm.get_state()))
 
+    def restore(self, folder: Path) -> None:
+        self.algorithm.restore((folder / POINTER).read_text())
+
+    def load_user_checkpoint(self, subject: Subject, folder: Path) -> Saved:
+        return user_checkpoints.load(self.algorithm, subject, folder)
+
     @property
     def on_modules(self) -> bool:
         return bool(self.algorithm.config.get("enable_env_runner_and_connector_v2"))
@@ -176,10 +205,10 @@ class AlgorithmTrainee:
     def fixed_batch(self) -> Any:
         if self._learner:
             if "_update" not in self._seen:
-                raise Cannot("its learner made no update in this process")
+                raise Unsupported("update", "its learner made no update in this process")
             return self._seen
         if not self.runner:
-            raise Cannot("it learns from no batch")
+            raise Unsupported("update", "it learns from no batch")
         return (self._remotely(lambda runner: runner.sample()) or [self.runner.sample()])[0]
 
     def update(self, batch: Any) -> None:
@@ -202,12 +231,12 @@ class AlgorithmTrainee:
             learner.metrics.deactivate_tensor_mode()
         learner.metrics.reduce()  # or the next iteration would get this batch's errors too
 
-    def act(self, steps: int) -> list[tuple[Any, Any]]:
+    def play(self, steps: int) -> list[tuple[Any, Any]]:
         if getattr(self.runner, "env", None) is None:
             remote = self._remotely(lambda runner: record_steps(runner, steps))
             found = remote[0] if remote else "it has no env runner"
         else:
             found = record_steps(self.runner, steps)
         if isinstance(found, str):
-            raise Cannot(found)
+            raise Unsupported("play", found)
         return found

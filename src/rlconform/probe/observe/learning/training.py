@@ -1,4 +1,4 @@
-"""One training on a lesson: its budget, its time limit, and the steps that were taken."""
+"""One training on a probe environment: its budget, its time limit, and the steps taken."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ import numpy as np
 
 from ...protocol import Recipe
 from ...protocol.learning import Lesson, Progress
+from ...runtime.agent import Agent
 from ...runtime.exceptions import stage, watching_threads
-from ...runtime.learning import Pupil, pupil
-from ..digest import as_array
+from ...runtime.library import backend_of
+from ..digest import as_array, digests
 from ..stalls import Stalled, ending_stalls
 
 #: A learner thread that polls would keep the sampler waiting for 5 ms after each call of torch.
@@ -40,21 +41,27 @@ class Step(NamedTuple):
     ending: str
 
 
-class Course:
-    def __init__(self, recipe: Recipe, log: Path, reraise: Callable[[], None]) -> None:
-        self.recipe, self._log, self._reraise = recipe, log, reraise
+class Training:
+    def __init__(self, agent: Agent, recipe: Recipe, reraise: Callable[[], None]) -> None:
+        self.agent, self.recipe, self._reraise = agent, recipe, reraise
         self.lesson = cast(Lesson, recipe["env_config"])
-        self.pupil: Pupil
         #: The steps of all environments, and those of each.
         self.steps: list[Step] = []
         self.streams: dict[str, list[Step]] = {}
-        self.reported: dict[str, float] = {}
+        self.after_iteration: Callable[[], None] = lambda: None
         self.progress = Progress(steps=0, cut_short=False)
+        self._log = Path(self.lesson["log"])
         self._read: dict[str, int] = {}
         self._iterations = 0
 
-    def weights(self, agent: int = 0) -> dict[str, Any]:
-        return {name: np.array(as_array(w)) for name, w in self.pupil.weights(agent).items()}
+    def weights(self, policy: int = 0) -> dict[str, Any]:
+        """Copies of those that an optimizer changes, which leaves out target networks."""
+        found = self.agent.policy_weights(policy).items()
+        return {name: np.array(as_array(w)) for name, w in found if not self.agent.is_target(name)}
+
+    def target_digests(self, policy: int) -> dict[str, str]:
+        found = self.agent.policy_weights(policy).items()
+        return digests({name: weight for name, weight in found if self.agent.is_target(name)})
 
     def _sizes(self) -> dict[str, int]:
         return {file.name: file.stat().st_size for file in self._log.iterdir()}
@@ -87,7 +94,8 @@ class Course:
 
     def _iterate(self) -> bool:
         with stage("training step"):
-            self.reported.update(self.pupil.train())
+            self.agent.train(self.agent.iteration_steps)
+            self.after_iteration()
             self._reraise()
         self._iterations += 1
         self.read_steps()
@@ -101,13 +109,16 @@ class Course:
 
 
 @contextlib.contextmanager
-def course(recipe: Recipe, seed: int, episodes: Any = None) -> Iterator[Course]:
-    log = tempfile.mkdtemp()
-    recipe = {**recipe, "env_config": {**recipe["env_config"], "log": log}}
-    with watching_threads() as reraise, pupil(recipe, seed, episodes) as built:
-        running = Course(recipe, Path(log), reraise)
-        running.pupil = built
-        running.read_steps()  # a library may try the environment out, and that is no training
-        running.steps.clear()
-        running.streams.clear()
-        yield running
+def start_training(recipe: Recipe, seed: int, episodes: Any = None) -> Iterator[Training]:
+    """An offline algorithm gets `episodes` as its data."""
+    recipe = {**recipe, "env_config": {**recipe["env_config"], "log": tempfile.mkdtemp()}}
+    backend = backend_of(recipe)
+    building = (
+        backend.build_offline(recipe, seed, episodes) if episodes else backend.build(recipe, seed)
+    )
+    with watching_threads() as reraise, building as agent:
+        training = Training(agent, recipe, reraise)
+        training.read_steps()  # a library may try the environment out, and that is no training
+        training.steps.clear()
+        training.streams.clear()
+        yield training

@@ -36,9 +36,8 @@ class ModuleNetworks:
             if hasattr(module, "compute_values"):
                 values = module.compute_values(batch)
             elif hasattr(module, "epsilon_schedule"):
-                values = module.forward_train({**batch, "new_obs": batch["obs"]})["qf_preds"].amax(
-                    1
-                )
+                output = module.forward_train({**batch, "new_obs": batch["obs"]})
+                values = output["qf_preds"].amax(1)
             else:
                 values = module.forward_exploration(batch)["vf_preds"]
         return values.numpy(), np.zeros(len(values))
@@ -47,6 +46,8 @@ class ModuleNetworks:
         import torch
 
         output = self._module.forward_inference({"obs": torch.as_tensor(observation)[None]})
+        if "action_dist_inputs" not in output:  # DQN's module chooses the action itself
+            return output["actions"][0].numpy()
         kind = self._module.get_inference_action_dist_cls()
         action = kind.from_logits(output["action_dist_inputs"]).to_deterministic().sample()[0]
         return action.detach().numpy()
