@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from rlconform.core.verdict import Decided
-from rlconform.libraries.rllib.recipes import recipe
+from rlconform.libraries.interface import recipe
 from rlconform.libraries.torch import jobs as torch_jobs
 from rlconform.questions import jobs
 from rlconform.target import system

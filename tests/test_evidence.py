@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from rlconform.core import paths
-from rlconform.libraries.rllib.recipes import recipe
+from rlconform.libraries.interface import recipe
 from rlconform.probe.observe.digest import digest
 from rlconform.project.config import Environment
 from rlconform.project.trainings import episodes

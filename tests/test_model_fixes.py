@@ -4,9 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from rlconform.cli.model import answer_for
 from rlconform.libraries.rllib.advice import answer as answer_to
-from rlconform.libraries.rllib.recipes import recipe
 from rlconform.libraries.setups import Asked
 from rlconform.questions.models.checks import read_model
 from rlconform.questions.models.spaces.build import parse_space
@@ -44,8 +42,8 @@ TABLES = {
 def test_verdict_and_fix(warm_lab, column, row):
     name, table = list(TABLES[warm_lab.target.rllib["adapter"]].items())[column]
     text, verdict = list(table.items())[row]
-    plan = recipe(warm_lab.target, name)
-    answer = answer_for(warm_lab, plan, {"space": parse_space(text)}, {}, train=False)
+    asked = Asked("--config", Path.cwd(), name, space=parse_space(text))
+    answer = answer_to(warm_lab, asked, train=False)
     assert read_model(answer.facts) == verdict
     if verdict != "ok":
         assert (read_model(answer.fix.facts), answer.fix.facts["trained"]) == ("ok", True)

@@ -6,7 +6,6 @@ import pytest
 
 from rlconform.core.errors import InputError
 from rlconform.libraries.rllib.experiments import read_experiment
-from rlconform.libraries.rllib.logs import judge_algorithm
 from rlconform.libraries.setups import examine
 from rlconform.project.config import load_project
 from rlconform.project.trainings import checker, episodes, judged, training_recipe
@@ -16,6 +15,7 @@ from rlconform.questions.environments.checks import (
     check_observations,
     check_with_checker,
 )
+from rlconform.questions.events.jobs import judge_algorithm
 from rlconform.questions.models.checks import check_model
 from rlconform.questions.reproducibility.checks import check_trains
 

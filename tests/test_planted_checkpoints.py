@@ -2,9 +2,9 @@
 
 import pytest
 
-from rlconform.libraries.torch.learning import checkpoint_recipe
+from rlconform.libraries.torch.library import checkpoint_recipe
 from rlconform.questions.checkpoints.checks import QUESTIONS, REPLAY
-from rlconform.questions.checkpoints.jobs import Traveller
+from rlconform.questions.checkpoints.jobs import CheckpointJudge
 
 HEAD = """
 import copy, torch, ddpg
@@ -75,7 +75,7 @@ def planted(warm_lab, tmp_path):
     def plant(body):
         (tmp_path / "planted.py").write_text(HEAD + body)
         plan = checkpoint_recipe(warm_lab.target, str(tmp_path / "planted.py"))
-        return Traveller(warm_lab, tmp_path), plan
+        return CheckpointJudge(warm_lab, tmp_path), plan
 
     yield plant
     warm_lab.memo = usual
@@ -84,8 +84,8 @@ def planted(warm_lab, tmp_path):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_loss_is_found_and_named(planted, fault):
     body, red, words = FAULTS[fault]
-    traveller, plan = planted(body)
-    found = {q: traveller.keeps("DDPG", plan, "restore", q) for q in (*QUESTIONS, REPLAY)}
+    checkpoint_judge, plan = planted(body)
+    found = {q: checkpoint_judge.keeps("DDPG", plan, "restore", q) for q in (*QUESTIONS, REPLAY)}
     assert [question for question in found if found[question].verdict != "pass"] == red
     assert not red or words in found[red[0]].text()
     if fault == "a coefficient that no list knows":
@@ -96,9 +96,9 @@ def test_a_loss_is_found_and_named(planted, fault):
 
 
 def test_a_policy_that_lacks_its_filter_acts_otherwise(planted):
-    traveller, plan = planted("""        self.shift = 0
+    checkpoint_judge, plan = planted("""        self.shift = 0
     shift = 0.5
     def act(self, observation, explore):
         return super().act(observation - self.shift, explore)
 """)
-    assert traveller.acts_alone("DDPG", plan).code == "acts-otherwise"
+    assert checkpoint_judge.acts_standalone("DDPG", plan).code == "acts-otherwise"

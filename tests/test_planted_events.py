@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from rlconform.libraries.rllib.logs import judge_number_type
-from rlconform.libraries.rllib.recipes import recipe
+from rlconform.libraries.interface import all_rows, recipe
 from rlconform.questions import jobs
 from rlconform.questions.events.checks import check_logs
+from rlconform.questions.events.jobs import judge_number
 from rlconform.questions.events.rebuild import rebuild
 from rlconform.questions.events.records import frame, read_records
 from rlconform.questions.events.schema import Event
@@ -148,5 +148,5 @@ def test_the_command_finds_no_fault_in_the_healthy_run(trial, cli):
     ],
 )
 def test_a_type_that_tune_drops_is_found(warm_lab, kind, verdict, cause):
-    judgement = judge_number_type(warm_lab, kind)
+    judgement = judge_number(warm_lab, all_rows(warm_lab.target)["reported_number"][kind])
     assert (judgement.verdict, cause in judgement.cause) == (verdict, True)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from rlconform.libraries.torch import learning
-from rlconform.questions.learning.jobs import Tutor
+from rlconform.libraries.torch.library import TRAINERS, rows
+from rlconform.questions.learning.jobs import LearningJudge
 
 VALUE_QUESTIONS = ("discounting", "termination", "time_limit")
 #: Changes each batch before the trainer learns from it.
@@ -130,7 +130,7 @@ WRONG_VALUES = {
         "the entropy bonus is left out",
     ),
 }
-#: The row, the tutor's method, the planted code, and the code and words of the failure.
+#: The row, the learning_judge's method, the planted code, and the code and words of the failure.
 OTHER_FAULTS = {
     "scaled by the upper bound": (
         "DDPG-box",
@@ -200,14 +200,14 @@ OTHER_FAULTS = {
     ),
 }
 ARGUMENTS = ("value", "action", "memory", "figure", "schedule", "clipping")
-ROWS = {name: row for kind in ARGUMENTS for name, row in learning.rows(f"{kind}_study").items()}
+ROWS = {name: row for kind in ARGUMENTS for name, row in rows(f"{kind}_row").items()}
 
 
 @pytest.fixture
 def coach(warm_lab, tmp_path):
     (tmp_path / "memo").mkdir()
     usual, warm_lab.memo = warm_lab.memo, tmp_path / "memo"
-    yield Tutor(warm_lab, lesson_recipe=learning.lesson_recipe)
+    yield LearningJudge(warm_lab, make_recipe=TRAINERS.learning_recipe)
     warm_lab.memo = usual
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from rlconform.libraries.rllib.recipes import recipe
+from rlconform.libraries.interface import recipe
 from rlconform.questions import jobs
 from rlconform.questions.models.checks import check_model
 from rlconform.questions.models.spaces.build import parse_space

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from rlconform.core.verdict import Decided
-from rlconform.libraries.rllib.recipes import recipe
+from rlconform.libraries.interface import recipe
 from rlconform.libraries.torch import jobs as torch_jobs
 from rlconform.probe.protocol import TRAINER_RETURNS
 from rlconform.questions import jobs

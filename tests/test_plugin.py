@@ -11,7 +11,7 @@ import pytest
 
 from rlconform.core import paths
 from rlconform.core.verdict import Decided
-from rlconform.libraries.rllib.recipes import recipe
+from rlconform.libraries.interface import recipe
 from rlconform.results.file import read_results
 
 MODELS = "suites/models/test_model_selection.py::test_default_model"

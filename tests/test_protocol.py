@@ -11,7 +11,7 @@ import pytest
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
-from rlconform.libraries.recipes import read_book
+from rlconform.libraries.recipes import read_recipes
 from rlconform.probe import protocol
 from rlconform.probe.protocol import checkpoints, learning
 
@@ -83,4 +83,4 @@ def test_a_mistake_in_a_recipe_is_an_error(tmp_path, right, wrong, message):
     text = (paths.FIXTURES / "recipes/modules.toml").read_text()
     (tmp_path / "book.toml").write_text(text.replace(right, wrong, 1))
     with pytest.raises(InputError, match=message):
-        read_book(tmp_path / "book.toml")
+        read_recipes(tmp_path / "book.toml", "rllib")

@@ -7,7 +7,7 @@ import pytest
 
 from rlconform.libraries.setups import Asked, examine, judged
 from rlconform.questions.checkpoints.checks import QUESTIONS
-from rlconform.questions.checkpoints.jobs import Traveller
+from rlconform.questions.checkpoints.jobs import CheckpointJudge
 from rlconform.questions.models.checks import check_model
 
 EXAMPLES = Path(__file__).parent / "planted" / "ray_examples.py"
@@ -35,8 +35,8 @@ def test_its_models_pass(warm_lab, name):
 )
 def test_with_the_remedy_its_checkpoint_loses_nothing(warm_lab, name):
     def judge(plan):
-        traveller = Traveller(warm_lab, warm_lab.memo)
-        found = [traveller.keeps(name, plan.recipe, "from_checkpoint", q) for q in QUESTIONS]
+        checkpoint_judge = CheckpointJudge(warm_lab, warm_lab.memo)
+        found = [checkpoint_judge.keeps(name, plan.recipe, "from_checkpoint", q) for q in QUESTIONS]
         return max(found, key=lambda judgement: judgement.verdict != "pass")
 
     remedies = [

@@ -7,15 +7,15 @@ import pytest
 
 from rlconform.core import paths
 from rlconform.core.tables import merged
-from rlconform.libraries import interface as seam
+from rlconform.libraries.interface import all_rows, checkpoint_recipe, recipe
 from rlconform.libraries.setups import Asked, judged
 from rlconform.project.config import Environment
 from rlconform.project.trainings import episodes
 from rlconform.questions import jobs
 from rlconform.questions.checkpoints.checks import QUESTIONS
-from rlconform.questions.checkpoints.jobs import Traveller
+from rlconform.questions.checkpoints.jobs import CheckpointJudge
 from rlconform.questions.environments.checks import check_environment_repeats, check_observations
-from rlconform.questions.learning.jobs import Tutor
+from rlconform.questions.learning.jobs import LearningJudge
 from rlconform.questions.reproducibility.checks import check_same_seed
 from rlconform.results.expectations import applicable, load_expectations, settle
 
@@ -32,10 +32,10 @@ def settled(target):
 
 
 @pytest.fixture
-def traveller(warm_lab, tmp_path):
+def checkpoint_judge(warm_lab, tmp_path):
     (tmp_path / "memo").mkdir()
     usual, warm_lab.memo = warm_lab.memo, tmp_path / "memo"
-    yield Traveller(warm_lab, tmp_path)
+    yield CheckpointJudge(warm_lab, tmp_path)
     warm_lab.memo = usual
 
 
@@ -55,29 +55,29 @@ def having(regression):
 )
 def test_learning_that_shows_nothing_fails(warm_lab, row, method, regression, code):
     kind, name = row.split()
-    study = seam.rows(warm_lab.target, f"{kind}_study")[name]
+    study = all_rows(warm_lab.target)[f"{kind}_row"][name]
     planted = replace(study, changes=merged(study.changes, having(regression)))
     planted = replace(planted, steps=min(study.steps, 1500))
-    found = getattr(Tutor(warm_lab), method)(planted)
+    found = getattr(LearningJudge(warm_lab), method)(planted)
     assert (found.verdict, found.code) == ("fail", code), found.text()
 
 
 def test_weights_that_never_move_follow_no_schedule(warm_lab):
-    study = seam.rows(warm_lab.target, "schedule_study")["DQN-schedule"]
-    plain = merged(study.plain, having("learns_late"))
+    study = all_rows(warm_lab.target)["schedule_row"]["DQN-schedule"]
+    plain = merged(study.baseline, having("learns_late"))
     changes = merged(study.changes, having("never_learns"))
-    found = Tutor(warm_lab).schedule(replace(study, plain=plain, changes=changes))
+    found = LearningJudge(warm_lab).schedule(replace(study, baseline=plain, changes=changes))
     assert (found.verdict, "never move" in found.message) == ("fail", True), found.text()
 
 
 def test_twins_that_have_diverged_are_not_identical(warm_lab):
-    plan = seam.recipe(warm_lab.target, "PPO", **having("turns_to_nan"))
+    plan = recipe(warm_lab.target, "PPO", **having("turns_to_nan"))
     found = check_same_seed("PPO", warm_lab.twins(jobs.training(plan)))
     assert (found.verdict, found.code) == ("fail", "not-finite:weights"), found.text()
 
 
 def test_an_unseeded_buffer_hides_no_unseeded_environment(warm_lab, settled):
-    plan = seam.recipe(warm_lab.target, "SAC", env=f"{RLLIB}:unseeded")
+    plan = recipe(warm_lab.target, "SAC", env=f"{RLLIB}:unseeded")
     found = check_same_seed("SAC", warm_lab.twins(jobs.training(plan)))
     assert found.code == "differs:gradients:1"
     found = settled("test_same_seed[SAC-cpu]", found)
@@ -113,12 +113,14 @@ class Env(make_multi_agent("CartPole-v1")):
         ),
     ],
 )
-def test_a_known_loss_hides_no_other(traveller, settled, algorithm, changes, questions, words):
-    target = traveller.lab.target
-    trip = seam.rows(target, "round_trip")[f"{algorithm}-from_checkpoint-coefficients"]
-    plan = seam.trip_recipe(target, replace(trip, changes=merged(trip.changes, changes)))
+def test_a_known_loss_hides_no_other(
+    checkpoint_judge, settled, algorithm, changes, questions, words
+):
+    target = checkpoint_judge.probes.target
+    trip = all_rows(target)["restore_row"][f"{algorithm}-from_checkpoint-coefficients"]
+    plan = checkpoint_recipe(target, replace(trip, changes=merged(trip.changes, changes)))
     for question in questions:
-        found = traveller.keeps(algorithm, plan, "from_checkpoint", question)
+        found = checkpoint_judge.keeps(algorithm, plan, "from_checkpoint", question)
         found = settled(f"test_restore_keeps[{algorithm}-from_checkpoint-{question}]", found)
         assert (found.verdict, words in found.text()) == ("fail", True), found.text()
         assert found.details["beside the known"]
@@ -141,12 +143,12 @@ def test_a_known_loss_hides_no_other(traveller, settled, algorithm, changes, que
         ("state_in_slots", ["coefficients"], "model.bonus.scale"),
     ],
 )
-def test_what_a_load_loses_leads_its_message(traveller, model, red, words):
+def test_what_a_load_loses_leads_its_message(checkpoint_judge, model, red, words):
     def keeps(question):
         def judge(plan):
-            return traveller.keeps("It", plan.recipe, "load", question)
+            return checkpoint_judge.keeps("It", plan.recipe, "load", question)
 
-        return judged(traveller.lab, Asked("it", PLANTED, source=f"{SB3}:{model}"), judge)
+        return judged(checkpoint_judge.probes, Asked("it", PLANTED, source=f"{SB3}:{model}"), judge)
 
     found = {question: keeps(question) for question in QUESTIONS}
     texts = "\n".join(one.text() for one in found.values())

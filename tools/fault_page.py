@@ -19,12 +19,13 @@ from packaging.version import Version
 from rlconform.core import paths
 from rlconform.core.tables import merged
 from rlconform.core.verdict import Verdict
-from rlconform.libraries.recipes import book_of
-from rlconform.libraries.rllib import recipes
-from rlconform.libraries.rllib.script import literal, space_source
-from rlconform.libraries.sb3 import library as sb3
+from rlconform.libraries.interface import all_rows, default_recipe, recipe
+from rlconform.libraries.recipes import read_recipes
+from rlconform.libraries.rllib.recipes import multi_agent_recipe
+from rlconform.libraries.sb3.library import StableBaselines3
 from rlconform.probe.protocol import Recipe
 from rlconform.questions import jobs
+from rlconform.questions.models.script_parts import literal, space_source
 from rlconform.results.expectations import Expectation, load_expectations
 from rlconform.results.file import CaseResult, Results, read_results
 from rlconform.results.report.faults import Fault
@@ -62,21 +63,23 @@ _ROUNDABOUT = (
 def _recipe(case: CaseResult, target: Target) -> Recipe:
     test, _, row = case.name.rstrip("]").partition("[")
     for kind in ("library_default", "seed_default", "resource_default"):
-        if test.startswith("test_default_") and row in (rows := recipes.remedy_cases(target, kind)):
-            return recipes.default_recipe(target, rows[row])
+        if test.startswith("test_default_") and row in (rows := all_rows(target)[kind]):
+            return default_recipe(target, rows[row])
     first, second, *_ = row.split("-")
     if test == "test_same_seed_multi_agent":
-        return recipes.multi_agent_recipe(target, "PPO", first)
+        return multi_agent_recipe(target, "PPO", first)
     if test == "test_same_seed_multi_agent_replay":
-        return recipes.multi_agent_recipe(target, first, second)
+        return multi_agent_recipe(target, first, second)
     if "multi_agent" in test:  # for a fault in the logs, one agent does in fewer lines
         first = "PPO" if target.rllib["adapter"] == "modules" else "PG"
-    return recipes.recipe(target, first, **({"runners": 2} if "runner" in test else {}))
+    return recipe(target, first, **({"runners": 2} if "runner" in test else {}))
 
 
 def _values(entry: Expectation, case: CaseResult, results: Results) -> dict[str, object]:
     test, _, variant = re.split(r"[\[-]", case.name.rstrip("]"))[:3]
-    names = list(book_of(results.adapter).recipes)
+    names = list(
+        read_recipes(paths.FIXTURES / f"recipes/{results.adapter}.toml", "rllib").algorithms
+    )
     target = Target(Path(), results.versions, {"adapter": results.adapter, "algorithms": names})
     if case.suite == "learning":
         recipe, more = fault_values.of_lesson(case, target)
@@ -184,7 +187,7 @@ def main(files: list[str]) -> None:
                     if is_shown and entry.sighting == 0 and entry.covers(case.id):
                         seen[entry.id].append((case, results))
     faults: defaultdict[str, list[Expectation]] = defaultdict(list)
-    for entry in [*known, *load_expectations(paths.SUITES / sb3.EXPECTATIONS)]:
+    for entry in [*known, *load_expectations(StableBaselines3.EXPECTATIONS)]:
         if entry.verdict is Verdict.KNOWN_FAULT:
             faults[entry.id].append(entry)
     rows = []
@@ -205,7 +208,7 @@ def main(files: list[str]) -> None:
         elif not script.exists():
             sys.exit(f"{entry.id} has no script; give a result file that shows it")
         (cell,) = re.findall(r"\(cell (\S+)\)", script.read_text())
-        heading = _suite(entry).capitalize() if entry.package == "ray" else sb3.TITLE
+        heading = _suite(entry).capitalize() if entry.package == "ray" else StableBaselines3.TITLE
         fault = Fault(entries, heading, script.name)
         rows.append(
             {

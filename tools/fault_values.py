@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from rlconform.libraries import interface as seam
+from rlconform.libraries.interface import all_rows, checkpoint_recipe, learning_recipe
 from rlconform.probe.protocol import Recipe
-from rlconform.questions.learning import probe_environments as lessons
 from rlconform.questions.learning.checks.mistakes import right_values
+from rlconform.questions.learning.probe_environments import ENVIRONMENTS
 from rlconform.results.expectations import Expectation
 from rlconform.results.file import CaseResult
 from rlconform.target.interpreter import Target
@@ -22,24 +22,24 @@ _ROOTS = {
 
 def _row(case: CaseResult, target: Target, arguments: set[str]) -> Any:
     name = case.name.partition("[")[2].rstrip("]")
-    tables = (seam.rows(target, argument) or {} for argument in arguments)
-    return next(table[name] for table in tables if name in table)
+    rows = all_rows(target)
+    return next(rows[argument][name] for argument in arguments if name in rows[argument])
 
 
 def of_lesson(case: CaseResult, target: Target) -> tuple[Recipe, dict[str, object]]:
-    study = _row(case, target, {kind.argument for kind in lessons.LESSONS.values()})
-    recipe = seam.library_of(study.algorithm).lesson_recipe(target, study, study.changes)
-    moves = recipe["env_config"].get("moves") or lessons.LESSONS["figures"].lesson["moves"]
+    row = _row(case, target, {kind.argument for kind in ENVIRONMENTS.values()})
+    recipe = learning_recipe(target, row, row.changes)
+    moves = recipe["env_config"].get("moves") or ENVIRONMENTS["figures"].config["moves"]
     right = right_values(moves, {move["state"]: 0 for move in moves})
     config = recipe["config"]
     replays = "target_network_update_freq" in config
     batch = config.get("train_batch_size_per_learner") or config["train_batch_size"]
     return recipe, {
-        "lesson": study.lesson,
+        "lesson": row.environment,
         "moves": [tuple(move.values()) for move in moves],
         "right": {state: round(value, 2) for state, value in right.items()},
         "discrete": recipe["env_config"]["actions"] == "discrete",
-        "iterations": study.steps // (config["rollout_fragment_length"] if replays else batch),
+        "iterations": row.steps // (config["rollout_fragment_length"] if replays else batch),
     }
 
 
@@ -79,8 +79,8 @@ def _reading(path: str, adapter: str) -> str:
 def of_trip(
     entry: Expectation, case: CaseResult, target: Target
 ) -> tuple[Recipe, dict[str, object]]:
-    trip = _row(case, target, {"round_trip"})
+    row = _row(case, target, {"restore_row"})
     lost: Any = case.facts[-1].get("lost", ())
     paths = [loss["path"] for loss in lost if re.search(entry.evidence, loss["path"])]
     reading = _reading(paths[0], target.rllib["adapter"]) if paths else ""
-    return seam.trip_recipe(target, trip), {"way": trip.way, "path": reading}
+    return checkpoint_recipe(target, row), {"way": row.method, "path": reading}

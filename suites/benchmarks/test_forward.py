@@ -21,20 +21,20 @@ pytestmark = [
 @pytest.mark.control
 @networks
 @pytest.mark.parametrize("trainer", ["DDPG", "TD3", "SAC", "A2C", "PPO"])
-def test_trainer_forward(lab, bench, trainer, network, mode, batch, device):
+def test_trainer_forward(probes, bench, trainer, network, mode, batch, device):
     job = torch_jobs.trainer_forward(
-        lab.target, trainer, network=network, mode=mode, batch=batch, device=device
+        probes.target, trainer, network=network, mode=mode, batch=batch, device=device
     )
     conclude(bench(f"{trainer}'s {network}", job))
 
 
 @pytest.mark.control
 @networks
-def test_libtorch_forward(lab, bench, network, mode, batch, device):
-    blocks = forward_blocks(lab, network, mode, batch, device)
+def test_libtorch_forward(probes, bench, network, mode, batch, device):
+    blocks = forward_blocks(probes, network, mode, batch, device)
     conclude(bench(f"The libtorch DDPG's {network}", blocks))
 
 
-def test_rllib_forward(lab, bench, forward_pass, batch, device):
+def test_rllib_forward(probes, bench, forward_pass, batch, device):
     """Another library's rows begin with its algorithm's name."""
-    conclude(bench(forward_pass.name, forward_pass.job(lab.target, batch, device)))
+    conclude(bench(forward_pass.name, forward_pass.job(probes.target, batch, device)))

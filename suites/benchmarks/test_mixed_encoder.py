@@ -16,6 +16,6 @@ REFERENCES = {
 @pytest.mark.library("rllib")
 @pytest.mark.parametrize("batch", [1, 32])
 @pytest.mark.parametrize("against", REFERENCES)
-def test_mixed_encoder(lab, bench, against, batch):
-    job = rllib_jobs.mixed_encoder(lab.target, against, batch)
+def test_mixed_encoder(probes, bench, against, batch):
+    job = rllib_jobs.mixed_encoder(probes.target, against, batch)
     conclude(bench("The mixed encoder", job, REFERENCES[against]))

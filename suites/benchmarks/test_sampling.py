@@ -10,21 +10,23 @@ ENVIRONMENTS = 8
 pytestmark = pytest.mark.library("rllib")
 
 
-def test_sampled_step(lab, bench):
-    conclude(bench("A sampled step", rllib_jobs.rllib_benchmark(lab.target, "sampled_step")))
+def test_sampled_step(probes, bench):
+    conclude(bench("A sampled step", rllib_jobs.rllib_benchmark(probes.target, "sampled_step")))
 
 
-def test_inference_mode(lab, bench):
-    job = rllib_jobs.rllib_benchmark(lab.target, "inference_with", way="inference_mode")
+def test_inference_mode(probes, bench):
+    job = rllib_jobs.rllib_benchmark(probes.target, "inference_with", way="inference_mode")
     conclude(bench("Inference under inference_mode", job, "inference under no_grad"))
 
 
-def test_torch_compile(lab, bench):
-    job = rllib_jobs.rllib_benchmark(lab.target, "inference_with", way="compile")
+def test_torch_compile(probes, bench):
+    job = rllib_jobs.rllib_benchmark(probes.target, "inference_with", way="compile")
     require_compiler()
     conclude(bench("Compiled inference", job, "eager inference"))
 
 
-def test_batched_environments(lab, bench):
-    job = rllib_jobs.rllib_benchmark(lab.target, "batched_environments", environments=ENVIRONMENTS)
+def test_batched_environments(probes, bench):
+    job = rllib_jobs.rllib_benchmark(
+        probes.target, "batched_environments", environments=ENVIRONMENTS
+    )
     conclude(bench(f"A step among {ENVIRONMENTS} environments", job, "a step of one alone"))

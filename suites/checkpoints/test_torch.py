@@ -3,7 +3,7 @@
 import pytest
 
 from rlconform.core.verdict import conclude
-from rlconform.libraries.torch.learning import checkpoint_recipe
+from rlconform.libraries.torch.library import checkpoint_recipe
 from rlconform.questions.checkpoints.checks import QUESTIONS, REPLAY
 
 pytestmark = [
@@ -13,10 +13,14 @@ pytestmark = [
 
 
 @pytest.mark.parametrize("question", [*QUESTIONS, REPLAY])
-def test_trainer_restore_keeps(traveller, trainer, question):
-    plan = checkpoint_recipe(traveller.lab.target, trainer)
-    conclude(traveller.keeps(trainer, plan, "restore", question))
+def test_trainer_restore_keeps(checkpoint_judge, trainer, question):
+    plan = checkpoint_recipe(checkpoint_judge.probes.target, trainer)
+    conclude(checkpoint_judge.keeps(trainer, plan, "restore", question))
 
 
-def test_trainer_policy_acts_alone(traveller, trainer):
-    conclude(traveller.acts_alone(trainer, checkpoint_recipe(traveller.lab.target, trainer)))
+def test_trainer_policy_acts_alone(checkpoint_judge, trainer):
+    conclude(
+        checkpoint_judge.acts_standalone(
+            trainer, checkpoint_recipe(checkpoint_judge.probes.target, trainer)
+        )
+    )

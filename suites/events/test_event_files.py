@@ -8,15 +8,15 @@ from rlconform.libraries.rllib.recipes import MULTI_AGENT, multi_agent_recipe
 from rlconform.questions.events.jobs import judge_algorithm
 
 
-def test_metrics_logged(lab, logged_training):
+def test_metrics_logged(probes, logged_training):
     algorithm, via = logged_training
-    conclude(judge_algorithm(lab, recipe(lab.target, algorithm), via))
+    conclude(judge_algorithm(probes, recipe(probes.target, algorithm), via))
 
 
 @pytest.mark.library("rllib")
 @pytest.mark.parametrize("via", ["tune", "train"])
 @pytest.mark.parametrize("layout", MULTI_AGENT)
-def test_multi_agent_metrics_logged(lab, layout, via):
+def test_multi_agent_metrics_logged(probes, layout, via):
     # The policy gradient that the registry has: plain PG, or PPO since that was removed.
-    name = "PG" if "PG" in lab.target.rllib.get("algorithms", ()) else "PPO"
-    conclude(judge_algorithm(lab, multi_agent_recipe(lab.target, name, layout), via))
+    name = "PG" if "PG" in probes.target.rllib.get("algorithms", ()) else "PPO"
+    conclude(judge_algorithm(probes, multi_agent_recipe(probes.target, name, layout), via))

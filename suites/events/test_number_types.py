@@ -4,5 +4,5 @@ from rlconform.core.verdict import conclude
 from rlconform.questions.events.jobs import judge_number
 
 
-def test_number_gets_a_curve(lab, reported_number):
-    conclude(judge_number(lab, reported_number))
+def test_number_gets_a_curve(probes, reported_number):
+    conclude(judge_number(probes, reported_number))

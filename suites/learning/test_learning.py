@@ -6,33 +6,33 @@ The rows come from fixtures/learning.
 from rlconform.core.verdict import conclude
 
 
-def test_learns_values(tutor, value_study):
-    conclude(tutor.values(value_study))
+def test_learns_values(learning_judge, value_row):
+    conclude(learning_judge.values(value_row))
 
 
-def test_learns_best_action(tutor, action_study):
-    conclude(tutor.actions(action_study))
+def test_learns_best_action(learning_judge, action_row):
+    conclude(learning_judge.actions(action_row))
 
 
-def test_remembers_within_an_episode(tutor, memory_study):
-    conclude(tutor.memory(memory_study))
+def test_remembers_within_an_episode(learning_judge, memory_row):
+    conclude(learning_judge.memory(memory_row))
 
 
-def test_learns_from_stored_data(tutor, offline_study):
-    conclude(tutor.offline(offline_study))
+def test_learns_from_stored_data(learning_judge, offline_row):
+    conclude(learning_judge.offline(offline_row))
 
 
-def test_reports_true_figures(tutor, figure_study):
-    conclude(tutor.figures(figure_study))
+def test_reports_true_figures(learning_judge, figure_row):
+    conclude(learning_judge.figures(figure_row))
 
 
-def test_follows_its_schedule(tutor, schedule_study):
-    conclude(tutor.schedule(schedule_study))
+def test_follows_its_schedule(learning_judge, schedule_row):
+    conclude(learning_judge.schedule(schedule_row))
 
 
-def test_clips_gradients(tutor, clipping_study):
-    conclude(tutor.clipping(clipping_study))
+def test_clips_gradients(learning_judge, clipping_row):
+    conclude(learning_judge.clipping(clipping_row))
 
 
-def test_objects_to_unknown_key(tutor, key_study):
-    conclude(tutor.unknown_key(key_study))
+def test_objects_to_unknown_key(learning_judge, key_row):
+    conclude(learning_judge.unknown_key(key_row))

@@ -1,50 +1,50 @@
-"""Our own trainers take the same lessons, which shows that the checks pass sound code."""
+"""Our own trainers get the same environments, which shows that the checks pass sound code."""
 
 from dataclasses import replace
 
 import pytest
 
 from rlconform.core.verdict import conclude
-from rlconform.libraries.torch import learning
+from rlconform.libraries.torch import library
 
 pytestmark = pytest.mark.control
 
 
-def studies(argument):
-    rows = learning.rows(argument)
-    return pytest.mark.parametrize("study", rows.values(), ids=list(rows))
+def rows_of(argument):
+    rows = library.rows(argument)
+    return pytest.mark.parametrize("row", rows.values(), ids=list(rows))
 
 
 @pytest.fixture
-def coach(tutor):
-    return replace(tutor, lesson_recipe=learning.lesson_recipe)
+def trainer_judge(learning_judge):
+    return replace(learning_judge, make_recipe=library.TRAINERS.learning_recipe)
 
 
-@studies("value_study")
-def test_trainer_learns_values(coach, study):
-    conclude(coach.values(study))
+@rows_of("value_row")
+def test_trainer_learns_values(trainer_judge, row):
+    conclude(trainer_judge.values(row))
 
 
-@studies("action_study")
-def test_trainer_learns_best_action(coach, study):
-    conclude(coach.actions(study))
+@rows_of("action_row")
+def test_trainer_learns_best_action(trainer_judge, row):
+    conclude(trainer_judge.actions(row))
 
 
-@studies("memory_study")
-def test_trainer_remembers_within_an_episode(coach, study):
-    conclude(coach.memory(study))
+@rows_of("memory_row")
+def test_trainer_remembers_within_an_episode(trainer_judge, row):
+    conclude(trainer_judge.memory(row))
 
 
-@studies("figure_study")
-def test_trainer_reports_true_figures(coach, study):
-    conclude(coach.figures(study))
+@rows_of("figure_row")
+def test_trainer_reports_true_figures(trainer_judge, row):
+    conclude(trainer_judge.figures(row))
 
 
-@studies("schedule_study")
-def test_trainer_follows_its_schedule(coach, study):
-    conclude(coach.schedule(study))
+@rows_of("schedule_row")
+def test_trainer_follows_its_schedule(trainer_judge, row):
+    conclude(trainer_judge.schedule(row))
 
 
-@studies("clipping_study")
-def test_trainer_clips_gradients(coach, study):
-    conclude(coach.clipping(study))
+@rows_of("clipping_row")
+def test_trainer_clips_gradients(trainer_judge, row):
+    conclude(trainer_judge.clipping(row))

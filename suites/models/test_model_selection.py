@@ -19,19 +19,19 @@ TO_FLATTEN = [name for name, space in SPACES.items() if not has_image(space)]
 TO_FLATTEN.append("dict_image_vector")
 
 
-def examined(lab, name, space, flatten=False):
-    plan = recipe(lab.target, name)
+def examined(probes, name, space, flatten=False):
+    plan = recipe(probes.target, name)
     train = space in plan.get("flattened_trains_on" if flatten else "trains_on", SPACES)
-    facts = lab.run(jobs.model(plan, SPACES[space], flatten=flatten, train=train))
+    facts = probes.run(jobs.model(plan, SPACES[space], flatten=flatten, train=train))
     return check_model(name, facts)
 
 
 @pytest.mark.parametrize("space", SPACES)
-def test_default_model(lab, any_online_algorithm, space):
-    conclude(examined(lab, any_online_algorithm, space))
+def test_default_model(probes, any_online_algorithm, space):
+    conclude(examined(probes, any_online_algorithm, space))
 
 
 @pytest.mark.parametrize("space", TO_FLATTEN)
-def test_flattened_model(lab, flattening_algorithm, space):
+def test_flattened_model(probes, flattening_algorithm, space):
     """With the library's documented way to flatten observations."""
-    conclude(examined(lab, flattening_algorithm, space, flatten=True))
+    conclude(examined(probes, flattening_algorithm, space, flatten=True))

@@ -8,7 +8,7 @@ from rlconform.questions.models.checks import check_model
 SPACES = jobs.spaces()
 
 
-def test_remedied_model(lab, model_remedy):
+def test_remedied_model(probes, model_remedy):
     name, space = model_remedy["algorithm"], SPACES[model_remedy["space"]]
-    job = jobs.model(recipe(lab.target, name, **model_remedy["changes"]), space)
-    conclude(check_model(name, lab.run(job)))
+    job = jobs.model(recipe(probes.target, name, **model_remedy["changes"]), space)
+    conclude(check_model(name, probes.run(job)))

@@ -7,9 +7,9 @@ from rlconform.questions.models.checks import check_model
 from rlconform.questions.models.spaces.build import parse_space
 
 
-def test_whole_model(lab, whole_model):
+def test_whole_model(probes, whole_model):
     name = whole_model["algorithm"]
     space = parse_space(whole_model.get("observes", "Box(-1, 1, (4,))"))
-    plan = recipe(lab.target, name, **whole_model["changes"])
+    plan = recipe(probes.target, name, **whole_model["changes"])
     job = jobs.whole_model(jobs.showing(plan, space, parse_space(whole_model["acts"])))
-    conclude(check_model(name, lab.run(job)))
+    conclude(check_model(name, probes.run(job)))

@@ -8,17 +8,17 @@ from rlconform.questions import jobs
 from rlconform.questions.reproducibility.checks import check_same_seed, check_trains
 
 
-def test_default_trains(lab, library_default):
-    plan = default_recipe(lab.target, library_default)
-    run = lab.alone if library_default.get("alone") else lab.run
+def test_default_trains(probes, library_default):
+    plan = default_recipe(probes.target, library_default)
+    run = probes.alone if library_default.get("alone") else probes.run
     conclude(check_trains(plan["algorithm"], run(jobs.training(plan))))
 
 
-def test_default_reserves_enough(lab, resource_default):
-    plan = default_recipe(lab.target, resource_default)
-    conclude(check_reservation(plan["algorithm"], lab.alone(rllib_jobs.reservation(plan))))
+def test_default_reserves_enough(probes, resource_default):
+    plan = default_recipe(probes.target, resource_default)
+    conclude(check_reservation(plan["algorithm"], probes.alone(rllib_jobs.reservation(plan))))
 
 
-def test_default_repeats(lab, seed_default):
-    plan = default_recipe(lab.target, seed_default)
-    conclude(check_same_seed(plan["algorithm"], lab.twins(jobs.training(plan), plan["runs"])))
+def test_default_repeats(probes, seed_default):
+    plan = default_recipe(probes.target, seed_default)
+    conclude(check_same_seed(plan["algorithm"], probes.twins(jobs.training(plan), plan["runs"])))

@@ -11,10 +11,10 @@ NAME = "The libtorch DDPG"
 pytestmark = [pytest.mark.control, pytest.mark.parametrize("device", ["cpu", "cuda"])]
 
 
-def test_libtorch_repeats(lab, device):
-    conclude(check_same_seed(NAME, trace_ddpg(lab, device, [SEED, SEED], ["deterministic"])))
+def test_libtorch_repeats(probes, device):
+    conclude(check_same_seed(NAME, trace_ddpg(probes, device, [SEED, SEED], ["deterministic"])))
 
 
-def test_libtorch_follows_its_seed(lab, device):
-    one, twin, other = trace_ddpg(lab, device, [SEED, SEED, OTHER_SEED], ["deterministic"])
+def test_libtorch_follows_its_seed(probes, device):
+    one, twin, other = trace_ddpg(probes, device, [SEED, SEED, OTHER_SEED], ["deterministic"])
     conclude(check_other_seed(NAME, [one, other], [one, twin]))

@@ -24,84 +24,84 @@ replaying = pytest.mark.parametrize("name", ["DQN", "SAC"])
 layouts = pytest.mark.parametrize("layout", MULTI_AGENT)
 
 
-def twins(lab, plan, device):
-    return lab.twins(jobs.training(plan, device), plan["runs"])
+def twins(probes, plan, device):
+    return probes.twins(jobs.training(plan, device), plan["runs"])
 
 
-def follows_its_seed(lab, plan, device):
+def follows_its_seed(probes, plan, device):
     job = jobs.training(plan, device)
-    runs = lab.each([job, job.but(seed=jobs.OTHER_SEED)])
-    return check_other_seed(plan["algorithm"], runs, twins(lab, plan, device))
+    runs = probes.each([job, job.but(seed=jobs.OTHER_SEED)])
+    return check_other_seed(plan["algorithm"], runs, twins(probes, plan, device))
 
 
 @devices
-def test_same_seed(lab, any_algorithm, device):
-    plan = recipe(lab.target, any_algorithm)
-    conclude(check_same_seed(any_algorithm, twins(lab, plan, device)))
+def test_same_seed(probes, any_algorithm, device):
+    plan = recipe(probes.target, any_algorithm)
+    conclude(check_same_seed(any_algorithm, twins(probes, plan, device)))
 
 
 @devices
-def test_other_seed(lab, any_algorithm, device):
-    conclude(follows_its_seed(lab, recipe(lab.target, any_algorithm), device))
+def test_other_seed(probes, any_algorithm, device):
+    conclude(follows_its_seed(probes, recipe(probes.target, any_algorithm), device))
 
 
 @devices
-def test_same_seed_with_runners(lab, distributed_algorithm, device):
-    plan = recipe(lab.target, distributed_algorithm, runners=RUNNERS)
-    conclude(check_same_seed(distributed_algorithm, twins(lab, plan, device)))
+def test_same_seed_with_runners(probes, distributed_algorithm, device):
+    plan = recipe(probes.target, distributed_algorithm, runners=RUNNERS)
+    conclude(check_same_seed(distributed_algorithm, twins(probes, plan, device)))
 
 
 @devices
-def test_runner_streams(lab, distributed_algorithm, device):
-    plan = recipe(lab.target, distributed_algorithm, runners=RUNNERS)
-    conclude(check_runner_streams(distributed_algorithm, twins(lab, plan, device), RUNNERS))
+def test_runner_streams(probes, distributed_algorithm, device):
+    plan = recipe(probes.target, distributed_algorithm, runners=RUNNERS)
+    conclude(check_runner_streams(distributed_algorithm, twins(probes, plan, device), RUNNERS))
 
 
 @devices
-def test_other_seed_with_runners(lab, distributed_algorithm, device):
-    plan = recipe(lab.target, distributed_algorithm, runners=RUNNERS)
-    conclude(follows_its_seed(lab, plan, device))
+def test_other_seed_with_runners(probes, distributed_algorithm, device):
+    plan = recipe(probes.target, distributed_algorithm, runners=RUNNERS)
+    conclude(follows_its_seed(probes, plan, device))
 
 
 @rllib
 @devices
 @layouts
-def test_same_seed_multi_agent(lab, layout, device):
-    plan = multi_agent_recipe(lab.target, "PPO", layout)
-    conclude(check_same_seed("PPO", twins(lab, plan, device)))
+def test_same_seed_multi_agent(probes, layout, device):
+    plan = multi_agent_recipe(probes.target, "PPO", layout)
+    conclude(check_same_seed("PPO", twins(probes, plan, device)))
 
 
 @rllib
 @devices
 @layouts
-def test_other_seed_multi_agent(lab, layout, device):
-    plan = multi_agent_recipe(lab.target, "PPO", layout)
-    conclude(follows_its_seed(lab, plan, device))
+def test_other_seed_multi_agent(probes, layout, device):
+    plan = multi_agent_recipe(probes.target, "PPO", layout)
+    conclude(follows_its_seed(probes, plan, device))
 
 
 @rllib
 @devices
 @layouts
 @replaying
-def test_same_seed_multi_agent_replay(lab, name, layout, device):
-    plan = multi_agent_recipe(lab.target, name, layout)
-    conclude(check_same_seed(name, twins(lab, plan, device)))
+def test_same_seed_multi_agent_replay(probes, name, layout, device):
+    plan = multi_agent_recipe(probes.target, name, layout)
+    conclude(check_same_seed(name, twins(probes, plan, device)))
 
 
 @devices
-def test_same_seed_with_remedy(lab, seed_remedy, device):
+def test_same_seed_with_remedy(probes, seed_remedy, device):
     name = seed_remedy["algorithm"]
-    plan = recipe(lab.target, name, **seed_remedy["changes"])
-    conclude(check_same_seed(name, twins(lab, plan, device)))
+    plan = recipe(probes.target, name, **seed_remedy["changes"])
+    conclude(check_same_seed(name, twins(probes, plan, device)))
 
 
 @devices
-def test_other_seed_with_remedy(lab, seed_remedy, device):
-    plan = recipe(lab.target, seed_remedy["algorithm"], **seed_remedy["changes"])
-    conclude(follows_its_seed(lab, plan, device))
+def test_other_seed_with_remedy(probes, seed_remedy, device):
+    plan = recipe(probes.target, seed_remedy["algorithm"], **seed_remedy["changes"])
+    conclude(follows_its_seed(probes, plan, device))
 
 
-def test_same_seed_with_remedy_in_tune(lab, tune_remedy):
+def test_same_seed_with_remedy_in_tune(probes, tune_remedy):
     name = tune_remedy["algorithm"]
-    plan = recipe(lab.target, name, **tune_remedy["changes"])
-    conclude(check_same_seed(name, lab.twins(rllib_jobs.training_in_tune(plan))))
+    plan = recipe(probes.target, name, **tune_remedy["changes"])
+    conclude(check_same_seed(name, probes.twins(rllib_jobs.training_in_tune(plan))))

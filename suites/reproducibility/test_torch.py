@@ -32,21 +32,21 @@ pytestmark = [
 ]
 
 
-def test_trainer_repeats(lab, trainer, env, device):
-    job = torch_jobs.trainer(lab.target, trainer, env, device)
-    conclude(check_same_seed(trainer, lab.twins(job)))
+def test_trainer_repeats(probes, trainer, env, device):
+    job = torch_jobs.trainer(probes.target, trainer, env, device)
+    conclude(check_same_seed(trainer, probes.twins(job)))
 
 
-def test_trainer_follows_its_seed(lab, trainer, env, device):
-    job = torch_jobs.trainer(lab.target, trainer, env, device)
-    runs = lab.each([job, job.but(seed=jobs.OTHER_SEED)])
-    conclude(check_other_seed(trainer, runs, lab.twins(job)))
+def test_trainer_follows_its_seed(probes, trainer, env, device):
+    job = torch_jobs.trainer(probes.target, trainer, env, device)
+    runs = probes.each([job, job.but(seed=jobs.OTHER_SEED)])
+    conclude(check_other_seed(trainer, runs, probes.twins(job)))
 
 
-def test_trainer_resumes(lab, trainer, env, device):
-    job = torch_jobs.trainer(lab.target, trainer, env, device)
-    (straight,) = lab.each([job])
-    before = lab.run(job.but(steps=CHECKPOINT_STEP, save=True))
+def test_trainer_resumes(probes, trainer, env, device):
+    job = torch_jobs.trainer(probes.target, trainer, env, device)
+    (straight,) = probes.each([job])
+    before = probes.run(job.but(steps=CHECKPOINT_STEP, save=True))
     # The other seed shows that all state comes from the checkpoint.
-    after = lab.run(job.but(seed=jobs.OTHER_SEED, resume=before["checkpoint"]), twin=1)
+    after = probes.run(job.but(seed=jobs.OTHER_SEED, resume=before["checkpoint"]), twin=1)
     conclude(check_resume(trainer, straight, before, after))

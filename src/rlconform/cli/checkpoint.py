@@ -26,12 +26,12 @@ from rlconform.questions.checkpoints.checks import (
     check_restored,
     describe,
 )
-from rlconform.questions.checkpoints.jobs import Opened, Traveller, remedies_for
+from rlconform.questions.checkpoints.jobs import CheckpointJudge, Opened, remedies_for
 from rlconform.target.client import Options
 from rlconform.target.interpreter import Target, inspect_target
 from rlconform.target.pool import DEFAULT_TIMEOUT, ProbePool
 
-_ALONE = "policy_alone"
+_STANDALONE = "policy_alone"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -87,30 +87,30 @@ def _open(target: Target, path: Path, copy: Path, algorithm: str) -> Opened:
     raise InputError(f"{path} is no checkpoint of an algorithm")
 
 
-def _round_trip(traveller: Traveller, subject: Subject, path: Path) -> _Answer:
-    saved = traveller.save(subject)
+def _save_and_restore(judge: CheckpointJudge, subject: Subject, path: Path) -> _Answer:
+    saved = judge.save(subject)
     if saved["lacks"]:
         raise InputError(f"{path} is incomplete: it lacks {saved['lacks'][0]}")
     if not saved["holds"].get(WEIGHTS):
         raise InputError(f"{path} is incomplete: restoring it leaves every weight as in a new one")
     if saved["cut_short"] or not saved["trained"]:
         raise InputError(f"a copy of {path} made too few updates in time; raise --rl-timeout")
-    facts = traveller.restore(subject, "restore")
+    facts = judge.restore(subject, "restore")
     questions = [part for part in PARTS if part != REPLAY or REPLAY in facts["compared"]]
     found = {q: check_restored(saved["algorithm"], facts, q) for q in [*questions, UPDATE]}
     return _Answer(facts, found, [])
 
 
-def _examine(traveller: Traveller, opened: Opened, subject: Subject, path: Path) -> _Answer:
-    answer = _round_trip(traveller, subject, path)
+def _examine(judge: CheckpointJudge, opened: Opened, subject: Subject, path: Path) -> _Answer:
+    answer = _save_and_restore(judge, subject, path)
     name = answer.facts["saved"]["algorithm"]
     try:
-        answer.judgements[_ALONE] = check_acts_alone(name, *traveller.act_alone(subject))
+        answer.judgements[_STANDALONE] = check_acts_alone(name, *judge.act_standalone(subject))
     except Decided as failed:
-        answer.judgements[_ALONE] = failed.judgement
+        answer.judgements[_STANDALONE] = failed.judgement
     if remedies := remedies_for(answer.facts["lost"], opened.repairs):
         with contextlib.suppress(Decided, InputError):  # then there is no fix to offer
-            if not _round_trip(traveller, {**subject, "remedies": remedies}, path).loses:
+            if not _save_and_restore(judge, {**subject, "remedies": remedies}, path).loses:
                 answer.remedies.extend(remedies)
     return answer
 
@@ -164,17 +164,17 @@ def run(options: argparse.Namespace) -> int:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         opened = _open(target, path, scratch / "copy", options.algo)
         stack.enter_context(patch.dict(os.environ, PYTHONPATH=os.pathsep.join(known)))
-        lab = ProbePool(
+        probes = ProbePool(
             target, timeout=options.rl_timeout, options=Options(options.rl_allow_network)
         )
-        stack.callback(lab.close)
+        stack.callback(probes.close)
         subject: Subject = {
             **opened.subject,
             "imports": options.imports,
             "callbacks": options.callbacks,
         }
         try:
-            answer = _examine(Traveller(lab, scratch), opened, subject, path)
+            answer = _examine(CheckpointJudge(probes, scratch), opened, subject, path)
         except Decided as failed:
             raise _unloadable(path, opened, failed.judgement) from None
     if options.json:

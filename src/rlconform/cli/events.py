@@ -65,8 +65,8 @@ def _loggers(python: str) -> Loggers:
     from rlconform.target.interpreter import inspect_target
     from rlconform.target.pool import Job, ProbePool
 
-    with contextlib.closing(ProbePool(inspect_target(python, registry=False))) as lab:
-        return Loggers(**lab.run(Job(TRY_LOGGERS, {})))
+    with contextlib.closing(ProbePool(inspect_target(python, registry=False))) as probes:
+        return Loggers(**probes.run(Job(TRY_LOGGERS, {})))
 
 
 def _explain_absence(report: Report, python: str | None) -> None:

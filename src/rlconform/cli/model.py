@@ -8,24 +8,24 @@ from typing import Any
 
 from rlconform.cli.output import print_json
 from rlconform.core.errors import InputError
-from rlconform.libraries.interface import Library, library_of
-from rlconform.libraries.rllib.advice import answer_for
-from rlconform.libraries.rllib.settings import located, located_source, parse_settings
+from rlconform.libraries.interface import library_of
+from rlconform.libraries.model_fixes import FixesModels
+from rlconform.libraries.rllib.settings import located_source, parse_settings
 from rlconform.libraries.sb3.checkpoint_files import is_model, suggest_model
-from rlconform.libraries.setups import Asked, library_for, part_of
+from rlconform.libraries.setups import Asked, library_for
 from rlconform.probe.protocol import READ_SPACES, REGISTRY, EnvRequest, Model
 from rlconform.questions.models.advice import Answer
 from rlconform.questions.models.behaviour_checks import covered
 from rlconform.questions.models.checks import Reading, check_model, read_model
 from rlconform.questions.models.layouts import parse_layouts
 from rlconform.questions.models.leaf_checks import read_leaves
+from rlconform.questions.models.script_parts import create
+from rlconform.questions.models.setting_values import located
 from rlconform.questions.models.spaces.build import check_limits, parse_space
 from rlconform.questions.models.spaces.syntax import Misplaced
 from rlconform.target.client import Options
-from rlconform.target.interpreter import inspect_target, package_of
+from rlconform.target.interpreter import inspect_target
 from rlconform.target.pool import Job, ProbePool
-
-__all__ = ["add_arguments", "answer_for", "run"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -117,24 +117,28 @@ def _questions(options: argparse.Namespace) -> list[Asked]:
     return found
 
 
-def _library(lab: ProbePool, asked: Asked) -> Library:
+def _library(probes: ProbePool, asked: Asked) -> FixesModels:
     """Only the library in question is imported, and in the probe that goes on to use it."""
-    library = library_for(lab, asked)
-    lab.target.require(package_of(library.NAME))
-    (registry,) = lab.each([Job(REGISTRY, {"library": library.NAME})])
-    lab.target = lab.target.with_registry(library.NAME, registry)
+    library = library_for(probes, asked)
+    if not isinstance(library, FixesModels):
+        raise InputError(f"the models of {library.TITLE} cannot be examined")
+    probes.target.require(library.PACKAGE)
+    (registry,) = probes.each([Job(REGISTRY, {"library": library.NAME})])
+    probes.target = probes.target.with_registry(library.NAME, registry)
     return library
 
 
-def _checked(lab: ProbePool, asked: Asked) -> Asked:
+def _checked(probes: ProbePool, asked: Asked) -> Asked:
     if asked.algorithm:
         library = library_of(asked.algorithm)
-        recipe = library.recipe(lab.target, library.registered_name(lab.target, asked.algorithm))
+        recipe = library.recipe(
+            probes.target, library.registered_name(probes.target, asked.algorithm)
+        )
         if recipe["offline"]:
             name = recipe["algorithm"]
             raise InputError(f"{name} learns from stored data; ask about an online algorithm")
     if asked.env and not asked.source:  # a source may register the name
-        found, name = lab.run(Job(READ_SPACES, asked.env)), asked.env["name"]
+        found, name = probes.run(Job(READ_SPACES, asked.env)), asked.env["name"]
         if found.get("problem"):
             raise InputError(f"--env {name}: {found['problem']}")
         try:
@@ -212,15 +216,15 @@ def run(options: argparse.Namespace) -> int:
     if options.fix and len(questions) > 1:
         raise InputError("--fix writes the script of one algorithm; give --algo once")
     target = inspect_target(options.rl_python, registry=False)
-    with contextlib.closing(ProbePool(target, options=Options(options.rl_allow_network))) as lab:
-        libraries = [_library(lab, asked) for asked in questions]
-        questions = [_checked(lab, asked) for asked in questions]
-        answers: list[Answer] = [
-            part_of(library, "advice").answer(lab, asked, options.train)
+    with contextlib.closing(ProbePool(target, options=Options(options.rl_allow_network))) as probes:
+        libraries = [_library(probes, asked) for asked in questions]
+        questions = [_checked(probes, asked) for asked in questions]
+        answers = [
+            library.answer(probes, asked, options.train)
             for library, asked in zip(libraries, questions, strict=True)
         ]
     if options.fix and answers[0].fix:
-        part_of(libraries[0], "script").write_script(options.fix, answers[0].setup)
+        create(options.fix, libraries[0].fix_script(options.fix, answers[0].setup))
     (_print_json if options.json else _print_trees)(answers)
     if options.fix and not options.json:
         print(

@@ -1,10 +1,12 @@
 """Keeps the module paths of earlier releases importable. New code uses the new paths."""
 
+import contextlib
 import importlib
 import importlib.util
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
+from operator import attrgetter
 from types import ModuleType
 
 from rlconform.core.paths import PACKAGE
@@ -36,7 +38,7 @@ MOVED = {
     "diagnosis": "questions.reproducibility.diagnosis",
     "environments": "target.virtualenvs",
     "errors": "core.errors",
-    "events.cases": "questions.events.jobs libraries.rllib.logs questions.events.folders",
+    "events.cases": "questions.events.jobs questions.events.folders",
     "expectations": "results.expectations",
     "jobs": "questions.jobs libraries.rllib.jobs libraries.torch.jobs",
     "lab": "target.pool",
@@ -45,15 +47,20 @@ MOVED = {
     "libraries.checkpoint_book": "questions.checkpoints.rows",
     "libraries.jobs": "questions.jobs",
     "libraries.learning_book": "questions.learning.rows",
-    "libraries.lessons": "questions.learning.probe_environments",
+    "libraries.lessons": "questions.learning.probe_environments questions.learning.rows",
     "libraries.logs": "questions.events.jobs",
     "libraries.rllib.book": "libraries.recipes",
-    "libraries.round_trips": "questions.checkpoints.jobs",
+    "libraries.rllib.checkpoints": "libraries.rllib.library",
+    "libraries.rllib.learning": "libraries.rllib.library",
+    "libraries.rllib.logs": "questions.events.jobs",
+    "libraries.round_trips": "questions.checkpoints.jobs questions.checkpoints.rows",
     "libraries.saved_files": "questions.checkpoints.saved_files",
+    "libraries.sb3.recipes": "libraries.interface",
     "libraries.script_parts": "questions.models.script_parts",
     "libraries.seam": "libraries.interface",
     "libraries.setting_values": "questions.models.setting_values",
-    "libraries.tutor": "questions.learning.jobs",
+    "libraries.torch.learning": "libraries.torch.library",
+    "libraries.tutor": "questions.learning.jobs plugin.old_names",
     "models.script": "libraries.rllib.script",
     "models.settings": "libraries.rllib.settings",
     "native": "libraries.torch.native",
@@ -113,8 +120,22 @@ MOVED_FOLDERS = {
     "spaces": "questions.models.spaces",
     "speed": "questions.speed",
 }
-#: Names that changed as well.
-RENAMED = {"Lab": "ProbePool", "TrainerAdapter": "Ray1Adapter"}
+#: Names that changed as well. plugin/old_names.py has the old fixtures.
+RENAMED = {
+    "Lab": "ProbePool",
+    "LESSONS": "ENVIRONMENTS",
+    "Study": "LearningRow",
+    "TrainerAdapter": "Ray1Adapter",
+    "Traveller": "CheckpointJudge",
+    "Trip": "CheckpointRow",
+    "lesson_recipe": "TRAINERS.learning_recipe",
+    "trip_recipe": "checkpoint_recipe",
+}
+#: The arguments through which a test takes rows.
+OLD_ARGUMENTS = {"round_trip": "restore_row", "lone_policy": "policy_row"} | {
+    f"{kind}_study": f"{kind}_row"
+    for kind in ("value", "action", "memory", "offline", "figure", "schedule", "clipping", "key")
+}
 
 
 def _now(old: str) -> list[str] | None:
@@ -138,8 +159,9 @@ def attributes_of(old: str) -> Callable[[str], object]:
         is_ours = not name.startswith("__") and importlib.util.find_spec(f"{old}.{name}") is None
         for new in (is_ours and _now(old)) or ():
             module = importlib.import_module(new)
-            if hasattr(module, current := RENAMED.get(name, name)):
-                return getattr(module, current)
+            for current in (RENAMED.get(name, name), name):
+                with contextlib.suppress(AttributeError):
+                    return attrgetter(current)(module)
         raise AttributeError(f"module {old!r} has no attribute {name!r}")
 
     return find

@@ -1,4 +1,4 @@
-"""Reads a file of fixtures/recipes. docs/extending.md describes the keys."""
+"""Reads a library's file of recipes. docs/extending.md describes the keys."""
 
 import copy
 import functools
@@ -8,15 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from rlconform.core import paths
-from rlconform.core.errors import InputError
-from rlconform.core.tables import merged, read_toml, suggestion, validated
-from rlconform.core.verdict import Decided, Judgement, Verdict, not_run
+from rlconform.core.tables import merged
+from rlconform.core.verdict import Decided, Judgement, Verdict
+from rlconform.libraries.data_files import case_name, read_data_file
 from rlconform.probe.protocol import Recipe
-from rlconform.target.interpreter import Target
 
 _DEFAULTS: Recipe = {
-    "library": "rllib",
     "env": "envs.cartpole",
     "env_config": {},
     "actions": "discrete",
@@ -47,7 +44,7 @@ class Row(TypedDict):
     layouts: NotRequired[list[str]]
     #: It trains with the recipe's `evaluation`.
     evaluates: NotRequired[bool]
-    #: It needs a probe of its own.
+    #: It runs in a fresh probe.
     alone: NotRequired[bool]
     #: The observation and the action space, as text.
     observes: NotRequired[str]
@@ -61,115 +58,90 @@ class RowCase(Row):
     space: str
 
 
-#: The tables whose rows are cases. Each is also the name of the argument that a test takes.
-ROW_KINDS = (
-    "model_remedy",
-    "whole_model",
-    "seed_remedy",
-    "tune_remedy",
-    "library_default",
-    "seed_default",
-    "resource_default",
-)
+class _Encoder(TypedDict):
+    text: str
+    changes: Recipe
+    layouts_in: NotRequired[str]
+
+
+class _Common(Recipe, total=False):
+    encoders: list[_Encoder]  # type: ignore[misc]  # so that their changes are checked too
+
+
+class _RowTables(TypedDict, total=False):
+    """The tables whose rows are cases. Each key is also the argument that a test takes."""
+
+    model_remedy: list[Row]
+    whole_model: list[Row]
+    seed_remedy: list[Row]
+    tune_remedy: list[Row]
+    library_default: list[Row]
+    seed_default: list[Row]
+    resource_default: list[Row]
+
+
+class _File(_RowTables):
+    common: NotRequired[_Common]
+    algorithms: dict[str, Recipe]
+
+
+ROW_KINDS = tuple(_RowTables.__annotations__)
 
 
 @dataclass(frozen=True)
-class Book:
-    #: Whole recipes, with all that they inherit.
-    recipes: dict[str, Recipe]
-    rows: dict[str, list[Row]]
+class Recipes:
+    path: Path
+    #: Each algorithm's recipe, with all that it inherits.
+    algorithms: dict[str, Recipe]
     #: What all recipes inherit, and so the recipe of a user's new algorithm.
     common: Recipe
+    rows: dict[str, list[Row]]
 
+    def changed(self, algorithm: str, changes: Mapping[str, Any]) -> Recipe:
+        """A copy of an algorithm's recipe. An algorithm that has none fails its case."""
+        if algorithm not in self.algorithms:
+            raise Decided(
+                Judgement(
+                    Verdict.FAIL,
+                    f"{algorithm} is not covered, but every algorithm in the registry should be.",
+                    cause="There is no recipe that says how to run it on a tiny budget.",
+                    fix=f"Add [algorithms.{algorithm}] to fixtures/recipes/{self.path.name}.",
+                    code="not-covered",
+                )
+            )
+        found = copy.deepcopy(merged(self.algorithms[algorithm], changes))
+        for path in found.pop("restores", ()):  # without our setting, the library's default applies
+            *tables, key = path.split(".")
+            table: Any = found
+            for name in tables:
+                table = table[name]
+            del table[key]
+        return found | {"algorithm": algorithm}
 
-def _row(where: str, table: Any) -> Row:
-    row = validated(where, table, Row)
-    validated(f"{where}, changes", row.get("changes", {}), Recipe)
-    return row
+    def cases(
+        self, kind: str, algorithms: Sequence[str], with_agents: Callable[[Recipe, str], Recipe]
+    ) -> dict[str, RowCase]:
+        """The rows of one kind, such as `[[seed_remedy]]`, by case ID.
 
-
-def read_book(path: Path) -> Book:
-    document, sections = read_toml(path), ("common", "algorithms", *ROW_KINDS)
-    for key in document:
-        if key not in sections:
-            raise InputError(f"{path}: unknown key {key!r}; {suggestion(key, sections)}")
-    common = merged(_DEFAULTS, validated(f"{path}, [common]", document["common"], Recipe))
-    for encoder in common.get("encoders", ()):
-        validated(f"{path}, [[common.encoders]], changes", encoder["changes"], Recipe)
-    tables = document["algorithms"]
-
-    def whole(name: str) -> Recipe:
-        where = f"{path}, [algorithms.{name}]"
-        own = validated(where, tables[name], Recipe).copy()
-        if (like := own.pop("like", None)) and like not in tables:
-            raise InputError(f"{where}: there is no recipe {like!r}; {suggestion(like, tables)}")
-        return merged(whole(like) if like else common, own)
-
-    rows = {
-        kind: [_row(f"{path}, [[{kind}]]", table) for table in document.get(kind, ())]
-        for kind in ROW_KINDS
-    }
-    return Book({name: whole(name) for name in tables}, rows, common)
+        `with_agents` gives the changes that a row's multi-agent layout makes to a recipe.
+        """
+        cases = dict[str, RowCase]()
+        for row in self.rows[kind]:
+            names = [name for name in row["algorithms"] if name in algorithms]
+            variants = itertools.product(names, row.get("spaces", [""]), row.get("layouts", [""]))
+            for algorithm, space, layout in variants:
+                agents = with_agents(self.algorithms[algorithm], layout) if layout else Recipe()
+                changes = merged(agents, row.get("changes", {}))
+                name = case_name(algorithm, space, layout, row["name"])
+                cases[name] = {**row, "algorithm": algorithm, "space": space, "changes": changes}
+        return cases
 
 
 @functools.cache
-def book_of(adapter: str) -> Book:
-    return read_book(paths.FIXTURES / "recipes" / f"{adapter}.toml")
-
-
-def recipe_in(target: Target, adapter: str, algorithm: str, changes: Mapping[str, Any]) -> Recipe:
-    known = book_of(adapter).recipes
-    if algorithm not in known:
-        raise Decided(
-            Judgement(
-                Verdict.FAIL,
-                f"{algorithm} is not covered, but every algorithm in the registry should be.",
-                cause="There is no recipe that says how to run it on a tiny budget.",
-                fix=f"Add [algorithms.{algorithm}] to fixtures/recipes/{adapter}.toml.",
-                code="not-covered",
-            )
-        )
-    found = copy.deepcopy(merged(known[algorithm], changes))
-    for path in found.pop("restores", ()):  # without our setting, the library's default applies
-        *tables, key = path.split(".")
-        table: Any = found
-        for name in tables:
-            table = table[name]
-        del table[key]
-    if reason := found.get("not_run"):
-        raise not_run(algorithm, reason)
-    target.require(*found["needs"])
-    framework = "torch" if "torch" in target.versions else "tensorflow"
-    target.require(*found.get("needs_with", {}).get(framework, ()))
-    return {**found, "algorithm": algorithm}
-
-
-def spelling(name: str, algorithms: Sequence[str], library: str) -> str:
-    """The registry's own spelling of a name that a user typed."""
-    known = {known.lower(): known for known in algorithms}
-    if name.lower() not in known:
-        hint = suggestion(name, known.values())
-        raise InputError(f"this {library} has no algorithm {name!r}; {hint}")
-    return known[name.lower()]
-
-
-def row_cases(
-    adapter: str,
-    kind: str,
-    algorithms: Sequence[str],
-    with_agents: Callable[[Recipe, str], Recipe] = lambda *_: Recipe(),
-) -> dict[str, RowCase]:
-    """The rows of one kind, such as `[[seed_remedy]]`, by case ID.
-
-    `with_agents` gives the changes that a row's multi-agent layout makes to a recipe.
-    """
-    book, cases = book_of(adapter), dict[str, RowCase]()
-    for row in book.rows[kind]:
-        names = [name for name in row["algorithms"] if name in algorithms]
-        variants = itertools.product(names, row.get("spaces", [""]), row.get("layouts", [""]))
-        for algorithm, space, layout in variants:
-            agents = with_agents(book.recipes[algorithm], layout) if layout else Recipe()
-            changes = merged(agents, row.get("changes", {}))
-            name = "-".join(filter(None, [algorithm, space, layout, row["name"]]))
-            cases[name] = {**row, "algorithm": algorithm, "space": space, "changes": changes}
-    return cases
+def read_recipes(path: Path, backend: str) -> Recipes:
+    """`backend` is the `library` of each recipe that names none."""
+    file = read_data_file(path, _File, None, {})
+    defaults = _DEFAULTS | {"library": backend}
+    recipes = {name: merged(defaults, table) for name, table in file["algorithms"].items()}
+    rows = {kind: file.get(kind, []) for kind in ROW_KINDS}
+    return Recipes(path, recipes, merged(defaults, file["common"]), rows)

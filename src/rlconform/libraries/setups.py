@@ -1,19 +1,27 @@
-"""The seam for a team's own setup: a library's `setups.py` turns one into a recipe."""
+"""Has a library turn a team's setup into a recipe, and judges that under a tiny budget."""
 
-import importlib
 import re
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
 
 from rlconform.core.errors import InputError
 from rlconform.core.tables import merged
 from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of, not_run
 from rlconform.libraries.interface import Library, libraries, library_of
-from rlconform.probe.protocol import FIT, EnvRequest, Fitted, Model, Recipe, Settings, Space
+from rlconform.probe.protocol import (
+    FIT,
+    READ_SOURCE,
+    EnvRequest,
+    Fitted,
+    Model,
+    Recipe,
+    Settings,
+    Space,
+)
 from rlconform.probe.protocol.layouts import mask_like
-from rlconform.probe.protocol.setups import Source
+from rlconform.probe.protocol.setups import Own, Source
 from rlconform.questions import jobs
 from rlconform.questions.models.spaces.build import parse_space
 from rlconform.target.pool import Job, ProbePool
@@ -56,34 +64,50 @@ class Plan:
         return {"settings changed": ", ".join(changed), "notes": "\n".join(notes)}
 
 
-class Setups(Protocol):
-    def plan(self, lab: ProbePool, asked: Asked, *, examined: bool, full_size: bool) -> Plan:
-        """The setup under a tiny budget, or with `full_size` under its own sizes.
+class TakesSetups(Library):
+    """The capability to run a team's config, file of settings or checkpoint."""
+
+    @abstractmethod
+    def plan(self, probes: ProbePool, asked: Asked, *, examined: bool, full_size: bool) -> Plan:
+        """The setup under a tiny budget, or with `full_size` under the user's sizes.
 
         With `examined`, for `examine`. Raises InputError for a setting that is wrong.
         """
 
-    def claims(self, lab: ProbePool, asked: Asked) -> bool:
-        """Whether a source is this library's, where the algorithm's name does not say."""
+    def claims(self, probes: ProbePool, asked: Asked) -> bool:
+        """Whether a setup is this library's, even if the algorithm's name is another's."""
+        return False
 
     def environment(self, given: EnvRequest) -> EnvRequest:
-        """The environment that a file of settings names. Any other stays as it is."""
+        """If `given` is a file of this library's settings, the environment that the file names."""
+        return given
 
 
-def part_of(library: Library, name: str) -> Any:
-    """The module of this name in a library's folder."""
-    return importlib.import_module(f".{library.NAME}.{name}", __package__)
+def _taking_setups() -> list[TakesSetups]:
+    return [library for library in libraries() if isinstance(library, TakesSetups)]
 
 
-def setups_of(algorithm: str = "") -> Setups:
-    return part_of(library_of(algorithm), "setups")
-
-
-def library_for(lab: ProbePool, asked: Asked) -> Library:
+def library_for(probes: ProbePool, asked: Asked) -> TakesSetups:
     named = library_of(asked.algorithm)
-    if named.PREFIX or not asked.source:
-        return named
-    return next((one for one in libraries() if part_of(one, "setups").claims(lab, asked)), named)
+    others = (library for library in _taking_setups() if library is not named)
+    found = next((library for library in others if library.claims(probes, asked)), named)
+    if not isinstance(found, TakesSetups):
+        raise not_run("setups", f"{found.TITLE} runs only its own recipes")
+    return found
+
+
+def environment(given: EnvRequest) -> EnvRequest:
+    """The environment that a library's file of settings names. Any other stays as it is."""
+    for library in _taking_setups():
+        given = library.environment(given)
+    return given
+
+
+def probed_source(probes: ProbePool, library: Library, asked: Asked, own: Own) -> Source:
+    (source,) = probes.each([Job(READ_SOURCE, {"library": library.NAME, "own": own})])
+    if problem := source.get("problem"):
+        raise InputError(f"{asked.source} cannot be loaded: {problem}")
+    return source
 
 
 def on_a_stand_in(recipe: Recipe, asked: Asked) -> Recipe:
@@ -99,8 +123,8 @@ def on_a_stand_in(recipe: Recipe, asked: Asked) -> Recipe:
     return recipe | {"env": recipe["showing"], "env_config": recipe["env_config"] | shown}
 
 
-def fitted_to(lab: ProbePool, asked: Asked, recipe: Recipe) -> Fitted:
-    (fitted,) = lab.each([Job(FIT, {"recipe": recipe})])
+def fitted_to(probes: ProbePool, asked: Asked, recipe: Recipe) -> Fitted:
+    (fitted,) = probes.each([Job(FIT, {"recipe": recipe})])
     if problem := fitted.get("problem"):
         raise InputError(f"{asked.where} cannot be built: {problem}")
     return fitted
@@ -116,17 +140,17 @@ def for_any_space(recipe: Recipe) -> Recipe:
     return merged(recipe, {"config": smaller, "own": changes}) | {"models": {}}
 
 
-def examine(lab: ProbePool, plan: Plan, recipe: Recipe | None = None, *, train: bool) -> Model:
+def examine(probes: ProbePool, plan: Plan, recipe: Recipe | None = None, *, train: bool) -> Model:
     """The models of a plan, or of a changed `recipe` of it."""
     recipe, agents = recipe or plan.recipe, plan.fitted["agents"]
     if recipe["offline"]:
         raise not_run(recipe["algorithm"], "it learns from stored data, and samples with no model")
     if plan.fitted["whole"]:
-        return lab.run(jobs.whole_model(recipe, train=train))
+        return probes.run(jobs.whole_model(recipe, train=train))
     if "unfollowed" in plan.fitted:
         raise not_run("RLModules", plan.fitted["unfollowed"])
     shown = for_any_space(recipe) | {"actions": agents[0]["actions"]}
-    return lab.run(jobs.model(shown, agents[0]["space"], train=train))
+    return probes.run(jobs.model(shown, agents[0]["space"], train=train))
 
 
 def may_be_ours(judgement: Judgement) -> bool:
@@ -142,7 +166,7 @@ def _outcome(judge: Callable[[Plan], Judgement], plan: Plan) -> Judgement:
 
 
 def _excuse(asked: Asked, plan: Plan, found: Judgement) -> Judgement:
-    """For an error that is ours, or comes of the place where we run the setup."""
+    """Reclassifies an error that our code, our working folder or our budget has caused."""
     if found.details.get("raised at", "").startswith("rlconform/probe/"):
         message = f"rlconform's own code cannot handle this setup, but should. {found.evidence}"
         return Judgement(Verdict.CRASH, message, details=found.details, code="cannot-judge")
@@ -156,15 +180,15 @@ def _excuse(asked: Asked, plan: Plan, found: Judgement) -> Judgement:
 
 
 def judged(
-    lab: ProbePool, asked: Asked, judge: Callable[[Plan], Judgement], *, examined: bool = False
+    probes: ProbePool, asked: Asked, judge: Callable[[Plan], Judgement], *, examined: bool = False
 ) -> Judgement:
     """An error under the tiny budget counts only if the user's own sizes have one too."""
-    setups: Setups = part_of(library_for(lab, asked), "setups")
-    plan = setups.plan(lab, asked, examined=examined, full_size=False)
+    library = library_for(probes, asked)
+    plan = library.plan(probes, asked, examined=examined, full_size=False)
     found, notes = _outcome(judge, plan), []
-    is_own = asked.source or asked.env or asked.functions or asked.settings
-    doubtful = bool(is_own) and may_be_ours(found)
-    full = doubtful and setups.plan(lab, asked, examined=examined, full_size=True)
+    is_custom = asked.source or asked.env or asked.functions or asked.settings
+    doubtful = bool(is_custom) and may_be_ours(found)
+    full = doubtful and library.plan(probes, asked, examined=examined, full_size=True)
     if full and full.fitted["changed"] != plan.fitted["changed"]:
         again = _outcome(judge, full)
         if kind_of(again.code) in ("out-of-time", "probe-timeout"):

@@ -2,5 +2,5 @@
 
 pytest_plugins = [
     f"rlconform.plugin.{name}"
-    for name in ("options", "selection", "cases", "benchmarks", "outcome")
+    for name in ("options", "selection", "cases", "benchmarks", "outcome", "old_names")
 ]

@@ -107,16 +107,16 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 
 @pytest.fixture(scope="session")
-def timing_lab(pytestconfig: pytest.Config, warm_lab: ProbePool) -> Iterator[ProbePool]:
+def timing_probes(pytestconfig: pytest.Config, warm_probes: ProbePool) -> Iterator[ProbePool]:
     """Probes that have run nothing but benchmarks, where times count."""
     if not _is_measuring(pytestconfig):
-        yield warm_lab
+        yield warm_probes
         return
     fresh = ProbePool(
-        warm_lab.target,
-        timeout=warm_lab.timeout,
-        options=warm_lab.options,
-        operations=warm_lab.operations,
+        warm_probes.target,
+        timeout=warm_probes.timeout,
+        options=warm_probes.options,
+        operations=warm_probes.operations,
     )
     with contextlib.closing(fresh):
         yield fresh
@@ -124,7 +124,7 @@ def timing_lab(pytestconfig: pytest.Config, warm_lab: ProbePool) -> Iterator[Pro
 
 @pytest.fixture
 def bench(
-    request: pytest.FixtureRequest, lab: ProbePool, timing_lab: ProbePool, benchmark: Any
+    request: pytest.FixtureRequest, probes: ProbePool, timing_probes: ProbePool, benchmark: Any
 ) -> Callable[..., Judgement]:
     """Takes a name, a job or a function that times blocks, and what it is timed against."""
     config = request.config
@@ -135,8 +135,8 @@ def bench(
         def block(number: int, seconds: float) -> Block:
             if not isinstance(subject, Job):
                 return subject(number, seconds)
-            timed = timing_lab.run(subject.but(seconds=seconds), twin=number % _PROCESSES)
-            timing_lab.facts.pop()  # the raw times are too many for the result file
+            timed = timing_probes.run(subject.but(seconds=seconds), twin=number % _PROCESSES)
+            timing_probes.facts.pop()  # the raw times are too many for the result file
             return timed
 
         if not _is_measuring(config):

@@ -18,8 +18,8 @@ from rlconform.core.errors import InputError
 from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of
 from rlconform.plugin.options import RUN, required
 from rlconform.questions import jobs
-from rlconform.questions.checkpoints.jobs import Traveller
-from rlconform.questions.learning.jobs import Tutor
+from rlconform.questions.checkpoints.jobs import CheckpointJudge
+from rlconform.questions.learning.jobs import LearningJudge
 from rlconform.questions.reproducibility.checks import DIFFERS
 from rlconform.questions.reproducibility.diagnosis import diagnosed
 from rlconform.results.expectations import settle
@@ -46,7 +46,7 @@ def case_id(item: pytest.Item) -> str:
 
 
 def is_case(item: pytest.Item) -> bool:
-    return "lab" in getattr(item, "fixturenames", ())
+    return "probes" in getattr(item, "fixturenames", ())
 
 
 @pytest.fixture(scope="session")
@@ -56,44 +56,44 @@ def target(pytestconfig: pytest.Config) -> Target:
 
 
 @pytest.fixture(scope="session")
-def warm_lab(pytestconfig: pytest.Config, target: Target) -> Iterator[ProbePool]:
-    """This worker's probes. A case takes `lab` instead."""
+def warm_probes(pytestconfig: pytest.Config, target: Target) -> Iterator[ProbePool]:
+    """This worker's probes. A case takes `probes` instead."""
     option = pytestconfig.option
-    lab = ProbePool(
+    probes = ProbePool(
         target,
         timeout=option.rl_timeout,
         options=Options(allow_network=option.rl_allow_network, cold=option.rl_isolate),
         operations=pytestconfig.stash[RUN].added.operations,
         memo=None if option.rl_isolate else pytestconfig.stash[RUN].memo,
     )
-    yield lab
-    lab.close()
+    yield probes
+    probes.close()
 
 
 @pytest.fixture
-def lab(pytestconfig: pytest.Config, warm_lab: ProbePool) -> Iterator[ProbePool]:
+def probes(pytestconfig: pytest.Config, warm_probes: ProbePool) -> Iterator[ProbePool]:
     """Makes the test a conformance case, which ends by passing a judgement to `conclude`."""
-    warm_lab.facts.clear()
-    warm_lab.compared = None
-    yield warm_lab
+    warm_probes.facts.clear()
+    warm_probes.compared = None
+    yield warm_probes
     if pytestconfig.option.rl_isolate:
-        warm_lab.close()
+        warm_probes.close()
 
 
 @pytest.fixture
-def tutor(pytestconfig: pytest.Config, lab: ProbePool) -> Tutor:
-    """Gives the lessons of the learning suite, with this run's options."""
-    return Tutor(lab, pytestconfig.option.rl_seed, pytestconfig.option.rl_nightly)
+def learning_judge(pytestconfig: pytest.Config, probes: ProbePool) -> LearningJudge:
+    """Judges the rows of the learning suite, with this run's options."""
+    return LearningJudge(probes, pytestconfig.option.rl_seed, pytestconfig.option.rl_nightly)
 
 
 @pytest.fixture
-def traveller(lab: ProbePool) -> Iterator[Traveller]:
+def checkpoint_judge(probes: ProbePool) -> Iterator[CheckpointJudge]:
     """Saves and restores. Its checkpoints last as long as the runs that are remembered."""
-    if lab.memo:
-        yield Traveller(lab, lab.memo)
+    if probes.memo:
+        yield CheckpointJudge(probes, probes.memo)
     else:
         with tempfile.TemporaryDirectory() as folder:
-            yield Traveller(lab, Path(folder))
+            yield CheckpointJudge(probes, Path(folder))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -155,7 +155,7 @@ def _full_disk() -> str:
 
 def _record(item: pytest.Function, found: Judgement) -> Judgement:
     option, run = item.config.option, item.config.stash[RUN]
-    nearest = run.nearest_for(item.name.partition("[")[2])
+    nearest = run.nearest(item.name.partition("[")[2])
     judgement, entry = settle(
         case_id(item), found, run.expectations, nearest, needs_evidence=option.rl_strict
     )
@@ -176,13 +176,13 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
     again += [f"--rl-seed={option.rl_seed}"] if option.rl_seed != jobs.SEED else []
     if option.rl_baseline and "bench" in item.fixturenames:
         again.append(f"--rl-baseline={option.rl_baseline}")
-    lab: Any = item.funcargs["lab"]
+    probes: Any = item.funcargs["probes"]
     wanted = {"all": True, "unexpected": judgement.verdict.is_red, "none": False}[
         option.rl_diagnose
     ]
-    traceable = lab.compared and "torch" in lab.target.versions
+    traceable = probes.compared and "torch" in probes.target.versions
     if wanted and traceable and kind_of(judgement.code) == DIFFERS:
-        judgement = diagnosed(judgement, lab, lab.compared)
+        judgement = diagnosed(judgement, probes, probes.compared)
     item.stash[_RESULT] = CaseResult(
         id=case_id(item),
         verdict=judgement.verdict,
@@ -196,7 +196,7 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
         intermittent=any(e.intermittent and e.covers(case_id(item)) for e in run.faults),
         link=entry.link if entry else "",
         command=shlex.join(again),
-        facts=kept_facts(lab.facts, judgement.verdict),
+        facts=kept_facts(probes.facts, judgement.verdict),
         code=judgement.code,
         faults=faults_behind(case_id(item), found, run.faults) if entry else {},
     )

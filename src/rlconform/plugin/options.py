@@ -2,7 +2,7 @@
 
 import os
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,9 @@ from packaging.version import Version
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
+from rlconform.core.moved import OLD_ARGUMENTS
 from rlconform.core.verdict import Verdict
-from rlconform.libraries import interface as seam
+from rlconform.libraries.interface import Rows, all_rows, libraries, library_of
 from rlconform.plugin import hooks
 from rlconform.plugin.outside import Additions, gather
 from rlconform.project.config import Project, load_project
@@ -27,42 +28,48 @@ from rlconform.results.expectations import (
     nearest_tested,
 )
 from rlconform.target import sandbox, system
-from rlconform.target.interpreter import Target, inspect_target, package_of
+from rlconform.target.interpreter import Target, inspect_target
 from rlconform.target.pool import DEFAULT_TIMEOUT
 
 NO_PROJECT = "none"
 
 
 @dataclass
-class Run:
+class RunSettings:
     python: str | None
     #: The expectations that the user named. None stands for those of the suites.
     entries: list[Expectation] | None
     #: Shared by all workers, for the runs that serve several cases.
     memo: Path
-    project: Project | None = None
+    project: Project | None
     #: Each expectation covers only the versions that it lists.
-    strict: bool = False
-    added: Additions = field(default_factory=lambda: Additions([], {}, []))
+    strict: bool
+    added: Additions
 
     @cached_property
     def target(self) -> Target:
         return inspect_target(self.python)
 
     @cached_property
+    def rows(self) -> Rows:
+        rows = all_rows(self.target)
+        return rows | {old: rows[new] for old, new in OLD_ARGUMENTS.items()}
+
+    @cached_property
     def _entries(self) -> list[Expectation]:
-        prefixes = [library.PREFIX for library in seam.libraries()]
-        if self.entries is not None:
-            return confined(self.entries, prefixes)
-        # Ours are all about the libraries. Reading them needs msgspec, which torch's cases lack.
-        files = [
-            paths.SUITES / library.EXPECTATIONS
-            for library in seam.libraries()
-            if "adapter" in self.target.registry(library.NAME)
+        entries = self._libraries_entries() if self.entries is None else self.entries
+        return confined(entries, [library.PREFIX for library in libraries()])
+
+    def _libraries_entries(self) -> list[Expectation]:
+        """Only of the libraries that can run: reading needs msgspec, which the torch cases lack."""
+        return [
+            replace(entry, prefix=library.PREFIX)
+            for library in libraries()
+            if library.is_installed(self.target) and library.data_file(self.target, "recipes")
+            # A copy of suites/ may be older than a library. Nothing is then expected of that one.
+            if (file := library.EXPECTATIONS) and (file.exists() or file.parent != paths.SUITES)
+            for entry in load_expectations(file)
         ]
-        # A copy of suites/ may be older than a library. Nothing is then expected of that one.
-        entries = [entry for file in files if file.exists() for entry in load_expectations(file)]
-        return confined(entries, prefixes)
 
     @property
     def known(self) -> list[Expectation]:
@@ -78,18 +85,13 @@ class Run:
     def expectations(self) -> list[Expectation]:
         return applicable(self.known, self.target.versions, strict=self.strict)
 
-    @cached_property
-    def nearest(self) -> list[Version]:
-        """The tested versions of Ray whose expectations this run borrows."""
-        return self.nearest_for("")
-
-    def nearest_for(self, algorithm: str) -> list[Version]:
-        """The same for the library of this algorithm."""
-        package = package_of(seam.library_of(algorithm).NAME)
+    def nearest(self, algorithm: str) -> list[Version]:
+        """The tested versions of the algorithm's library, whose expectations this run borrows."""
+        package = canonicalize_name(library_of(algorithm).PACKAGE)
         return [] if self.strict else nearest_tested(self._entries, self.target.versions, package)
 
 
-RUN = pytest.StashKey[Run]()
+RUN = pytest.StashKey[RunSettings]()
 
 
 def required(config: pytest.Config) -> set[str]:
@@ -170,6 +172,7 @@ def pytest_configure(config: pytest.Config) -> None:
         config.args = [str(paths.SUITES)]
     chosen, named = config.getoption("rl_expectations"), config.getoption("rl_project")
     try:
+        libraries()  # a broken entry point ends the run at once
         project = load_project(Path(named)) if named and named != NO_PROJECT else None
         file = Path(chosen) if chosen else project and project.expectations
         entries = load_expectations(file) if file else [] if project else None
@@ -187,7 +190,7 @@ def pytest_configure(config: pytest.Config) -> None:
     except OSError as error:
         raise pytest.UsageError(f"cannot make a temporary folder: {error}") from None
     strict = config.getoption("rl_strict") or project is not None
-    run = config.stash[RUN] = Run(
+    run = config.stash[RUN] = RunSettings(
         config.getoption("rl_python"), entries, memo, project, strict, added
     )
     if config.args_source is not config.ArgsSource.ARGS:

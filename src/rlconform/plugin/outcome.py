@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from packaging.utils import canonicalize_name
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Verdict
+from rlconform.libraries.interface import libraries
 from rlconform.plugin.closing import closing_lines
 from rlconform.plugin.options import RUN, required
 from rlconform.plugin.saving import ResultFile
-from rlconform.probe.protocol import LIBRARIES
 from rlconform.results.file import CaseResult, Results
-from rlconform.target.interpreter import package_of
 
 _FILTERS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
 
@@ -103,7 +103,7 @@ class Outcome:
         versions = self.config.stash[RUN].target.versions
         results.problems += [
             f"{package} is not installed, but --require {package} says it should be."
-            for package in map(package_of, LIBRARIES)
+            for package in (canonicalize_name(library.PACKAGE) for library in libraries())
             if package in required(self.config) and package not in versions
         ]
         results.unfiltered = results.complete and self._unfiltered()
@@ -132,7 +132,7 @@ class Outcome:
         terminalreporter.section("rlconform")
         stack = ", ".join(f"{name} {version}" for name, version in run.target.stack().items())
         cases = list(self.results.cases.values())
-        for line in [stack, *closing_lines(cases, self.controls, run.nearest)]:
+        for line in [stack, *closing_lines(cases, self.controls, run.nearest("RLlib"))]:
             terminalreporter.line(line)
         if not self.results.complete:
             terminalreporter.line("The run is incomplete.", yellow=True)

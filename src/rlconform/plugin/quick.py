@@ -10,10 +10,9 @@ import pytest
 
 from rlconform.core import paths
 from rlconform.core.verdict import Decided, Verdict
-from rlconform.libraries.recipes import recipe_in
+from rlconform.libraries.interface import recipe
 from rlconform.plugin.cases import case_id, is_case
-from rlconform.plugin.options import RUN, Run
-from rlconform.probe.protocol import LIBRARIES
+from rlconform.plugin.options import RUN, RunSettings
 from rlconform.results.case_patterns import any_of
 from rlconform.results.expectations import Expectation, applicable
 from rlconform.target.interpreter import Target
@@ -84,20 +83,18 @@ def choose(
     return {case.id for case in chosen}
 
 
-def _runs(target: Target, adapter: str, algorithm: str) -> bool:
+def _runs(target: Target, algorithm: str) -> bool:
     try:
-        recipe_in(target, adapter, algorithm, {})
+        recipe(target, algorithm)
     except Decided as decided:
         return decided.judgement.verdict is not Verdict.NOT_RUN
     return True
 
 
-def _candidates(run: Run, items: Sequence[pytest.Item], with_nightly: bool) -> Iterator[Candidate]:
-    algorithms = {
-        name: _runs(run.target, registry["adapter"], name)
-        for registry in map(run.target.registry, LIBRARIES)
-        for name in registry.get("algorithms", ())
-    }
+def _candidates(
+    run: RunSettings, items: Sequence[pytest.Item], with_nightly: bool
+) -> Iterator[Candidate]:
+    algorithms = {name: _runs(run.target, name) for name in run.rows["any_algorithm"]}
     trainers = {file.stem.upper() for file in (paths.FIXTURES / "trainers").glob("*.py")}
     for item in items:
         rows = item.callspec.params.values() if hasattr(item, "callspec") else ()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Judgement
 from rlconform.libraries import setups
-from rlconform.libraries.setups import Asked, Plan, for_any_space, library_for, part_of, setups_of
+from rlconform.libraries.setups import Asked, Plan, for_any_space, library_for
 from rlconform.probe.protocol import (
     PLAY,
     READ_SPACES,
@@ -24,7 +24,7 @@ from rlconform.target.pool import Job, ProbePool
 def _request(lab: ProbePool, environment: Environment) -> EnvRequest:
     if "gym" not in lab.target.versions:
         lab.target.require("gymnasium")
-    return setups_of().environment(environment.as_facts())
+    return setups.environment(environment.as_facts())
 
 
 def episodes(lab: ProbePool, environment: Environment, seed: int) -> Job[PlayRequest, Run]:
@@ -53,9 +53,7 @@ def _asked(training: Training) -> Asked:
 def training_recipe(lab: ProbePool, training: Training, *, for_models: bool = False) -> Recipe:
     """The project's own setup, under a tiny budget. The cases choose the seed."""
     asked = _asked(training)
-    plan = part_of(library_for(lab, asked), "setups").plan(
-        lab, asked, examined=for_models, full_size=False
-    )
+    plan = library_for(lab, asked).plan(lab, asked, examined=for_models, full_size=False)
     return for_any_space(plan.recipe) if for_models else plan.recipe
 
 

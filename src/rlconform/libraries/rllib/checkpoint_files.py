@@ -5,8 +5,7 @@ import shutil
 from pathlib import Path
 
 from rlconform.core.errors import InputError
-from rlconform.libraries.rllib import recipes
-from rlconform.libraries.rllib.checkpoints import repairs
+from rlconform.libraries.interface import Library
 from rlconform.probe.protocol.checkpoints import Subject
 from rlconform.questions.checkpoints.jobs import Opened
 from rlconform.questions.checkpoints.saved_files import (
@@ -43,8 +42,9 @@ def _written_by(folder: Path) -> str:
     return ""
 
 
-def open_checkpoint(target: Target, path: Path, copy: Path, algorithm: str) -> Opened | None:
-    """Copies it to `copy`. None if it has nothing of RLlib's."""
+def open_checkpoint(
+    library: Library, target: Target, path: Path, copy: Path, algorithm: str
+) -> Opened | None:
     folder = path if path.is_dir() else path.parent
     if not (kind := _format(folder)) or not (path.is_dir() or path.name.startswith("checkpoint-")):
         around = list(path.absolute().parents)
@@ -53,7 +53,7 @@ def open_checkpoint(target: Target, path: Path, copy: Path, algorithm: str) -> O
         if near := [other for other in around if _format(other)]:
             raise InputError(f"{path} is no whole checkpoint; did you mean {near[-1]}?")
         return None
-    recipes.require_rllib(target)
+    library.require(target)
     written_by, ours = _written_by(folder), target.versions["ray"]
     if kind == "policies" and (folder / "class_and_ctor_args.pkl").exists():
         raise InputError(f"{folder} is incomplete: it lacks the folder learner_group")
@@ -67,7 +67,7 @@ def open_checkpoint(target: Target, path: Path, copy: Path, algorithm: str) -> O
     shutil.copytree(folder, copy, copy_function=shutil.copyfile)
     for inner in (copy, *copy.rglob("*/")):  # the original may be read-only
         inner.chmod(0o700)
-    subject = Subject(library="rllib", checkpoint=str(copy))
+    subject = Subject(library=library.NAME, checkpoint=str(copy))
     notes = []
     if kind == "trainers":
         if not (algorithm and (settings := folder.absolute().parent / "params.pkl").exists()):
@@ -79,9 +79,9 @@ def open_checkpoint(target: Target, path: Path, copy: Path, algorithm: str) -> O
         if ":" in algorithm:
             subject["algorithm"] = located(algorithm)
         else:
-            subject["algorithm"] = recipes.registered_name(target, algorithm)
+            subject["algorithm"] = library.registered_name(target, algorithm)
             notes.append(STOCK_CLASS)
     elif algorithm:
         notes.append("It names its own class, which was run in place of --algo.")
     other = f"Ray {written_by} wrote it, and this is {ours}" * (written_by not in ("", ours))
-    return Opened(subject, other, repairs(target) if kind == "modules" else [], notes)
+    return Opened(subject, other, library.repairs(target) if kind == "modules" else [], notes)

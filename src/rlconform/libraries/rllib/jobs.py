@@ -5,7 +5,8 @@ from typing import Unpack
 
 from rlconform.core.tables import merged
 from rlconform.core.verdict import not_run
-from rlconform.libraries.rllib import recipes
+from rlconform.libraries.interface import recipe
+from rlconform.libraries.rllib.recipes import require_rllib
 from rlconform.libraries.rows import MODES, ForwardPass
 from rlconform.probe import protocol
 from rlconform.probe.protocol import (
@@ -42,7 +43,7 @@ def rllib_benchmark(
     target: Target, operation: str, kind: str = "", **what: Unpack[BenchRequest]
 ) -> Job[BenchRequest, Block]:
     """PPO on CartPole, or on a `kind` of observation in fixtures/benchmarks.toml."""
-    plan = recipes.recipe(target, "PPO")
+    plan = recipe(target, "PPO")
     target.require("torch")
     if kind:
         row = benchmark_spaces()[kind]
@@ -66,7 +67,7 @@ def forward_passes() -> dict[str, ForwardPass]:
 
 
 def mixed_encoder(target: Target, against: str, batch: int) -> Job[BenchRequest, Block]:
-    recipes.require_rllib(target)
+    require_rllib(target)
     target.require("torch")
     if target.rllib["adapter"] != "modules":
         raise not_run("RLModules", "the mixed encoder is for RLModules and env runners")

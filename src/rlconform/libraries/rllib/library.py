@@ -1,69 +1,87 @@
-"""RLlib behind the driver's seam. libraries/interface.py describes each function."""
+"""RLlib, as the suites see it."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from rlconform.libraries.recipes import ROW_KINDS
-from rlconform.libraries.rllib import checkpoints, learning, recipes
-from rlconform.libraries.rllib.checkpoint_files import open_checkpoint
-from rlconform.libraries.rllib.checkpoints import repairs, trip_recipe, usual_way
+from rlconform.core import paths
+from rlconform.core.tables import merged
+from rlconform.libraries.interface import RegistryLibrary, Rows, by_name, libraries
+from rlconform.libraries.model_fixes import FixesModels
+from rlconform.libraries.rllib import advice, checkpoint_files, script, setups
 from rlconform.libraries.rllib.jobs import forward_passes
-from rlconform.libraries.rllib.learning import lesson_recipe
-from rlconform.libraries.rllib.logs import NUMBERS, WAYS, logging
-from rlconform.libraries.rllib.recipes import recipe, registered_name
-from rlconform.libraries.rllib.settings import with_settings
+from rlconform.libraries.rllib.recipes import MULTI_AGENT, multi_agent_recipe, two_agents
+from rlconform.libraries.rows import NUMBER_KINDS, Logging, ReportedNumber
+from rlconform.probe.protocol import LOG_NUMBER, Recipe
+from rlconform.probe.protocol.checkpoints import COEFFICIENTS, COUNTERS, REMOTE, REPLAY, WEIGHTS
+from rlconform.questions.checkpoints.jobs import Repair
+from rlconform.questions.checkpoints.rows import CheckpointRow
+from rlconform.questions.events.checks import TUNE_PREFIX
+from rlconform.questions.learning.probe_environments import ENVIRONMENTS
+from rlconform.questions.learning.rows import LearningRow
 from rlconform.target.interpreter import Target
 
-__all__ = [
-    "PREFIX",
-    "lesson_recipe",
-    "logging",
-    "needs_namespace",
-    "open_checkpoint",
-    "recipe",
-    "registered_name",
-    "repairs",
-    "rows",
-    "trip_recipe",
-    "usual_way",
-    "with_settings",
+#: The algorithms that sample with env runners unless they are told not to.
+_DISTRIBUTED = ("PPO", "IMPALA", "APPO")
+#: The calls that train, each in words.
+_CALLS = {"tune": "Tune", "train": "algo.train()"}
+_REPAIRS = [
+    Repair((COEFFICIENTS, COUNTERS), "remedies.learner_state.keep_learner_state"),
+    Repair((REPLAY,), "remedies.restores.keep_replay_buffer"),
+    Repair((WEIGHTS, COUNTERS), "remedies.restores.send_restored_weights", place=REMOTE),
 ]
 
-NAME, TITLE, PREFIX, EXPECTATIONS = "rllib", "RLlib", "", "expectations.toml"
-#: Those that sample with env runners unless they are told not to.
-_DISTRIBUTED = ("PPO", "IMPALA", "APPO")
 
+class RLlib(RegistryLibrary, FixesModels):
+    NAME, TITLE, PACKAGE, PREFIX = "rllib", "RLlib", "ray", ""
+    EXPECTATIONS = paths.SUITES / "expectations.toml"
 
-def rows(target: Target, argument: str) -> Mapping[str, Any] | None:
-    if argument in ("algorithm", "online_algorithm"):  # a team's cases stay, to say what is missing
-        return _rows(target, f"any_{argument}")
-    found = _rows(target, argument)
-    return found if found is None or target.has_library(NAME) else {}
+    plan = setups.plan
+    open_checkpoint = checkpoint_files.open_checkpoint
+    environment = staticmethod(setups.environment)
+    with_agents = staticmethod(two_agents)
+    answer = staticmethod(advice.answer)
+    fix_script = staticmethod(script.fix_script)
 
+    def owns(self, name: str) -> bool:
+        """RLlib's names have no prefix, so it takes every name that no other library does."""
+        return not any(other.owns(name) for other in libraries() if other is not self)
 
-def _rows(target: Target, argument: str) -> Mapping[str, Any] | None:
-    if argument in ROW_KINDS:
-        return recipes.remedy_cases(target, argument)
-    if argument.endswith("_study"):
-        return learning.rows(target, argument)
-    if argument in checkpoints.ARGUMENTS:
-        return checkpoints.rows(target, argument)
-    if argument == "logged_training":
-        return {f"{name}-{via}": (name, via) for name in recipes.algorithms(target) for via in WAYS}
-    if argument == "reported_number":
-        return NUMBERS
-    if argument == "forward_pass":
-        return forward_passes()
-    if argument == "flattening_algorithm":
-        names = recipes.flattening_algorithms(target)
-    elif argument == "distributed_algorithm":
-        names = list(_DISTRIBUTED)
-    elif argument in ("any_algorithm", "any_online_algorithm"):
-        names = recipes.algorithms(target, online_only="online" in argument)
-    else:
-        return None
-    return dict(zip(names, names, strict=True))
+    def rows(self, target: Target) -> Rows:
+        names = self.algorithms(target)
+        recipes = self.recipes(target).algorithms if self.data_file(target, "recipes") else {}
+        online = [name for name in names if not recipes.get(name, {}).get("offline")]
+        flattening = [name for name in online if recipes.get(name, {}).get("flattening")]
+        return super().rows(target) | {
+            "algorithm": by_name(names),
+            "online_algorithm": by_name(online),
+            "any_online_algorithm": by_name(online),
+            "flattening_algorithm": by_name(flattening),
+            "distributed_algorithm": by_name(_DISTRIBUTED),
+            "logged_training": {f"{name}-{via}": (name, via) for name in names for via in _CALLS},
+            "reported_number": {
+                kind: ReportedNumber(kind, "Tune", LOG_NUMBER, TUNE_PREFIX, ("ray", "tensorboardX"))
+                for kind in NUMBER_KINDS
+            },
+            "forward_pass": forward_passes(),
+        }
 
+    def rows_if_missing(self) -> Rows:
+        """A team's cases on RLlib's algorithms stay too, to say what is missing."""
+        row = by_name([self.TITLE])
+        return super().rows_if_missing() | {"algorithm": row, "online_algorithm": row}
 
-def needs_namespace(target: Target) -> bool:
-    return target.rllib.get("needs_namespace", False)
+    def learning_recipe(self, target: Target, row: LearningRow, changes: Recipe) -> Recipe:
+        if "second" in ENVIRONMENTS[row.environment].config:
+            config = self.recipe(target, row.algorithm)["multi_agent"]
+            agents = Recipe(env="learning_envs.TwoLessons", config=config)
+            changes = merged(agents | MULTI_AGENT["policy_each"], changes)
+        return super().learning_recipe(target, row, changes)
+
+    def checkpoint_recipe(self, target: Target, row: CheckpointRow) -> Recipe:
+        if "policies" in row.changes:
+            return merged(multi_agent_recipe(target, row.algorithm, "policy_each"), row.changes)
+        return super().checkpoint_recipe(target, row)
+
+    def logging(self, recipe: Recipe, via: str) -> Logging:
+        evaluates = recipe["evaluation"].get("evaluation_interval")
+        return Logging(via, _CALLS[via], TUNE_PREFIX, {"evaluation/": ""} if evaluates else {})
+
+    def repairs(self, target: Target) -> list[Repair]:
+        return _REPAIRS if target.rllib["adapter"] == "modules" else []

@@ -3,17 +3,13 @@
 import textwrap
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-from rlconform.core import paths
 from rlconform.core.errors import InputError
-from rlconform.libraries.rllib.advice import Setup
+from rlconform.libraries.model_fixes import Script
+from rlconform.libraries.rllib.advice import RLlibFix
 from rlconform.probe.protocol import Settings
 from rlconform.probe.protocol.layouts import mask_keys, parts
 from rlconform.questions.models import source_text
-from rlconform.questions.models.script_parts import Users, create, remedy_named
-from rlconform.questions.models.script_parts import literal as literal
-from rlconform.questions.models.script_parts import space_source as space_source
+from rlconform.questions.models.script_parts import Users, literal, remedy_named, space_source
 
 _MODEL = "_model_config"
 _IMPORTS = """
@@ -31,7 +27,7 @@ from ray.tune.registry import ENV_CREATOR, _global_registry, get_trainable_cls, 
 _OURS = "YourEnv config create env env_config gym iterations main make_config make_env own_policy"
 
 
-def _start(setup: Setup, users: Users) -> tuple[str, list[str]]:
+def _start(setup: RLlibFix, users: Users) -> tuple[str, list[str]]:
     """The expression for the config, and statements that fill it."""
     source, form = setup["own"].get("source"), setup["source"].get("form", "")
     own = source and users.name(source) + "()" * form.endswith("function")
@@ -43,7 +39,7 @@ def _start(setup: Setup, users: Users) -> tuple[str, list[str]]:
     return own if form == "function" else f"{own}.copy(copy_frozen=False)", []
 
 
-def _settings(setup: Setup) -> Settings:
+def _settings(setup: RLlibFix) -> Settings:
     """With no config of the user's, the script asks for no more than one process and no GPU."""
     own, settings = setup["own"], dict(setup["changes"].get("config", {}))
     runners = "num_env_runners" if setup["adapter"] == "modules" else "num_workers"
@@ -57,7 +53,7 @@ def _settings(setup: Setup) -> Settings:
     return usual | ({} if setup["adapter"] == "modules" else {"num_gpus": 0}) | settings
 
 
-def _statements(setup: Setup, users: Users, used: list[str]) -> list[tuple[str, str]]:
+def _statements(setup: RLlibFix, users: Users, used: list[str]) -> list[tuple[str, str]]:
     """Each is an expression, with the text that stands before it."""
     settings, old = _settings(setup), setup["adapter"] == "trainers"
     model = settings.pop(_MODEL, None)
@@ -79,7 +75,7 @@ def _statements(setup: Setup, users: Users, used: list[str]) -> list[tuple[str, 
     return found + [("config = ", f"{users.name(f)}(config)") for f in setup["own"]["functions"]]
 
 
-def _making(setup: Setup, users: Users) -> tuple[str, str]:
+def _making(setup: RLlibFix, users: Users) -> tuple[str, str]:
     """The expression that makes the environment, and one for `create` if the first uses that."""
     registered = "_global_registry.get(ENV_CREATOR, {})"
     if setup["own"].get("keeps_env"):
@@ -112,7 +108,7 @@ def _making(setup: Setup, users: Users) -> tuple[str, str]:
     return made
 
 
-def _mask(setup: Setup) -> list[str]:
+def _mask(setup: RLlibFix) -> list[str]:
     """For the stand-in: the index of each part of its action mask."""
     layouts = setup["changes"].get("config", {}).get(_MODEL, {}).get("layouts", {})
     if (keys := mask_keys(setup["space"], setup["actions"], layouts)) is None:
@@ -124,16 +120,10 @@ def _mask(setup: Setup) -> list[str]:
     return ["".join(f"[{index}]" for index in each) for each in indexes]
 
 
-def _script(setup: Setup, folders: list[Path]) -> str:
-    changes, used = setup["changes"], list[str]()
-    texts = {file.stem: file.read_text() for file in (paths.FIXTURES / "remedies").glob("*.py")}
+def fix_script(path: Path, setup: RLlibFix) -> str:
     gym = "import gym" if setup["adapter"] == "trainers" else "import gymnasium as gym"
-    offered = source_text.imports_of(_IMPORTS + gym)
-    taken = [name for text in texts.values() for name in source_text.definitions(text)]
-    everything = [*offered, *(i for text in texts.values() for i in source_text.imports_of(text))]
-    users = Users(folders, [*_OURS.split(), *taken, *(i[2] or i[1] or i[0] for i in everything)])
-    for module in setup["own"]["imports"]:
-        users.module(module)
+    script = Script(path, setup, _IMPORTS + gym, _OURS, "*.py")
+    changes, users, used = setup["changes"], script.users, script.used
     start, filling = _start(setup, users)
     statements = [*(("", line) for line in filling), *_statements(setup, users, used)]
     steps = [remedy_named(f"remedies.observations.{step}", used) for step in changes["wrap"]]
@@ -161,34 +151,9 @@ def _script(setup: Setup, folders: list[Path]) -> str:
         "observation_space": stands_in and space_source(setup["space"]),
         "action_space": stands_in and space_source(setup["actions"]),
     }
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("scripts")),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {"quoted": source_text.quoted, "wrapped": source_text.wrapped}
-    template = environment.get_template("train.py.jinja")
-    roots = source_text.names_in(template.render(values, sources=[]))
-    defined = {
-        k: v for m in dict.fromkeys(used) for k, v in source_text.definitions(texts[m]).items()
-    }
-    body = template.render(values, sources=source_text.needed(defined, roots))
-    offered += [i for m in used for i in source_text.imports_of(texts[m]) if i[0] != "gymnasium"]
-    imports = source_text.import_block(offered, list(dict.fromkeys(users.imports)), body)
-    gap = "\n\n\n" if body.startswith(("def ", "class ", "@")) else "\n\n"
-    return f'"""{_heading(setup)}\n"""\n\n{imports}{gap}{body}'
-
-
-def _heading(setup: Setup) -> str:
     what = textwrap.fill(f"Trains {setup['algorithm']} with this fix: {setup['text']}", 85)
-    return (
-        f"{what}\n\nUsage: python SCRIPT [ITERATIONS], from where your own modules import.\n"
+    usage = (
+        "Usage: python SCRIPT [ITERATIONS], from where your own modules import.\n"
         "Tune writes the results and the TensorBoard files into the folder results."
     )
-
-
-def write_script(path: Path, setup: Setup) -> None:
-    folder = Path(setup["own"]["folder"])
-    text = _script(setup, [folder / "src", path.absolute().parent, folder])
-    create(path, text)
+    return script.text(Path(__file__).with_name("train.py.jinja"), values, [what, usage])

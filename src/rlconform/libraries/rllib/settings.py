@@ -11,16 +11,12 @@ from rlconform.core.errors import InputError
 from rlconform.core.tables import merged, suggestion
 from rlconform.libraries.rllib.experiments import is_experiment
 from rlconform.libraries.rllib.setting_checks import check_model_settings
-from rlconform.probe.protocol import SETTINGS, Recipe, SettingNames, Settings
-from rlconform.questions.models.setting_values import check_value
-from rlconform.questions.models.setting_values import located as located
-from rlconform.target.pool import Job, ProbePool
+from rlconform.probe.protocol import Recipe, SettingNames, Settings
+from rlconform.questions.models.setting_values import check_value, located
 
 _MODULE_KEYS = ("module", "module_class", "rl_module", "custom_model")
 _MODEL_PREFIXES = ("model", "model_config")
 RUNNER_KEYS = ("num_env_runners", "num_rollout_workers", "num_workers")
-#: Some old algorithms default to 32.
-_MOST_DEFAULT_RUNNERS = 2
 _SAVED = ("class_and_ctor_args.pkl", "algorithm_state.pkl")
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
@@ -119,16 +115,3 @@ def as_changes(settings: Settings, known: SettingNames, where: str = "--config")
         changes = merged(changes, {"config": value})
     _check(where, changes.get("config", {}), known)
     return changes
-
-
-def with_settings(
-    lab: ProbePool, recipe: Recipe, settings: Settings, where: str, *, for_models: bool
-) -> Recipe:
-    known = lab.run(Job(SETTINGS, {"recipe": recipe}))
-    runners = recipe["runners"]
-    if not for_models:  # a model is the same with any number of runners
-        runners = min(known["default_runners"], _MOST_DEFAULT_RUNNERS)
-    settings = dict(settings)
-    for key in RUNNER_KEYS:
-        runners = settings.pop(key, runners)
-    return merged(recipe, {**as_changes(settings, known, where), "runners": runners})

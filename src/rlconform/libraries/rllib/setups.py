@@ -1,4 +1,4 @@
-"""A team's own RLlib setup as a recipe. libraries/setups.py describes each function."""
+"""Turns a team's RLlib setup into a recipe."""
 
 import copy
 from dataclasses import replace
@@ -7,23 +7,15 @@ from typing import cast
 
 from rlconform.core.errors import InputError
 from rlconform.core.tables import merged
-from rlconform.libraries.recipes import book_of
-from rlconform.libraries.rllib import recipes
+from rlconform.libraries.interface import Library
 from rlconform.libraries.rllib.experiments import is_experiment, read_experiment
 from rlconform.libraries.rllib.setting_checks import check_fitted
-from rlconform.libraries.rllib.settings import RUNNER_KEYS, as_changes, located
-from rlconform.libraries.setups import Asked, Plan, fitted_to, on_a_stand_in
-from rlconform.probe.protocol import (
-    READ_SOURCE,
-    READ_SPACES,
-    SETTINGS,
-    EnvRequest,
-    Fitted,
-    Recipe,
-    Settings,
-)
+from rlconform.libraries.rllib.settings import RUNNER_KEYS, as_changes
+from rlconform.libraries.setups import Asked, Plan, fitted_to, on_a_stand_in, probed_source
+from rlconform.probe.protocol import READ_SPACES, SETTINGS, EnvRequest, Fitted, Recipe, Settings
 from rlconform.probe.protocol.setups import OWN_ENV, Own, Source
 from rlconform.questions.models.layouts import check_layouts
+from rlconform.questions.models.setting_values import located
 from rlconform.target.pool import Job, ProbePool
 
 _DEFAULT_SEQUENCE = 20
@@ -39,26 +31,18 @@ def environment(given: EnvRequest) -> EnvRequest:
     return given | {"name": name, "config": merged(found.env_config, given["config"])}
 
 
-def claims(lab: ProbePool, asked: Asked) -> bool:
-    """It gets every source that no other library claims."""
-    return False
-
-
 def _request(asked: Asked, name: str) -> EnvRequest:
     return {"name": name, "folder": str(asked.folder), "config": {}, "imports": list(asked.imports)}
 
 
-def _read_source(lab: ProbePool, asked: Asked, own: Own) -> tuple[Asked, Source]:
+def _completed(asked: Asked, source: Source, own: Own) -> Asked:
     """Fills in the algorithm, and the environment where the source has none that we can make."""
-    (source,) = lab.each([Job(READ_SOURCE, {"library": "rllib", "own": own})])
-    if problem := source.get("problem"):
-        raise InputError(f"{asked.source} cannot be loaded: {problem}")
     asked = replace(asked, algorithm=source["algorithm"] or asked.algorithm)
     if asked.env or asked.space or "env" in source:
-        return asked, source
+        return asked
     if spaces := source.get("spaces"):
         own["notes"].append("its environment is not known here, so one with its spaces stood in")
-        return replace(asked, **spaces), source
+        return replace(asked, **spaces)
     if name := source.get("unknown_env"):
         raise InputError(
             f"{asked.source} trains on {name!r}, which nothing has registered; name the module "
@@ -67,13 +51,12 @@ def _read_source(lab: ProbePool, asked: Asked, own: Own) -> tuple[Asked, Source]
     raise InputError(f"{asked.source} names no environment; list one under environments, or --env")
 
 
-def _base(lab: ProbePool, asked: Asked, source: Source) -> Recipe:
+def _base(library: Library, probes: ProbePool, asked: Asked, source: Source) -> Recipe:
     if source.get("is_new"):
-        common = book_of(lab.target.rllib["adapter"]).common
-        return copy.deepcopy(common) | {"algorithm": asked.algorithm}
+        return copy.deepcopy(library.recipes(probes.target).common) | {"algorithm": asked.algorithm}
     if not asked.algorithm:
         raise InputError(f"{asked.source} does not say which algorithm it is for")
-    return recipes.recipe(lab.target, recipes.registered_name(lab.target, asked.algorithm))
+    return library.recipe(probes.target, library.registered_name(probes.target, asked.algorithm))
 
 
 def _with_env(recipe: Recipe, asked: Asked) -> Recipe:
@@ -96,8 +79,10 @@ def _give_lstm_a_length(filed: Settings, typed: Settings, table: str) -> None:
         tables[0]["max_seq_len"] = _DEFAULT_SEQUENCE
 
 
-def plan(lab: ProbePool, asked: Asked, *, examined: bool, full_size: bool) -> Plan:
-    recipes.require_rllib(lab.target)
+def plan(
+    library: Library, probes: ProbePool, asked: Asked, *, examined: bool, full_size: bool
+) -> Plan:
+    library.require(probes.target)
     own = Own(folder=str(asked.folder), imports=list(asked.imports), notes=[])
     given, source, filed = asked, Source(), {}
     if is_experiment(asked.source):
@@ -107,9 +92,14 @@ def plan(lab: ProbePool, asked: Asked, *, examined: bool, full_size: bool) -> Pl
         filed, own["notes"] = found.settings, found.notes
     elif asked.source:
         own["source"] = asked.source
-        asked, source = _read_source(lab, asked, own)
-    recipe = _base(lab, asked, source) | {"own": own, "layouts": asked.layouts, "unwrapped": True}
-    (known,) = lab.each([Job(SETTINGS, {"recipe": recipe})])
+        source = probed_source(probes, library, asked, own)
+        asked = _completed(asked, source, own)
+    recipe = _base(library, probes, asked, source) | {
+        "own": own,
+        "layouts": asked.layouts,
+        "unwrapped": True,
+    }
+    (known,) = probes.each([Job(SETTINGS, {"recipe": recipe})])
     settings = {key: copy.deepcopy(v) for key, v in asked.settings.items() if key != "seed"}
     as_changes(settings, known, asked.where)  # checks the number of runners too
     if (runners := _runners(settings)) is not None:
@@ -122,38 +112,38 @@ def plan(lab: ProbePool, asked: Asked, *, examined: bool, full_size: bool) -> Pl
     ours = [*recipe["config"], *recipe["evaluation"]]
     own["budget"] = [key for key in ours if key not in typed.get("config", {})]
     recipe = _with_env(merged(recipe, typed), asked)
-    fitted = fitted_to(lab, asked, recipe)
-    is_known = fitted["algorithm"] in recipes.algorithms(lab.target)
+    fitted = fitted_to(probes, asked, recipe)
+    is_known = fitted["algorithm"] in library.algorithms(probes.target)
     if is_known and fitted["algorithm"] != recipe["algorithm"] and not given.source:
         given = replace(given, algorithm=fitted["algorithm"])  # a function returns another's config
-        return plan(lab, given, examined=examined, full_size=full_size)
+        return plan(library, probes, given, examined=examined, full_size=full_size)
     agents = [each["agent"] for each in fitted["agents"] if each["agent"] is not None]
     if agents and not fitted["has_policies"] and "source" not in own:
         recipe["config"] = merged(recipe["multi_agent"], recipe["config"])
         recipe["own"]["agents"] = agents
-        fitted = fitted_to(lab, asked, recipe)
+        fitted = fitted_to(probes, asked, recipe)
     check_fitted(asked.where, fitted, known)
     check_layouts(asked.where, asked.layouts, fitted["agents"])
     if examined and not fitted["agents"] and recipe["env"] == OWN_ENV:
-        _say_why_not(lab, recipe)
+        _say_why_not(probes, recipe)
     if asked.source and not fitted["evaluates"]:  # its episodes may never end
         recipe["evaluation"] = {}
     for key in recipe["evaluation"].keys() & typed.get("config", {}).keys():
         recipe["evaluation"][key] = recipe["config"][key]
     fitted = fitted | {"notes": [*own["notes"], *fitted["notes"]]}
-    return Plan(recipe | {"runners": fitted["runners"]}, _limits(lab, fitted), source)
+    return Plan(recipe | {"runners": fitted["runners"]}, _limits(probes, fitted), source)
 
 
-def _say_why_not(lab: ProbePool, recipe: Recipe) -> None:
+def _say_why_not(probes: ProbePool, recipe: Recipe) -> None:
     env = cast(EnvRequest, recipe["env_config"])
-    if problem := lab.run(Job(READ_SPACES, env)).get("problem"):
+    if problem := probes.run(Job(READ_SPACES, env)).get("problem"):
         raise InputError(f"The environment {env['name']} cannot be used: {problem}")
 
 
-def _limits(lab: ProbePool, fitted: Fitted) -> Fitted:
+def _limits(probes: ProbePool, fitted: Fitted) -> Fitted:
     if fitted["whole"]:
         return fitted
-    if lab.target.rllib["adapter"] == "modules":
+    if probes.target.rllib["adapter"] == "modules":
         return fitted | {"unfollowed": "the config switches RLModules off, on a Ray that has them"}
     if fitted["has_policies"] or not fitted["agents"]:
         return fitted | {

@@ -19,7 +19,7 @@ _USE_MASKS = (
 )
 
 
-class Setup(Subject, total=False):
+class Sb3Fix(Subject, total=False):
     """What a script needs, to set a fix up."""
 
     algorithm: str
@@ -30,9 +30,9 @@ class Setup(Subject, total=False):
     text: str
 
 
-def answer(lab: ProbePool, asked: Asked, train: bool) -> Answer:
+def answer(probes: ProbePool, asked: Asked, train: bool) -> Answer:
     plan, found = answered(
-        lab,
+        probes,
         asked,
         train,
         lambda plan, examine: smallest_fix(candidates(plan), examine),
@@ -44,6 +44,6 @@ def answer(lab: ProbePool, asked: Asked, train: bool) -> Answer:
         return found
     recipe = plan.recipe
     changes = merged(Recipe(config=typed_settings(recipe)), combined(found.fix.pieces))
-    setup = Setup(algorithm=recipe["algorithm"], own=recipe["own"], changes=changes)
+    setup = Sb3Fix(algorithm=recipe["algorithm"], own=recipe["own"], changes=changes)
     setup |= {"usual_policy": plan.fitted["usual_policy"], "text": found.fix.text}
-    return replace(found, setup={**subject_of(lab, recipe), **setup})
+    return replace(found, setup={**subject_of(probes, recipe), **setup})

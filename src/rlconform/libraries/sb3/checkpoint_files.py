@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rlconform.core.errors import InputError
-from rlconform.libraries.sb3 import recipes
+from rlconform.libraries.interface import Library
 from rlconform.probe.protocol.checkpoints import REPLAY, Subject
 from rlconform.questions.checkpoints.jobs import Opened, Repair
 from rlconform.questions.checkpoints.saved_files import (
@@ -21,8 +21,10 @@ from rlconform.questions.checkpoints.saved_files import (
     require_whole_pickle,
 )
 from rlconform.questions.models.setting_values import located
-from rlconform.target.interpreter import Target, package_of
+from rlconform.target.interpreter import Target
 
+#: The recipe for a model whose algorithm shows only once it is built.
+ANY = "SB3_PPO"
 _VERSION = "_stable_baselines3_version"
 #: A class that a pickle begins with, and the name under which the probe looks for its file.
 _BESIDE = {"VecNormalize": "vecnormalize", "ReplayBuffer": "replay_buffer"}
@@ -54,7 +56,7 @@ def _written_by(file: Path) -> str | None:
                 return archive.read(_VERSION).decode().strip()
     with file.open("rb") as stream:
         if file.suffix == ".zip" or stream.read(len(_ZIP_START)) == _ZIP_START:
-            raise InputError(f"{file} is cut short or damaged, or is no model of {recipes.TITLE}")
+            raise InputError(f"{file} is cut short or damaged, or is no model of Stable-Baselines3")
     return None
 
 
@@ -129,19 +131,18 @@ def _beside(model: Path, kind: str) -> Path | None:
     return next(iter(found), None)
 
 
-def open_checkpoint(target: Target, path: Path, copy: Path, algorithm: str) -> Opened | None:
-    """Copies it to `copy`. None if it has nothing of this library's."""
+def open_checkpoint(
+    library: Library, target: Target, path: Path, copy: Path, algorithm: str
+) -> Opened | None:
     if path.is_dir():
         suggest_model(path)
         return None
     if (written_by := _written_by(path)) is None:
         return None
     own_class = located(algorithm) if ":" in algorithm or algorithm.endswith(".py") else ""
-    name = recipes.registered_name(
-        target, algorithm if algorithm and not own_class else recipes.ANY
-    )
+    name = library.registered_name(target, algorithm if algorithm and not own_class else ANY)
     subject = Subject(
-        library=recipes.NAME, checkpoint=str(copy), recipe=recipes.recipe(target, name)
+        library=library.NAME, checkpoint=str(copy), recipe=library.recipe(target, name)
     )
     copy.mkdir()
     shutil.copyfile(path, copy / "rl_model_0_steps.zip")
@@ -151,7 +152,7 @@ def open_checkpoint(target: Target, path: Path, copy: Path, algorithm: str) -> O
             shutil.copyfile(file, copy / f"rl_model_{word}_0_steps.pkl")
             notes.append(f"{file} is taken as its {kind}.")
     notes += [STOCK_CLASS] * (not own_class)
-    ours = target.versions[package_of(recipes.NAME)]
-    other = f"{recipes.TITLE} {written_by} wrote it, and this is {ours}" * (written_by != ours)
+    ours = target.versions[library.PACKAGE]
+    other = f"{library.TITLE} {written_by} wrote it, and this is {ours}" * (written_by != ours)
     subject["algorithm"] = own_class or (name if algorithm else "")
     return Opened(subject, other, [_KEEP_BUFFER], notes)

@@ -5,9 +5,8 @@ from typing import Any
 
 from rlconform.core.errors import InputError
 from rlconform.core.tables import merged, suggestion
-from rlconform.probe.protocol import SETTINGS, Recipe, SettingNames, Settings
+from rlconform.probe.protocol import SettingNames, Settings
 from rlconform.questions.models.setting_values import check_value, located
-from rlconform.target.pool import Job, ProbePool
 
 _POLICY = "policy_kwargs"
 #: It is a number, or a number with its unit.
@@ -46,10 +45,3 @@ def as_config(settings: Settings, known: SettingNames, where: str, folder: Path)
         hint = suggestion(key, known["model"], list_all=False)
         raise InputError(f"{where}: {_POLICY} has no setting {key!r}; {hint}")
     return config
-
-
-def with_settings(
-    lab: ProbePool, recipe: Recipe, settings: Settings, where: str, *, for_models: bool
-) -> Recipe:
-    known = lab.run(Job(SETTINGS, {"recipe": recipe}))
-    return merged(recipe, {"config": as_config(settings, known, where, Path.cwd())})

@@ -1,14 +1,15 @@
-"""A team's own setup as a recipe. libraries/setups.py describes each function."""
+"""Turns a team's Stable-Baselines3 setup into a recipe."""
 
 import zipfile
 from dataclasses import replace
 
 from rlconform.core.errors import InputError
 from rlconform.core.tables import merged
-from rlconform.libraries.sb3 import recipes
+from rlconform.libraries.interface import Library
+from rlconform.libraries.sb3.checkpoint_files import ANY
 from rlconform.libraries.sb3.settings import as_config
-from rlconform.libraries.setups import Asked, Plan, fitted_to, on_a_stand_in
-from rlconform.probe.protocol import READ_SOURCE, SETTINGS, EnvRequest, Fitted, Recipe
+from rlconform.libraries.setups import Asked, Plan, fitted_to, on_a_stand_in, probed_source
+from rlconform.probe.protocol import READ_SOURCE, SETTINGS, Fitted, Recipe
 from rlconform.probe.protocol.setups import OWN_ENV, Own, Source
 from rlconform.questions.models.layouts import check_layouts
 from rlconform.target.pool import Job, ProbePool
@@ -19,29 +20,21 @@ _DEFAULT_SAVE = (
 )
 
 
-def environment(given: EnvRequest) -> EnvRequest:
-    return given
-
-
 def _own(asked: Asked) -> Own:
     own = Own(folder=str(asked.folder), imports=list(asked.imports), notes=[])
     return own | {"source": asked.source} if asked.source else own
 
 
-def claims(lab: ProbePool, asked: Asked) -> bool:
+def claims(library: Library, probes: ProbePool, asked: Asked) -> bool:
     if asked.source.endswith(".zip") or zipfile.is_zipfile(asked.source):
         return True
-    if ":" not in asked.source or not lab.target.has_library(recipes.NAME):
+    if ":" not in asked.source or not library.is_installed(probes.target):
         return False
-    (source,) = lab.each([Job(READ_SOURCE, {"library": recipes.NAME, "own": _own(asked)})])
+    (source,) = probes.each([Job(READ_SOURCE, {"library": library.NAME, "own": _own(asked)})])
     return source.get("claimed", False)
 
 
-def _read_source(lab: ProbePool, asked: Asked) -> tuple[Asked, Source]:
-    lab.target.require_library(recipes.NAME, recipes.TITLE)
-    (source,) = lab.each([Job(READ_SOURCE, {"library": recipes.NAME, "own": _own(asked)})])
-    if problem := source.get("problem"):
-        raise InputError(f"{asked.source} cannot be loaded: {problem}")
+def _completed(asked: Asked, source: Source) -> Asked:
     is_given = asked.env or asked.space
     if is_given and "env" in source:
         raise InputError(
@@ -53,11 +46,13 @@ def _read_source(lab: ProbePool, asked: Asked) -> tuple[Asked, Source]:
         raise InputError(
             f"{asked.source} takes an environment; list one under environments, or give --env"
         )
-    return replace(asked, algorithm=source["algorithm"] or recipes.ANY), source
+    return replace(asked, algorithm=source["algorithm"] or ANY)
 
 
-def _recipe(lab: ProbePool, asked: Asked, examined: bool, full_size: bool) -> Recipe:
-    recipe = recipes.recipe(lab.target, recipes.registered_name(lab.target, asked.algorithm))
+def _recipe(
+    library: Library, probes: ProbePool, asked: Asked, examined: bool, full_size: bool
+) -> Recipe:
+    recipe = library.recipe(probes.target, library.registered_name(probes.target, asked.algorithm))
     own = _own(asked) | {"functions": list(asked.functions), "examined": examined}
     own |= {"full_size": full_size, "keeps_env": not (asked.env or asked.space)}
     recipe |= {"own": own, "layouts": asked.layouts}
@@ -66,23 +61,29 @@ def _recipe(lab: ProbePool, asked: Asked, examined: bool, full_size: bool) -> Re
     return recipe | {"env": OWN_ENV, "env_config": dict(asked.env or {})}
 
 
-def _with_settings(lab: ProbePool, asked: Asked, recipe: Recipe, typed: bool) -> Recipe:
-    (known,) = lab.each([Job(SETTINGS, {"recipe": recipe})])
+def _with_settings(probes: ProbePool, asked: Asked, recipe: Recipe, typed: bool) -> Recipe:
+    (known,) = probes.each([Job(SETTINGS, {"recipe": recipe})])
     settings = {key: value for key, value in asked.settings.items() if key != "seed" and typed}
     config = as_config(settings, known, asked.where, asked.folder)
     recipe["own"]["budget"] = [key for key in recipe["config"] if key not in config]
     return merged(recipe, {"config": config})
 
 
-def plan(lab: ProbePool, asked: Asked, *, examined: bool, full_size: bool) -> Plan:
+def plan(
+    library: Library, probes: ProbePool, asked: Asked, *, examined: bool, full_size: bool
+) -> Plan:
     source = Source()
 
     def fit(typed: bool = True) -> tuple[Recipe, Fitted]:
-        recipe = _with_settings(lab, asked, _recipe(lab, asked, examined, full_size), typed)
-        return recipe, fitted_to(lab, asked, recipe)
+        recipe = _with_settings(
+            probes, asked, _recipe(library, probes, asked, examined, full_size), typed
+        )
+        return recipe, fitted_to(probes, asked, recipe)
 
     if asked.source:
-        asked, source = _read_source(lab, asked)
+        library.require(probes.target)
+        source = probed_source(probes, library, asked, _own(asked))
+        asked = _completed(asked, source)
         asked = replace(asked, algorithm=fit(typed=False)[1]["algorithm"])
     recipe, fitted = fit()
     check_layouts(asked.where, asked.layouts, fitted["agents"])

@@ -19,12 +19,18 @@ from rlconform.target.pool import Job
 TRAINER_STEPS = 70
 
 
+def trainer_file(name: str | Path) -> Path:
+    """`name` is one of fixtures/trainers, or the path of a file like them."""
+    if isinstance(name, Path) or Path(name).is_absolute():
+        return Path(name)
+    return paths.FIXTURES / "trainers" / f"{name.lower()}.py"
+
+
 def trainer(
     target: Target, name: str | Path, env: str, device: str = "cpu"
 ) -> Job[TrainerRequest, Run]:
-    """`name` is one of fixtures/trainers, or the path of a file like them."""
     target.require("torch", "numpy", *([] if env in ("point", "pixels") else ["gymnasium"]))
-    path = name if isinstance(name, Path) else paths.FIXTURES / "trainers" / f"{name.lower()}.py"
+    path = trainer_file(name)
     request = TrainerRequest(path=str(path), env=env, device=device, seed=SEED, steps=TRAINER_STEPS)
     return Job(RUN_TRAINER, request)
 

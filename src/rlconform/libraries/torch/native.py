@@ -51,9 +51,9 @@ def require_compiler() -> str:
     return compiler
 
 
-def _flags(lab: ProbePool, device: str) -> CompilerFlags:
-    lab.target.require("torch")
-    return lab.run(Job(COMPILER_FLAGS, {"device": device}))
+def _flags(probes: ProbePool, device: str) -> CompilerFlags:
+    probes.target.require("torch")
+    return probes.run(Job(COMPILER_FLAGS, {"device": device}))
 
 
 def _build(name: str, optimisation: str, flags: CompilerFlags) -> Path:
@@ -67,20 +67,20 @@ def _build(name: str, optimisation: str, flags: CompilerFlags) -> Path:
     return _cached(name, link, link)
 
 
-def build_ddpg(lab: ProbePool, device: str) -> Path:
-    return _build("ddpg", "-O0", _flags(lab, device))
+def build_ddpg(probes: ProbePool, device: str) -> Path:
+    return _build("ddpg", "-O0", _flags(probes, device))
 
 
 def forward_blocks(
-    lab: ProbePool, network: str, mode: str, batch: int, device: str
+    probes: ProbePool, network: str, mode: str, batch: int, device: str
 ) -> Callable[[int, float], Block]:
     """A function that times one block of the DDPG's forward path, in a new process."""
-    flags = _flags(lab, device)
+    flags = _flags(probes, device)
     command = [str(_build("forward", "-O2", flags)), network, mode, str(batch), device]
 
     def block(number: int, seconds: float) -> Block:
         done = subprocess.run(
-            [*command, str(seconds)], capture_output=True, text=True, timeout=lab.timeout
+            [*command, str(seconds)], capture_output=True, text=True, timeout=probes.timeout
         )
         if done.returncode:
             message = f"crash: the libtorch benchmark exits with {done.returncode}, but should run."
@@ -92,13 +92,15 @@ def forward_blocks(
 
 
 def trace_ddpg(
-    lab: ProbePool, device: str, seeds: Sequence[int], options: Sequence[str] = ()
+    probes: ProbePool, device: str, seeds: Sequence[int], options: Sequence[str] = ()
 ) -> list[Run]:
     """One run for each seed, each as the facts that the reproducibility checks take."""
-    program, runs = build_ddpg(lab, device), list[Run]()
+    program, runs = build_ddpg(probes, device), list[Run]()
     for seed in seeds:
         command = [str(program), str(seed), str(jobs.TRAINER_STEPS), device, *options]
-        request = Request(command, timeout=lab.timeout, env={"CUBLAS_WORKSPACE_CONFIG": ":4096:8"})
+        request = Request(
+            command, timeout=probes.timeout, env={"CUBLAS_WORKSPACE_CONFIG": ":4096:8"}
+        )
         with contextlib.closing(Runner(request)) as runner:
             run = runner.run("libtorch", {}, hash_seed="0")
             if not run.whole:
@@ -109,5 +111,5 @@ def trace_ddpg(
             places = re.findall(r"(?m)^weights on (\S+)$", run.box.tail())
         events = [Event(stage=r.stage, step=r.step, tensors=r.values) for r in records]
         runs.append({"seed": seed, "trace": events, "asked_device": device, "weights_on": places})
-    lab.facts += runs
+    probes.facts += runs
     return runs

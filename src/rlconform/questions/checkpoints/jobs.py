@@ -15,19 +15,8 @@ from rlconform.questions import jobs
 from rlconform.questions.checkpoints.checks import UPDATE, check_acts_alone, check_restored
 from rlconform.target.pool import Job, ProbePool
 
-#: The way in which the trial crashes, and Tune restores it.
+#: The restore method in which a trial crashes, and Tune restores it.
 TUNE = "tune"
-
-
-@dataclass(frozen=True)
-class Trip:
-    """One case: an algorithm, the way it is restored, and what is asked of the result."""
-
-    algorithm: str
-    way: str = ""
-    question: str = ""
-    changes: Recipe = field(default_factory=Recipe)
-    nightly: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,8 +51,8 @@ class Opened:
 
 
 @dataclass(frozen=True)
-class Traveller:
-    lab: ProbePool
+class CheckpointJudge:
+    probes: ProbePool
     #: For the checkpoints. It must last as long as the pool remembers its runs.
     folder: Path
 
@@ -75,30 +64,30 @@ class Traveller:
     def save(self, subject: Subject) -> Saved:
         request = self._request(subject, "restore")
         with FileLock(f"{request['folder']}.lock"):  # another worker may want the same one
-            return self.lab.numbered(Job(checkpoints.SAVE, request), 0)
+            return self.probes.numbered(Job(checkpoints.SAVE, request), 0)
 
-    def restore(self, subject: Subject, way: str) -> Restored:
+    def restore(self, subject: Subject, method: str) -> Restored:
         """After `save`, unless Tune does that too."""
-        if way == TUNE:
+        if method == TUNE:
             request = self._request(subject, TUNE)
             with FileLock(f"{request['folder']}.lock"):
-                return self.lab.numbered(Job(checkpoints.RESTORE_IN_TUNE, request), 0)
-        restoring = checkpoints.RestoreRequest(**self._request(subject, "restore"), way=way)
-        return self.lab.numbered(Job(checkpoints.RESTORE, restoring), 1)
+                return self.probes.numbered(Job(checkpoints.RESTORE_IN_TUNE, request), 0)
+        restoring = checkpoints.RestoreRequest(**self._request(subject, "restore"), way=method)
+        return self.probes.numbered(Job(checkpoints.RESTORE, restoring), 1)
 
-    def act_alone(self, subject: Subject) -> tuple[Saved, Acted]:
-        request = self._request(subject, "alone")
-        saved = self.lab.run(Job(checkpoints.SAVE_AND_ACT, request))
-        return saved, self.lab.run(Job(checkpoints.ACT_ALONE, request), twin=1)
+    def act_standalone(self, subject: Subject) -> tuple[Saved, Acted]:
+        request = self._request(subject, "standalone")
+        saved = self.probes.run(Job(checkpoints.SAVE_AND_ACT, request))
+        return saved, self.probes.run(Job(checkpoints.ACT_ALONE, request), twin=1)
 
     def keeps(
-        self, name: str, recipe: Recipe, way: str, question: str, repairs: Sequence[Repair] = ()
+        self, name: str, recipe: Recipe, method: str, question: str, repairs: Sequence[Repair] = ()
     ) -> Judgement:
         """A failure's fix names those of `repairs` that fit what was lost."""
         subject = Subject(library=recipe["library"], recipe=recipe)
-        if way != TUNE:
+        if method != TUNE:
             self.save(subject)
-        restored = self.restore(subject, way)
+        restored = self.restore(subject, method)
         found = check_restored(name, restored, question)
         lost = [loss for loss in restored["lost"] if question in (loss["part"], UPDATE)]
         fitting = [f'"{remedy}"' for remedy in remedies_for(lost, repairs)]
@@ -107,6 +96,6 @@ class Traveller:
         advice = f"Add {' and '.join(fitting)} to the algorithm's `functions`, and check again."
         return replace(found, fix=f"{advice} For whatever is still lost: {found.fix}")
 
-    def acts_alone(self, name: str, recipe: Recipe) -> Judgement:
+    def acts_standalone(self, name: str, recipe: Recipe) -> Judgement:
         subject = Subject(library=recipe["library"], recipe=recipe)
-        return check_acts_alone(name, *self.act_alone(subject))
+        return check_acts_alone(name, *self.act_standalone(subject))

@@ -1,67 +1,82 @@
-"""Reads a file of fixtures/checkpoints into the rows of the checkpoint suite.
+"""Reads a library's rows of the checkpoint suite. docs/checkpoints.md describes the keys."""
 
-docs/checkpoints.md describes the keys.
-"""
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Required, TypedDict
 
-import functools
-import tomllib
-from collections.abc import Iterator, Sequence
-from typing import Any
-
-from rlconform.core import paths
 from rlconform.core.tables import merged
+from rlconform.libraries.data_files import case_name, read_data_file
 from rlconform.probe.protocol import Recipe
-from rlconform.questions.checkpoints.checks import QUESTIONS
-from rlconform.questions.checkpoints.jobs import Trip
+from rlconform.questions.checkpoints.checks import PARTS, QUESTIONS, UPDATE
+
+ARGUMENTS = ("restore_row", "policy_row")
 
 
-@functools.cache
-def book_of(name: str) -> dict[str, Any]:
-    return tomllib.loads((paths.FIXTURES / "checkpoints" / f"{name}.toml").read_text())
+class _Changes(Recipe):
+    algorithms: list[str]
 
 
-def _changes(book: dict[str, Any], algorithm: str, row: dict[str, Any]) -> Recipe:
-    changes = Recipe()
-    for table in book.get("changes", ()):
+class _PolicyTable(TypedDict, total=False):
+    name: str
+    algorithms: list[str]
+    but: list[str]
+    changes: Recipe
+
+
+class _RestoreTable(_PolicyTable, total=False):
+    ways: list[str]
+    nightly: list[str]
+    questions: list[str]
+
+
+class _File(TypedDict, total=False):
+    usual_way: Required[str]
+    changes: list[_Changes]
+    trip: list[_RestoreTable]
+    alone: list[_PolicyTable]
+
+
+@dataclass(frozen=True)
+class CheckpointRow:
+    """One case: an algorithm, the method that restores it, and what is asked of the result."""
+
+    algorithm: str
+    method: str = ""
+    question: str = ""
+    changes: Recipe = field(default_factory=Recipe)
+    nightly: bool = False
+
+
+def read_checkpoint_file(path: Path, known: Collection[str]) -> dict[str, Any]:
+    return read_data_file(path, _File, known, {"questions": [*PARTS, UPDATE]})
+
+
+def _tables(file: dict[str, Any], kind: str, algorithm: str) -> Iterator[tuple[Any, Recipe]]:
+    """The tables of one kind that hold for an algorithm, each with all its changes."""
+    shared = Recipe()
+    for table in file.get("changes", ()):
         if algorithm in table["algorithms"]:
-            changes = merged(changes, {key: table[key] for key in table if key != "algorithms"})
-    return merged(changes, row.get("changes", {}))
+            shared = merged(shared, {key: table[key] for key in table if key != "algorithms"})
+    for table in file.get(kind, ()):
+        if algorithm in set(table.get("algorithms", [algorithm])) - set(table.get("but", ())):
+            yield table, merged(shared, table.get("changes", {}))
 
 
-def _rows(book: dict[str, Any], kind: str, algorithms: Sequence[str]) -> Iterator[tuple[str, Any]]:
-    for algorithm in algorithms:
-        for row in book.get(kind, ()):
-            if algorithm in row.get("algorithms", algorithms) and algorithm not in row.get(
-                "but", ()
-            ):
-                yield algorithm, row
-
-
-def _case_id(*parts: str) -> str:
-    return "-".join(filter(None, parts))
-
-
-def trips(book_name: str, algorithms: Sequence[str]) -> dict[str, Trip]:
-    """By case ID. Where two rows give one case, the first holds."""
-    book, found = book_of(book_name), dict[str, Trip]()
-    for algorithm, row in _rows(book, "trip", algorithms):
-        for way in [*row.get("ways", ()), *row.get("nightly", ())]:
-            for question in row.get("questions", QUESTIONS):
-                nightly = way in row.get("nightly", ())
-                trip = Trip(algorithm, way, question, _changes(book, algorithm, row), nightly)
-                found.setdefault(_case_id(algorithm, row.get("name", ""), way, question), trip)
-    return found
-
-
-def lone_policies(book_name: str, algorithms: Sequence[str]) -> dict[str, Trip]:
-    book = book_of(book_name)
-    return {
-        _case_id(algorithm, row.get("name", "")): Trip(
-            algorithm, changes=_changes(book, algorithm, row)
-        )
-        for algorithm, row in _rows(book, "alone", algorithms)
-    }
-
-
-#: For each test argument, the function that gives its rows.
-READERS = {"round_trip": trips, "lone_policy": lone_policies}
+def checkpoint_rows(
+    path: Path, algorithms: Sequence[str], known: Collection[str]
+) -> dict[str, dict[str, CheckpointRow]]:
+    """By test argument and case ID. Where two tables give one restore, the first holds."""
+    file = read_checkpoint_file(path, known)
+    restores, policies = dict[str, CheckpointRow](), dict[str, CheckpointRow]()
+    for name in algorithms:
+        for table, changes in _tables(file, "trip", name):
+            nightly = table.get("nightly", ())
+            for method in [*table.get("ways", ()), *nightly]:
+                for question in table.get("questions", QUESTIONS):
+                    row = CheckpointRow(name, method, question, changes, method in nightly)
+                    case = case_name(name, table.get("name", ""), method, question)
+                    restores.setdefault(case, row)
+        for table, changes in _tables(file, "alone", name):
+            policies[case_name(name, table.get("name", ""))] = CheckpointRow(name, changes=changes)
+    return {"restore_row": restores, "policy_row": policies}

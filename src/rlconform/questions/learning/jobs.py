@@ -1,23 +1,19 @@
-"""Gives a lesson to an algorithm, and passes what it has learnt to the lesson's check."""
+"""Trains an algorithm on a probe environment, and passes what it has learnt to a check."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
 from rlconform.core.verdict import Decided, Judgement, Verdict, not_run
-from rlconform.libraries import interface as seam
+from rlconform.libraries.interface import learning_recipe
 from rlconform.probe.protocol import Answer, Operation, Recipe, learning
 from rlconform.probe.protocol.learning import Lesson, Movement, RemarkRequest, StudyRequest
 from rlconform.questions import jobs
 from rlconform.questions.learning.checks import actions, figures, settings, values
-from rlconform.questions.learning.probe_environments import UNKNOWN_KEY, Study
-from rlconform.questions.learning.rows import UNCOVERED
+from rlconform.questions.learning.probe_environments import UNKNOWN_KEY
+from rlconform.questions.learning.rows import UNCOVERED, LearningRow
 from rlconform.target.interpreter import Target
 from rlconform.target.pool import Job, ProbePool
-
-
-def _of_its_library(target: Target, study: Study, changes: Recipe) -> Recipe:
-    return seam.library_of(study.algorithm).lesson_recipe(target, study, changes)
 
 
 def require_nightly(wanted: bool) -> None:
@@ -26,65 +22,65 @@ def require_nightly(wanted: bool) -> None:
 
 
 @dataclass(frozen=True)
-class Tutor:
-    lab: ProbePool
+class LearningJudge:
+    probes: ProbePool
     seed: int = jobs.SEED
-    #: Whether the studies of the nightly run are made.
+    #: Whether the rows of the nightly run are judged.
     nightly: bool = True
-    lesson_recipe: Callable[[Target, Study, Recipe], Recipe] = _of_its_library
+    make_recipe: Callable[[Target, LearningRow, Recipe], Recipe] = learning_recipe
 
-    def _recipe(self, study: Study, changes: Recipe) -> Recipe:
-        if study.lesson == UNCOVERED:
-            message = f"{study.algorithm} has no lesson, but every algorithm should have."
-            fix = f"Add [algorithms.{study.algorithm}] to its library's file in fixtures/learning."
+    def _recipe(self, row: LearningRow, changes: Recipe) -> Recipe:
+        if row.environment == UNCOVERED:
+            message = f"{row.algorithm} has no probe environment, but every algorithm should."
+            fix = f"Add [algorithms.{row.algorithm}] to its library's file in fixtures/learning."
             raise Decided(Judgement(Verdict.FAIL, message, fix=fix, code="not-covered"))
-        if study.not_run:
-            raise not_run(study.algorithm, study.not_run)
-        recipe = self.lesson_recipe(self.lab.target, study, changes)
-        require_nightly(self.nightly or not study.nightly)
+        if row.not_run:
+            raise not_run(row.algorithm, row.not_run)
+        recipe = self.make_recipe(self.probes.target, row, changes)
+        require_nightly(self.nightly or not row.nightly)
         return recipe
 
     def _train(
-        self, operation: Operation[StudyRequest, Answer], study: Study
+        self, operation: Operation[StudyRequest, Answer], row: LearningRow
     ) -> tuple[Lesson, Answer]:
-        recipe = self._recipe(study, study.changes)
-        request = StudyRequest(recipe=recipe, seed=self.seed, steps=study.steps)
-        (facts,) = self.lab.each([Job(operation, request)])
+        recipe = self._recipe(row, row.changes)
+        request = StudyRequest(recipe=recipe, seed=self.seed, steps=row.steps)
+        (facts,) = self.probes.each([Job(operation, request)])
         return cast(Lesson, recipe["env_config"]), facts
 
-    def values(self, study: Study) -> Judgement:
-        lesson, facts = self._train(learning.LEARN_VALUES, study)
-        return values.check_values(study.name, lesson, facts, study.question)
+    def values(self, row: LearningRow) -> Judgement:
+        environment, facts = self._train(learning.LEARN_VALUES, row)
+        return values.check_values(row.name, environment, facts, row.question)
 
-    def actions(self, study: Study) -> Judgement:
-        return actions.check_actions(study.name, *self._train(learning.LEARN_ACTIONS, study))
+    def actions(self, row: LearningRow) -> Judgement:
+        return actions.check_actions(row.name, *self._train(learning.LEARN_ACTIONS, row))
 
-    def memory(self, study: Study) -> Judgement:
-        return actions.check_memory(study.name, *self._train(learning.LEARN_ACTIONS, study))
+    def memory(self, row: LearningRow) -> Judgement:
+        return actions.check_memory(row.name, *self._train(learning.LEARN_ACTIONS, row))
 
-    def offline(self, study: Study) -> Judgement:
-        return actions.check_actions(study.name, *self._train(learning.LEARN_OFFLINE, study))
+    def offline(self, row: LearningRow) -> Judgement:
+        return actions.check_actions(row.name, *self._train(learning.LEARN_OFFLINE, row))
 
-    def figures(self, study: Study) -> Judgement:
-        recipe = self._recipe(study, study.changes)
+    def figures(self, row: LearningRow) -> Judgement:
+        recipe = self._recipe(row, row.changes)
         lags = bool(recipe["runners"] and (recipe["threaded"] or recipe.get("learns_on_runners")))
-        facts = self._train(learning.COUNT_FIGURES, study)[1]
-        return figures.check_figures(study.name, facts, asynchronous=lags)
+        facts = self._train(learning.COUNT_FIGURES, row)[1]
+        return figures.check_figures(row.name, facts, asynchronous=lags)
 
-    def _movements(self, study: Study) -> list[Movement]:
-        """Without the lesson's setting, and with it."""
-        recipes = [self._recipe(study, changes) for changes in (study.plain, study.changes)]
+    def _movements(self, row: LearningRow) -> list[Movement]:
+        """Without the setting under test, and with it."""
+        recipes = [self._recipe(row, changes) for changes in (row.baseline, row.changes)]
         steps = settings.SETTING_STEPS
         requests = [StudyRequest(recipe=one, seed=self.seed, steps=steps) for one in recipes]
-        return self.lab.each([Job(learning.MEASURE_MOVEMENT, request) for request in requests])
+        return self.probes.each([Job(learning.MEASURE_MOVEMENT, request) for request in requests])
 
-    def schedule(self, study: Study) -> Judgement:
-        return settings.check_schedule(study.name, *self._movements(study))
+    def schedule(self, row: LearningRow) -> Judgement:
+        return settings.check_schedule(row.name, *self._movements(row))
 
-    def clipping(self, study: Study) -> Judgement:
-        return settings.check_clipping(study.name, *self._movements(study))
+    def clipping(self, row: LearningRow) -> Judgement:
+        return settings.check_clipping(row.name, *self._movements(row))
 
-    def unknown_key(self, study: Study) -> Judgement:
-        request = RemarkRequest(recipe=self._recipe(study, study.changes), word=UNKNOWN_KEY)
-        facts = self.lab.run(Job(learning.LISTEN, request))
-        return settings.check_unknown_key(study.name, UNKNOWN_KEY, facts)
+    def unknown_key(self, row: LearningRow) -> Judgement:
+        request = RemarkRequest(recipe=self._recipe(row, row.changes), word=UNKNOWN_KEY)
+        facts = self.probes.run(Job(learning.LISTEN, request))
+        return settings.check_unknown_key(row.name, UNKNOWN_KEY, facts)

@@ -1,89 +1,116 @@
-"""Reads a file of fixtures/learning into the rows of the learning suite.
+"""Reads a library's rows of the learning suite. docs/learning.md describes the keys."""
 
-docs/learning.md describes the keys.
-"""
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Required, TypedDict
 
-import functools
-import tomllib
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any
-
-from rlconform.core import paths
-from rlconform.core.errors import InputError
-from rlconform.core.tables import merged, suggestion
+from rlconform.core.tables import merged
+from rlconform.libraries.data_files import case_name, read_data_file
 from rlconform.probe.protocol import Recipe
-from rlconform.questions.learning.probe_environments import LESSONS, Study
+from rlconform.questions.learning.probe_environments import ENVIRONMENTS
 
-#: The lesson of an algorithm that the book does not know, whose one case says so.
+ARGUMENTS = tuple(dict.fromkeys(kind.argument for kind in ENVIRONMENTS.values()))
+#: The environment of an algorithm that the file lacks. Its one case fails, and says so.
 UNCOVERED = "uncovered"
-_OWN_KEYS = ("like", "lessons", "nightly", "not_run", "in", "steps")
-#: Tables under `in` that stand for several lessons.
+#: Tables under `in` that stand for all the environments of some test arguments.
 _FAMILIES = {
-    "walks": ("value_study",),
-    "cues": ("action_study", "memory_study", "schedule_study", "clipping_study"),
+    "walks": ("value_row",),
+    "cues": ("action_row", "memory_row", "schedule_row", "clipping_row"),
 }
+_NO_RECIPE_KEYS = ("lessons", "nightly", "not_run", "in", "steps")
 
 
-@functools.cache
-def _book(name: str) -> dict[str, Any]:
-    return tomllib.loads((paths.FIXTURES / "learning" / f"{name}.toml").read_text())
+class _Changes(Recipe, total=False):
+    steps: int
 
 
-def _entry(book: dict[str, Any], name: str) -> dict[str, Any]:
-    own = book["algorithms"][name]
-    return merged(_entry(book, own["like"]) if "like" in own else book["common"], own)
+class _Environments(TypedDict, total=False):
+    lessons: list[str]
+    nightly: list[str]
 
 
-def _layers(entry: dict[str, Any], lesson: str) -> list[dict[str, Any]]:
-    """From the general to the lesson's own."""
-    if lesson not in LESSONS:
-        raise InputError(f"there is no lesson {lesson!r}; {suggestion(lesson, LESSONS)}")
-    families = [name for name, kinds in _FAMILIES.items() if LESSONS[lesson].argument in kinds]
-    return [entry, *(entry.get("in", {}).get(name, {}) for name in (*families, lesson))]
+_ByEnvironment = TypedDict("_ByEnvironment", {"in": dict[str, _Changes]}, total=False)
+
+
+class _Algorithm(_Changes, _Environments, _ByEnvironment):
+    pass
+
+
+class _Remedy(_Environments):
+    name: str
+    algorithms: list[str]
+    changes: _Changes
+
+
+class _File(TypedDict, total=False):
+    common: _Algorithm
+    algorithms: Required[dict[str, _Algorithm]]
+    remedy: list[_Remedy]
+
+
+@dataclass(frozen=True)
+class LearningRow:
+    """One case: an algorithm on a probe environment."""
+
+    algorithm: str
+    environment: str
+    #: The most steps that it may take.
+    steps: int = 0
+    question: str = ""
+    #: To the algorithm's recipe.
+    changes: Recipe = field(default_factory=Recipe)
+    #: The changes without the settings for this environment, to show what those settings do.
+    baseline: Recipe = field(default_factory=Recipe)
+    nightly: bool = False
+    #: Why it cannot be run.
+    not_run: str = ""
+
+    @property
+    def name(self) -> str:
+        """The algorithm's name. A torch trainer may be given by its file."""
+        return Path(self.algorithm).stem
 
 
 def _changes(layers: Sequence[dict[str, Any]]) -> Recipe:
     changes = Recipe()
     for layer in layers:
-        own = {key: value for key, value in layer.items() if key not in _OWN_KEYS}
-        for key in own.keys() - Recipe.__annotations__.keys():
-            raise InputError(f"unknown key {key!r}; {suggestion(key, Recipe.__annotations__)}")
-        changes = merged(changes, own)
+        changes = merged(changes, {k: v for k, v in layer.items() if k not in _NO_RECIPE_KEYS})
     return changes
 
 
-def _studies(
-    name: str, entry: dict[str, Any], table: dict[str, Any], *more: dict[str, Any]
-) -> Iterator[Study]:
-    for lesson in [*table.get("lessons", ()), *table.get("nightly", ())]:
-        *general, own = _layers(entry, lesson)
-        layers = [*general, own, *more]
-        settled = {
-            key: layer[key] for layer in layers for key in ("steps", "not_run") if key in layer
-        }
-        nightly = lesson in table.get("nightly", ())
-        changes, plain = _changes(layers), _changes([*general, *more])
-        study = Study(name, lesson, changes=changes, plain=plain, nightly=nightly, **settled)
-        yield from (replace(study, question=question) for question in LESSONS[lesson].questions)
+def _rows(algorithm: str, entry: dict[str, Any], remedy: dict[str, Any]) -> Iterator[LearningRow]:
+    """Later layers win: the algorithm's entry, the environment's family, itself, the remedy."""
+    table, inside, last = remedy or entry, entry.get("in", {}), remedy.get("changes", {})
+    for name in [*table.get("lessons", ()), *table.get("nightly", ())]:
+        kind = ENVIRONMENTS[name]
+        families = [inside.get(key, {}) for key in _FAMILIES if kind.argument in _FAMILIES[key]]
+        layers = [entry, *families, inside.get(name, {}), last]
+        row = LearningRow(
+            algorithm,
+            name,
+            changes=_changes(layers),
+            baseline=_changes([entry, *families, last]),
+            nightly=name in table.get("nightly", ()),
+            **{key: layer[key] for layer in layers for key in ("steps", "not_run") if key in layer},
+        )
+        yield from (replace(row, question=question) for question in kind.questions)
 
 
-def studies(book_name: str, algorithms: Sequence[str], argument: str) -> dict[str, Study]:
-    """The rows of one test argument, by case ID."""
-    book = _book(book_name)
-    found: list[tuple[Study, str]] = []
+def learning_rows(
+    path: Path, algorithms: Sequence[str], known: Collection[str]
+) -> dict[str, dict[str, LearningRow]]:
+    """The rows of `algorithms`, by test argument and case ID. The file may name all `known`."""
+    choices = {"lessons": ENVIRONMENTS, "nightly": ENVIRONMENTS}
+    file = read_data_file(path, _File, known, {**choices, "in": [*ENVIRONMENTS, *_FAMILIES]})
+    found: dict[str, dict[str, LearningRow]] = {argument: {} for argument in ARGUMENTS}
     for name in algorithms:
-        if name not in book["algorithms"]:
-            found += [(Study(name, UNCOVERED), "")] * (argument == "action_study")
+        if name not in file["algorithms"]:
+            found["action_row"][case_name(name, UNCOVERED)] = LearningRow(name, UNCOVERED)
             continue
-        entry = _entry(book, name)
-        found += [(study, "") for study in _studies(name, entry, entry)]
-        for remedy in book.get("remedy", ()):
-            if name in remedy["algorithms"]:
-                rows = _studies(name, entry, remedy, remedy["changes"])
-                found += [(study, remedy["name"]) for study in rows]
-    return {
-        "-".join(filter(None, [study.algorithm, study.lesson, remedy, study.question])): study
-        for study, remedy in found
-        if study.lesson == UNCOVERED or LESSONS[study.lesson].argument == argument
-    }
+        remedies: list[dict[str, Any]] = file.get("remedy", [])
+        for remedy in [{}, *(remedy for remedy in remedies if name in remedy["algorithms"])]:
+            for row in _rows(name, file["algorithms"][name], remedy):
+                case = case_name(name, row.environment, remedy.get("name", ""), row.question)
+                found[ENVIRONMENTS[row.environment].argument][case] = row
+    return found

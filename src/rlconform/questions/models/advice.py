@@ -1,6 +1,6 @@
 """Examines the models of a setup, and has its library find a fix where they are not ok.
 
-A library's `advice.py` has `answer`, and its `script.py` has `write_script`.
+A library's `advice.py` has `answer`, and its `script.py` has `fix_script`.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -39,7 +39,7 @@ class Answer:
     recipe: Recipe
     facts: Model
     fix: Fix | None
-    #: What the library's `write_script` takes.
+    #: What the library's `fix_script` takes.
     setup: Mapping[str, Any]
     #: The settings that the budget changed, and how the setup was taken.
     changed: list[str] = field(default_factory=list)

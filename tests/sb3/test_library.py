@@ -11,9 +11,9 @@ import pytest
 from rlconform.core import paths
 from rlconform.core.tables import merged
 from rlconform.core.verdict import Decided, Judgement, Verdict
-from rlconform.libraries import interface as seam
+from rlconform.libraries.interface import all_rows, recipe
 from rlconform.questions import jobs
-from rlconform.questions.learning.jobs import Tutor
+from rlconform.questions.learning.jobs import LearningJudge
 from rlconform.results.expectations import applicable, confined, load_expectations, settle
 from rlconform.results.file import read_results
 
@@ -22,13 +22,13 @@ OURS, RLLIBS = (load_expectations(paths.SUITES / f"expectations{end}.toml") for 
 
 def test_a_new_algorithm_of_the_library_is_not_covered(target):
     grown = target.with_registry("sb3", {"adapter": "sb3", "algorithms": ["SB3_New"]})
-    assert "SB3_New" in seam.rows(grown, "any_algorithm")
+    assert "SB3_New" in all_rows(grown)["any_algorithm"]
     with pytest.raises(Decided, match="SB3_New is not covered"):
-        seam.recipe(grown, "SB3_New")
+        recipe(grown, "SB3_New")
 
 
 def test_a_teams_own_cases_still_get_rllibs_algorithms_alone(target):
-    assert "PPO" in (names := seam.rows(target, "algorithm"))
+    assert "PPO" in (names := all_rows(target)["algorithm"])
     assert [name for name in names if name.startswith("SB3")] == []
 
 
@@ -53,14 +53,14 @@ def test_a_target_without_ray_says_so_once(run_pytest, tmp_path):
 
 @pytest.mark.parametrize("algorithm", ["SB3_PPO", "SB3_DQN", "SB3_SAC", "SB3_TD3"])
 def test_a_wrong_discount_is_found_in_each_family(warm_lab, algorithm):
-    study = seam.rows(warm_lab.target, "value_study")[f"{algorithm}-values-discounting"]
+    study = all_rows(warm_lab.target)["value_row"][f"{algorithm}-values-discounting"]
     planted = replace(study, changes=merged(study.changes, {"config": {"gamma": 0.0}}))
-    assert Tutor(warm_lab).values(planted).evidence == "no value is carried back"
+    assert LearningJudge(warm_lab).values(planted).evidence == "no value is carried back"
 
 
 @pytest.mark.parametrize("kind", jobs.benchmark_spaces())
 def test_both_libraries_are_timed_on_the_same_network(warm_lab, kind):
-    passes = seam.rows(warm_lab.target, "forward_pass")
+    passes = all_rows(warm_lab.target)["forward_pass"]
 
     def layers(name):
         job = passes[name].job(warm_lab.target, 1, "cpu").but(seconds=0)

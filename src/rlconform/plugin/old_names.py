@@ -1,0 +1,53 @@
+"""The fixtures and attributes that suites written for earlier releases use."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+import pytest
+
+from rlconform.libraries.interface import Library, learning_recipe
+from rlconform.probe.protocol import Recipe
+from rlconform.questions.checkpoints.jobs import CheckpointJudge
+from rlconform.questions.checkpoints.rows import CheckpointRow
+from rlconform.questions.learning.jobs import LearningJudge
+from rlconform.questions.learning.rows import LearningRow
+
+for _class, _names in {
+    Library: {"usual_way": "restore_method"},
+    CheckpointJudge: {"lab": "probes", "acts_alone": "acts_standalone"},
+    CheckpointRow: {"way": "method"},
+    LearningJudge: {"lab": "probes"},
+    LearningRow: {"lesson": "environment", "plain": "baseline"},
+}.items():
+    for _old, _new in _names.items():
+        setattr(_class, _old, property(attrgetter(_new)))
+
+
+@dataclass(frozen=True)
+class Tutor(LearningJudge):
+    lesson_recipe: Callable[..., Recipe] = learning_recipe
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "make_recipe", self.lesson_recipe)
+
+
+@pytest.fixture
+def tutor(learning_judge: LearningJudge) -> Tutor:
+    return Tutor(**vars(learning_judge))
+
+
+@pytest.fixture
+def traveller(checkpoint_judge: Any) -> Any:
+    return checkpoint_judge
+
+
+@pytest.fixture
+def lab(probes: Any) -> Any:
+    return probes
+
+
+@pytest.fixture(scope="session")
+def warm_lab(warm_probes: Any) -> Any:
+    return warm_probes
