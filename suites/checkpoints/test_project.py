@@ -9,11 +9,13 @@ from rlconform.questions.checkpoints.checks import QUESTIONS
 
 
 @pytest.mark.parametrize("question", QUESTIONS)
-def test_training_restore_keeps(traveller, project_training, question):
+def test_training_restore_keeps(checkpoint_judge, project_training, question):
     def judge(plan):
-        library, target = library_of(plan.recipe["algorithm"]), traveller.lab.target
+        if project_training.agent:
+            return checkpoint_judge.keeps(project_training.name, plan.recipe, "restore", question)
+        library, target = library_of(plan.recipe["algorithm"]), checkpoint_judge.probes.target
         unused = [r for r in library.repairs(target) if r.remedy not in project_training.functions]
-        way = library.usual_way(target)
-        return traveller.keeps(project_training.name, plan.recipe, way, question, unused)
+        method = library.restore_method(target)
+        return checkpoint_judge.keeps(project_training.name, plan.recipe, method, question, unused)
 
-    conclude(judged(traveller.lab, project_training, judge))
+    conclude(judged(checkpoint_judge.probes, project_training, judge))

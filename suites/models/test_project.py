@@ -6,12 +6,14 @@ layer, and keeps to its mask and its action space. A frozen policy does not move
 
 from rlconform.core.verdict import conclude
 from rlconform.libraries.setups import examine
-from rlconform.project.trainings import judged
+from rlconform.project.trainings import judged, require_library
 from rlconform.questions.models.checks import check_model
 
 
-def test_training_model(lab, project_training):
-    def judge(plan):
-        return check_model(project_training.name, examine(lab, plan, train=True))
+def test_training_model(probes, project_training):
+    require_library(project_training, "models")
 
-    conclude(judged(lab, project_training, judge, examined=True))
+    def judge(plan):
+        return check_model(project_training.name, examine(probes, plan, train=True))
+
+    conclude(judged(probes, project_training, judge, examined=True))

@@ -13,37 +13,37 @@ from rlconform.questions.reproducibility.checks import check_other_seed, check_s
 from rlconform.questions.reproducibility.command import check_command_repeats
 
 
-def test_environment_repeats(lab, project_environment):
-    runs = lab.twins(episodes(lab, project_environment, jobs.SEED))
+def test_environment_repeats(probes, project_environment):
+    runs = probes.twins(episodes(probes, project_environment, jobs.SEED))
     conclude(check_environment_repeats(project_environment.name, runs))
 
 
-def test_observations_in_space(lab, project_environment):
-    (run,) = lab.each([episodes(lab, project_environment, jobs.SEED)])
+def test_observations_in_space(probes, project_environment):
+    (run,) = probes.each([episodes(probes, project_environment, jobs.SEED)])
     conclude(check_observations(project_environment.name, run))
 
 
-def test_environment_passes_checker(lab, project_environment):
-    facts = lab.run(checker(lab, project_environment))
+def test_environment_passes_checker(probes, project_environment):
+    facts = probes.run(checker(probes, project_environment))
     conclude(check_with_checker(project_environment.name, facts))
 
 
-def test_training_repeats(lab, project_training):
+def test_training_repeats(probes, project_training):
     def judge(plan):
-        runs = lab.twins(jobs.training(plan.recipe), plan.recipe["runs"])
+        runs = probes.twins(jobs.training(plan.recipe), plan.recipe["runs"])
         return check_same_seed(project_training.name, runs)
 
-    conclude(judged(lab, project_training, judge))
+    conclude(judged(probes, project_training, judge))
 
 
-def test_training_follows_its_seed(lab, project_training):
+def test_training_follows_its_seed(probes, project_training):
     def judge(plan):
         job = jobs.training(plan.recipe)
-        runs = lab.each([job, job.but(seed=jobs.OTHER_SEED)])
-        return check_other_seed(project_training.name, runs, lab.twins(job, plan.recipe["runs"]))
+        runs = probes.each([job, job.but(seed=jobs.OTHER_SEED)])
+        return check_other_seed(project_training.name, runs, probes.twins(job, plan.recipe["runs"]))
 
-    conclude(judged(lab, project_training, judge))
+    conclude(judged(probes, project_training, judge))
 
 
-def test_command_repeats(lab, project_command):
-    conclude(check_command_repeats(project_command.name, repeated(lab, project_command)))
+def test_command_repeats(probes, project_command):
+    conclude(check_command_repeats(project_command.name, repeated(probes, project_command)))

@@ -26,17 +26,17 @@ _PYTHON = re.compile(r"python[\d.]*")
 
 
 @contextlib.contextmanager
-def _request(lab: ProbePool, command: Command, subfolder: str) -> Iterator[tuple[Request, Path]]:
+def _request(probes: ProbePool, command: Command, subfolder: str) -> Iterator[tuple[Request, Path]]:
     """The request, and the folder that stands for `{logs}` in it."""
-    target = lab.target
+    target = probes.target
     needs_namespace = any(library.needs_namespace(target) for library in libraries())
-    if needs_namespace and not (lab.options.allow_network or system.allows_namespaces()):
+    if needs_namespace and not (probes.options.allow_network or system.allows_namespaces()):
         raise not_run(
             "namespace",
             "this Ray has no switch that keeps it on loopback, and there is no network namespace",
             "Pass --rl-allow-network to let it use this machine's network.",
         )
-    with tempfile.TemporaryDirectory(dir=lab.memo) as logs:
+    with tempfile.TemporaryDirectory(dir=probes.memo) as logs:
         folder = str(Path(logs, subfolder))
         words = [word.replace(LOGS, folder) for word in command.words]
         if _PYTHON.fullmatch(words[0]):
@@ -44,21 +44,21 @@ def _request(lab: ProbePool, command: Command, subfolder: str) -> Iterator[tuple
         elif os.sep in words[0]:
             words[0] = str(command.folder / words[0])
         path = os.pathsep.join([str(target.python.parent), os.environ.get("PATH", "")])
-        limits: dict[str, Any] = {"timeout": lab.timeout, **command.limits}
+        limits: dict[str, Any] = {"timeout": probes.timeout, **command.limits}
         limits["compare"] = [name.replace(LOGS, folder) for name in limits.get("compare", [])]
         request = Request(words, contain=True, env={"PATH": path}, folder=command.folder, **limits)
         yield request, Path(logs)
 
 
-def repeated(lab: ProbePool, command: Command) -> Reproduction:
-    with _request(lab, command, "{run}") as (request, _):
+def repeated(probes: ProbePool, command: Command) -> Reproduction:
+    with _request(probes, command, "{run}") as (request, _):
         return reproduce(request)
 
 
 @contextlib.contextmanager
-def logs_of(lab: ProbePool, command: Command) -> Iterator[Path]:
+def logs_of(probes: ProbePool, command: Command) -> Iterator[Path]:
     """Runs the command to its end, and yields the folder that it was given for its logs."""
-    with _request(lab, command, "") as (request, logs):
+    with _request(probes, command, "") as (request, logs):
         with contextlib.ExitStack() as stack:
             files = FileGuard(request.folder, os.environ, lambda text: print(text, file=sys.stderr))
             stack.callback(files.finish, lambda _, path: path.is_relative_to(logs.resolve()))

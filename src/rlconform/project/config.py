@@ -23,6 +23,7 @@ _YAML = (".yaml", ".yml")
 _WAYS_TO_LOG = ("tune", "train")
 #: A name goes into case IDs, where `-` separates two of them.
 _NAME = re.compile(r"\w+")
+_CLASS = re.compile(r"(.*\.py|[\w.]+):[\w.]+")
 _MENTION = re.compile(rb"(?im)^\W*tool\W+rl.?conf")
 
 
@@ -44,6 +45,7 @@ class _EnvironmentTable(TypedDict):
 
 class _AlgorithmTable(TypedDict, total=False):
     algorithm: str
+    agent: str
     source: str
     layouts: Settings
     environments: list[str]
@@ -96,6 +98,8 @@ class Training:
     #: The team's own config. Where that is the environment's `source` too, it keeps its own.
     source: str = ""
     layouts: dict[str, str] = field(default_factory=dict)
+    #: The user's own class. `config` then has the keywords of its constructor.
+    agent: str = ""
 
 
 @dataclass(frozen=True)
@@ -118,6 +122,10 @@ class Project:
     expectations: Path | None
     #: Files with rlconform's pytest hooks.
     plugins: tuple[Path, ...] = ()
+
+    @property
+    def agents(self) -> dict[str, Training]:
+        return {name: training for name, training in self.trainings.items() if training.agent}
 
 
 def find_project(folder: Path) -> Path | None:
@@ -210,6 +218,15 @@ def _environment(
     return Environment(name, source, config, folder, imports, layouts)
 
 
+def _agent(where: str, table: _AlgorithmTable, folder: Path) -> str:
+    if unused := sorted(table.keys() - {"agent", "environments", "config"}):
+        raise InputError(f"{where}: {unused[0]} is for a library's algorithm, and not for an agent")
+    if not _CLASS.fullmatch(agent := _located(where, table["agent"], folder)):
+        forms = "FILE.py:CLASS or package.module:CLASS"
+        raise InputError(f"{where}: agent is {table['agent']!r}, but should be {forms}")
+    return agent
+
+
 def _trainings(
     where: str,
     name: str,
@@ -234,11 +251,12 @@ def _trainings(
     if "source" in table and ":" not in source and not source.lower().endswith(_YAML):
         forms = "package.module:NAME, FILE.py:NAME or FILE.yaml"
         raise InputError(f"{where}: source is {source!r}, but should be {forms}")
+    agent = _agent(where, table, folder) if "agent" in table else ""
 
     def on(case: str, environment: Environment) -> Training:
         said = environment.layouts | layouts
         algorithm = table.get("algorithm", name)
-        return Training(case, algorithm, environment, config, functions, way, source, said)
+        return Training(case, algorithm, environment, config, functions, way, source, said, agent)
 
     if source and "environments" not in table:
         own = f"{name}-own" if name in environments else name

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 from rlconform.core.errors import InputError
-from rlconform.core.verdict import Judgement
+from rlconform.core.verdict import Judgement, not_run
 from rlconform.libraries import setups
+from rlconform.libraries.custom.learning import judge_learning
+from rlconform.libraries.custom.recipes import outcome, recipe_for
 from rlconform.libraries.setups import Asked, Plan, for_any_space, library_for
 from rlconform.probe.protocol import (
     PLAY,
@@ -12,27 +14,28 @@ from rlconform.probe.protocol import (
     RUN_CHECKER,
     EnvRequest,
     EnvSpaces,
+    Fitted,
     PlayRequest,
     Recipe,
     Run,
 )
-from rlconform.probe.protocol.setups import Checked
+from rlconform.probe.protocol.setups import Checked, Source
 from rlconform.project.config import Environment, Training
 from rlconform.target.pool import Job, ProbePool
 
 
-def _request(lab: ProbePool, environment: Environment) -> EnvRequest:
-    if "gym" not in lab.target.versions:
-        lab.target.require("gymnasium")
+def _request(probes: ProbePool, environment: Environment) -> EnvRequest:
+    if "gym" not in probes.target.versions:
+        probes.target.require("gymnasium")
     return setups.environment(environment.as_facts())
 
 
-def episodes(lab: ProbePool, environment: Environment, seed: int) -> Job[PlayRequest, Run]:
-    return Job(PLAY, {**_request(lab, environment), "seed": seed})
+def episodes(probes: ProbePool, environment: Environment, seed: int) -> Job[PlayRequest, Run]:
+    return Job(PLAY, {**_request(probes, environment), "seed": seed})
 
 
-def checker(lab: ProbePool, environment: Environment) -> Job[EnvRequest, Checked]:
-    return Job(RUN_CHECKER, _request(lab, environment))
+def checker(probes: ProbePool, environment: Environment) -> Job[EnvRequest, Checked]:
+    return Job(RUN_CHECKER, _request(probes, environment))
 
 
 def _asked(training: Training) -> Asked:
@@ -50,15 +53,18 @@ def _asked(training: Training) -> Asked:
     )
 
 
-def training_recipe(lab: ProbePool, training: Training, *, for_models: bool = False) -> Recipe:
+def training_recipe(probes: ProbePool, training: Training, *, for_models: bool = False) -> Recipe:
     """The project's own setup, under a tiny budget. The cases choose the seed."""
+    if training.agent:
+        environment = _request(probes, training.environment)
+        return recipe_for(training.name, training.agent, environment, training.config)
     asked = _asked(training)
-    plan = library_for(lab, asked).plan(lab, asked, examined=for_models, full_size=False)
+    plan = library_for(probes, asked).plan(probes, asked, examined=for_models, full_size=False)
     return for_any_space(plan.recipe) if for_models else plan.recipe
 
 
 def judged(
-    lab: ProbePool,
+    probes: ProbePool,
     training: Training,
     judge: Callable[[Plan], Judgement],
     *,
@@ -68,11 +74,36 @@ def judged(
 
     Where the budget may have caused an error, the setup is judged again at its own sizes.
     """
-    return setups.judged(lab, _asked(training), judge, examined=examined)
+    if training.agent:
+        return _judged_as_agent(probes, training, judge)
+    return setups.judged(probes, _asked(training), judge, examined=examined)
 
 
-def spaces_of(lab: ProbePool, environment: Environment) -> EnvSpaces:
-    found = lab.run(Job(READ_SPACES, _request(lab, environment)))
+def _judged_as_agent(
+    probes: ProbePool, training: Training, judge: Callable[[Plan], Judgement]
+) -> Judgement:
+    if len(spaces_of(probes, training.environment)["agents"]) > 1:
+        raise not_run("one agent", "a class of your own gets only environments with one agent")
+    plan = Plan(training_recipe(probes, training), Fitted(changed=[], notes=[]), Source())
+    return outcome(lambda: judge(plan))
+
+
+def require_library(training: Training, capability: str) -> None:
+    if training.agent:
+        reason = f"the {capability} of a class of your own are not checked"
+        raise not_run(capability, reason)
+
+
+def learns(probes: ProbePool, training: Training, seed: int, question: str = "") -> Judgement:
+    """Whether a user's class learns the values that `question` asks for, or else the actions."""
+    spaces = spaces_of(probes, training.environment)
+    return judged(
+        probes, training, lambda plan: judge_learning(probes, plan.recipe, spaces, seed, question)
+    )
+
+
+def spaces_of(probes: ProbePool, environment: Environment) -> EnvSpaces:
+    (found,) = probes.each([Job(READ_SPACES, _request(probes, environment))])
     if problem := found.get("problem"):
         raise InputError(f"The environment {environment.name} cannot be used: {problem}")
     return found

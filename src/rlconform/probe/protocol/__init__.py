@@ -71,6 +71,8 @@ class Recipe(TypedDict, total=False):
 
     library: str
     algorithm: str
+    #: For the library "custom": the class, as `FILE.py:CLASS` or `package.module:CLASS`.
+    agent: str
     like: str
     restores: list[str]
 

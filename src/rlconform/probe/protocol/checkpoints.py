@@ -46,6 +46,8 @@ class Saved(TypedDict, total=False):
     steps: int
     #: Its settings that were changed to run it here.
     changed: list[str]
+    #: The members of a user's class that a checkpoint need not hold.
+    not_compared: list[str]
 
 
 class Loss(TypedDict):

@@ -71,6 +71,8 @@ class Agent(ABC):
     learns_remotely = False
     #: Groups of names that the library may keep in a set, whose order depends on their hashes.
     hashed_names: Sequence[list[str]] = ()
+    #: The members that `skip` leaves out, where the user should be told of them.
+    not_compared: Sequence[str] = ()
 
     @abstractmethod
     def train(self, steps: int) -> int:

@@ -104,7 +104,10 @@ def check_restored(name: str, facts: Restored, question: str) -> Judgement:
     if not (count := facts["compared"].get(question, 0)):
         message = f"training changes none of {name}'s {PARTS[question]}, so none can be lost"
         return Judgement(Verdict.NOT_RUN, message, needs="state", code="no-evidence")
-    return Judgement(Verdict.PASS, f"{name} keeps its {PARTS[question]}: {count} values compared.")
+    message = f"{name} keeps its {PARTS[question]}: {count} values compared."
+    left_out = ", ".join(facts["saved"].get("not_compared", ()))
+    notes = {"notes": f"not compared after a restore: {left_out}"} if left_out else {}
+    return Judgement(Verdict.PASS, message, details=notes)
 
 
 def _next_update(name: str, facts: Restored) -> Judgement:

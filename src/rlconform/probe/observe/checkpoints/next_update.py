@@ -40,13 +40,17 @@ def weights_in(state: State) -> State:
     return {path: value for path, value in state.items() if value.part == WEIGHTS}
 
 
+def seed_globals(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+
+
 def after_update(agent: Agent, batch: bytes, start: State) -> State:
     """The state after one update from `start`, with the global generators seeded."""
     walk_of(agent).write(start)
-    random.seed(0)
-    np.random.seed(0)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(0)
+    seed_globals(0)
     agent.update(pickle.loads(batch))
     return walk_of(agent).state
 

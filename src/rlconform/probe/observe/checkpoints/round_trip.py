@@ -79,6 +79,8 @@ def record(
         agent.settle()
         saved = full_state(agent)
         write()
+    if agent.not_compared:
+        facts["not_compared"] = list(agent.not_compared)
     batch, updated, problem = b"", saved, ""
     try:
         batch = pickle.dumps(agent.fixed_batch())

@@ -95,7 +95,7 @@ def _inside(owner: Any, container: Any, inherited: str) -> str:
     return inherited if inherited == ATTRIBUTE or isinstance(owner, (dict, list, tuple)) else ""
 
 
-def _is_left_out(owner: Any, member: str, value: Any, skip: Skip) -> bool:
+def is_left_out(owner: Any, member: str, value: Any, skip: Skip = lambda *_: False) -> bool:
     package = str(type(value).__module__).partition(".")[0]
     if isinstance(value, (str, *_CODE)) or value is None or package in _PLUMBING:
         return True
@@ -127,7 +127,7 @@ class Walk:
                 find = lasting_members if is_environment(owner) and owner is not root else members
                 for member, container, key in find(owner):
                     value, path = container[key], (*above, member)
-                    if id(value) in seen or _is_left_out(owner, member, value, skip):
+                    if id(value) in seen or is_left_out(owner, member, value, skip):
                         continue
                     if not isinstance(
                         value, (numbers.Real, np.bool_, tuple)

@@ -119,11 +119,15 @@ def _stored_episodes(world: Cue, expert: bool, seed: int) -> list[dict[str, Any]
 
 
 def learn_offline(recipe: Recipe, seed: int, steps: int) -> Actions:
-    """After each iteration the policy is asked for its best action on each cue."""
+    """After each iteration the policy is asked for its best action on each cue.
+
+    This serves a user's class too, whose exploration is unknown. It gets no stored episodes.
+    """
     lesson = cast(Lesson, recipe["env_config"])
     world, answers = Cue(lesson), []
     spell = _OFFLINE_SPELL * len(world.cues())
-    with start_training(recipe, seed, _stored_episodes(world, lesson["expert"], seed)) as training:
+    episodes = _stored_episodes(world, lesson["expert"], seed) if recipe["offline"] else None
+    with start_training(recipe, seed, episodes) as training:
 
         def enough() -> bool:
             for cue in world.cues():
@@ -135,4 +139,5 @@ def learn_offline(recipe: Recipe, seed: int, steps: int) -> Actions:
 
         stood_still = _train(training, steps, enough)
     facts = _facts(lesson, answers, spell)
+    facts["outside"] = facts["outside"] or _facts(lesson, training.steps, 1)["outside"]
     return {**facts, **training.progress, "weights_stood_still": stood_still}

@@ -1,4 +1,4 @@
-"""PPO for discrete actions, in one file. `python ppo.py` trains it on CartPole.
+"""PPO for discrete actions, in one file. `python my_ppo.py` trains it on CartPole.
 
 `Agent`, at the end, is all that was written for rlconform.
 """

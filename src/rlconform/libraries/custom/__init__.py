@@ -1,0 +1,1 @@
+"""A class of the user's as an algorithm. docs/project.md lists its methods."""

@@ -1,0 +1,1 @@
+"""Runs a class of the user's, which has the methods that docs/project.md lists."""
