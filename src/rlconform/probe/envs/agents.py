@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Mapping
 
 from ..protocol import AgentSpaces
-from ..runtime.library import hosts
+from ..runtime.library import Host, hosts
 from .masks import Masks
 from .spaces import spec_of
 
@@ -23,9 +23,7 @@ class Agents:
         return (self.host.agents(self.env) or []) if self.host else [None]
 
     def spaces(self, agent: Any) -> tuple[Any, Any]:
-        if self.host:
-            return self.host.spaces(self.env, agent)
-        return self.env.observation_space, self.env.action_space
+        return (self.host or Host()).spaces(self.env, agent)
 
     def masks(self, agent: Any) -> Masks:
         if agent not in self._masks:

@@ -10,7 +10,7 @@ from ..protocol import EnvSpaces, Settings
 from ..runtime.exceptions import in_one_line
 from ..runtime.import_paths import inside
 from ..runtime.library import hosts
-from ..runtime.named import find, load
+from ..runtime.named import find, in_project, load
 from .agents import Agents
 from .gym_api import gym
 
@@ -79,9 +79,7 @@ def _adopted(made: Any) -> Any:
 def made_in(source: str, config: Settings, folder: str, imports: Sequence[str] = ()) -> Any:
     """What `source` gives, before a library has made an environment of it."""
     hosts()  # one may have to guard the user's files first
-    with inside(folder):
-        for module in imports:
-            load(module)
+    with in_project({"folder": folder, "imports": imports}):
         return _made(source, config)
 
 

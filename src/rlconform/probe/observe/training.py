@@ -15,6 +15,7 @@ from ..runtime.devices import require_device
 from ..runtime.exceptions import stage, watching_threads
 from ..runtime.library import backend_of
 from . import streams
+from .checkpoints.members import optimised_by
 from .digest import Trace, devices, digests, nan_in
 
 ITERATIONS = 3
@@ -29,6 +30,12 @@ class OutOfTime(Exception):
     """Our own limit has ended a training, which says nothing about the library."""
 
 
+def time_limit() -> Callable[[], bool]:
+    """Starts the clock of one training. The function says whether its time is over."""
+    deadline = time.monotonic() + float(os.environ.get("RLCONFORM_PATIENCE", _PATIENCE_SECONDS))
+    return lambda: time.monotonic() > deadline
+
+
 @contextlib.contextmanager
 def after_each_update(note: Callable[[Any], None]) -> Iterator[bool]:
     """Call `note` with each torch optimizer that has stepped. Yields whether that is possible."""
@@ -40,8 +47,7 @@ def after_each_update(note: Callable[[Any], None]) -> Iterator[bool]:
 
 def train_until(agent: Agent, recipe: Recipe, enough: Callable[[], bool]) -> bool:
     """Call `train` until `enough`, or until it is clear that this will not come."""
-    seconds = float(os.environ.get("RLCONFORM_PATIENCE", _PATIENCE_SECONDS))
-    deadline, calls = time.monotonic() + seconds, 0
+    is_late, calls = time_limit(), 0
     waits = recipe["threaded"] or recipe["runners"]
     while waits or calls < _PATIENCE_ITERATIONS:
         with stage("training step"):
@@ -49,7 +55,7 @@ def train_until(agent: Agent, recipe: Recipe, enough: Callable[[], bool]) -> boo
         calls += 1
         if enough():
             return True
-        if time.monotonic() > deadline:
+        if is_late():
             raise OutOfTime
         if recipe["runners"]:  # without runners, a pause would hide a race with a learner thread
             time.sleep(0.01)  # `train` may return at once, and leave the workers no core
@@ -72,8 +78,7 @@ def trace(recipe: Recipe, device: str, seed: int) -> Run:
         recorded.add_digests("initial weights", latest)
 
         def note(optimizer: Any) -> None:
-            stepped = [p for group in optimizer.param_groups for p in group["params"]]
-            named = {names[id(p)]: p for p in stepped if id(p) in names}
+            named = {names[id(p)]: p for p in optimised_by(optimizer) if id(p) in names}
             if named and not (in_thread and recorded.counts["optimizer step"] >= _THREADED_UPDATES):
                 gradients = {name: p.grad for name, p in named.items() if p.grad is not None}
                 recorded.add("gradients", gradients)

@@ -6,7 +6,6 @@ import contextlib
 import functools
 import importlib.util
 import sys
-import threading
 from typing import Any, Iterator
 
 from ..protocol import Recipe
@@ -14,8 +13,6 @@ from ..runtime import shortcuts, state
 from ..runtime.exceptions import needing_packages, stage
 from . import cluster, learner_threads
 from .adapter import Adapter
-
-_SECONDS_TO_FINISH_AN_UPDATE = 0.3
 
 
 @functools.lru_cache(maxsize=None)
@@ -56,7 +53,7 @@ def _unsort_episodes() -> None:
 @contextlib.contextmanager
 def built(recipe: Recipe, config: Any) -> Iterator[Any]:
     cluster.start()
-    older = set(threading.enumerate())
+    older = learner_threads.learner_threads()
     try:
         with stage("build"):
             algorithm = adapter().class_for(recipe["algorithm"], config)(config=config)
@@ -65,12 +62,4 @@ def built(recipe: Recipe, config: Any) -> Iterator[Any]:
         finally:
             algorithm.stop()
     finally:
-        _quieten(set(threading.enumerate()) - older)
-
-
-def _quieten(threads: set[threading.Thread]) -> None:
-    """A learner thread outlives `stop`, and must not draw random numbers in the next case."""
-    for thread in threads:
-        if type(thread).__module__.startswith("ray.rllib"):
-            vars(thread)["stopped"] = True
-            thread.join(_SECONDS_TO_FINISH_AN_UPDATE)
+        learner_threads.stop_all_but(older)

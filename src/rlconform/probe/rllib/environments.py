@@ -1,4 +1,4 @@
-"""What RLlib adds to environments. `Host` in runtime/library.py describes each function."""
+"""What RLlib adds to environments."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import sys
 from typing import Any, Callable
 
 from ..envs.gym_api import gym
+from ..runtime.library import Host
 from ..runtime.named import load
 
 
@@ -55,22 +56,6 @@ def is_config(made: Any) -> bool:
     return isinstance(made, (dict, *([module.AlgorithmConfig] if module else [])))
 
 
-def adopted(made: Any) -> Any:
-    if is_config(made):
-        settings = made if isinstance(made, dict) else vars(made)
-        if settings.get("env") is None:
-            raise ValueError("the config names no environment")
-        names = ("num_env_runners", "num_rollout_workers", "num_workers")
-        runners = next((settings[name] for name in names if name in settings), 1)
-        made = creator_of(settings["env"])(context(settings.get("env_config", {}), runners))
-    zoo = sys.modules.get("pettingzoo")
-    if zoo and isinstance(made, (zoo.AECEnv, zoo.ParallelEnv)):
-        from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv, PettingZooEnv
-
-        return (PettingZooEnv if isinstance(made, zoo.AECEnv) else ParallelPettingZooEnv)(made)
-    return made
-
-
 def _core(env: Any) -> Any:
     """The MultiAgentEnv that this is, or that it wraps."""
     module = sys.modules.get("ray.rllib.env.multi_agent_env")
@@ -78,28 +63,49 @@ def _core(env: Any) -> Any:
     return next((each for each in found if module and isinstance(each, module.MultiAgentEnv)), None)
 
 
-def agents(env: Any) -> list[Any] | None:
-    if (core := _core(env)) is None:
-        return None
-    names = ("possible_agents", "agents", "_agent_ids", "observation_spaces")
-    return sorted(next(filter(None, (getattr(core, name, None) for name in names)), ()), key=str)
+class RllibHost(Host):
+    context = staticmethod(context)
+    creator = staticmethod(creator)
 
+    def adopted(self, made: Any) -> Any:
+        if is_config(made):
+            settings = made if isinstance(made, dict) else vars(made)
+            if settings.get("env") is None:
+                raise ValueError("the config names no environment")
+            names = ("num_env_runners", "num_rollout_workers", "num_workers")
+            runners = next((settings[name] for name in names if name in settings), 1)
+            made = creator_of(settings["env"])(context(settings.get("env_config", {}), runners))
+        zoo = sys.modules.get("pettingzoo")
+        if zoo and isinstance(made, (zoo.AECEnv, zoo.ParallelEnv)):
+            from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv, PettingZooEnv
 
-def spaces(env: Any, agent: Any) -> tuple[Any, Any]:
-    core = _core(env)
-    if hasattr(core, "get_observation_space"):
-        return core.get_observation_space(agent), core.get_action_space(agent)
+            return (PettingZooEnv if isinstance(made, zoo.AECEnv) else ParallelPettingZooEnv)(made)
+        return made
 
-    def own(space: Any) -> Any:
-        return (
-            space[agent] if isinstance(space, gym.spaces.Dict) and agent in space.spaces else space
+    def agents(self, env: Any) -> list[Any] | None:
+        if (core := _core(env)) is None:
+            return None
+        names = ("possible_agents", "agents", "_agent_ids", "observation_spaces")
+        return sorted(
+            next(filter(None, (getattr(core, name, None) for name in names)), ()), key=str
         )
 
-    return own(core.observation_space), own(core.action_space)
+    def spaces(self, env: Any, agent: Any) -> tuple[Any, Any]:
+        core = _core(env)
+        if hasattr(core, "get_observation_space"):
+            return core.get_observation_space(agent), core.get_action_space(agent)
+
+        def of_agent(space: Any) -> Any:
+            is_by_agent = isinstance(space, gym.spaces.Dict) and agent in space.spaces
+            return space[agent] if is_by_agent else space
+
+        return of_agent(core.observation_space), of_agent(core.action_space)
+
+    def check_agents(self, env: Any) -> str:
+        from ray.rllib.utils.pre_checks.env import check_multiagent_environments
+
+        check_multiagent_environments(_core(env))
+        return "RLlib's checker"
 
 
-def check_agents(env: Any) -> str:
-    from ray.rllib.utils.pre_checks.env import check_multiagent_environments
-
-    check_multiagent_environments(_core(env))
-    return "RLlib's checker"
+HOST = RllibHost()

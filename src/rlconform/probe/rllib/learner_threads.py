@@ -8,7 +8,8 @@ import time
 
 from ..runtime.threads import raise_in
 
-#: A learner thread rests once so many looks in a row have found it in one of these functions.
+_SECONDS_TO_FINISH_AN_UPDATE = 0.3
+#: A learner thread rests once so many checks in a row have found it in one of these functions.
 _RESTING_LOOKS, _RESTING_SECONDS = 10, 0.02
 _WAITING: tuple[str, ...] = ("wait", "get", "sample", "step", "__len__", "qsize")
 #: APPO's on Ray 2.40 keeps drawing from a buffer whose batches are used up.
@@ -33,8 +34,15 @@ def wait_until_resting() -> None:
         calm = (calm + 1) * all(place in _WAITING for place in places)
 
 
+def stop_all_but(older: list[threading.Thread]) -> None:
+    """A learner thread outlives `stop`, and must not draw random numbers in the next case."""
+    for thread in set(learner_threads()).difference(older):
+        vars(thread)["stopped"] = True
+        thread.join(_SECONDS_TO_FINISH_AN_UPDATE)
+
+
 def end_all() -> None:
-    """One that polls an empty buffer never looks at its flag, and would slow every later case."""
+    """A thread that polls an empty buffer never looks at its flag, and would slow every later case."""
     for thread in learner_threads():
         if thread.ident and not hasattr(thread, "_rlconform_ended"):
             vars(thread).update(stopped=True, _rlconform_ended=True)

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, ContextManager, Iterator
 
 from ..protocol import Fitted, Logs, Model, Recipe, Registry, SettingNames
-from ..protocol.checkpoints import Subject
 from ..protocol.setups import Own, Source
 from ..runtime.agent import Agent, Backend, Sampler
 from ..runtime.exceptions import stage
@@ -25,6 +24,10 @@ from .restoring import methods, standalone_policy
 
 
 class RllibBackend(Backend):
+    build_to_save = staticmethod(methods.build_to_save)
+    restored = staticmethod(methods.restored)
+    act_standalone = staticmethod(standalone_policy.act_standalone)
+
     def registry(self) -> Registry:
         return {
             "adapter": adapter().name,
@@ -110,17 +113,6 @@ class RllibBackend(Backend):
                 for _ in range(iterations):
                     algorithm.train()
         return {"folder": str(folder)}
-
-    def build_to_save(self, subject: Subject, seed: int, folder: Path) -> ContextManager[Agent]:
-        return methods.build_to_save(subject, seed, folder)
-
-    @contextlib.contextmanager
-    def restored(self, subject: Subject, seed: int, folder: Path, method: str) -> Iterator[Agent]:
-        with methods.restored(subject, seed, folder, method) as agent:
-            yield agent
-
-    def act_standalone(self, subject: Subject, folder: Path, observations: list[Any]) -> list[Any]:
-        return standalone_policy.act_standalone(subject, folder, observations)
 
 
 BACKEND = RllibBackend()

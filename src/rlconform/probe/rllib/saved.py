@@ -6,19 +6,19 @@ import pickle
 from pathlib import Path
 from typing import Any
 
-_CONSTRUCTOR = "class_and_ctor_args.pkl"
+CONSTRUCTOR = "class_and_ctor_args.pkl"
 _MODULES = "learner_group/learner/rl_module"
 #: The second is for an algorithm that has no local env runner.
 _CONNECTORS = ("env_runner/env_to_module_connector", "env_to_module_connector")
 
 
-def _unpickled(file: Path) -> Any:
-    with file.open("rb") as stream:
-        return pickle.load(stream)
+def unpickled(file: Path) -> Any:
+    return pickle.loads(file.read_bytes())
 
 
-def _constructor(folder: Path) -> tuple[Any, Any, dict[str, Any]]:
-    saved = _unpickled(folder / _CONSTRUCTOR)
+def constructor(folder: Path) -> tuple[Any, Any, dict[str, Any]]:
+    """The saved class, and the arguments and keywords that it was made with."""
+    saved = unpickled(folder / CONSTRUCTOR)
     return (saved["class"], *saved["ctor_args_and_kwargs"])
 
 
@@ -34,14 +34,14 @@ def without_callbacks(config: Any, default: Any) -> Any:
 
 
 def config_of(folder: Path, default: Any) -> Any:
-    """A lone module is put into the `default` config."""
-    if not (folder / _CONSTRUCTOR).exists():  # as Ray wrote them before it had env runners
-        state = _unpickled(folder / "algorithm_state.pkl")
+    """A single module is put into the `default` config."""
+    if not (folder / CONSTRUCTOR).exists():  # as Ray wrote them before it had env runners
+        state = unpickled(folder / "algorithm_state.pkl")
         config = state["config"]
         if isinstance(config, dict):
             config = state["algorithm_class"].get_default_config().update_from_dict(config)
         return without_callbacks(config, default)
-    made, arguments, keywords = _constructor(folder)
+    made, arguments, keywords = constructor(folder)
     if not is_module(folder):
         (given,) = arguments
         config = given["class"].from_state(given) if isinstance(given, dict) else given
@@ -58,9 +58,9 @@ def config_of(folder: Path, default: Any) -> Any:
 def spaces_of(folder: Path) -> tuple[Any, Any]:
     """The observation and action space that it was trained on."""
     if is_module(folder):
-        keywords = _constructor(folder)[2]
+        keywords = constructor(folder)[2]
         return keywords["observation_space"], keywords["action_space"]
-    return _constructor(_connectors(folder))[1]
+    return constructor(_connectors(folder))[1]
 
 
 def _connectors(folder: Path) -> Path:

@@ -19,7 +19,7 @@ from ..runtime.import_paths import inside
 from ..runtime.named import find
 from . import environments, saved
 from .adapter import Adapter
-from .user_config import UserConfig, as_written, fitted, source_config, source_object
+from .user_config import LoadedConfig, as_written, fitted, source_config, source_object
 
 #: Some old algorithms default to 32 runners. At full size, a probe's Ray has room for 8.
 _MOST_RUNNERS, _MOST_AT_FULL_SIZE = 2, 8
@@ -79,7 +79,7 @@ def _read_saved(adapter: Adapter, own: Own) -> Source:
     return found
 
 
-def _agents(own: Own, setup: UserConfig, env_config: Any, runners: int) -> list[AgentSpaces]:
+def _agents(own: Own, setup: LoadedConfig, env_config: Any, runners: int) -> list[AgentSpaces]:
     """An environment that cannot be made is for the cases to report."""
     with contextlib.suppress(Exception), inside(own.get("folder", ".")):
         assert setup.creator

@@ -7,15 +7,14 @@ import copy
 import functools
 import inspect
 from pathlib import Path
-from typing import Any, Callable, ContextManager, NamedTuple
+from typing import Any, Callable, NamedTuple
 
-from ..envs import user
+from ..envs.user import make
 from ..envs.watch import Watch
 from ..observe.streams import prepared, recorded
 from ..protocol import Recipe
 from ..protocol.setups import OWN_ENV, Own
-from ..runtime.import_paths import inside
-from ..runtime.named import find, load, resolve
+from ..runtime.named import find, in_project, resolve
 from . import environments, saved
 from .adapter import Adapter, new_env_name
 from .budget import Budget
@@ -26,16 +25,12 @@ WATCHED: list[tuple[Watch, Any]] = []
 _creators: dict[tuple[str, str], Callable[[Any], Any] | None] = {}
 
 
-class UserConfig(NamedTuple):
+class LoadedConfig(NamedTuple):
     config: Any
     #: Makes the environment from its context.
     creator: Callable[[Any], Any] | None
     changed: list[str]
     notes: list[str]
-
-
-def _at_home(own: Own) -> ContextManager[None]:
-    return inside(own["folder"]) if "folder" in own else contextlib.nullcontext()
 
 
 def _called(function: Any, name: str) -> Any:
@@ -53,9 +48,7 @@ def _called(function: Any, name: str) -> Any:
 
 def source_object(own: Own) -> Any:
     """What `source` names or returns: a config, or a dict of settings."""
-    with _at_home(own):
-        for module in own.get("imports", ()):
-            load(module)
+    with in_project(own):
         found = find(own["source"])
         made = _called(found, own["source"].rpartition(":")[2]) if callable(found) else found
     if not environments.is_config(made):
@@ -67,9 +60,7 @@ def source_object(own: Own) -> Any:
 def source_config(adapter: Adapter, own: Own, algorithm: str) -> Any:
     """A copy that we may change."""
     if Path(own["source"]).is_dir():
-        with _at_home(own):
-            for module in own.get("imports", ()):
-                load(module)
+        with in_project(own):
             made = saved.config_of(Path(own["source"]), adapter.default_config(algorithm))
     else:
         made = source_object(own)
@@ -80,7 +71,7 @@ def source_config(adapter: Adapter, own: Own, algorithm: str) -> Any:
     return made.copy(copy_frozen=False)
 
 
-def own_policy(agent: Any, *args: Any, **kwargs: Any) -> str:
+def policy_of_agent(agent: Any, *args: Any, **kwargs: Any) -> str:
     return str(agent)
 
 
@@ -90,7 +81,7 @@ def _given_env(recipe: Recipe) -> tuple[Callable[[Any], Any], Any]:
     if recipe["env"] != OWN_ENV:
         return find(recipe["env"]), given
     where = {"folder": given["folder"], "imports": given.get("imports", ())}
-    return functools.partial(user.make, given["name"], **where), given["config"]
+    return functools.partial(make, given["name"], **where), given["config"]
 
 
 def _registered(creator: Callable[[Any], Any]) -> str:
@@ -100,16 +91,14 @@ def _registered(creator: Callable[[Any], Any]) -> str:
     return name
 
 
-def as_written(adapter: Adapter, recipe: Recipe, seed: int | None = None) -> UserConfig:
-    """The user's setup, with nothing of our budget."""
+def as_written(adapter: Adapter, recipe: Recipe, seed: int | None = None) -> LoadedConfig:
+    """The user's config, with nothing of our budget."""
     own, algorithm, notes = recipe["own"], recipe["algorithm"], []
 
     def setting(key: str) -> Any:
         return adapter.setting(algorithm, config, key)
 
-    with _at_home(own):
-        for module in own.get("imports", ()):
-            load(module)
+    with in_project(own):
         if own.get("source"):
             config = source_config(adapter, own, algorithm)
         else:
@@ -130,7 +119,7 @@ def as_written(adapter: Adapter, recipe: Recipe, seed: int | None = None) -> Use
         if "module" in recipe:
             config = adapter.with_module(config, find(recipe["module"]))
         if agents := own.get("agents"):
-            config.multi_agent(policies=list(map(str, agents)), policy_mapping_fn=own_policy)
+            config.multi_agent(policies=list(map(str, agents)), policy_mapping_fn=policy_of_agent)
             notes.append("the config has no policies, so each agent was given one")
         for function in own.get("functions", ()):
             if not environments.is_config(config := find(function)(config)):
@@ -145,7 +134,7 @@ def as_written(adapter: Adapter, recipe: Recipe, seed: int | None = None) -> Use
                 creator = _creators.setdefault((own["source"], env), creator)
             if ours:
                 notes.append(f"it ran on {getattr(env, '__name__', env)}, which a function names")
-    return UserConfig(config, creator, [], notes)
+    return LoadedConfig(config, creator, [], notes)
 
 
 def make_env(
@@ -154,9 +143,7 @@ def make_env(
     own = recipe["own"]
     if own.get("examined"):  # the local runner stands for the first of the user's remote ones
         context = environments.context(dict(context), runners)
-    with _at_home(own):
-        for module in own.get("imports", ()):
-            load(module)
+    with in_project(own):
         env = creator(context)
     watch = Watch(env, recipe.get("layouts", {})) if own.get("examined") else None
     wrapped = prepared(env, recipe["wrap"], recipe.get("wrap_layouts"))
@@ -171,8 +158,9 @@ def fitted(
     seed: int | None,
     device: str = "cpu",
     streams: str | None = None,
-    written: UserConfig | None = None,
-) -> UserConfig:
+    written: LoadedConfig | None = None,
+) -> LoadedConfig:
+    """The user's config under our budget."""
     config, creator, _, notes = written or as_written(adapter, recipe, seed)
     runners = adapter.setting(recipe["algorithm"], config, adapter.sizes.runners)
     if creator:
@@ -186,4 +174,4 @@ def fitted(
         changed.append(f"{key} {not value} -> {value}")
     for remedy in recipe["remedies"]:
         config = find(remedy)(config)
-    return UserConfig(config, creator, changed, notes)
+    return LoadedConfig(config, creator, changed, notes)

@@ -2,49 +2,54 @@
 
 from __future__ import annotations
 
-import importlib
 import importlib.util
-from typing import Any, Callable, Protocol
+from typing import Any, Callable
 
 from ..protocol import LIBRARIES, Fitted, Logs, Model, Recipe, Registry, SettingNames
 from ..protocol.setups import Own, Source
-from .agent import Backend
+from .agent import Backend, Unsupported
 from .named import find
 
+_PROBE = __name__.rsplit(".", 2)[0]
 
-class Host(Protocol):
-    """What a library adds to environments: its `environments.py`. Importing that is cheap."""
+
+class Host:
+    """What a library adds to Gymnasium's environments. Its `environments.py` has one as `HOST`."""
 
     def context(self, config: Any) -> Any:
         """An environment's config, as the library hands it to a constructor."""
+        return config
 
     def creator(self, name: str) -> Callable[[Any], Any] | None:
         """The function behind a name that the library knows."""
+        return None
 
     def adopted(self, made: Any) -> Any:
         """The environment that the library makes of this object, or else the object."""
+        return made
 
     def agents(self, env: Any) -> list[Any] | None:
-        """The agents that an environment declares. None if it has no more than Gymnasium's one."""
+        """The agents that an environment declares. None if it is no multi-agent environment."""
+        return None
 
     def spaces(self, env: Any, agent: Any) -> tuple[Any, Any]:
         """One agent's observation and action space."""
+        return env.observation_space, env.action_space
 
     def check_agents(self, env: Any) -> str:
         """Run the library's checker for several agents, and return its name."""
+        raise Unsupported("check_agents")
 
 
 def hosts() -> list[Host]:
-    """Those of the libraries that are installed."""
+    """Those of the installed libraries. Finding them imports none of the libraries."""
     names = [name for name, package in LIBRARIES.items() if importlib.util.find_spec(package)]
-    found: Any = [importlib.import_module(f"..{name}.environments", __package__) for name in names]
-    return found
+    return [find(f"{_PROBE}.{name}.environments:HOST") for name in names]
 
 
 def backend_named(library: str) -> Backend:
     """`library` is a folder of the probe, or names a backend as in `package.module:BACKEND`."""
-    probe = __name__.rsplit(".", 2)[0]
-    backend = find(library if ":" in library else f"{probe}.{library}.library:BACKEND")
+    backend = find(library if ":" in library else f"{_PROBE}.{library}.library:BACKEND")
     if not isinstance(backend, Backend):
         raise TypeError(f"{library} is a {type(backend).__name__}, but should be a Backend")
     return backend

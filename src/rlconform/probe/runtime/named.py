@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 import importlib
 import importlib.util
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterable, Iterator, Mapping
 
 from . import import_paths
+from .exceptions import stage
 
 
 def find(name: str) -> Any:
@@ -28,6 +30,23 @@ def load(source: str) -> Any:
     import_paths.add(Path(source).parent, last=True)  # as for a script, its neighbours import
     name = _name_in_package(Path(source))
     return importlib.import_module(name) if name else _load_file(source)
+
+
+@contextlib.contextmanager
+def in_project(project: Mapping[str, Any]) -> Iterator[None]:
+    """Runs the block in the user's `folder`, if there is one, after loading their `imports`."""
+    with (
+        import_paths.inside(project["folder"]) if "folder" in project else contextlib.nullcontext()
+    ):
+        for module in project.get("imports", ()):
+            load(module)
+        yield
+
+
+def import_all(modules: Iterable[str]) -> None:
+    with stage("import"):
+        for module in modules:
+            importlib.import_module(module)
 
 
 def _name_in_package(file: Path) -> str | None:

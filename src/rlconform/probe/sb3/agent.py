@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, Mapping
 
 import numpy as np
-from stable_baselines3.common.logger import KVWriter, Logger
+from stable_baselines3.common.logger import Logger
 
 from ..protocol.checkpoints import COEFFICIENTS, REPLAY, Saved, Subject
 from ..runtime.agent import Agent, Cell
 from . import checkpoints, hindsight, networks
 from .building import Built
 from .iterations import iterate
+from .logs import Results
 
 _FIGURES = {
     "mean return": "rollout/ep_rew_mean",
@@ -34,20 +35,10 @@ def _sample_schedule(schedule: Any) -> Any:
     return np.array([schedule(left) for left in (1.0, 0.75, 0.5, 0.25, 0.0)], float)
 
 
-class _LatestValues(KVWriter):
-    """An output of the logger that keeps the latest value of each key."""
-
-    def __init__(self) -> None:
-        self.logged: dict[str, Any] = {}
-
-    def write(self, key_values: dict[str, Any], *_: Any, **__: Any) -> None:
-        self.logged.update(key_values)
-
-
 class Sb3Agent(Agent):
     def __init__(self, made: Built) -> None:
         self.name = f"SB3_{type(made.model).__name__}"
-        self._around, self._changed, self._output = made.around, made.changed, _LatestValues()
+        self._around, self._changed, self._results = made.around, made.changed, Results()
         self._buffer = "replay_buffer" if hasattr(made.model, "replay_buffer") else "rollout_buffer"
         self._records_rollouts = False
         self._rollout: Any = None
@@ -55,7 +46,7 @@ class Sb3Agent(Agent):
 
     def _use(self, model: Any) -> None:
         self.model = model
-        model.set_logger(Logger(None, [self._output]))
+        model.set_logger(Logger(None, [self._results]))
 
     def train(self, steps: int) -> int:
         def record() -> None:  # the next rollout empties the buffer
@@ -72,7 +63,7 @@ class Sb3Agent(Agent):
         return networks.worth(self.model, observations)
 
     def figures(self) -> dict[str, float]:
-        logged = self._output.logged
+        logged = self._results.latest
         figures = {name: float(logged[key]) for name, key in _FIGURES.items() if key in logged}
         return {**figures, "steps": self.model.num_timesteps}
 

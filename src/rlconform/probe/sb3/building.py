@@ -18,7 +18,7 @@ from ..protocol import Recipe, Settings
 from ..protocol.setups import Own
 from ..runtime.exceptions import Missing, stage
 from ..runtime.import_paths import inside
-from ..runtime.named import find, load, resolve
+from ..runtime.named import find, in_project, resolve
 from . import algorithms, vectors
 from .environments import is_model
 from .saved import is_saved_model, load_model
@@ -45,10 +45,8 @@ class Built(NamedTuple):
     changed: list[str]
 
 
-def own_object(own: Own, name: str) -> Any:
-    with inside(own["folder"]):
-        for module in own.get("imports", ()):
-            load(module)
+def user_object(own: Own, name: str) -> Any:
+    with in_project(own):
         return find(name)
 
 
@@ -78,7 +76,7 @@ def _shrunk(budget: Settings, sizes: Settings, changed: list[str]) -> Settings:
 
 def _through_functions(recipe: Recipe, settings: Settings) -> Settings:
     own = recipe.get("own", Own())
-    functions = [own_object(own, name) for name in own.get("functions", ())]
+    functions = [user_object(own, name) for name in own.get("functions", ())]
     for function in [*functions, *map(find, recipe["remedies"])]:
         if not isinstance(settings := function(settings), dict):
             raise TypeError(f"{function.__name__} should return the dict of settings that it takes")
@@ -152,7 +150,7 @@ def _from_source(recipe: Recipe, seed: int, device: str, make_env: Callable[...,
     elif is_saved_model(own["source"]):
         function = functools.partial(load_model, own["source"], otherwise=recipe["algorithm"])
     else:
-        function = own_object(own, own["source"])
+        function = user_object(own, own["source"])
     return under_budget(recipe, seed, device, lambda: function(*given))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import math
 import pickle
 from pathlib import Path
@@ -17,6 +16,7 @@ from ..protocol import Recipe, Settings
 from ..protocol.checkpoints import Saved, Subject
 from ..protocol.setups import Own
 from ..runtime.exceptions import stage
+from ..runtime.named import import_all
 from . import algorithms, hindsight, networks, optimizers, saved, subclasses
 from .building import AROUND, under_budget
 
@@ -78,9 +78,7 @@ def recipe_of(subject: Subject) -> Recipe:
     recipe = subject["recipe"]
     if "checkpoint" not in subject:
         return recipe
-    with stage("import"):
-        for module in subject.get("imports", ()):
-            importlib.import_module(module)
+    import_all(subject.get("imports", ()))
     folder = Path(subject["checkpoint"])
     with stage("reading of the checkpoint"):
         file, name = str(_file(folder, _MODEL)), subject.get("algorithm", "")

@@ -1,19 +1,12 @@
-"""What Stable-Baselines3 adds to environments. runtime/library.py describes a host's functions."""
+"""What Stable-Baselines3 adds to environments."""
 
 from __future__ import annotations
 
 import sys
 from typing import Any
 
+from ..runtime.library import Host
 from . import log_files  # noqa: F401  (before any of the user's code runs)
-
-
-def context(config: Any) -> Any:
-    return config
-
-
-def creator(name: str) -> None:
-    return None
 
 
 def is_model(made: Any) -> bool:
@@ -26,20 +19,22 @@ def is_vectorized(made: Any) -> bool:
     return bool(module) and isinstance(made, module.VecEnv)  # type: ignore[union-attr]
 
 
-def adopted(made: Any) -> Any:
-    """Of a model or a VecEnv, the first Gymnasium environment."""
-    if is_model(made) and (made := made.get_env()) is None:
-        raise ValueError("the model has no environment")
-    if not is_vectorized(made):
-        return made
-    inner = made.unwrapped
-    if hasattr(inner, "envs"):
-        return inner.envs[0]
-    made.close()
-    if not hasattr(inner, "first_maker"):
-        raise ValueError(f"a {type(inner).__name__} has no Gymnasium environment to play by itself")
-    return inner.first_maker()
+class Sb3Host(Host):
+    def adopted(self, made: Any) -> Any:
+        """Of a model or a VecEnv, the first Gymnasium environment."""
+        if is_model(made) and (made := made.get_env()) is None:
+            raise ValueError("the model has no environment")
+        if not is_vectorized(made):
+            return made
+        inner = made.unwrapped
+        if hasattr(inner, "envs"):
+            return inner.envs[0]
+        made.close()
+        if not hasattr(inner, "first_maker"):
+            raise ValueError(
+                f"a {type(inner).__name__} has no Gymnasium environment to play by itself"
+            )
+        return inner.first_maker()
 
 
-def agents(env: Any) -> None:
-    return None
+HOST = Sb3Host()

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import os
-import time
 from typing import Any, Callable
 
 from stable_baselines3.common.callbacks import BaseCallback
 
-from ..observe.training import OutOfTime
+from ..observe.training import OutOfTime, time_limit
 from ..runtime.agent import Agent
 
 
@@ -20,7 +18,7 @@ class _Pause(BaseCallback):
     def __init__(self, model: Any, steps: int, after_rollout: Callable[[], None]) -> None:
         super().__init__()
         self._steps, self._updates = model.num_timesteps + steps, model._n_updates
-        self._deadline = time.monotonic() + float(os.environ["RLCONFORM_PATIENCE"])
+        self._is_late = time_limit()
         self._after_rollout = after_rollout
 
     def _on_rollout_start(self) -> None:
@@ -31,7 +29,7 @@ class _Pause(BaseCallback):
         self._after_rollout()
 
     def _on_step(self) -> bool:
-        if time.monotonic() > self._deadline:
+        if self._is_late():
             raise OutOfTime
         return True
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import contextlib
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Iterator
 
-from ..protocol import Fitted, Logs, Model, Recipe, Registry, SettingNames
+from ..protocol import Model, Recipe, Registry, SettingNames
 from ..protocol.checkpoints import Subject
-from ..protocol.setups import Own, Source
 from ..runtime.agent import Agent, Backend, Sampler
 from . import algorithms, checkpoints, logs, models, networks, survey
 from .agent import Sb3Agent
@@ -16,6 +15,11 @@ from .building import AROUND, built
 
 
 class Sb3Backend(Backend):
+    log = staticmethod(logs.log)
+    read_source = staticmethod(survey.read_source)
+    fit = staticmethod(survey.fit)
+    act_standalone = staticmethod(checkpoints.act_standalone)
+
     def registry(self) -> Registry:
         return {"adapter": "sb3", "algorithms": sorted(algorithms.registry())}
 
@@ -51,15 +55,6 @@ class Sb3Backend(Backend):
 
         return Sampler(type(model.policy).__name__, networks.size(model), act, stack.close, "torch")
 
-    def log(self, recipe: Recipe, via: str, iterations: int, late_metric: str) -> Logs:
-        return logs.log(recipe, via, iterations, late_metric)
-
-    def read_source(self, own: Own) -> Source:
-        return survey.read_source(own)
-
-    def fit(self, recipe: Recipe) -> Fitted:
-        return survey.fit(recipe)
-
     def examine(self, recipe: Recipe, train: bool, most_parameters: int) -> Model:
         return models.examine_whole(recipe, train, most_parameters)
 
@@ -70,9 +65,6 @@ class Sb3Backend(Backend):
                 vars(made.model).update(num_timesteps=0, _n_updates=0, _episode_num=0)
                 made.model._setup_model()
             yield Sb3Agent(made)
-
-    def act_standalone(self, subject: Subject, folder: Path, observations: list[Any]) -> list[Any]:
-        return checkpoints.act_standalone(subject, folder, observations)
 
 
 BACKEND = Sb3Backend()

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +10,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import JSONOutputFormat, KVWriter, configure
 
 from ..observe.number_types import held_as
+from ..observe.training import time_limit
 from ..protocol import Logs, Recipe
 from ..runtime.exceptions import Missing, stage
 from ..runtime.named import find
@@ -20,14 +19,16 @@ from .building import built
 _STEP = "time/total_timesteps"
 
 
-class _Results(KVWriter):
-    """Keeps the names in each result."""
+class Results(KVWriter):
+    """An output of the logger that keeps the names in each result, and each name's latest value."""
 
     def __init__(self) -> None:
         self.names: list[set[str]] = []
+        self.latest: dict[str, Any] = {}
 
     def write(self, key_values: dict[str, Any], *_: Any, **__: Any) -> None:
         self.names.append(set(key_values))
+        self.latest.update(key_values)
 
     def close(self) -> None:
         pass
@@ -38,22 +39,22 @@ class _Reporter(BaseCallback):
 
     def __init__(self, iterations: int, metric: str, at_the_end: bool) -> None:
         super().__init__()
-        self.results, self._metric, self._at_the_end = _Results(), metric, at_the_end
+        self.results, self._metric, self._at_the_end = Results(), metric, at_the_end
         self._iterations, self._episode_ended, self._last = iterations, False, 0
-        self._deadline = time.monotonic() + float(os.environ["RLCONFORM_PATIENCE"])
+        self._is_late = time_limit()
 
     def _on_training_start(self) -> None:
         beside = JSONOutputFormat(str(Path(self.logger.dir, "progress.json")))
         self.logger.output_formats += [beside, self.results]
 
     def _on_step(self) -> bool:
-        if time.monotonic() > self._deadline:
+        if self._is_late():
             reason = "no update and whole episode were logged within rlconform's time limit"
             raise Missing("time", reason, "Raise --rl-timeout.")
         written = len(self.results.names)
-        is_ripe = self._episode_ended and self.model._n_updates and written >= self._iterations - 1
+        is_ready = self._episode_ended and self.model._n_updates and written >= self._iterations - 1
         self._episode_ended |= bool(self.locals["dones"].any())
-        if is_ripe and not self._last:
+        if is_ready and not self._last:
             self._last = written + 1
             if not self._at_the_end:
                 self.logger.record(self._metric, written / 7)

@@ -10,7 +10,7 @@ from ..protocol import AgentSpaces, Fitted, Recipe
 from ..protocol.setups import Own, Source
 from ..runtime.exceptions import in_one_line
 from . import algorithms, saved, vectors
-from .building import budgeted, built, needs_env, own_object
+from .building import budgeted, built, needs_env, user_object
 from .environments import is_model
 
 
@@ -28,7 +28,7 @@ def read_source(own: Own) -> Source:
             attributes = saved.read(own["source"])
             name = algorithms.nearest(saved.class_of(attributes))
             return {"algorithm": name, "form": "saved", "spaces": saved.spaces(attributes)}
-        found = own_object(own, own["source"])
+        found = user_object(own, own["source"])
         if is_model(found) or not callable(found):
             problem = "it should be a function that makes the model and returns it"
             return {"problem": problem, "claimed": is_model(found)}

@@ -7,7 +7,7 @@ import contextlib
 import functools
 import re
 import sys
-from typing import Any, Iterator, Tuple
+from typing import Any, Iterable, Iterator, Tuple
 
 import numpy as np
 
@@ -55,15 +55,15 @@ class _Slots:
 @functools.lru_cache(maxsize=None)
 def _slot_names(kind: type) -> list[str]:
     slotted = [vars(base) for base in kind.__mro__ if "__slots__" in vars(base)]
-    found = ((name, type(member).__name__) for own in slotted for name, member in own.items())
+    found = ((name, type(member).__name__) for table in slotted for name, member in table.items())
     return sorted({name for name, member in found if member == "member_descriptor"})
 
 
 def _attributes(owner: Any) -> Iterator[Member]:
-    own = getattr(owner, "__dict__", {}) if type(owner).__dictoffset__ else {}
+    fields = getattr(owner, "__dict__", {}) if type(owner).__dictoffset__ else {}
     for table in _OF_A_MODULE if is_torch(owner, "nn.Module") else ():
-        yield from ((name, own[table], name) for name in own[table])
-    yield from ((name, own, name) for name in sorted(own) if name not in _OF_A_MODULE)
+        yield from ((name, fields[table], name) for name in fields[table])
+    yield from ((name, fields, name) for name in sorted(fields) if name not in _OF_A_MODULE)
     slots, kind = _Slots(owner), type(owner)  # type: _Slots, Any
     for name in _slot_names(kind):
         with contextlib.suppress(AttributeError):  # a slot may be empty
@@ -91,13 +91,18 @@ def optimised_by(optimizer: Any) -> list[Any]:
 
 
 @functools.lru_cache(maxsize=None)
-def _is_environment(kind: type) -> bool:
-    return not _ENVIRONMENTS.isdisjoint(base.__name__ for base in kind.__mro__)
+def _base_names(kind: type) -> frozenset[str]:
+    return frozenset(base.__name__ for base in kind.__mro__)
+
+
+def is_one_of(value: Any, class_names: Iterable[str]) -> bool:
+    """Whether its class or a base has one of these names. Nothing has to be imported for that."""
+    kind: Any = type(value)
+    return not _base_names(kind).isdisjoint(class_names)
 
 
 def is_environment(value: Any) -> bool:
-    kind: Any = type(value)
-    return _is_environment(kind)
+    return is_one_of(value, _ENVIRONMENTS)
 
 
 def is_statistics(value: Any) -> bool:
@@ -117,8 +122,8 @@ def lasting_members(env: Any) -> Iterator[Member]:
         held = container[key]
         inside = list(held.values()) if isinstance(held, dict) else held
         inside = inside[:1] if isinstance(inside, (list, tuple)) else [held]
-        is_its_own = normalises and any(p.fullmatch(name) for p in (_MEAN, _SPREAD, _COUNT))
-        if is_its_own or any(
+        is_statistic = normalises and any(p.fullmatch(name) for p in (_MEAN, _SPREAD, _COUNT))
+        if is_statistic or any(
             is_environment(v) or (is_wrapper and is_statistics(v)) for v in inside
         ):
             yield name, container, key

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import collections
-import os
 import pickle
-import time
 from pathlib import Path
 from typing import Any, Callable
 
@@ -24,6 +22,7 @@ from ...runtime.agent import RUNNER, Agent, Unsupported
 from ...runtime.exceptions import stage
 from ...runtime.library import backend_named
 from ..digest import nan_in
+from ..training import time_limit
 from .losses import changed, is_rounded, loss_of
 from .next_update import Record, after_update, try_updates, untrainable_losses, walk_of, weights_in
 from .walk import State, Value, snapshot
@@ -52,7 +51,7 @@ def _nan_in(state: State) -> str:
 
 def train(agent: Agent, iterations: int = _ITERATIONS) -> tuple[Saved, list[int]]:
     """Returns how that went, and the sampled steps that each iteration reported."""
-    deadline = time.monotonic() + float(os.environ["RLCONFORM_PATIENCE"])
+    is_late = time_limit()
     first = latest = weights_in(walk_of(agent).state)
     moved = 0
     steps: list[int] = []
@@ -63,9 +62,9 @@ def train(agent: Agent, iterations: int = _ITERATIONS) -> tuple[Saved, list[int]
             moved += 1
         elif changed(now := weights_in(walk_of(agent).state), latest):
             latest, moved = now, moved + 1
-        if time.monotonic() > deadline:
+        if is_late():
             break
-    late = moved < iterations and time.monotonic() > deadline
+    late = moved < iterations and is_late()
     facts = Saved(algorithm=agent.name, trained=moved > 0, cut_short=late)
     facts["nan_in"] = _nan_in(changed(latest, first))
     return facts, steps

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...protocol import Recipe
 from ...protocol.learning import Movement, Remark
+from ..checkpoints.members import optimised_by
 from ..digest import nan_in
 from ..training import after_each_update
 from .training import start_training
@@ -19,8 +20,7 @@ def movement(recipe: Recipe, seed: int, steps: int) -> Movement:
     changes, updates = [], []
 
     def note(optimizer: Any) -> None:
-        weights = [weight for group in optimizer.param_groups for weight in group["params"]]
-        updates.append(any(weight.grad is not None and weight.grad.any() for weight in weights))
+        updates.append(any(w.grad is not None and w.grad.any() for w in optimised_by(optimizer)))
 
     with start_training(recipe, seed) as training, after_each_update(note):
         for third in (1, 2, 3):

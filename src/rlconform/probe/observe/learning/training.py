@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
 import sys
 import tempfile
 import time
@@ -20,6 +19,7 @@ from ...runtime.exceptions import stage, watching_threads
 from ...runtime.library import backend_of
 from ..digest import as_array, digests
 from ..stalls import Stalled, ending_stalls
+from ..training import time_limit
 
 #: A learner thread that polls would keep the sampler waiting for 5 ms after each call of torch.
 _SWITCH_SECONDS = 1e-4
@@ -78,7 +78,7 @@ class Training:
 
     def train(self, budget: int, enough: Callable[[], bool] = lambda: False) -> None:
         """Asks `enough` after each iteration that has taken a step."""
-        deadline = time.monotonic() + float(os.environ["RLCONFORM_PATIENCE"])
+        is_late = time_limit()
         usual = sys.getswitchinterval()
         try:
             sys.setswitchinterval(_SWITCH_SECONDS)
@@ -86,7 +86,7 @@ class Training:
                 while self.progress["steps"] < budget and not self.progress["cut_short"]:
                     if self._iterate() and enough():
                         return
-                    self.progress["cut_short"] = time.monotonic() > deadline
+                    self.progress["cut_short"] = is_late()
         except Stalled as stalled:
             self.progress["stall"] = stalled.stall
         finally:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...protocol.checkpoints import Subject
-from . import user_checkpoints
+from ...runtime.named import import_all
 
 _DEFAULT = "default_policy"
 #: The file that holds the path which `Algorithm.restore` takes.
@@ -81,6 +81,6 @@ def _with_policy(saved: Path, observations: list[Any]) -> list[Any]:
 
 
 def act_standalone(subject: Subject, folder: Path, observations: list[Any]) -> list[Any]:
-    user_checkpoints.import_modules(subject)
+    import_all(subject.get("imports", ()))
     saved = Path((folder / POINTER).read_text())
     return (_with_policy if (saved / "policies").exists() else _with_module)(saved, observations)

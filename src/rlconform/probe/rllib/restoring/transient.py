@@ -5,9 +5,10 @@ Whatever is not named here is compared, so a new release's new state is found wi
 
 from __future__ import annotations
 
-import functools
 import re
 from typing import Any
+
+from ...observe.checkpoints.members import is_one_of
 
 #: By the name of a class or of one of its bases.
 _KINDS = {
@@ -15,7 +16,7 @@ _KINDS = {
         "MetricsLogger Stats StatsBase _Timer TimerStat WindowStat _PerfStats PerfStats Metric "
         "UtilMonitor Logger RolloutMetrics"
     ),
-    "settings, which a restore is given or reads whole": "AlgorithmConfig RLModuleSpec",
+    "settings, which a restore is given or reads in full": "AlgorithmConfig RLModuleSpec",
     "environments, and the steps that are on their way to a learner": (
         "Env VectorEnv BaseEnv MultiAgentEnv VectorMultiAgentEnv Space SamplerInput InputReader "
         "OutputWriter Thread CircularBuffer "
@@ -47,20 +48,11 @@ _SKIPPED_KINDS = frozenset(" ".join(_KINDS.values()).split())
 _SKIPPED_NAME = re.compile("|".join(_NAMES.values()))
 
 
-@functools.lru_cache(maxsize=None)
-def _names(kind: type) -> frozenset[str]:
-    return frozenset(base.__name__ for base in kind.__mro__)
-
-
 def skip_but_experience(owner: Any, name: str, value: Any) -> bool:
-    kind: Any = type(value)
-    if name == "buffer" and hasattr(owner, "running_stats"):  # since a filter was last merged
+    if name == "buffer" and hasattr(owner, "running_stats"):  # a filter's unmerged samples
         return True
-    return bool(_SKIPPED_KINDS & _names(kind) or _SKIPPED_NAME.fullmatch(name))
+    return is_one_of(value, _SKIPPED_KINDS) or bool(_SKIPPED_NAME.fullmatch(name))
 
 
 def skip(owner: Any, name: str, value: Any) -> bool:
-    kind: Any = type(value)
-    return skip_but_experience(owner, name, value) or not _names(kind).isdisjoint(
-        _EXPERIENCE.split()
-    )
+    return skip_but_experience(owner, name, value) or is_one_of(value, _EXPERIENCE.split())

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
 from pathlib import Path
 from typing import Any
 
 from ...protocol.checkpoints import Saved, Subject
 from ...runtime.exceptions import stage
-from ...runtime.named import find
-from .. import cluster
+from ...runtime.named import find, import_all
+from .. import cluster, saved
 from ..building import adapter
 from .late_runners import answer_late
 
@@ -28,60 +27,36 @@ _HERE = {
     **dict.fromkeys(("evaluation_parallel_to_training", "record_env"), False),
 }
 _OF_A_CLUSTER = ("custom_resources_per_env_runner", "custom_resources_per_worker")
-#: The folders whose files every whole checkpoint of an algorithm has.
+#: The folders whose files every complete checkpoint of an algorithm has.
 _OF_LEARNING = ("learner_group", "learner", "policies")
 
 
-def import_modules(subject: Subject) -> None:
-    with stage("import"):
-        for name in subject.get("imports", ()):
-            importlib.import_module(name)
-
-
-def _read(subject: Subject) -> tuple[Any, Any]:
-    """The algorithm's class, and its config as an object or a dict."""
-    from ray import cloudpickle
-
-    def unpickled(file: Path) -> Any:
-        return cloudpickle.loads(file.read_bytes())
-
+def _read(subject: Subject) -> tuple[Any, Any, dict[str, Any]]:
+    """The algorithm's class, and its constructor's arguments and keywords. The config is first."""
     folder = Path(subject["checkpoint"])
-    if (folder / "class_and_ctor_args.pkl").exists():
-        found = unpickled(folder / "class_and_ctor_args.pkl")
-        return found["class"], found["ctor_args_and_kwargs"][0][0]
+    if (folder / saved.CONSTRUCTOR).exists():
+        return saved.constructor(folder)
     if (folder / "algorithm_state.pkl").exists():
-        found = unpickled(folder / "algorithm_state.pkl")
-        return found["algorithm_class"], found["config"]
+        found = saved.unpickled(folder / "algorithm_state.pkl")
+        return found["algorithm_class"], [found["config"]], {}
     name = subject["algorithm"]
     algorithm_class = find(name) if ":" in name else adapter().algorithm_class(name)
-    return algorithm_class, unpickled(folder / "params.pkl")
-
-
-def _further_arguments(subject: Subject) -> tuple[Any, dict[str, Any]]:
-    """What the constructor of a subclass takes after the config."""
-    from ray import cloudpickle
-
-    file = Path(subject["checkpoint"]) / "class_and_ctor_args.pkl"
-    if not file.exists():
-        return (), {}
-    arguments, keywords = cloudpickle.loads(file.read_bytes())["ctor_args_and_kwargs"]
-    return arguments[1:], keywords
+    return algorithm_class, [saved.unpickled(folder / "params.pkl")], {}
 
 
 def _drop_callbacks(algorithm_class: Any, settings: dict[str, Any]) -> bool:
     """Returns whether there were any."""
     default = getattr(algorithm_class, "_default_config", None)
     usual = default or vars(algorithm_class.get_default_config())
-    own = [
+    given = [
         key for key in settings if key.startswith("callbacks") and settings[key] != usual.get(key)
     ]
-    settings.update({key: usual.get(key) for key in own})
-    return bool(own)
+    settings.update({key: usual.get(key) for key in given})
+    return bool(given)
 
 
-def _fitted(subject: Subject) -> tuple[Any, Any, list[str]]:
-    """The algorithm's class, its config, and a note for each setting that was changed."""
-    algorithm_class, config = _read(subject)
+def _fitted(subject: Subject, algorithm_class: Any, config: Any) -> tuple[Any, list[str]]:
+    """The config for this machine, and a note for each setting that was changed."""
     if isinstance(config, dict) and "class" in config:  # the state of an AlgorithmConfig
         config = config["class"].from_state(config)
     settings = config if isinstance(config, dict) else vars(config)
@@ -95,20 +70,20 @@ def _fitted(subject: Subject) -> tuple[Any, Any, list[str]]:
     settings.update({key: here[key] for key in changed})
     if not subject.get("callbacks") and _drop_callbacks(algorithm_class, settings):
         notes.append("its callbacks are left out (--callbacks runs them)")
-    return algorithm_class, config, notes
+    return config, notes
 
 
 def build(subject: Subject, seed: int, folder: Path) -> Any:
-    import_modules(subject)
+    import_all(subject.get("imports", ()))
     with stage("reading of the checkpoint"):
-        algorithm_class, config, _ = _fitted(subject)
+        algorithm_class, (config, *arguments), keywords = _read(subject)
+        config = _fitted(subject, algorithm_class, config)[0]
     (config if isinstance(config, dict) else vars(config))["seed"] = seed
     for remedy in subject.get("remedies", ()):
         config = find(remedy)(config)
     answer_late(config, folder)
     cluster.start()
     with stage("build"):
-        arguments, keywords = _further_arguments(subject)
         if arguments:
             return algorithm_class(config, *arguments, **keywords)
         return algorithm_class(config=config, **keywords)
@@ -127,14 +102,12 @@ def _files(folder: Path) -> set[str]:
 def load(algorithm: Any, subject: Subject, folder: Path) -> Saved:
     copy = Path(subject["checkpoint"])
     (fresh := folder / "fresh").mkdir()
-    whole = Path(adapter().save(algorithm, str(fresh)))
+    complete = Path(adapter().save(algorithm, str(fresh)))
     present = {path.relative_to(copy).with_suffix("").as_posix() for path in copy.rglob("*")}
-    lacks = sorted(_files(whole) - present) if whole.is_dir() else []
+    lacks = sorted(_files(complete) - present) if complete.is_dir() else []
     if not lacks:
         single = [path for path in copy.glob("checkpoint-*") if not path.suffix]  # Ray 1.x
         algorithm.restore(str(single[0] if single else copy))
-    return {
-        "iteration": algorithm.iteration,
-        "lacks": lacks,
-        "changed": _fitted(subject)[2],
-    }
+    algorithm_class, (config, *_), _ = _read(subject)
+    changed = _fitted(subject, algorithm_class, config)[1]
+    return {"iteration": algorithm.iteration, "lacks": lacks, "changed": changed}
