@@ -1,10 +1,13 @@
 """The rules of who may import what. import-linter and ruff's banned-api list hold the rest."""
 
 import ast
+import graphlib
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+import grimp
 
 from rlconform.core import paths
 
@@ -26,6 +29,14 @@ def test_the_probe_imports_nothing_of_the_driver():
     for folder in (ROOT / "src/rlconform/probe", ROOT / "fixtures"):
         for file in folder.rglob("*.py"):
             assert not re.search(r"^\s*(from|import) rlconform\b", file.read_text(), re.M), file
+
+
+def test_there_is_no_import_cycle():
+    """Imports inside functions count, and so do those that only a type checker follows."""
+    graph = grimp.build_graph("rlconform", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert "rlconform.probe.rllib.user_config" in imports["rlconform.probe.rllib.building"]
+    graphlib.TopologicalSorter(imports).prepare()  # its error lists the modules of a cycle
 
 
 def test_the_probe_starts_on_the_standard_library_alone():

@@ -1,6 +1,7 @@
 """The typed boundary between the driver and the probe, and the files that are validated."""
 
 import ast
+import re
 import shutil
 import subprocess
 import sys
@@ -11,14 +12,16 @@ import pytest
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
+from rlconform.core.verdict import Decided, Verdict
 from rlconform.libraries.recipes import read_recipes
 from rlconform.probe import protocol
-from rlconform.probe.protocol import checkpoints, learning
+from rlconform.probe.protocol import checkpoints, learning, operations
+from rlconform.target.pool import Job
 
 ROOT = Path(__file__).parent.parent
 OPERATIONS = {
     getattr(module, name): kind
-    for module in (protocol, learning, checkpoints)
+    for module in (operations, learning, checkpoints)
     for name, kind in get_type_hints(module).items()
     if name != "FUNCTIONS"
 }
@@ -29,6 +32,18 @@ MISSPELLINGS = [
     ("questions/jobs.py", '"device": device', '"devise": device'),
     ("probe/observe/models.py", 'recipe["showing"]', 'recipe["shwoing"]'),
 ]
+#: A file, and the method that is taken out of its class.
+LEFT_OUT = {
+    "probe/rllib/agent.py": "train",
+    "probe/sb3/library.py": "build",
+    "probe/torch/library.py": "act",
+    "probe/rllib/modules.py": "write_dataset",
+}
+
+
+def mypy_errors(folder, files):
+    command = [sys.executable, "-m", "mypy", f"--config-file={ROOT / 'pyproject.toml'}", *files]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
@@ -49,10 +64,30 @@ def test_mypy_rejects_a_misspelt_key_on_each_side(tmp_path):
         assert right in text
         (package / file).write_text(text.replace(right, wrong, 1))
     files = [package / file for file, _, _ in MISSPELLINGS]
-    command = [sys.executable, "-m", "mypy", f"--config-file={ROOT / 'pyproject.toml'}", *files]
-    errors = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    errors = mypy_errors(tmp_path, files)
     faulted = {line.partition(":")[0] for line in errors.splitlines() if ": error:" in line}
     assert faulted == {f"src/rlconform/{file}" for file, _, _ in MISSPELLINGS}, errors
+
+
+def test_mypy_rejects_an_adapter_that_lacks_a_method(tmp_path):
+    package = shutil.copytree(paths.PACKAGE, tmp_path / "src/rlconform")
+    for file, method in LEFT_OUT.items():
+        text = (package / file).read_text()
+        (package / file).write_text(text.replace(f"def {method}(", f"def _{method}(", 1))
+    errors = mypy_errors(tmp_path, [package / "probe"])
+    assert set(re.findall(r'abstract class "(\w+)" with abstract attribute "(\w+)"', errors)) == {
+        ("RllibAgent", "train"),
+        ("Sb3Backend", "build"),
+        ("TrainerAgent", "act"),
+        ("ModuleAdapter", "write_dataset"),
+    }, errors
+
+
+def test_a_missing_capability_is_not_run_and_named(warm_lab):
+    with pytest.raises(Decided) as raised:
+        warm_lab.run(Job(protocol.SETTINGS, {"recipe": {"library": "torch"}}))
+    assert raised.value.judgement.verdict is Verdict.NOT_RUN
+    assert "no `settings`" in raised.value.judgement.message
 
 
 def test_every_judgement_but_a_pass_has_a_code():

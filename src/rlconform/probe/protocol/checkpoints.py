@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from . import Operation, Recipe, _operation
+from .operations import Operation, operation
+from .recipes import Recipe
 
 #: The parts of an algorithm's state. A value's type and its owner's decide where it belongs.
 WEIGHTS, COEFFICIENTS, COUNTERS, REPLAY = "weights", "coefficients", "counters", "replay"
@@ -107,14 +108,14 @@ class RestoreRequest(SaveRequest):
 
 
 SAVE: Operation[SaveRequest, Saved]
-SAVE = _operation("checkpoints.save", "observe.checkpoints.round_trip:save")
+SAVE = operation("checkpoints.save", "observe.checkpoints.round_trip:save")
 RESTORE: Operation[RestoreRequest, Restored]
-RESTORE = _operation("checkpoints.restore", "observe.checkpoints.round_trip:restore")
+RESTORE = operation("checkpoints.restore", "observe.checkpoints.round_trip:restore")
 RESTORE_IN_TUNE: Operation[SaveRequest, Restored]
-RESTORE_IN_TUNE = _operation("checkpoints.in_tune", "rllib.restoring.in_tune:crash_and_resume")
+RESTORE_IN_TUNE = operation("checkpoints.in_tune", "rllib.restoring.in_tune:crash_and_resume")
 SAVE_AND_ACT: Operation[SaveRequest, Saved]
-SAVE_AND_ACT = _operation(
+SAVE_AND_ACT = operation(
     "checkpoints.save_and_act", "observe.checkpoints.standalone_policy:save_and_act"
 )
 ACT_ALONE: Operation[SaveRequest, Acted]
-ACT_ALONE = _operation("checkpoints.act_alone", "observe.checkpoints.standalone_policy:act")
+ACT_ALONE = operation("checkpoints.act_alone", "observe.checkpoints.standalone_policy:act")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from . import Operation, RecipeRequest, SeededRequest, _operation
+from .operations import Operation, operation
+from .requests import RecipeRequest, SeededRequest
 
 #: The discount of every walk.
 GAMMA = 0.5
@@ -149,14 +150,14 @@ class RemarkRequest(RecipeRequest):
 
 
 LEARN_VALUES: Operation[StudyRequest, Values]
-LEARN_VALUES = _operation("learning.values", "observe.learning.values:learn")
+LEARN_VALUES = operation("learning.values", "observe.learning.values:learn")
 LEARN_ACTIONS: Operation[StudyRequest, Actions]
-LEARN_ACTIONS = _operation("learning.actions", "observe.learning.actions:learn")
+LEARN_ACTIONS = operation("learning.actions", "observe.learning.actions:learn")
 LEARN_OFFLINE: Operation[StudyRequest, Actions]
-LEARN_OFFLINE = _operation("learning.offline", "observe.learning.actions:learn_offline")
+LEARN_OFFLINE = operation("learning.offline", "observe.learning.actions:learn_offline")
 COUNT_FIGURES: Operation[StudyRequest, Figures]
-COUNT_FIGURES = _operation("learning.figures", "observe.learning.figures:count")
+COUNT_FIGURES = operation("learning.figures", "observe.learning.figures:count")
 MEASURE_MOVEMENT: Operation[StudyRequest, Movement]
-MEASURE_MOVEMENT = _operation("learning.movement", "observe.learning.settings:movement")
+MEASURE_MOVEMENT = operation("learning.movement", "observe.learning.settings:movement")
 LISTEN: Operation[RemarkRequest, Remark]
-LISTEN = _operation("learning.remark", "observe.learning.settings:remark")
+LISTEN = operation("learning.remark", "observe.learning.settings:remark")

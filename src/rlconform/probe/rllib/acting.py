@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from typing import Any, Callable, Sequence
 
 from ..bench.stopwatch import Parts
 from ..envs.gym_api import gym
+from ..protocol import Recipe
+from .building import adapter
+from .policies import SAMPLE_LOCALLY, PolicyAdapter
 
 #: The steps of one call of `sample`, in all environments together.
 STEPS = 32
 _OUTPUTS = ("action_dist_inputs", "vf_preds", "embeddings")
 
 
-class Acting:
+class Acting(ABC):
     """One sampler with its model."""
 
     model: Any
 
+    @abstractmethod
     def prepared(self, space: Any, observation: Any) -> Any:
         """The observation as it reaches the model."""
-        raise NotImplementedError
 
     def forward(self, mode: str) -> Callable[[dict[str, Any]], dict[str, Any]]:
         """The model's entry point for "inference", "exploration" or "training"."""
@@ -28,12 +32,12 @@ class Acting:
     def outputs(self, result: dict[str, Any]) -> Sequence[Any]:
         return [result[key] for key in _OUTPUTS if key in result]
 
-    def sample(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def sample(self) -> None: ...
 
+    @abstractmethod
     def parts(self) -> Parts:
         """The methods in which a sampled step spends its time, apart from the environment's."""
-        raise NotImplementedError
 
 
 class ModuleActing(Acting):
@@ -118,3 +122,11 @@ class PolicyActing(Acting):
                 (distribution, name) for name in ("__init__", "sample", "logp")
             ],
         }
+
+
+def acting_for(recipe: Recipe, config: Any, environments: int, learning: bool) -> Acting:
+    """A sampler to time. With `learning`, its model has the parts that only training needs."""
+    if not isinstance(generation := adapter(), PolicyAdapter):
+        return ModuleActing(config, environments, learning)
+    sizes = {"num_envs_per_worker": environments, "rollout_fragment_length": STEPS // environments}
+    return PolicyActing(generation.local_worker(recipe, config, {**SAMPLE_LOCALLY, **sizes}))

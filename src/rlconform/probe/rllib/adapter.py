@@ -1,4 +1,4 @@
-"""What every adapter offers, and what they share."""
+"""The base of the adapters. Each adapter covers one generation of RLlib's API."""
 
 from __future__ import annotations
 
@@ -7,17 +7,15 @@ import dataclasses
 import functools
 import itertools
 import tempfile
+from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Iterable, NamedTuple
+from typing import Any, Iterable, NamedTuple
 
 from ..observe.digest import by_name
 from ..protocol import Recipe, Settings
 from ..runtime.agent import Sampler
 from ..runtime.exceptions import needing_packages
 from ..runtime.named import find, resolve
-
-if TYPE_CHECKING:
-    from .acting import Acting
 
 _env_numbers = itertools.count()
 #: `update_from_dict` takes these too.
@@ -59,7 +57,7 @@ def also_calling(callbacks: Any, method: Any) -> Any:
     return type(callbacks.__name__, (callbacks,), {"on_train_result": on_train_result})
 
 
-class Adapter:
+class Adapter(ABC):
     name: str
     sizes = SizeNames(
         "num_rollout_workers",
@@ -213,12 +211,13 @@ class Adapter:
         config["model"]["custom_model"] = module
         return config
 
+    @abstractmethod
     def resources(self, recipe: Recipe, device: str) -> Settings:
-        raise NotImplementedError
+        """The settings for the recipe's runners and for the device."""
 
+    @abstractmethod
     def write_dataset(self, env: Any, episodes: list[dict[str, Any]], folder: Path) -> Settings:
         """Write offline data, and return the settings that read it."""
-        raise NotImplementedError
 
     def finish(self, recipe: Recipe, settings: Settings) -> Any:
         config = self.updated(self.default_config(recipe["algorithm"]), settings)
@@ -250,12 +249,8 @@ class Adapter:
         saved = algorithm.save(folder)
         return saved if isinstance(saved, str) else saved.checkpoint.path
 
-    def sampler(self, recipe: Recipe, config: Any) -> Sampler:
-        raise NotImplementedError
-
-    def acting(self, recipe: Recipe, config: Any, environments: int, learning: bool) -> Acting:
-        """A sampler to time. With `learning`, its model has the parts that only training needs."""
-        raise NotImplementedError
+    @abstractmethod
+    def sampler(self, recipe: Recipe, config: Any) -> Sampler: ...
 
     def tune(self, name: str, config: Any, iterations: int, folder: str) -> str:
         """Run one trial, and return its folder."""

@@ -17,15 +17,15 @@ from ..protocol import Block, Recipe
 from ..runtime.devices import require_device
 from ..runtime.exceptions import Missing
 from ..runtime.named import find
-from .acting import STEPS, Acting
-from .building import adapter, configure
+from .acting import STEPS, Acting, acting_for
+from .building import configure
 
 
 @functools.lru_cache(maxsize=8)
 def _built(recipe_json: str, environments: int, learning: bool) -> Acting:
     recipe = json.loads(recipe_json)
     config = configure(recipe, seed=None)  # a seed turns deterministic algorithms on
-    return adapter().acting(recipe, config, environments, learning)
+    return acting_for(recipe, config, environments, learning)
 
 
 def _acting(recipe: Recipe, environments: int = 1, learning: bool = False) -> Acting:

@@ -42,7 +42,7 @@ def stop_all_but(older: list[threading.Thread]) -> None:
 
 
 def end_all() -> None:
-    """A thread that polls an empty buffer never looks at its flag, and would slow every later case."""
+    """A thread that polls an empty buffer never checks its flag, and would slow later cases."""
     for thread in learner_threads():
         if thread.ident and not hasattr(thread, "_rlconform_ended"):
             vars(thread).update(stopped=True, _rlconform_ended=True)

@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Iterable
+from typing import Any, Iterable
 
 from ..protocol import Recipe, Settings
 from ..runtime.agent import Sampler
 from .adapter import Adapter, SizeNames
-
-if TYPE_CHECKING:
-    from .acting import Acting
-
 
 #: The folders of RLlib whose classes are its own, and not examples.
 _RLLIBS_OWN = ("ray.rllib.algorithms.", "ray.rllib.core.", "ray.rllib.utils.", "ray.tune.")
@@ -125,11 +121,6 @@ class ModuleAdapter(Adapter):
         pyarrow.parquet.write_table(pyarrow.table(columns), folder / "steps.parquet")
         spaces = {"observation_space": env.observation_space, "action_space": env.action_space}
         return {**spaces, "input_": [str(folder)]}
-
-    def acting(self, recipe: Recipe, config: Any, environments: int, learning: bool) -> Acting:
-        from .acting import ModuleActing
-
-        return ModuleActing(config, environments, learning)
 
     def sampler(self, recipe: Recipe, config: Any) -> Sampler:
         config.validate()

@@ -5,16 +5,13 @@ from __future__ import annotations
 import inspect
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Callable
+from typing import Any, Callable
 
 import numpy as np
 
 from ..protocol import Recipe, Settings
 from ..runtime.agent import Sampler
 from .adapter import Adapter
-
-if TYPE_CHECKING:
-    from .acting import Acting
 
 #: Where a sampled batch keeps the model's output, best first.
 _OUTPUTS = ("action_dist_inputs", "q_values")
@@ -79,13 +76,6 @@ class PolicyAdapter(Adapter):
             return {name: ray.get(actor.get_weights.remote()) for name, actor, _ in learners}
         policies = algorithm.workers.local_worker().policy_map if algorithm.workers else {}
         return weights_of_policies(policies)
-
-    def acting(self, recipe: Recipe, config: Any, environments: int, learning: bool) -> Acting:
-        from .acting import STEPS, PolicyActing
-
-        sizes = {"num_envs_per_worker": environments}
-        sizes["rollout_fragment_length"] = STEPS // environments
-        return PolicyActing(self.local_worker(recipe, config, {**SAMPLE_LOCALLY, **sizes}))
 
     def sampler(self, recipe: Recipe, config: Any) -> Sampler:
         from ray.rllib.env.env_context import EnvContext
