@@ -35,9 +35,8 @@ def load(source: str) -> Any:
 @contextlib.contextmanager
 def in_project(project: Mapping[str, Any]) -> Iterator[None]:
     """Runs the block in the user's `folder`, if there is one, after loading their `imports`."""
-    with (
-        import_paths.inside(project["folder"]) if "folder" in project else contextlib.nullcontext()
-    ):
+    folder = project.get("folder")
+    with contextlib.nullcontext() if folder is None else import_paths.inside(folder):
         for module in project.get("imports", ()):
             load(module)
         yield
