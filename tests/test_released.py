@@ -28,9 +28,9 @@ ROWS = {
     LATEST: """A2C-point-cpu] DDPG-actor-inference-1-cpu] test_libtorch_repeats[cpu]
     test_rllib_forward[vector-inference-1-cpu] test_mixed_encoder[floor-1] test_sampled_step
     test_restore_keeps[PPO-restore-weights] test_policy_acts_alone[SB3_PPO] [weights-A2C]
-    [PPO-train] [numpy_float16] [PPO-unknown_key] [SB3_DQN-figures] [A2C-schedule] [PPO-channels_first]
+    [PPO-train] [numpy_float16] [PPO-unknown_key] [SB3_DQN-figures] [A2C-schedule]
     [DQN-nested] [IMPALA-dict_image_vector-mixed_encoder] test_whole_model[PPO-discrete]
-    test_default_trains[CQL-lr] test_same_seed[DQN-cpu]""",
+    [PPO-channels_first] test_default_trains[CQL-lr] test_same_seed[DQN-cpu]""",
 }
 #: The files that have no case here: there is no project, and no library is missing.
 WITHOUT_CASES = ("test_project.py", "test_libraries.py")

@@ -124,10 +124,12 @@ MOVED_FOLDERS = {
 RENAMED = {
     "Lab": "ProbePool",
     "LESSONS": "ENVIRONMENTS",
+    "Run": "CommandRun",
     "Study": "LearningRow",
     "TrainerAdapter": "Ray1Adapter",
     "Traveller": "CheckpointJudge",
     "Trip": "CheckpointRow",
+    "lanes": "trace_files",
     "lesson_recipe": "TRAINERS.learning_recipe",
     "trip_recipe": "checkpoint_recipe",
 }

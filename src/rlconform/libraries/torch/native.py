@@ -17,7 +17,7 @@ from rlconform.core.verdict import Decided, Judgement, Verdict, not_run
 from rlconform.libraries.torch import jobs
 from rlconform.probe.protocol import COMPILER_FLAGS, Block, CompilerFlags, Event, Run
 from rlconform.questions.reproducibility.runs import Request, Runner
-from rlconform.questions.reproducibility.traces import Record, lanes, lines
+from rlconform.questions.reproducibility.traces import Record, lines, trace_files
 from rlconform.target import system
 from rlconform.target.pool import Job, ProbePool
 
@@ -107,7 +107,7 @@ def trace_ddpg(
                 verdict = Verdict.TIMEOUT if run.stopped else Verdict.CRASH
                 problem = run.failure("The libtorch DDPG does not finish, but should")
                 raise Decided(Judgement(verdict, str(problem), code="native"))
-            records = [Record.parse(line) for lane in lanes(run.trace) for line in lines(lane)]
+            records = [Record.parse(r) for file in trace_files(run.trace) for r in lines(file)]
             places = re.findall(r"(?m)^weights on (\S+)$", run.box.tail())
         events = [Event(stage=r.stage, step=r.step, tensors=r.values) for r in records]
         runs.append({"seed": seed, "trace": events, "asked_device": device, "weights_on": places})

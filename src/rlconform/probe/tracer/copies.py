@@ -6,7 +6,7 @@ import errno
 import os
 from typing import IO, Callable, Iterator
 
-#: Is told the offset that has been reached, after each block.
+#: Called with the offset that has been reached, after each block.
 Progress = Callable[[int], None]
 _BLOCK = 1 << 20
 

@@ -20,7 +20,7 @@ _WORKSPACE = "CUBLAS_WORKSPACE_CONFIG"
 _ATTENTION = ("enable_flash_sdp", "enable_mem_efficient_sdp", "enable_cudnn_sdp")
 
 
-def _held(kind: str) -> bool:
+def _is_pinned(kind: str) -> bool:
     return plan.pinned(kind, plan.Place(), key=kind, own=True)
 
 
@@ -30,7 +30,7 @@ def pin_kernels(torch: Any) -> None:
     lenient = getattr(torch, "is_deterministic_algorithms_warn_only_enabled", bool)
     if switch is None or (torch.are_deterministic_algorithms_enabled() and not lenient()):
         return
-    if not _held("cuda-kernel"):
+    if not _is_pinned("cuda-kernel"):
         return
     if "warn_only" in inspect.signature(switch).parameters:
         switch(True, warn_only=True)
@@ -38,7 +38,7 @@ def pin_kernels(torch: Any) -> None:
         switch(True)
     for name in _ATTENTION:
         getattr(torch.backends.cuda, name, bool)(False)
-    # The switch also fills `empty` with NaN, which is another suspect's business.
+    # The switch also fills `empty` with NaN, which would pin uninitialised memory as well.
     if settings := getattr(torch.utils, "deterministic", None):
         settings.fill_uninitialized_memory = False
     warnings.filterwarnings("default", _NO_FORM)
@@ -48,12 +48,12 @@ def _watch_torch(torch: Any) -> None:
     def before_forward(module: Any, inputs: Any) -> None:
         if patching.is_compiling():
             return
-        if torch.backends.cudnn.benchmark and _held("cudnn-benchmark"):
+        if torch.backends.cudnn.benchmark and _is_pinned("cudnn-benchmark"):
             torch.backends.cudnn.benchmark = False
 
     def starting(real: Any) -> None:
         if not torch.cuda.is_initialized() and torch.cuda.is_available():
-            if _WORKSPACE not in os.environ and _held("cublas-workspace"):
+            if _WORKSPACE not in os.environ and _is_pinned("cublas-workspace"):
                 os.environ[_WORKSPACE] = ":4096:8"
             pin_kernels(torch)
             torch.nn.modules.module.register_module_forward_pre_hook(before_forward)

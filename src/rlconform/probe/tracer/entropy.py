@@ -68,7 +68,7 @@ def _watch_for_draws(state: Callable[[], Any]) -> None:
     if key := vars(_last).pop("key", None):
         plan.note("undrawn", key)
         if len(watched := _undrawn.setdefault(key, [])) < _WATCHED_PER_LINE:
-            # What a library draws while it is being imported is its own business.
+            # A draw during a library's import does not make the generator a suspect.
             watched.append((state, None if in_library_import() else state()))
 
 

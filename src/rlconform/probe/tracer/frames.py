@@ -6,7 +6,7 @@ import functools
 import os
 import re
 import sys
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Iterator
 
 from . import plan
@@ -42,6 +42,13 @@ def owner(file: str) -> str:
         return "library"
     standard = file.startswith(_STANDARD) or (file.startswith("<") and file != "<string>")
     return "standard" if standard else "user"
+
+
+def user_files() -> set[str]:
+    """The files of the user's modules that have been imported."""
+    modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType]
+    files = [vars(module).get("__file__") for module in modules]
+    return {file for file in files if isinstance(file, str) and owner(file) == "user"}
 
 
 def whose(frame: FrameType) -> str:
@@ -98,7 +105,7 @@ def user_caller() -> Place | None:
 
 
 def beyond_standard() -> FrameType | None:
-    """The first caller outside the standard library, unless that acts for itself."""
+    """The first caller outside the standard library. None if the call was for its own use."""
     for frame in callers():
         if whose(frame) != "standard":
             return frame

@@ -1,4 +1,4 @@
-"""Pins uninitialised memory to zeros. Released, it holds ones: both are what it may really hold."""
+"""Fills uninitialised memory with zeros when it is pinned, and with ones when it is released."""
 
 from __future__ import annotations
 

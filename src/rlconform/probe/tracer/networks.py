@@ -65,7 +65,7 @@ class _Tracked:
         self.tables = [module._parameters, module._buffers]
         self.names: dict[str, str] = {}
         self.recorded: dict[str, int] = {}
-        self.at_death: dict[str, int] | None = None
+        self.last_digests: dict[str, int] | None = None
 
     def tensors(self) -> dict[str, Any]:
         if (module := self.module()) is not None:
@@ -75,14 +75,14 @@ class _Tracked:
 
     def _freed(self, _: object) -> None:
         if sys is not None and not sys.is_finalizing():
-            self.at_death = self.digests(self.tensors())
+            self.last_digests = self.digests(self.tensors())
             self.tables = []
-            if not self.at_death and _new and _new[-1] is self:
+            if not self.last_digests and _new and _new[-1] is self:
                 _new.pop()
 
     def digests(self, tensors: dict[str, Any]) -> dict[str, int]:
-        if self.at_death is not None:
-            return self.at_death
+        if self.last_digests is not None:
+            return self.last_digests
         if not OPTIMIZED and any(map(_was_trained, tensors.values())):
             plan.note("trained")
         return dict(zip(tensors, tensor_digests(tensors.values())))
@@ -97,11 +97,11 @@ def _was_trained(tensor: Any) -> bool:
         return False
 
 
-def _adopt(writer: TraceWriter, last: bool) -> None:
+def _track_new(writer: TraceWriter, last: bool) -> None:
     if _keeps_inherited and not last:
         _new[:0] = _inherited
         _inherited.clear()
-    fresh = [t for t in _new if t.at_death or t.tensors()]
+    fresh = [t for t in _new if t.last_digests or t.tensors()]
     _new.clear()
     names = name_tensors() if fresh else {}
     if not last and writer not in _tracked:
@@ -110,21 +110,21 @@ def _adopt(writer: TraceWriter, last: bool) -> None:
         held = {id(tensor) for tracked in fresh for tensor in tracked.tensors().values()}
         if held - names.keys() - OPTIMIZED:
             gc.collect()
-        fresh = [t for t in fresh if t.at_death is None]
+        fresh = [t for t in fresh if t.last_digests is None]
     for tracked in fresh:
         tracked.names = {n: names[id(t)] for n, t in tracked.tensors().items() if id(t) in names}
     _tracked.setdefault(writer, []).extend(fresh)
 
 
 def _changes(writer: TraceWriter) -> Iterator[tuple[str, int, Any]]:
-    """Whether a freed module has been collected yet is chance, and must not show in the trace."""
+    """A freed module gives its last digests, so the time of garbage collection changes nothing."""
     for tracked in _tracked[writer]:
         tensors = tracked.tensors()
         for name, value in tracked.digests(tensors).items():
             if tracked.recorded.get(name) != value:
                 tracked.recorded[name] = value
                 yield tracked.names.get(name, f"{tracked.label}.{name}"), value, tensors.get(name)
-    _tracked[writer] = [t for t in _tracked[writer] if t.at_death is None]
+    _tracked[writer] = [t for t in _tracked[writer] if t.last_digests is None]
 
 
 def _record(writer: TraceWriter, stage: str, changes: list[tuple[str, int, Any]]) -> None:
@@ -136,7 +136,7 @@ def _record(writer: TraceWriter, stage: str, changes: list[tuple[str, int, Any]]
 def check(writer: TraceWriter, step: int, *, now: bool = False) -> None:
     if now or step <= _FIRST_STEPS or step % _INTERVAL == 0:
         if _new or writer not in _tracked:
-            _adopt(writer, last=False)
+            _track_new(writer, last=False)
         _record(writer, "network state", list(_changes(writer)))
 
 
@@ -144,7 +144,7 @@ def check_at_exit() -> None:
     if "torch" not in sys.modules:
         return
     own = writer_for(_new)
-    _adopt(own, last=True)
+    _track_new(own, last=True)
     for writer in list(_tracked):
         changes = list(_changes(writer))
         if writer is own:

@@ -22,7 +22,7 @@ _watched: weakref.WeakKeyDictionary[Any, _Weights] = weakref.WeakKeyDictionary()
 unrecorded: list[weakref.ref[Any]] = []
 _steps = itertools.count(1)
 steps_taken = 0
-#: Later, a gradient that differs shows in the weights of the same step, at half the cost.
+#: Later steps record only the weights, which halves the cost and still shows a difference.
 _STEPS_WITH_GRADIENTS = 256
 
 
@@ -110,7 +110,7 @@ def wait_to_be_ended() -> None:
     threading.Event().wait()
 
 
-#: The same two for code under torch.compile, which must run them and not read them.
+#: `_before` and `_after` in a form that torch.compile calls and does not trace.
 _uncompiled: list[Any] = [_before, _after]
 
 

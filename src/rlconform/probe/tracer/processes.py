@@ -1,4 +1,4 @@
-"""Keeps the program's processes traced, and notes how they end and where they meet."""
+"""Keeps the program's processes traced, and notes how they end and where they may race."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _FIRST_COME = (
     ("concurrent.futures", "", "as_completed"),
     ("ray", "", "wait"),
 )
-#: Chance decides what a pool's worker has done when it ends, and whether it is let finish.
+#: A pool's worker records no final weights: its tasks vary, and it may be killed before the end.
 _in_pool = False
 
 

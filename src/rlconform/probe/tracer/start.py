@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from types import ModuleType
 
 from ..runtime.patching import after_import
 from . import (
@@ -19,15 +18,13 @@ from . import (
     writer,
     zoom,
 )
-from .frames import owner
+from .frames import user_files
 
 
 def _note_user_files() -> None:
     """Once training has begun, for the driver to search for sets of names and loops over them."""
-    for module in list(sys.modules.values()):
-        file = vars(module).get("__file__") if type(module) is ModuleType else None
-        if isinstance(file, str) and owner(file) == "user":
-            plan.note("user file", os.path.abspath(file))  # noqa: PTH100
+    for file in sorted(user_files()):
+        plan.note("user file", os.path.abspath(file))  # noqa: PTH100
 
 
 def _note_own_packages() -> None:

@@ -7,12 +7,11 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from types import ModuleType
 from typing import Any, Callable
 
 from ..runtime.patching import after_import
 from . import networks, plan, writer
-from .frames import owner
+from .frames import user_files
 
 #: Methods by which a library is asked to train. It makes its optimizer itself.
 _TRAINS = {"learn", "fit", "train", "build_algo"}
@@ -25,12 +24,7 @@ def _user_source() -> list[Any]:
     import ast
 
     nodes: list[Any] = []
-    files = set()
-    for module in list(sys.modules.values()):
-        file = vars(module).get("__file__") if type(module) is ModuleType else None
-        if isinstance(file, str) and owner(file) == "user":
-            files.add(file)
-    if files <= _searched:
+    if (files := user_files()) <= _searched:
         return []
     _searched.update(files)
     for file in files:

@@ -1,4 +1,4 @@
-"""Pins races by making threads take turns: who hands work over waits until it is done."""
+"""Pins races: a thread that hands work to another waits until that work is done."""
 
 from __future__ import annotations
 

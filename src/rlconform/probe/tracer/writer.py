@@ -38,7 +38,7 @@ class TraceWriter:
         self._waiting: list[str] = []
 
     def add(self, stage: str, fields: str, values: Values, origin: str = "") -> int:
-        """Returns the record's step. `values` is called only for a close-up."""
+        """Returns the record's step. `values` is called only if the record's values are kept."""
         step = self.steps[stage] = self.steps.get(stage, 0) + 1
         self._waiting.append(f"{time_ns()}e-9{origin}\t{stage}\t{step}\t{fields}\n")
         self.records += 1

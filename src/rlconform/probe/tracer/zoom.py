@@ -1,4 +1,4 @@
-"""Keeps the values around one record: each module's input and output, and the record's own."""
+"""Keeps one record's values, and the inputs and outputs of the modules that ran before it."""
 
 from __future__ import annotations
 

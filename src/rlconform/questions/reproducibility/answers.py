@@ -7,21 +7,21 @@ from pathlib import Path
 
 from rlconform.questions.reproducibility.causes import in_words
 from rlconform.questions.reproducibility.outcome import FirstDivergence, Reproduction
-from rlconform.questions.reproducibility.runs import Run
+from rlconform.questions.reproducibility.runs import CommandRun
 from rlconform.questions.reproducibility.traces import (
     UPDATE,
     WEIGHT_STAGES,
     Record,
-    lanes,
     lines,
     process_of,
+    trace_files,
 )
 from rlconform.target.guard.files import FileGuard, listed
 
 _WEAKER = "There is no trace of the training, so this is weaker evidence than a trace."
 
 
-def has_trained(run: Run) -> bool:
+def has_trained(run: CommandRun) -> bool:
     """Whether the trace is evidence. With an optimizer, it must have moved the weights."""
     progress = run.progress
     if progress.updates:
@@ -29,33 +29,35 @@ def has_trained(run: Run) -> bool:
     return bool(progress.environment_steps or (progress.networks and run.notes("trained")))
 
 
-def has_ended(run: Run) -> bool:
+def has_ended(run: CommandRun) -> bool:
     return run.whole or run.stopped == "steps"
 
 
-def weights_are_open(reference: Run, twin: Run) -> bool:
+def weights_are_open(reference: CommandRun, twin: CommandRun) -> bool:
     """Whether the weights have matched so far, but were not compared to the end."""
     compared = has_ended(reference) and has_ended(twin)
     differs = twin.weights_divergence or twin.stopped == "difference"
     return bool(reference.progress.updates and not differs and not compared)
 
 
-def _matching_steps(twin: Run) -> int:
+def _matching_steps(twin: CommandRun) -> int:
     """The optimizer steps that one process had taken before the weights first differed."""
     first = twin.weights_divergence
     assert first
     steps: Counter[str] = Counter()
-    for lane in lanes(twin.trace):
-        records = map(Record.parse, lines(lane))
+    for file in trace_files(twin.trace):
+        records = map(Record.parse, lines(file))
         for record in itertools.takewhile(lambda record: record.time <= first.time, records):
-            differs = (lane, record.stage, record.step) == (first.lanes[1], first.stage, first.step)
+            differs = (file, record.stage, record.step) == (first.files[1], first.stage, first.step)
             if differs:
                 break
-            steps[process_of(lane)] += record.stage == UPDATE
+            steps[process_of(file)] += record.stage == UPDATE
     return max(steps.values(), default=0)
 
 
-def traces_differ(twin: Run, furthest: tuple[Run, Run] | None = None) -> Reproduction:
+def traces_differ(
+    twin: CommandRun, furthest: tuple[CommandRun, CommandRun] | None = None
+) -> Reproduction:
     """`furthest` is the pair of runs whose weights were compared furthest."""
     first = twin.divergence
     assert first
@@ -94,7 +96,7 @@ def _in_runs(ended: int, cut_short: int) -> str:
 
 
 def traces_match(
-    run: Run, runs: int, outputs: Sequence[str], limit: int | None, cut_short: int = 0
+    run: CommandRun, runs: int, outputs: Sequence[str], limit: int | None, cut_short: int = 0
 ) -> Reproduction:
     """`runs` went as far as was asked, and `cut_short` more were compared as far as they went."""
     progress = run.progress
@@ -135,7 +137,7 @@ def outputs_match(runs: int, outputs: Sequence[str], cut_short: int = 0) -> Repr
     return Reproduction("identical", message, "output", notes=notes, compared=list(outputs))
 
 
-def outputs_differ(run: Run, label: str, text: str) -> Reproduction:
+def outputs_differ(run: CommandRun, label: str, text: str) -> Reproduction:
     where = FirstDivergence(
         stage="output",
         step=None,
@@ -151,7 +153,7 @@ def outputs_differ(run: Run, label: str, text: str) -> Reproduction:
     return Reproduction("diverged", message, "output", where, notes=[note])
 
 
-def so_far(runs: Sequence[Run]) -> str:
+def so_far(runs: Sequence[CommandRun]) -> str:
     if len(runs) < 2:
         return "No two runs had been compared."
     steps = min(run.steps for run in runs[-2:])
@@ -159,7 +161,7 @@ def so_far(runs: Sequence[Run]) -> str:
     return f"No difference had shown in the first {steps:,} steps of {names}."
 
 
-def about_files(files: FileGuard, runs: Sequence[Run]) -> list[str]:
+def about_files(files: FileGuard, runs: Sequence[CommandRun]) -> list[str]:
     notes = []
     first_uses = [note for run in runs for note in run.notes("file").values()]
     read = {Path(note.key) for note in first_uses if note.text == "read"}

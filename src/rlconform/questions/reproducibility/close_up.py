@@ -16,7 +16,7 @@ class Detail(TypedDict):
 
 def close_up(divergence: Divergence) -> Detail | None:
     """None unless both runs kept their values at this record."""
-    files = [lane.with_suffix(".zoom") for lane in divergence.lanes if lane]
+    files = [file.with_suffix(".zoom") for file in divergence.files if file]
     try:
         ours, theirs = (json.loads(file.read_text()) for file in files)
     except (OSError, ValueError):

@@ -12,7 +12,7 @@ def check_command_repeats(name: str, found: Reproduction) -> Judgement:
         details.setdefault(label, []).append(text)
     joined = {label: "\n".join(dict.fromkeys(texts)) for label, texts in details.items()}
     confirmed = [cause for cause in found.causes if cause.confirmed]
-    alone = [replace(found, causes=[cause]) for cause in confirmed] if len(confirmed) > 1 else []
+    singly = [replace(found, causes=[cause]) for cause in confirmed] if len(confirmed) > 1 else []
     return Judgement(
         Verdict.PASS if found.identical else Verdict.FAIL,
         f"{name}: {found.message}",
@@ -20,5 +20,5 @@ def check_command_repeats(name: str, found: Reproduction) -> Judgement:
         fix=joined.pop("fix", ""),
         details=joined,
         code="" if found.identical else "command-differs",
-        symptoms=[check_command_repeats(name, one) for one in alone],
+        symptoms=[check_command_repeats(name, one) for one in singly],
     )

@@ -6,7 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rlconform.questions.reproducibility.traces import FINAL, INITIAL, Record, is_root, lanes, lines
+from rlconform.questions.reproducibility.traces import (
+    FINAL,
+    INITIAL,
+    Record,
+    is_root,
+    lines,
+    trace_files,
+)
 
 
 @dataclass(frozen=True)
@@ -15,16 +22,16 @@ class Divergence:
     step: int
     #: The first value that differs; None where the runs do different things here.
     tensor: str | None
-    #: The record's number in its lane, and the lane in each run.
+    #: The record's number in its file, and the file in each run.
     record: int
-    lanes: tuple[Path | None, Path]
+    files: tuple[Path | None, Path]
     #: When the second run wrote the record; infinite if it never did.
     time: float
     origin: str = ""
 
     @property
     def in_worker(self) -> bool:
-        return not is_root(self.lanes[1])
+        return not is_root(self.files[1])
 
     def __str__(self) -> str:
         where = self.stage if self.stage in (INITIAL, FINAL) else f"{self.stage} {self.step}"
@@ -56,14 +63,14 @@ def _divergence(
     return Divergence(shown.stage, shown.step, tensor, number, pair, time, shown.origin)
 
 
-def _may_be_missing(line: bytes, lane: Path) -> bool:
+def _may_be_missing(line: bytes, file: Path) -> bool:
     """A child's parent may end it before it has written its last record."""
-    return not line or (not is_root(lane) and _stage(line) == FINAL.encode())
+    return not line or (not is_root(file) and _stage(line) == FINAL.encode())
 
 
 @dataclass
 class _Follower:
-    """One lane of the new run, and the reference lanes that it equals so far, with offsets."""
+    """One file of the new run, and the reference files that it equals so far, with offsets."""
 
     candidates: dict[Path, int]
     offset: int = 0
@@ -72,7 +79,7 @@ class _Follower:
 
 
 class Comparison:
-    """Processes have no name that holds from run to run, so lanes are paired by what they hold."""
+    """A process has another ID in each run, so trace files are paired by their content."""
 
     def __init__(
         self, reference: Path, reference_is_whole: bool, new: Path, stages: Sequence[str] = ()
@@ -80,34 +87,35 @@ class Comparison:
         """With `stages`, other records are left out."""
         self._whole, self._new = reference_is_whole, new
         self._stages = {stage.encode() for stage in stages}
-        self._by_opening: defaultdict[bytes, list[Path]] = defaultdict(list)
-        for lane in lanes(reference):
-            if opening := self._next(lane):
-                self._by_opening[_content(opening)].append(lane)
+        #: The reference's files by their first record, and the first records of the new run.
+        self._by_first: defaultdict[bytes, list[Path]] = defaultdict(list)
+        for file in trace_files(reference):
+            if first := self._next(file):
+                self._by_first[_content(first)].append(file)
         self._followers: dict[Path, _Follower] = {}
-        self._openings: set[bytes] = set()
+        self._firsts: set[bytes] = set()
         self._found: list[Divergence] = []
-        #: A worker's lane with no like in a reference that was cut short may have come later there.
+        #: Workers' files that a reference lacks, but might have written had it not been cut short.
         self._doubtful: list[Divergence] = []
 
-    def _lines(self, lane: Path, offset: int) -> Iterator[tuple[bytes, int]]:
+    def _lines(self, file: Path, offset: int) -> Iterator[tuple[bytes, int]]:
         """Each record that counts, and the offset after it."""
-        for line in lines(lane, offset):
+        for line in lines(file, offset):
             offset += len(line)
             if not self._stages or _stage(line) in self._stages:
                 yield line, offset
 
-    def _next(self, lane: Path, offset: int = 0) -> bytes:
-        return next(self._lines(lane, offset), (b"", 0))[0]
+    def _next(self, file: Path, offset: int = 0) -> bytes:
+        return next(self._lines(file, offset), (b"", 0))[0]
 
     def advance(self, caught_up: bool = False) -> Divergence | None:
         """The earliest difference so far. `caught_up` says that the new run has come as far."""
-        for lane in lanes(self._new):
-            follower = self._followers.get(lane) or self._adopt(lane)
+        for file in trace_files(self._new):
+            follower = self._followers.get(file) or self._adopt(file)
             if follower and not follower.settled:
-                self._follow(lane, follower)
-        # If each run has come as far and has a lane that the other lacks, those lanes differ.
-        lacking = caught_up and self._doubtful and self._by_opening.keys() - self._openings
+                self._follow(file, follower)
+        # If each run has come as far and has a file that the other lacks, those files differ.
+        lacking = caught_up and self._doubtful and self._by_first.keys() - self._firsts
         if self._found or lacking:
             return min(self._found + self._doubtful, key=lambda d: d.time)
         return None
@@ -116,58 +124,58 @@ class Comparison:
         """Once the new run has ended by itself, it must have all that the reference has."""
         if (found := self.advance(caught_up or new_is_whole)) or not new_is_whole:
             return found
-        unpaired = [lane for alike in self._by_opening.values() for lane in alike]
-        # Longer lanes choose first, since a short one may equal the start of several.
-        for lane, follower in sorted(self._followers.items(), key=lambda item: -item[1].records):
+        unpaired = [file for alike in self._by_first.values() for file in alike]
+        # Longer files choose first, since a short one may equal the start of several.
+        for file, follower in sorted(self._followers.items(), key=lambda item: -item[1].records):
             rests = {c: self._next(c, at) for c, at in follower.candidates.items() if c in unpaired}
             if equal := [other for other, rest in rests.items() if _may_be_missing(rest, other)]:
                 unpaired.remove(equal[0])
             elif rests and not follower.settled:
                 other, rest = rests.popitem()
-                return _divergence(follower.records + 1, rest, b"", (other, lane))
-            elif self._whole and not _may_be_missing(self._next(lane), lane):
-                return _divergence(1, b"", self._next(lane), (None, lane))
+                return _divergence(follower.records + 1, rest, b"", (other, file))
+            elif self._whole and not _may_be_missing(self._next(file), file):
+                return _divergence(1, b"", self._next(file), (None, file))
         for other in unpaired:
             if not _may_be_missing(self._next(other), other):
                 return _divergence(1, self._next(other), b"", (other, other))
         return None
 
-    def _adopt(self, lane: Path) -> _Follower | None:
-        if not (opening := self._next(lane)):
+    def _adopt(self, file: Path) -> _Follower | None:
+        if not (first := self._next(file)):
             return None
-        self._openings.add(_content(opening))
-        alike = self._by_opening.get(_content(opening), [])
-        follower = self._followers[lane] = _Follower(dict.fromkeys(alike, 0), settled=not alike)
+        self._firsts.add(_content(first))
+        alike = self._by_first.get(_content(first), [])
+        follower = self._followers[file] = _Follower(dict.fromkeys(alike, 0), settled=not alike)
         if alike:
             return follower
         unpaired = [
-            (not content.startswith(_stage(opening)), other)
-            for content, others in self._by_opening.items()
+            (not content.startswith(_stage(first)), other)
+            for content, others in self._by_first.items()
             for other in others
-            if content not in self._openings and is_root(other) == is_root(lane)
+            if content not in self._firsts and is_root(other) == is_root(file)
         ]
         other_stage, other = min(unpaired) if unpaired else (True, None)
-        if not (other_stage and _may_be_missing(opening, lane)):
-            found = _divergence(1, self._next(other) if other else b"", opening, (other, lane))
-            sure = self._whole or (other and is_root(lane))
+        if not (other_stage and _may_be_missing(first, file)):
+            found = _divergence(1, self._next(other) if other else b"", first, (other, file))
+            sure = self._whole or (other and is_root(file))
             (self._found if sure else self._doubtful).append(found)
         return follower
 
-    def _skip_equal(self, lane: Path, follower: _Follower) -> None:
+    def _skip_equal(self, file: Path, follower: _Follower) -> None:
         """The usual case, in a tighter loop: one candidate is left, and every record counts."""
         ((other, at),) = follower.candidates.items()
         offset, records = follower.offset, follower.records
-        for line, their in zip(lines(lane, offset), lines(other, at), strict=False):
+        for line, their in zip(lines(file, offset), lines(other, at), strict=False):
             if line.partition(b"\t")[2] != their.partition(b"\t")[2]:
                 break
             offset, at, records = offset + len(line), at + len(their), records + 1
         follower.offset, follower.records, follower.candidates = offset, records, {other: at}
 
-    def _follow(self, lane: Path, follower: _Follower) -> None:
+    def _follow(self, file: Path, follower: _Follower) -> None:
         if len(follower.candidates) == 1 and not self._stages:
-            self._skip_equal(lane, follower)
+            self._skip_equal(file, follower)
         readers = {other: self._lines(other, at) for other, at in follower.candidates.items()}
-        for line, follower.offset in self._lines(lane, follower.offset):  # noqa: B020
+        for line, follower.offset in self._lines(file, follower.offset):  # noqa: B020
             follower.records += 1
             theirs = {other: next(readers[other], (b"", 0)) for other in follower.candidates}
             content = _content(line)
@@ -177,8 +185,8 @@ class Comparison:
             if not equal:
                 follower.settled = True
                 other, (their, _) = min(theirs.items(), key=lambda item: len(item[1][0]))
-                if their or (self._whole and not _may_be_missing(line, lane)):
-                    self._found.append(_divergence(follower.records, their, line, (other, lane)))
+                if their or (self._whole and not _may_be_missing(line, file)):
+                    self._found.append(_divergence(follower.records, their, line, (other, file)))
                 else:
                     follower.candidates = {other: follower.candidates[other]}
                 return

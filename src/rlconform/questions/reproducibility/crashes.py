@@ -4,10 +4,10 @@ import os
 import signal
 
 from rlconform.core.errors import InputError
-from rlconform.questions.reproducibility.runs import Run
+from rlconform.questions.reproducibility.runs import CommandRun
 
 
-def find_crash(run: Run) -> InputError | None:
+def find_crash(run: CommandRun) -> InputError | None:
     for note in run.all_notes("crashed"):
         return InputError(f"a process of the command crashed in {run.name}:\n{note.text.rstrip()}")
     if not run.whole:

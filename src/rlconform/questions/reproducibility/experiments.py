@@ -9,7 +9,7 @@ from rlconform.questions.reproducibility.causes import Cause, describe
 from rlconform.questions.reproducibility.comparison import Comparison, Divergence
 from rlconform.questions.reproducibility.crashes import find_crash
 from rlconform.questions.reproducibility.protocol import Note, Plan
-from rlconform.questions.reproducibility.runs import ADDRESSES, Run, Runner
+from rlconform.questions.reproducibility.runs import ADDRESSES, CommandRun, Runner
 from rlconform.questions.reproducibility.suspects import (
     HASH,
     HEAP,
@@ -47,21 +47,21 @@ class Diagnosis:
     causes: list[Cause] = field(default_factory=list)
     ruled_out: list[Cause] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    #: Pairs of runs that differ and were watched closely.
+    #: The differences between experiments, at which the tracer may have kept the values.
     close_ups: list[Divergence] = field(default_factory=list)
 
 
 class _PinnedRunsDiffer(Exception):
-    """Something that no pin holds still moves the result, so no experiment proves anything."""
+    """Something that cannot be pinned changes the result, so no experiment proves anything."""
 
 
-def _differ(one: Run, other: Run) -> bool:
+def _differ(one: CommandRun, other: CommandRun) -> bool:
     comparison = Comparison(one.trace, one.whole, other.trace)
     return comparison.finish(other.whole, caught_up=True) is not None
 
 
-def _got_going(run: Run) -> bool:
-    """A run that fails later on still serves, as far as it came."""
+def _got_going(run: CommandRun) -> bool:
+    """A run that fails after it began to train can be compared up to there."""
     failed = run.status or run.stopped == "crash"
     return bool(
         run.progress.updates
@@ -75,7 +75,9 @@ def _keys(suspects: Sequence[Suspect]) -> tuple[str, ...]:
 
 
 class Experiments:
-    def __init__(self, runner: Runner, reference: Run, twin: Run, found: Diagnosis) -> None:
+    def __init__(
+        self, runner: Runner, reference: CommandRun, twin: CommandRun, found: Diagnosis
+    ) -> None:
         assert twin.divergence
         self._runner, self._found, self._plain = runner, found, (reference, twin)
         self._seconds = 30 + 5 * max(reference.seconds, twin.seconds)
@@ -139,7 +141,9 @@ class Experiments:
             self._found.ruled_out.clear()
         return any(cause.confirmed for cause in self._found.causes)
 
-    def _run(self, released: Sequence[Suspect], against: Run | None, hash_seed: str = "") -> Run:
+    def _run(
+        self, released: Sequence[Suspect], against: CommandRun | None, hash_seed: str = ""
+    ) -> CommandRun:
         label = f"releasing {released[0].note.kind}" if released else "all suspects pinned"
         keys = _keys(released)
         run = self._runner.run(
@@ -154,8 +158,8 @@ class Experiments:
             self._found.close_ups.append(run.divergence)
         return run
 
-    def _release(self, suspects: Sequence[Suspect], hash_seed: str = "") -> Run | None:
-        """The run, unless it gives the base run's result. One that failed early does not."""
+    def _release(self, suspects: Sequence[Suspect], hash_seed: str = "") -> CommandRun | None:
+        """Returns None if the run gives the base run's result, and otherwise the run."""
         run = self._run(suspects, self._base, hash_seed)
         goal = min(self._base.steps, self._plan.last_step or self._base.steps)
         if run.divergence or run.steps < goal or (self._base.whole and not run.whole):
@@ -198,16 +202,13 @@ class Experiments:
     def _was_cleared(self, suspect: Suspect) -> bool:
         return not suspect.races and self._controls(suspect) < len(self._matched)
 
-    def _search(self, suspects: list[Suspect]) -> list[tuple[Suspect, Run]]:
-        """Those that move the result when released alone, each with that run."""
+    def _search(self, suspects: list[Suspect]) -> list[tuple[Suspect, CommandRun]]:
+        """The suspects that change the result when released alone, each with that run."""
         run = self._release(suspects)
         if run and len(self._matched) < 2:
             self._control()
         if not run or len(suspects) == 1:
             return [(suspects[0], run)] if run else []
-        return self._halves(suspects)
-
-    def _halves(self, suspects: list[Suspect]) -> list[tuple[Suspect, Run]]:
         half = len(suspects) // 2
         return self._search(suspects[:half]) + self._search(suspects[half:])
 
@@ -237,8 +238,8 @@ class Experiments:
         seen = "user" in started or base.notes("starts threads") or base.notes("first come")
         return bool(self._unsteady or seen or (started and base.seconds < _SLOW_SECONDS))
 
-    def _confirm(self, suspect: Suspect, first: Run, alone: bool) -> None:
-        """Three different results cannot come from a two-way race. Two need many repeats."""
+    def _confirm(self, suspect: Suspect, first: CommandRun, alone: bool) -> None:
+        """A race of two cannot give three different results. With two, repeat to rule it out."""
         if not first.divergence:
             failure = find_crash(first) or first.failure(f"{first.name} fails")
             self._found.notes.append(f"With one suspect released, {failure}")
@@ -268,7 +269,7 @@ class Experiments:
         for each in found:
             self._add(each.cause(self._base, first, confirmed=True))
 
-    def _beats_chance(self, suspect: Suspect, differing: list[Run], tries: int) -> bool:
+    def _beats_chance(self, suspect: Suspect, differing: list[CommandRun], tries: int) -> bool:
         """Fisher's exact test: could all the runs that differ be released ones by chance?"""
         runs = self._controls(suspect) + tries
         return math.comb(runs, len(differing)) >= ODDS * math.comb(tries, len(differing))

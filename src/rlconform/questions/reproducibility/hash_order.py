@@ -6,8 +6,8 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping
 
-#: Libraries put the names of these into sets, however the user has written them.
-_PLAYERS = re.compile("agent|player|polic", re.IGNORECASE)
+#: Libraries put the names of agents and policies into sets, even if the user gave a list.
+_AGENTS = re.compile("agent|player|polic", re.IGNORECASE)
 
 
 def hash_dependent_lines(sources: Mapping[str, str]) -> list[tuple[str, int]]:
@@ -36,7 +36,7 @@ def _strings(nodes: list[ast.expr] | list[ast.expr | None]) -> tuple[str, ...]:
 
 
 def _groups(tree: ast.AST, every: bool) -> Iterator[tuple[str, ...]]:
-    """Those in a set and those that name players, or else `every` one."""
+    """The groups of strings that are in a set or name agents. With `every`, all groups."""
     waiting = [(tree, every)]
     while waiting:
         node, wanted = waiting.pop()
@@ -48,13 +48,13 @@ def _groups(tree: ast.AST, every: bool) -> Iterator[tuple[str, ...]]:
             case ast.Dict(keys) if wanted:
                 yield _strings(keys)
             case ast.JoinedStr([ast.Constant(str(stem)), ast.FormattedValue()]) if (
-                stem.isidentifier() and (wanted or _PLAYERS.search(stem))
+                stem.isidentifier() and (wanted or _AGENTS.search(stem))
             ):
                 yield from [(f"{stem}0", f"{stem}1"), (f"{stem}1", f"{stem}2")]
             case ast.Assign([target, *_]) | ast.AnnAssign(target):
-                wanted = wanted or bool(_PLAYERS.search(ast.unparse(target)))
+                wanted = wanted or bool(_AGENTS.search(ast.unparse(target)))
             case ast.keyword(str(name)):
-                wanted = wanted or bool(_PLAYERS.search(name))
+                wanted = wanted or bool(_AGENTS.search(name))
         waiting += [(child, wanted) for child in ast.iter_child_nodes(node)]
 
 

@@ -25,7 +25,7 @@ class Plan:
     heap_lines: bool = False
 
     def write(self, folder: Path) -> None:
-        """Into files, since a variable's length would move a native program's stack."""
+        """The length of an environment variable would move a native program's stack."""
         (folder / "plan").write_text(json.dumps(asdict(self)))
         numbers = [self.pinning, self.perturb, self.heap_lines, self.last_step or 0, self.epoch]
         first = " ".join(str(int(number)) for number in numbers)

@@ -33,11 +33,11 @@ _POLL_SECONDS = 0.05
 SILENCE_SECONDS = 600
 #: C's `time` may lag the precise clock by a tick of the kernel.
 _CLOCK_LAG = 0.02
-#: The key of the suspect that the launcher pins.
+#: The key of address randomisation, a suspect that the launcher pins in place of the tracer.
 ADDRESSES = "addresses"
-#: Is told the run, its optimizer steps so far, and where it will stop.
+#: Called with the run's label, its optimizer steps so far, and the step at which it will stop.
 Show = Callable[[str, int, int | None], None]
-#: Is told each thing that the user should hear of at once, as a line.
+#: Called with each line that the user should see at once.
 Say = Callable[[str], None]
 
 
@@ -62,7 +62,7 @@ class Request:
 
 
 @dataclass
-class Run:
+class CommandRun:
     name: str
     box: Contained
     hash_seed: str
@@ -125,14 +125,14 @@ class Run:
 class _Comparisons:
     """A run against its reference: in everything, and perhaps in the weights alone."""
 
-    reference: Run
+    reference: CommandRun
     everything: Comparison
     weights: Comparison | None
 
-    def caught_up(self, run: Run) -> bool:
+    def caught_up(self, run: CommandRun) -> bool:
         return run.stopped == "steps" or run.steps >= max(self.reference.steps, 1)
 
-    def settled(self, run: Run) -> bool:
+    def settled(self, run: CommandRun) -> bool:
         """Whether going on would show no more."""
         run.divergence = self.everything.advance(caught_up := self.caught_up(run))
         if not run.divergence or self.weights is None or not self.reference.progress.updates:
@@ -141,7 +141,7 @@ class _Comparisons:
 
 
 class Runner:
-    """Keeps the traces of its runs until it is closed. Only with `files` does it protect any."""
+    """Keeps the traces of its runs until it is closed. It protects files only if given `files`."""
 
     def __init__(
         self,
@@ -151,7 +151,7 @@ class Runner:
         files: FileGuard | None = None,
     ) -> None:
         self.request = request
-        self.runs: list[Run] = []
+        self.runs: list[CommandRun] = []
         self._show = show or (lambda *_: None)
         self.say = say or (lambda _: None)
         self._files = files
@@ -159,8 +159,8 @@ class Runner:
         self.looks_for_libtorch = False
         self.libtorch: Libtorch | None = None
         self.preload: Preload | None = None
-        #: Is told of a run's first difference as soon as that is known.
-        self.on_difference: Callable[[Run], None] = lambda _: None
+        #: Called with a run's first difference as soon as that is known.
+        self.on_difference: Callable[[CommandRun], None] = lambda _: None
         self._environment = {**os.environ, **request.env}
         self._environment.pop("RLCONFORM_PARENT", None)
         self.program = shutil.which(request.command[0], path=self._environment.get("PATH"))
@@ -180,33 +180,34 @@ class Runner:
         plan: Plan | Mapping[str, int],
         *,
         hash_seed: str,
-        against: Run | None = None,
-        budget: Callable[[Run, float], bool] | None = None,
+        against: CommandRun | None = None,
+        budget: Callable[[CommandRun, float], bool] | None = None,
         env: Mapping[str, str] | None = None,
         same_second: bool = False,
-    ) -> Run:
+    ) -> CommandRun:
         """The run ends once it differs from `against`, or once `budget` is used up."""
+        plan = plan if isinstance(plan, Plan) else Plan(last_step=plan.get("last_step"))
         while True:
+            if not same_second:  # or a seed of `int(time.time())` might be that of the run before
+                time.sleep(1 - time.time() % 1 + _CLOCK_LAG)
             try:
-                return self._run(label, plan, hash_seed, against, budget, env, same_second)
+                return self._run(label, plan, hash_seed, against, budget, env or {})
             except FileInUse:
                 self.forget_last()
 
     def _run(
         self,
         label: str,
-        plan: Plan | Mapping[str, int],
+        plan: Plan,
         hash_seed: str,
-        against: Run | None,
-        budget: Callable[[Run, float], bool] | None,
-        env: Mapping[str, str] | None,
-        same_second: bool,
-    ) -> Run:
-        if not same_second:  # or a seed of `int(time.time())` might be that of the run before
-            time.sleep(1 - time.time() % 1 + _CLOCK_LAG)
-        plan = plan if isinstance(plan, Plan) else Plan(last_step=plan.get("last_step"))
+        against: CommandRun | None,
+        budget: Callable[[CommandRun, float], bool] | None,
+        env: Mapping[str, str],
+    ) -> CommandRun:
         box = Contained()
-        run = Run(f"run-{len(self.runs) + 1}", box, hash_seed, Progress(box.scratch / "trace"))
+        run = CommandRun(
+            f"run-{len(self.runs) + 1}", box, hash_seed, Progress(box.scratch / "trace")
+        )
         self.runs.append(run)
         run.trace.mkdir()
         comparisons = None
@@ -218,7 +219,7 @@ class Runner:
             journal = None
             if self._files:
                 journal = stack.enter_context(self._files.watching(run.name, box.scratch, box.stop))
-            self._start(run, plan, journal, env or {})
+            self._start(run, plan, journal, env)
             self._follow(run, f"{run.name}: {label}", plan, comparisons, budget)
             box.stop()
             if run.whole and not plan.pinning:
@@ -237,7 +238,9 @@ class Runner:
             self.say(f"{run.name}: {label}: {_outcome(run, against)}")
         return run
 
-    def _start(self, run: Run, plan: Plan, journal: Path | None, env: Mapping[str, str]) -> None:
+    def _start(
+        self, run: CommandRun, plan: Plan, journal: Path | None, env: Mapping[str, str]
+    ) -> None:
         scratch, request = run.box.scratch, self.request
         in_python = bool(self._files and self._files.unwatched_because)
         own, saved_in = tuple(request.own), str(journal) if journal else None
@@ -275,11 +278,11 @@ class Runner:
 
     def _follow(
         self,
-        run: Run,
+        run: CommandRun,
         label: str,
         plan: Plan,
         comparisons: _Comparisons | None,
-        budget: Callable[[Run, float], bool] | None,
+        budget: Callable[[CommandRun, float], bool] | None,
     ) -> None:
         start = heard = time.monotonic()
         printed, logs = 0, LoaderLogs(run.box.scratch)
@@ -327,7 +330,7 @@ class Runner:
             run.box.close()
 
 
-def _outcome(run: Run, against: Run | None) -> str:
+def _outcome(run: CommandRun, against: CommandRun | None) -> str:
     unit = "optimizer" if run.steps == run.progress.updates else "environment"
     text = f"{run.steps:,} {unit} steps in {run.seconds:.1f} s"
     if run.status or run.stopped in ("crash", "timeout"):

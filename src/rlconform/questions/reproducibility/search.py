@@ -29,8 +29,8 @@ from rlconform.questions.reproducibility.preload.library import (
 from rlconform.questions.reproducibility.protocol import Note, Plan
 from rlconform.questions.reproducibility.runs import (
     SILENCE_SECONDS,
+    CommandRun,
     Request,
-    Run,
     Runner,
     Say,
     Show,
@@ -42,8 +42,8 @@ from rlconform.target.guard.files import Choice, FileGuard
 #: Most faults show at once, so the first run is cut short, and each later one goes this much
 #: further than the one it is compared with.
 _GROWTH = 10
-#: How long the first run goes on after its first step: a share of the time until then, at most.
-_FIRST_LOOK, _MOST_EXTRA_SECONDS = 0.5, 2.0
+#: After its first step, the first run goes on for this share of its time so far, up to a limit.
+_EXTRA_SHARE, _MOST_EXTRA_SECONDS = 0.5, 2.0
 _LEAST_SECONDS = 4.0
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
@@ -118,28 +118,28 @@ class _Search:
             return True
         return run == self._last_ended and (not self.diverged or _is_compared(self.request, path))
 
-    def _announce(self, run: Run) -> None:
+    def _announce(self, run: CommandRun) -> None:
         if not self.diverged:
             assert run.divergence
             self.diverged = answers.traces_differ(run)
             self.runner.say(f"first difference: {run.divergence}")
 
-    def _used_up(self, run: Run, seconds: float) -> bool:
+    def _used_up(self, run: CommandRun, seconds: float) -> bool:
         if self.request.compare or not (run.notes("python") or run.notes("native")):
             return False
         if self.allowance is None and run.steps:
-            extra = min(_FIRST_LOOK * seconds, _MOST_EXTRA_SECONDS)
+            extra = min(_EXTRA_SHARE * seconds, _MOST_EXTRA_SECONDS)
             self.allowance = max(_LEAST_SECONDS, seconds + extra)
         return self.allowance is not None and seconds > self.allowance
 
     def _plain_run(
         self,
-        against: Run | None,
+        against: CommandRun | None,
         *,
         to_the_end: bool,
         env: Mapping[str, str] | None = None,
         hash_seed: str | None = None,
-    ) -> Run:
+    ) -> CommandRun:
         runner, steps = self.runner, self.request.steps
         number = len(runner.runs) + 1
         run = runner.run(
@@ -181,9 +181,9 @@ class _Search:
             self.runner.say(self.notes[-1])
 
     def answer(self) -> Reproduction:
-        reference: Run | None = None
+        reference: CommandRun | None = None
         outputs: list[dict[str, Output]] = []
-        finished: list[Run] = []
+        finished: list[CommandRun] = []
         while True:
             compared = finished or ([reference] if reference else [])
             seed = None if self.runner.users_hash_seed() else seed_that_reorders(compared)
@@ -218,7 +218,7 @@ class _Search:
             )
         return self._with_other_threads(found) if self.request.vary_threads else found
 
-    def _evidence_besides_trace(self, run: Run) -> dict[str, Output]:
+    def _evidence_besides_trace(self, run: CommandRun) -> dict[str, Output]:
         if run.stopped == "steps" and self.request.compare:
             raise InputError("--compare needs the command to finish, which --steps prevents")
         found = dict(run.files)
@@ -234,7 +234,7 @@ class _Search:
             self._require_evidence(run, found)
         return found
 
-    def _require_evidence(self, run: Run, outputs: dict[str, Output]) -> None:
+    def _require_evidence(self, run: CommandRun, outputs: dict[str, Output]) -> None:
         if any(could_show_a_difference(*item) for item in outputs.items()):
             return
         if any(output.size for output in outputs.values()):
@@ -250,7 +250,7 @@ class _Search:
             "in full and use --compare -"
         )
 
-    def _diagnosed(self, reference: Run, twin: Run) -> Reproduction:
+    def _diagnosed(self, reference: CommandRun, twin: CommandRun) -> Reproduction:
         first = twin.divergence
         assert first
         self._first_difference = first.stage, first.record

@@ -7,10 +7,10 @@ from rlconform.questions.reproducibility.causes import Cause, describe, read_sou
 from rlconform.questions.reproducibility.hash_order import hash_dependent_lines
 from rlconform.questions.reproducibility.preload.symbols import locate
 from rlconform.questions.reproducibility.protocol import Note, Place
-from rlconform.questions.reproducibility.runs import Run
+from rlconform.questions.reproducibility.runs import CommandRun
 
 HASH, HEAP = "hash-order", "heap"
-#: Released, these may still give the pinned result, or give another that repeats all the same.
+#: When released, these may by chance give the pinned result, or the same other result twice.
 _RACES = ("threads", "clock-bound", "cuda-kernel", "cudnn-benchmark", "cublas-workspace")
 #: Most programs read these for names and logs only.
 _READ_FOR_LOGS = ("clock", "process-id", "os-entropy")
@@ -32,7 +32,9 @@ class Suspect:
     def races(self) -> bool:
         return self.note.kind in _RACES
 
-    def cause(self, base: Run, released: Run | None = None, *, confirmed: bool = False) -> Cause:
+    def cause(
+        self, base: CommandRun, released: CommandRun | None = None, *, confirmed: bool = False
+    ) -> Cause:
         note, key = self.note, self.keys[0]
         if released and (draw := released.notes("first draw").get(key)):
             note = replace(note, made=draw.made, user=draw.made)
@@ -47,12 +49,12 @@ class Suspect:
         )
 
 
-def users_sources(run: Run) -> dict[str, str]:
+def users_sources(run: CommandRun) -> dict[str, str]:
     cells = run.notes("cell")
     return {file: read_source(file, cells) for file in run.notes("user file") | cells}
 
 
-def suspects_of(run: Run, hashes_vary: bool) -> list[Suspect]:
+def suspects_of(run: CommandRun, hashes_vary: bool) -> list[Suspect]:
     by_line: dict[object, Suspect] = {}
     idle = run.notes("undrawn").keys() - run.notes("moved").keys()
     for note in locate(list(run.notes("suspect").values())):
@@ -69,7 +71,7 @@ def suspects_of(run: Run, hashes_vary: bool) -> list[Suspect]:
     return found
 
 
-def likeliest(suspects: list[Suspect], base: Run) -> list[Suspect]:
+def likeliest(suspects: list[Suspect], base: CommandRun) -> list[Suspect]:
     """These get runs of their own. The order only saves runs: every suspect is tried."""
     used = [s for s in suspects if s.used and not s.races]
     traced = base.progress.processes
@@ -86,8 +88,8 @@ def likeliest(suspects: list[Suspect], base: Run) -> list[Suspect]:
     )
 
 
-def races_seen(run: Run) -> list[Cause]:
-    """What no pin holds still, but the run was seen to do."""
+def races_seen(run: CommandRun) -> list[Cause]:
+    """The races that the run was seen to have, and that cannot be pinned."""
     cells = run.notes("cell")
     started = run.notes("starts processes")
     found = [

@@ -1,4 +1,4 @@
-"""Reads the trace: a folder of files, called lanes, that hold one record on each line."""
+"""Reads the trace: a folder of `.lane` files, each of which has one record on a line."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -32,23 +32,24 @@ class Record:
         return cls(float(time), stage, int(step), values, origin)
 
 
-def is_root(lane: Path) -> bool:
-    return lane.name.startswith("root")
+def is_root(file: Path) -> bool:
+    """Whether the main thread of the command's first process wrote it."""
+    return file.name.startswith("root")
 
 
-def process_of(lane: Path) -> str:
-    return lane.name.split("-")[1]
+def process_of(file: Path) -> str:
+    return file.name.split("-")[1]
 
 
-def lanes(folder: Path) -> list[Path]:
+def trace_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.lane"))
 
 
-def lines(lane: Path, offset: int = 0) -> Iterator[bytes]:
+def lines(file: Path, offset: int = 0) -> Iterator[bytes]:
     """The whole lines from `offset` on."""
-    with lane.open("rb") as file:
-        file.seek(offset)
-        for line in file:
+    with file.open("rb") as content:
+        content.seek(offset)
+        for line in content:
             if line.endswith(b"\n"):
                 yield line
 
@@ -72,32 +73,32 @@ class Progress:
 
     def advance(self) -> bool:
         before = self.records
-        for lane in lanes(self.folder):
-            if lane.stat().st_size > self._offsets[lane]:
-                with lane.open("rb") as file:
-                    file.seek(self._offsets[lane])
-                    while block := file.read(_BLOCK) + file.readline():
-                        self._count(lane, block[: block.rfind(b"\n") + 1])
+        for file in trace_files(self.folder):
+            if file.stat().st_size > self._offsets[file]:
+                with file.open("rb") as content:
+                    content.seek(self._offsets[file])
+                    while block := content.read(_BLOCK) + content.readline():
+                        self._count(file, block[: block.rfind(b"\n") + 1])
                         if not block.endswith(b"\n"):
                             break
         self.updates = max(self.processes.values(), default=0)
         return self.records > before
 
-    def _count(self, lane: Path, block: bytes) -> None:
-        self._offsets[lane] += len(block)
+    def _count(self, file: Path, block: bytes) -> None:
+        self._offsets[file] += len(block)
         self.records += block.count(b"\n")
-        self.processes[process_of(lane)] += block.count(f"\t{UPDATE}\t".encode())
+        self.processes[process_of(file)] += block.count(f"\t{UPDATE}\t".encode())
         self.environment_steps += block.count(f"\t{ENVIRONMENT_STEP}\t".encode())
         self.networks |= any(f"\t{stage}\t".encode() in block for stage in (NETWORKS, FINAL))
         if not self.weights_moved and any(s.encode() in block for s in (INITIAL, UPDATE)):
-            self.weights_moved = any(self._moved(lane, line) for line in block.splitlines())
+            self.weights_moved = any(self._moved(file, line) for line in block.splitlines())
 
-    def _moved(self, lane: Path, line: bytes) -> bool:
+    def _moved(self, file: Path, line: bytes) -> bool:
         record = Record.parse(line)
         if record.stage not in (INITIAL, UPDATE):
             return False
         digests = line.split(b"\t", 3)[3]
-        key = lane, tuple(record.values)
+        key = file, tuple(record.values)
         unseen = key not in self._first_digests
         seen = self._first_digests.setdefault(key, set())
         if record.stage == INITIAL or unseen:

@@ -1,15 +1,21 @@
-"""Two things that repeat perfectly, and are wrong all the same."""
+"""Warns of two seeding mistakes that leave a training repeatable, and harm it."""
 
 from itertools import islice
 
 from rlconform.questions.reproducibility.causes import Cause
-from rlconform.questions.reproducibility.runs import Run
-from rlconform.questions.reproducibility.traces import Record, is_root, lanes, lines, process_of
+from rlconform.questions.reproducibility.runs import CommandRun
+from rlconform.questions.reproducibility.traces import (
+    Record,
+    is_root,
+    lines,
+    process_of,
+    trace_files,
+)
 
 _STEPS_COMPARED = 40
 
 
-def find_warnings(run: Run) -> list[Cause]:
+def find_warnings(run: CommandRun) -> list[Cause]:
     found = [
         Cause(
             "reseeded-in-loop",
@@ -29,14 +35,14 @@ def find_warnings(run: Run) -> list[Cause]:
     return found
 
 
-def _workers_share_a_stream(run: Run) -> bool:
+def _workers_share_a_stream(run: CommandRun) -> bool:
     """Two processes whose environments give the same observations, or get the same actions."""
     seen: dict[tuple[str, ...], str] = {}
-    for lane in lanes(run.trace):
-        if is_root(lane):
+    for file in trace_files(run.trace):
+        if is_root(file):
             continue
-        records = [Record.parse(line) for line in islice(lines(lane), 3 * _STEPS_COMPARED)]
-        process = process_of(lane)
+        records = [Record.parse(line) for line in islice(lines(file), 3 * _STEPS_COMPARED)]
+        process = process_of(file)
         for stage, least in (("action", _STEPS_COMPARED), ("environment step", 3)):
             stream = tuple(str(r.values) for r in records if r.stage == stage)[:least]
             # A greedy policy may well repeat one action, or alternate between two.

@@ -49,17 +49,17 @@ class Trace {
     if (folder == nullptr) return;
     static std::atomic<int> count{0};
     const auto path = std::string(folder) + "/root-" + now() + "-" + std::to_string(count++) + ".lane";
-    lane_.open(path, std::ios::binary);
-    if (!lane_) throw std::runtime_error("rlconform: cannot write " + path);
+    file_.open(path, std::ios::binary);
+    if (!file_) throw std::runtime_error("rlconform: cannot write " + path);
     notes_ = std::string(folder) + "/notes";
     if (const char* last = std::getenv("RLCONFORM_LAST_STEP")) last_step_ = std::atol(last);
   }
 
   void record(const std::string& stage, const Values& values) {
-    if (!lane_.is_open()) return;
-    lane_ << now() << '\t' << stage << '\t' << std::dec << ++steps_[stage] << std::hex;
-    for (const auto& value : values) lane_ << '\t' << value.first << '=' << digest(value.second);
-    lane_ << (values.empty() ? "\t" : "") << std::endl;
+    if (!file_.is_open()) return;
+    file_ << now() << '\t' << stage << '\t' << std::dec << ++steps_[stage] << std::hex;
+    for (const auto& value : values) file_ << '\t' << value.first << '=' << digest(value.second);
+    file_ << (values.empty() ? "\t" : "") << std::endl;
   }
 
   void initial_weights(const torch::nn::Module& module, const std::string& name) {
@@ -90,14 +90,14 @@ class Trace {
 
   Values parameters(const torch::nn::Module& module, const std::string& name, bool gradients) const {
     Values values;
-    if (!lane_.is_open()) return values;
+    if (!file_.is_open()) return values;
     for (const auto& item : module.named_parameters()) {
       values.emplace_back(name + "." + item.key(), gradients ? item.value().grad() : item.value());
     }
     return values;
   }
 
-  std::ofstream lane_;
+  std::ofstream file_;
   std::string notes_;
   std::map<std::string, long> steps_;
   long last_step_ = 0;

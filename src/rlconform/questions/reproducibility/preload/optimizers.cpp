@@ -24,14 +24,14 @@ const char* const kStages[] = {"initial weights", "gradients", "optimizer step"}
 constexpr int kMostOptimizers = 256;
 
 // One for each thread, so that the order of its records does not depend on scheduling.
-struct Lane {
+struct TraceFile {
   char name[64];
   long process, steps[3];
   const void* optimizers[kMostOptimizers];
   int optimizer_count;
 };
-__thread Lane lane;
-std::atomic<long> lanes_made, steps_taken;
+__thread TraceFile trace;
+std::atomic<long> files_made, steps_taken;
 
 struct Line {
   const char* owner;
@@ -42,7 +42,7 @@ struct Line {
 void add_field(void* context, const void* bytes, std::size_t size) {
   auto& line = *static_cast<Line*>(context);
   if (line.size + 100 > int(sizeof line.text)) {
-    append(lane.name, line.text, line.size);
+    append(trace.name, line.text, line.size);
     line.size = 0;
   }
   line.size += sprintf(line.text + line.size, "\t%s %d, parameter %d=%lx", line.owner,
@@ -66,10 +66,10 @@ void record(Stage stage, void* optimizer, const char* owner, int number) {
   clock_gettime(CLOCK_REALTIME, &now);
   Line line{owner, number};
   line.size = sprintf(line.text, "%ld.%06ld\t%s\t%ld", now.tv_sec, now.tv_nsec / 1000,
-                      kStages[stage], ++lane.steps[stage]);
+                      kStages[stage], ++trace.steps[stage]);
   read_weights(optimizer, stage == kGradients, add_field, &line);
   line.size += sprintf(line.text + line.size, line.weights ? "\n" : "\t\n");
-  append(lane.name, line.text, line.size);
+  append(trace.name, line.text, line.size);
   busy = false;
 }
 
@@ -78,14 +78,14 @@ class Step {
  public:
   Step(void* optimizer, const char* owner) : optimizer_(optimizer), owner_(owner) {
     if (!plan.active) return;
-    if (const long process = syscall(SYS_getpid); lane.process != process) {
-      lane = {};
-      lane.process = process;
-      snprintf(lane.name, sizeof lane.name, "root-%ld-%ld.lane", process, lanes_made++);
+    if (const long process = syscall(SYS_getpid); trace.process != process) {
+      trace = {};
+      trace.process = process;
+      snprintf(trace.name, sizeof trace.name, "root-%ld-%ld.lane", process, files_made++);
     }
-    while (number_ < lane.optimizer_count && lane.optimizers[number_] != optimizer) ++number_;
-    if (number_ == lane.optimizer_count && number_ < kMostOptimizers) {
-      lane.optimizers[lane.optimizer_count++] = optimizer;
+    while (number_ < trace.optimizer_count && trace.optimizers[number_] != optimizer) ++number_;
+    if (number_ == trace.optimizer_count && number_ < kMostOptimizers) {
+      trace.optimizers[trace.optimizer_count++] = optimizer;
       record(kInitial, optimizer_, owner_, number_ + 1);
     }
     record(kGradients, optimizer_, owner_, number_ + 1);
