@@ -59,16 +59,16 @@ def test_compiling_leaves_later_cases_their_checks_of_distributions(planted):
         planted("torch.distributions.Normal(0.0, -1.0) and real(*inputs)")
 
 
-def test_a_floor_leaves_out_wasted_work(run_contained):
+def test_a_bare_network_leaves_out_wasted_work(run_contained):
     script = f"""
 import runpy, torch
-floor_of = runpy.run_path({str(paths.PROBE / "bench" / "floors.py")!r})["floor_of"]
+module = runpy.run_path({str(paths.PROBE / "bench" / "bare_network.py")!r})
 used, wasted, x = torch.nn.Linear(2, 2), torch.nn.Linear(2, 2), torch.rand(3, 2)
 both = torch.nn.ModuleList([used, wasted])
-floor, _, _ = floor_of(both, lambda: [wasted(x), used(x), used(x)][-1:], [x])
+bare, _, _ = module["bare_network_of"](both, lambda: [wasted(x), used(x), used(x)][-1:], [x])
 used.register_forward_hook(lambda *_: print("used"))
 wasted.register_forward_hook(lambda *_: print("wasted"))
-floor()
+bare()
 """
     assert run_contained("-c", script).split() == ["used"]
 

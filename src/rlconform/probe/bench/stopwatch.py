@@ -7,17 +7,17 @@ from time import perf_counter
 from typing import Any, Callable, Mapping, Sequence, Tuple
 from unittest.mock import patch
 
-#: For each part's name, classes with the name of a method.
+#: For each part's name, the methods whose time it gets, each as a class and a method's name.
 Parts = Mapping[str, Sequence[Tuple[type, str]]]
 REST = "bookkeeping"
 
 
 def split(call: Callable[[], Any], parts: Parts, seconds: float) -> dict[str, float]:
-    """Each part's share. Time belongs to the innermost part, or else to `REST`."""
+    """Each part's share of the time. Time belongs to the innermost part, or else to `REST`."""
     spent = dict.fromkeys([*parts, REST], 0.0)
     inside, since = [REST], 0.0
 
-    def book() -> None:
+    def charge() -> None:
         nonlocal since
         now = perf_counter()
         spent[inside[-1]] += now - since
@@ -25,12 +25,12 @@ def split(call: Callable[[], Any], parts: Parts, seconds: float) -> dict[str, fl
 
     def timed(name: str, method: Any) -> Any:
         def wrapper(*args: Any, **kwargs: Any) -> Any:
-            book()
+            charge()
             inside.append(name)
             try:
                 return method(*args, **kwargs)
             finally:
-                book()
+                charge()
                 inside.pop()
 
         return wrapper
@@ -44,5 +44,5 @@ def split(call: Callable[[], Any], parts: Parts, seconds: float) -> dict[str, fl
         call()
         while perf_counter() - start < seconds:
             call()
-        book()
+        charge()
     return {name: part / (since - start) for name, part in spent.items()}

@@ -1,4 +1,4 @@
-"""Times two ways to the same outputs, interleaved, so that a change of speed reaches both."""
+"""Times a call in turn with its reference, so that the machine's load affects both."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ def _agreement(pair: Pair) -> Block:
 
 
 def time_block(pair: Pair, device: str, seconds: float) -> Block:
-    """`ours` and `reference` hold bursts of seconds a step. With no `seconds`, each runs once."""
+    """Times each side in short bursts, in seconds a step. If `seconds` is 0, each runs once."""
     facts: Block = {
         **_agreement(pair),
         "batch": pair.batch,

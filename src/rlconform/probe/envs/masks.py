@@ -49,7 +49,7 @@ class Masks:
         self.keys = mask_keys(spec_of(space), spec_of(actions), layouts)
 
     def flat(self, mask: Any) -> Any:
-        """None if it does not fit the action space."""
+        """The flat form of a mask. Returns None if the mask does not fit the action space."""
         parts = [np.ravel(part) for _, part in _sorted(leaves(mask))]
         values = np.concatenate(parts) if parts else np.zeros(0)
         fits = self.choices and values.size == self.choices[-1].places.stop
@@ -83,7 +83,7 @@ class Masks:
         return legal
 
     def broken(self, action: Any, legal: Any) -> list[Choice]:
-        """The components in which an action is masked. A mask that allows nothing says nothing."""
+        """The components in which an action is masked. A mask that allows nothing is ignored."""
         found = []
         for choice in self.choices:
             allowed = legal[choice.places]

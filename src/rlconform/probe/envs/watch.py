@@ -1,44 +1,77 @@
-"""Stands between a library and an environment: notes what passes, and keeps actions legal."""
+"""Records an environment's observations and actions, and replaces illegal actions."""
 
 from __future__ import annotations
 
 import copy
 import functools
-from collections import Counter, defaultdict
 from typing import Any, Mapping
 
 import numpy as np
 
+from ..protocol.setups import Behaviour
 from .agents import Agents
+from .masks import Masks
 from .spaces import draw, outside, part_of, replaced, space_leaves
 
 _OBSERVATIONS_KEPT = 24
+WRONG_ACTIONS_KEPT = 20
+
+
+class Record:
+    """One agent's first observations, and its actions that were outside their space or masked."""
+
+    def __init__(self, actions: Any, masks: Masks) -> None:
+        self.space, self.masks = actions, masks
+        self.observations: list[Any] = []
+        #: The info that came with the last of `observations`.
+        self.info: Any = {}
+        self.facts = Behaviour(actions=0, outside=[], illegal=[], action_space=str(actions))
+
+    def observe(self, observation: Any, info: Any = None) -> None:
+        if len(self.observations) < _OBSERVATIONS_KEPT:
+            self.observations.append(copy.deepcopy(observation))
+            self.info = info
+
+    def is_outside(self, action: Any, mode: str) -> bool:
+        """Counts the action, and records it if it lies outside the action space."""
+        self.facts["actions"] += 1
+        stray = outside(self.space, action, "action")
+        if stray and len(self.facts["outside"]) < WRONG_ACTIONS_KEPT:
+            self.facts["outside"].append({**stray, "stage": mode})
+        return bool(stray)
+
+    def within_mask(self, action: Any, legal: Any, mode: str, is_fault: bool = True) -> Any:
+        """The action, or a legal one in its place if the flat mask `legal` forbids it."""
+        if legal is None or not self.masks.broken(action, legal):
+            return action
+        if is_fault and len(self.facts["illegal"]) < WRONG_ACTIONS_KEPT:
+            self.facts["illegal"].append({"found": str(action), "stage": mode})
+        return self.masks.made_legal(action, legal, np.random.RandomState(0))
 
 
 class Watch:
-    """The environment keeps its type. Only its `reset` and `step` are replaced.
-
-    An action that is masked or outside its space is noted, and a legal one is taken for it.
-    """
+    """Replaces the `reset` and `step` of an environment, which so keeps its type."""
 
     def __init__(self, env: Any, layouts: Mapping[str, str]) -> None:
         self.agents = Agents(env, layouts)
-        #: What the actions are for, such as "exploration". While it is empty, all passes as it is.
+        #: What the actions are for, such as "exploration". While it is empty, nothing is recorded.
         self.mode = ""
         #: Make each update informative: forbid more actions, and add noise to the rewards.
-        self.stirs = False
+        self.perturbs = False
         #: The observations and infos of the first reset, by agent.
         self.start: tuple[dict[Any, Any], dict[Any, Any]] | None = None
-        self.seen: dict[Any, list[tuple[Any, Any]]] = defaultdict(list)
-        self.actions: Counter[Any] = Counter()
-        self.outside: dict[Any, list[dict[str, Any]]] = defaultdict(list)
-        self.illegal: dict[Any, list[dict[str, Any]]] = defaultdict(list)
+        self.records: dict[Any, Record] = {}
         self._legal: dict[Any, Any] = {}
         self._rng = np.random.RandomState(0)
         self._reset, self._step = env.reset, env.step
         # Gymnasium reads the signature of `reset`.
         env.reset = functools.wraps(env.reset)(functools.partial(self.reset))
         env.step = self.step
+
+    def record(self, agent: Any) -> Record:
+        if agent not in self.records:
+            self.records[agent] = Record(self.agents.spaces(agent)[1], self.agents.masks(agent))
+        return self.records[agent]
 
     def reset(self, *args: Any, **given: Any) -> Any:
         outcome = self._reset(*args, **given)
@@ -57,7 +90,7 @@ class Watch:
         if not (isinstance(outcome, tuple) and len(outcome) == 5):
             return outcome
         observations, rewards, *rest = outcome
-        if self.stirs:
+        if self.perturbs:
             each = self.agents.split(rewards).items()
             rewards = self.agents.joined({a: r + self._rng.uniform(-0.1, 0.1) for a, r in each})
         return (self._note(observations, rest[-1]), rewards, *rest)
@@ -67,27 +100,22 @@ class Watch:
         for agent, observation in shown.items():
             masks = self.agents.masks(agent)
             legal = self._legal[agent] = self.agents.legal(agent, observation, told.get(agent))
-            if self.stirs and masks.within(observation) is not None:
+            if self.perturbs and masks.within(observation) is not None:
                 shown[agent] = masks.written(observation, masks.narrowed(legal, self._rng))
-            if len(self.seen[agent]) < _OBSERVATIONS_KEPT:
-                self.seen[agent].append((copy.deepcopy(shown[agent]), told.get(agent, {})))
+            self.record(agent).observe(shown[agent], told.get(agent, {}))
         return self.agents.joined(shown)
 
     def _legal_for(self, agent: Any, action: Any) -> Any:
-        space, masks = self.agents.spaces(agent)[1], self.agents.masks(agent)
-        self.actions[agent] += 1
-        if stray := outside(space, _in_own_precision(space, action), "action"):
-            self.outside[agent].append({**stray, "stage": self.mode})
-            action = draw(space, self._rng)
-        if (legal := self._legal.get(agent)) is None or not masks.broken(action, legal):
-            return action
-        if not stray and masks.keys is not None:  # a model cannot see a mask that is elsewhere
-            self.illegal[agent].append({"found": str(action), "stage": self.mode})
-        return masks.made_legal(action, legal, np.random.RandomState(0))
+        record = self.record(agent)
+        if is_outside := record.is_outside(_in_own_precision(record.space, action), self.mode):
+            action = draw(record.space, self._rng)
+        # A model can obey only a mask that is in its observation.
+        is_fault = not is_outside and record.masks.keys is not None
+        return record.within_mask(action, self._legal.get(agent), self.mode, is_fault)
 
 
 def _in_own_precision(space: Any, action: Any) -> Any:
-    """A float64 that lies within a float32 Box is a fit action, though Gymnasium says no."""
+    """A float64 that lies within a float32 Box is a valid action, though Gymnasium rejects it."""
     try:
         for keys, leaf in space_leaves(space):
             part = np.asarray(part_of(action, keys))

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from typing import Any, Callable, Iterator
+from typing import Any, Iterator
 
 import numpy as np
 import torch
 from torch import nn
 
+from .routing import Forward
 from .training import after_each_update
 
 
 def weighted_layers(model: Any) -> dict[str, list[Any]]:
-    """The trainable parameters of each layer. One that belongs to no layer stands alone."""
+    """The trainable parameters of each layer. One outside any layer gets its own entry."""
     found: dict[str, list[Any]] = {}
     for name, parameter in model.named_parameters():
         owner = name.rpartition(".")[0]
@@ -24,16 +25,16 @@ def weighted_layers(model: Any) -> dict[str, list[Any]]:
     return found
 
 
-def feeding(model: Any, output: Callable[[], Any]) -> set[str]:
+def feeding(model: Any, forward: Forward, observation: Any) -> set[str]:
     """The layers whose weights, when they are disturbed, change the output."""
-    found, usual = set(), output()
+    found, usual = set(), forward(observation)[1]
     noise = torch.Generator().manual_seed(0)
     for name, parameters in weighted_layers(model).items():
         kept = [parameter.data for parameter in parameters]
         try:
             for parameter in parameters:
                 parameter.data = parameter.data + torch.randn(parameter.shape, generator=noise)
-            if not np.array_equal(output(), usual, equal_nan=True):
+            if not np.array_equal(forward(observation)[1], usual, equal_nan=True):
                 found.add(name)
         except (ValueError, RuntimeError):  # a distribution refuses what the layer now gives
             found.add(name)
@@ -43,8 +44,8 @@ def feeding(model: Any, output: Callable[[], Any]) -> set[str]:
     return found
 
 
-def unregistered(known: Any, run: Callable[[], Any]) -> list[str]:
-    """The trainable layers that `run` calls, and whose parameters are not among the `known`."""
+def unregistered(known: Any, forward: Forward, observation: Any) -> list[str]:
+    """The trainable layers that `forward` calls, and whose parameters are not among the `known`."""
     ours, thread = set(map(id, known)), threading.current_thread()
     found: list[str] = []
 
@@ -54,7 +55,7 @@ def unregistered(known: Any, run: Callable[[], Any]) -> list[str]:
             found.append(f"{type(layer).__name__}({layer.extra_repr()})")
 
     with nn.modules.module.register_module_forward_hook(note):
-        run()
+        forward(observation)
     return list(dict.fromkeys(found))
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from typing import Any
+from typing import Any, Iterator
 
 from ..envs.seeded import Showing
 from ..envs.spaces import make_space
@@ -40,15 +41,27 @@ def _train(recipe: Recipe, facts: Model) -> None:
         facts["nan_in"] = nan_in(agent.weights())
 
 
+@contextlib.contextmanager
+def model_facts() -> Iterator[Model]:
+    """Yields facts to fill in. An error that ends the block is added to those gathered so far."""
+    facts = Model(model=None, parameters=None, leaves=[], trained=None)
+    try:
+        yield facts
+    except Missing:
+        raise
+    except OutOfTime:
+        facts["cut_short"] = True
+    except Exception as error:
+        facts["error"] = describe(error)
+
+
 def examine(recipe: Recipe, space: Space, train: bool, most_parameters: int) -> Model:
-    """An error from the library is one more fact, beside all that was seen before it."""
     env_config = {**recipe["env_config"], "space": space, "actions": recipe["actions"]}
     recipe = {**recipe, "env": recipe["showing"], "env_config": env_config}
     if "own" in recipe:
         recipe["own"] = {**recipe["own"], "keeps_env": False}
-    facts = Model(model=None, parameters=None, leaves=[], trained=None)
     shown = make_space(space)
-    try:
+    with model_facts() as facts:
         with stage("build"):
             sampler = backend_of(recipe).sampler(recipe, seed=0)
         try:
@@ -61,10 +74,4 @@ def examine(recipe: Recipe, space: Space, train: bool, most_parameters: int) -> 
             sampler.stop()
         if train and sampler.parameters <= most_parameters:
             _train(recipe, facts)
-    except Missing:
-        raise
-    except OutOfTime:
-        facts["cut_short"] = True
-    except Exception as error:
-        facts["error"] = describe(error)
     return facts

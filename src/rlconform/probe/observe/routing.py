@@ -14,7 +14,7 @@ from ..protocol.layouts import stated
 from .digest import digest
 from .layers import Call
 
-#: One observation in; the layer calls and the model's output out.
+#: Takes one observation. Returns the layer calls and the model's output.
 Forward = Callable[[Any], Tuple[List[Call], Any]]
 #: A model that samples a discrete state inside may need several changes before one shows.
 _ATTEMPTS = 24
@@ -24,9 +24,11 @@ _ROWS_TRIED = 8
 
 
 def describe(keys: tuple[Any, ...], leaf: Any) -> Leaf:
+    """The facts of a leaf that has not yet been seen to reach any layer."""
     path = "obs" + "".join(f"[{key!r}]" for key in keys)
     shape = [int(size) for size in leaf.shape or ()]
     facts = Leaf(path=path, kind=type(leaf).__name__, shape=shape, dtype=str(leaf.dtype))
+    facts["entry"], facts["changes_output"] = None, False
     if isinstance(leaf, gym.spaces.Box):
         ends = np.clip([float(leaf.low.min()), float(leaf.high.max())], -1e30, 1e30)
         facts["kind"], (facts["low"], facts["high"]) = "Box", ends.tolist()
@@ -86,7 +88,7 @@ class Experiment:
         yield from (part_of(example, keys) for example in self.examples)
 
     def follow(self, keys: tuple[Any, ...], leaf: Any) -> Leaf:
-        facts: Leaf = {**describe(keys, leaf), "entry": None, "changes_output": False}
+        facts = describe(keys, leaf)
         if layout := stated(self.layouts, keys):
             facts["layout"] = layout
         if _is_constant(leaf):
@@ -132,7 +134,7 @@ class Experiment:
         return False
 
     def _codes(self, keys: tuple[Any, ...], leaf: Any, index: int) -> Iterator[list[list[float]]]:
-        """For each component, a row for each value: the entry layer's inputs that vary."""
+        """How each value of each component is encoded: the first layer's inputs that vary."""
         single = isinstance(leaf, gym.spaces.Discrete)
         sizes = np.asarray(leaf.n if single else leaf.nvec)
         lowest = np.zeros_like(sizes) + getattr(leaf, "start", 0)
@@ -149,15 +151,15 @@ class Experiment:
     def _layout(self, keys: tuple[Any, ...], leaf: Any, index: int) -> list[int | None]:
         """Which axis of the entry layer's input each axis of the leaf lands on."""
         low, high = (np.asarray(bound, leaf.dtype) for bound in usable_bounds(leaf))
-        dark = self._with(keys, low)[0][index].given
+        all_low = self._with(keys, low)[0][index].given
 
         def place(element: tuple[int, ...]) -> Any:
-            lit = copy.deepcopy(low)
-            lit[element] = high[element]
-            found = np.argwhere(_changed(dark, self._with(keys, lit)[0][index].given))
+            one_high = copy.deepcopy(low)
+            one_high[element] = high[element]
+            found = np.argwhere(_changed(all_low, self._with(keys, one_high)[0][index].given))
             return found[0] if len(found) else None
 
-        # From the corner, or from further in where the model crops the image.
+        # Start at the corner, or further in if the model crops the image.
         for margins in ([0] * len(leaf.shape), [size // 4 for size in leaf.shape]):
             if (origin := place(tuple(margins))) is not None:
                 break

@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
+from ..bench.bare_network import bare_network_of, shapes_used
 from ..bench.batches import bare_inputs, draw_rows, stacked
-from ..bench.floors import floor_of, shapes_used
 from ..bench.stopwatch import split
 from ..bench.timing import Call, Pair, time_block
 from ..envs.spaces import make_space
@@ -38,12 +38,12 @@ def _forward_call(acting: Acting, space: Any, mode: str, rows: list[Any], device
     return lambda: entry({"obs": observations})
 
 
-def _against_floor(acting: Acting, space: Any, mode: str, batch: int, device: str) -> Pair:
+def _against_bare_network(acting: Acting, space: Any, mode: str, batch: int, device: str) -> Pair:
     acting.model.to(device).train(mode == "training")
     rows = draw_rows(space, batch)
     call = _forward_call(acting, space, mode, rows, device)
     inputs = bare_inputs(space, rows, device)
-    return Pair(call, *floor_of(acting.model, lambda: acting.outputs(call()), inputs), batch)
+    return Pair(call, *bare_network_of(acting.model, lambda: acting.outputs(call()), inputs), batch)
 
 
 def forward(recipe: Recipe, mode: str, batch: int, device: str, seconds: float) -> Block:
@@ -51,7 +51,7 @@ def forward(recipe: Recipe, mode: str, batch: int, device: str, seconds: float) 
     acting = _acting(recipe, learning=mode == "training")
     space = make_space(recipe["env_config"]["space"])
     with torch.set_grad_enabled(mode == "training"):
-        pair = _against_floor(acting, space, mode, batch, device)
+        pair = _against_bare_network(acting, space, mode, batch, device)
         facts = time_block(pair, device, seconds)
     return {**facts, "model": type(acting.model).__name__, "layers": shapes_used(pair.reference)}
 
@@ -59,7 +59,7 @@ def forward(recipe: Recipe, mode: str, batch: int, device: str, seconds: float) 
 @torch.no_grad()
 def sampled_step(recipe: Recipe, seconds: float) -> Block:
     acting, env = _acting(recipe), find(recipe["env"])(recipe["env_config"])
-    pair = _against_floor(acting, env.observation_space, "exploration", 1, "cpu")
+    pair = _against_bare_network(acting, env.observation_space, "exploration", 1, "cpu")
     facts = time_block(pair._replace(ours=acting.sample, steps=(STEPS, 1)), "cpu", seconds)
     parts = {"environment": [(type(env), "step"), (type(env), "reset")], **acting.parts()}
     return {**facts, "shares": split(acting.sample, parts, seconds)}
@@ -98,7 +98,7 @@ def inference_with(recipe: Recipe, way: str, seconds: float) -> Block:
 
 @torch.no_grad()
 def batched_environments(recipe: Recipe, environments: int, seconds: float) -> Block:
-    """A step of several environments in one sampler, against a step of one alone."""
+    """Times a step of several environments in one sampler against a step of a single one."""
     several, one = _acting(recipe, environments), _acting(recipe)
     space = find(recipe["env"])(recipe["env_config"]).observation_space
 

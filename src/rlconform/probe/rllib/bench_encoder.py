@@ -1,4 +1,4 @@
-"""The mixed-observation encoder, against its floor and against RLlib's ComplexInputNetwork."""
+"""Times the mixed-observation encoder against its bare network and RLlib's ComplexInputNetwork."""
 
 from __future__ import annotations
 
@@ -16,15 +16,15 @@ from rlconform_fixtures.remedies.mixed_encoder import (
     masked,
 )
 
+from ..bench.bare_network import bare_network_of
 from ..bench.batches import bare_inputs, draw_rows, stacked
-from ..bench.floors import floor_of
 from ..bench.timing import Pair, time_block
 from ..envs.spaces import make_space
 from ..protocol import Block, Space
 
 
 def _complex_input_network(encoder: Any, space: Any) -> Any:
-    """For one image and one Discrete. It gets the encoder's own layers, weights and all."""
+    """RLlib's network for one image and one Discrete, given the encoder's own layers."""
     sizes = {"fcnet_hiddens": [FEATURES], "post_fcnet_hiddens": [FEATURES]}
     settings = {**MODEL_DEFAULTS, **sizes, "_disable_preprocessor_api": True}
     theirs = ComplexInputNetwork(space, space, None, settings, "theirs")
@@ -36,20 +36,18 @@ def _complex_input_network(encoder: Any, space: Any) -> Any:
 
 
 def _with_memory_and_mask(space: Any, batch: int) -> Pair:
-    """One step of each row. The floor goes on through the bare LSTM, a head and a fill."""
+    """One time step, against the bare encoder followed by the same LSTM, head and masking."""
     features = MixedEncoderConfig(space=space)
     sizes = {"input_dims": (FEATURES,), "hidden_dim": FEATURES, "num_layers": 1}
-    encoder, head = (
-        MixedLSTMConfig(**sizes, features=features).build(),
-        torch.nn.Linear(FEATURES, 8),
-    )
+    encoder = MixedLSTMConfig(**sizes, features=features).build()
+    head = torch.nn.Linear(FEATURES, 8)
     rows, memory = draw_rows(space, batch), torch.rand(1, batch, FEATURES)
     observations, mask = stacked(rows, "cpu"), torch.randint(2, (batch, 1, 8)).float()
     inputs = {
         "obs": tree.map_structure(lambda leaf: leaf[:, None], observations),
         "state_in": dict.fromkeys("hc", memory.transpose(0, 1)),
     }
-    layers, _, _ = floor_of(
+    layers, _, _ = bare_network_of(
         encoder.features,
         lambda: [encoder.features({"obs": observations})[ENCODER_OUT]],
         bare_inputs(space, rows, "cpu"),
@@ -59,12 +57,12 @@ def _with_memory_and_mask(space: Any, batch: int) -> Pair:
     def ours() -> list[Any]:
         return [masked(head(encoder(inputs)[ENCODER_OUT]), mask, -1e9)]
 
-    def floor() -> list[Any]:
+    def bare() -> list[Any]:
         *_, last = layers().values()
         out, _ = encoder.lstm(last[:, None], (memory, memory))
         return [head(out).masked_fill(forbidden, -1e9)]
 
-    return Pair(ours, floor, ours(), floor(), batch)
+    return Pair(ours, bare, ours(), bare(), batch)
 
 
 @torch.no_grad()
@@ -81,7 +79,7 @@ def mixed(space: Space, against: str, batch: int, seconds: float) -> Block:
         return [encoder({"obs": observations})[ENCODER_OUT]]
 
     if against == "floor":
-        pair = Pair(ours, *floor_of(encoder, ours, bare_inputs(shown, rows, "cpu")), batch)
+        pair = Pair(ours, *bare_network_of(encoder, ours, bare_inputs(shown, rows, "cpu")), batch)
     else:
         network = _complex_input_network(encoder, shown)
 

@@ -1,4 +1,4 @@
-"""The forward passes of Stable-Baselines3's policies, against their floors."""
+"""The forward passes of Stable-Baselines3's policies, against their bare networks."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
+from ..bench.bare_network import bare_network_of, layer_outputs, shapes_used
 from ..bench.batches import bare_inputs, draw_rows, stacked
-from ..bench.floors import floor_of, shapes_used
 from ..bench.timing import Call, Pair, time_block
 from ..protocol import Block, Recipe
 from ..runtime.devices import require_device
@@ -24,18 +24,12 @@ def _policy(recipe_json: str) -> Any:
 
 
 def _outputs_of(layers: list[Any], call: Call) -> list[Any]:
-    found: dict[Any, Any] = {}
-    hooks = [layer.register_forward_hook(lambda m, _, y: found.update({m: y})) for layer in layers]
-    try:
-        call()
-    finally:
-        for hook in hooks:
-            hook.remove()
+    found = dict(layer_outputs(layers, call))
     return [found[layer] for layer in layers]
 
 
 def _normalized(logits: Any) -> Any:
-    """As a categorical distribution keeps them."""
+    """The logits in the form in which torch's Categorical keeps them."""
     return logits - logits.logsumexp(-1, keepdim=True)
 
 
@@ -47,23 +41,23 @@ def _actor_critic(policy: Any, mode: str, observations: Any, inputs: list[Any]) 
         "training": lambda: policy.evaluate_actions(observations, actions)[0],
     }[mode]
     heads = [policy.action_net, policy.value_net][: 1 + (mode != "inference")]
-    floor, _, (logits, *values) = floor_of(policy, lambda: _outputs_of(heads, call), inputs)
+    bare, _, (logits, *values) = bare_network_of(policy, lambda: _outputs_of(heads, call), inputs)
     returned = call()
     outputs = [policy.action_dist.distribution.logits, returned][: len(heads)]
-    return Pair(call, floor, outputs, [_normalized(logits), *values])
+    return Pair(call, bare, outputs, [_normalized(logits), *values])
 
 
 def _recurrent(policy: Any, mode: str, observations: Any, inputs: list[Any]) -> Pair:
-    """Inference in mid-episode. A floor is wired from single tensors, so this is written out."""
+    """Inference in mid-episode. It is wired by hand, since an LSTM returns more than one tensor."""
     state, starts = networks.episode_start(policy, observations)
     head = torch.nn.Sequential(*policy.mlp_extractor.policy_net, policy.action_net)
     call = functools.partial(policy._predict, observations, state, 0 * starts, deterministic=True)
 
-    def floor() -> Any:
+    def bare() -> Any:
         return head(policy.lstm_actor(inputs[0][None], state)[0][0])
 
     call()
-    return Pair(call, floor, [policy.action_dist.distribution.logits], [_normalized(floor())])
+    return Pair(call, bare, [policy.action_dist.distribution.logits], [_normalized(bare())])
 
 
 def _soft_actor(policy: Any, mode: str, observations: Any, inputs: list[Any]) -> Pair:
@@ -71,17 +65,17 @@ def _soft_actor(policy: Any, mode: str, observations: Any, inputs: list[Any]) ->
     entry = actor.action_log_prob if mode == "training" else actor
     options = {"deterministic": True} if mode == "inference" else {}
     call = functools.partial(entry, observations, **options)
-    floor, _, wanted = floor_of(
+    bare, _, wanted = bare_network_of(
         policy, lambda: _outputs_of([actor.mu, actor.log_std], call), inputs
     )
     normal = actor.action_dist.distribution
-    return Pair(call, floor, [normal.mean, normal.stddev], [wanted[0], wanted[1].exp()])
+    return Pair(call, bare, [normal.mean, normal.stddev], [wanted[0], wanted[1].exp()])
 
 
 def _one_network(policy: Any, mode: str, observations: Any, inputs: list[Any]) -> Pair:
     """DQN's Q-values, or the action of DDPG and TD3."""
     call = functools.partial(getattr(policy, "q_net", None) or policy.actor, observations)
-    return Pair(call, *floor_of(policy, lambda: [call()], inputs))
+    return Pair(call, *bare_network_of(policy, lambda: [call()], inputs))
 
 
 def forward(recipe: Recipe, mode: str, batch: int, device: str, seconds: float) -> Block:

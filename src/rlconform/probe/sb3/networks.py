@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-#: The actions that are drawn for each observation, where a value is a mean over the policy's.
+#: How many actions are sampled to estimate an observation's value under a stochastic policy.
 _DRAWS = 32
 
 
@@ -26,7 +26,7 @@ def weights(model: Any) -> dict[str, Any]:
 
 
 def size(model: Any) -> int:
-    """Its parameters, without the target networks'."""
+    """The number of parameters, without those of the target networks."""
     return sum(weight.numel() for name, weight in weights(model).items() if not is_target(name))
 
 
@@ -35,7 +35,7 @@ def best_action(model: Any, observation: Any) -> Any:
 
 
 def episode_start(policy: Any, observations: Any) -> tuple[Any, ...]:
-    """What a recurrent policy takes beside a batch, for an episode's first step."""
+    """The empty state and start flags that a recurrent policy takes on a first step."""
     if not is_recurrent(policy):
         return ()
     rows = len(
@@ -47,7 +47,7 @@ def episode_start(policy: Any, observations: Any) -> tuple[Any, ...]:
 
 
 def critic(policy: Any, observations: Any) -> Any:
-    """Its output, for a fixed action where it takes one. None where the policy is its critic."""
+    """The critic's output, for the zero action if it takes one. None if there is no critic."""
     if hasattr(policy, "predict_values"):
         return policy.predict_values(observations, *episode_start(policy, observations))
     if not hasattr(policy, "critic"):
@@ -58,7 +58,7 @@ def critic(policy: Any, observations: Any) -> Any:
 
 @torch.no_grad()
 def worth(model: Any, observations: Any) -> tuple[Any, Any]:
-    """For each observation its value, and the bonus that the algorithm's targets add to that."""
+    """Each observation's value, and the entropy bonus that the algorithm's targets add to it."""
     policy = model.policy
     batch, no_bonus = policy.obs_to_tensor(observations)[0], np.zeros(len(observations))
     if hasattr(policy, "predict_values"):

@@ -1,8 +1,8 @@
 """Gives a loaded model's optimizers back the weights that they owned before it was saved.
 
 The library pickles each attribute by itself. A network and its optimizer that are plain attributes
-thus come back with a copy of the weights each. A model in that state would lose nothing more in a
-further restore, so it is first made what it was.
+thus come back with a copy of the weights each. Saving and loading such a model again would show
+no loss, because the link is broken already. So the link is repaired first.
 """
 
 from __future__ import annotations
@@ -15,11 +15,12 @@ from stable_baselines3.common.buffers import BaseBuffer
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
+from ..observe.checkpoints.members import optimised_by
 from ..runtime.exceptions import Missing
 
 
 def _found_in(model: Any) -> dict[str, Any]:
-    """Its tensors and optimizers, each under the first path that leads to it."""
+    """The model's tensors and optimizers, each under the first path that leads to it."""
     found, seen, ahead = {}, {id(model)}, list(vars(model).items())
     for path, value in ahead:
         is_code = inspect.isclass(value) or inspect.ismodule(value) or inspect.isroutine(value)
@@ -36,10 +37,6 @@ def _found_in(model: Any) -> dict[str, Any]:
     return found
 
 
-def _owned(optimizer: Any) -> list[Any]:
-    return [weight for group in optimizer.param_groups for weight in group["params"]]
-
-
 def _original(copy: Any, weights: list[Any], owned: set[int]) -> Any:
     """The weight with the copy's values, or else one of its shape that no optimizer owns."""
     alike = [w for w in weights if w.shape == copy.shape and w.dtype == copy.dtype]
@@ -54,7 +51,7 @@ def reattach(model: Any) -> list[str]:
     weights = [value for value in found.values() if isinstance(value, torch.Tensor)]
     optimizers = {k: v for k, v in found.items() if isinstance(v, torch.optim.Optimizer)}
     present = set(map(id, weights))
-    owned = {id(weight) for optimizer in optimizers.values() for weight in _owned(optimizer)}
+    owned = {id(weight) for optimizer in optimizers.values() for weight in optimised_by(optimizer)}
     notes = {}
     for path, optimizer in optimizers.items():
         for group in optimizer.param_groups:

@@ -1,4 +1,4 @@
-"""Stands between a VecEnv and its wrappers: notes what passes, and keeps actions legal."""
+"""Records the observations and actions of the VecEnv inside a model's wrappers."""
 
 from __future__ import annotations
 
@@ -8,12 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..envs.masks import Masks
-from ..envs.spaces import outside, part_of, replaced, space_leaves
-from ..protocol.setups import Behaviour
+from ..envs.spaces import part_of, replaced, space_leaves
+from ..envs.watch import Record
 from . import algorithms
-
-_OBSERVATIONS_KEPT = 24
-_STRAYS_KEPT = 20
 
 
 def _row(batch: Any, number: int) -> Any:
@@ -22,22 +19,17 @@ def _row(batch: Any, number: int) -> Any:
     return copy.deepcopy(batch[number])
 
 
-class Watch:
+class VecWatch(Record):
     def __init__(self, model: Any, layouts: dict[str, str]) -> None:
         self.env = env = model.env.unwrapped
-        self.masks = Masks(env.observation_space, env.action_space, layouts)
-        self.seen: list[Any] = []
-        self.facts = Behaviour(
-            actions=0, outside=[], illegal=[], action_space=str(env.action_space)
-        )
-        self._asks, self._latest = algorithms.takes_masks(type(model)), None
+        super().__init__(env.action_space, Masks(env.observation_space, env.action_space, layouts))
+        self._takes_masks, self._latest = algorithms.takes_masks(type(model)), None
         self._reset, self._send, self._receive = env.reset, env.step_async, env.step_wait
         env.reset, env.step_async, env.step_wait = self.reset, self.send, self.receive
 
     def _note(self, observations: Any) -> Any:
         self._latest = observations
-        if len(self.seen) < _OBSERVATIONS_KEPT:
-            self.seen.append(_row(observations, 0))
+        self.observe(_row(observations, 0))
         return observations
 
     def reset(self) -> Any:
@@ -51,26 +43,19 @@ class Watch:
         self._send(np.array([self._checked(n, action) for n, action in enumerate(actions)]))
 
     def _checked(self, number: int, action: Any) -> Any:
-        space, facts = self.env.action_space, self.facts
-        facts["actions"] += 1
-        held = np.asarray(action, space.dtype)
-        if hasattr(space, "low"):  # scaling an action may round it just past its bound
-            inside = np.clip(held, space.low, space.high)
+        held = np.asarray(action, self.space.dtype)
+        if hasattr(self.space, "low"):  # scaling an action may round it just past its bound
+            inside = np.clip(held, self.space.low, self.space.high)
             held = inside if np.allclose(held, inside) else held
-        if stray := outside(space, held, "action"):
-            facts["outside"] = [*facts["outside"], {**stray, "stage": "exploration"}][:_STRAYS_KEPT]
-            return space.sample()
+        if self.is_outside(held, "exploration"):
+            return self.space.sample()
         legal = self.masks.within(_row(self._latest, number))
-        if legal is None and self._asks:
+        if legal is None and self._takes_masks:
             legal = self.masks.flat(self.env.env_method("action_masks", indices=number)[0])
-        if legal is None or not self.masks.broken(action, legal):
-            return action
-        facts["illegal"].append({"found": str(action), "stage": "exploration"})
-        del facts["illegal"][_STRAYS_KEPT:]
-        return self.masks.made_legal(action, legal, np.random.RandomState(0))
+        return self.within_mask(action, legal, "exploration")
 
-    def showing(self, outer: Any, observation: Any) -> Any:
-        """What the policy gets, when an episode starts with this observation."""
+    def through_wrappers(self, outer: Any, observation: Any) -> Any:
+        """What the policy gets from the wrapper `outer` if an episode starts with `observation`."""
         batch = observation
         for keys, leaf in space_leaves(self.env.observation_space):
             part = np.asarray(part_of(observation, keys), leaf.dtype)

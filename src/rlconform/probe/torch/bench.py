@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from ..bench.floors import floor_of
+from ..bench.bare_network import bare_network_of, layer_outputs
 from ..bench.timing import Call, Pair, time_block
 from ..protocol import Block
 from ..runtime.devices import require_device
@@ -16,16 +16,8 @@ from .trainers import load
 
 def _network_outputs(net: Any, call: Call) -> list[Any]:
     """What the networks return during the call, before any squashing or sampling."""
-    outputs: list[Any] = []
-    hooks = [
-        part.register_forward_hook(lambda _, __, output: outputs.append(output.clone()))
-        for part in net.modules()
-        if hasattr(part, "layers")
-    ]
-    call()
-    for hook in hooks:
-        hook.remove()
-    return outputs
+    networks = [part for part in net.modules() if hasattr(part, "layers")]
+    return [output for _, output in layer_outputs(networks, call)]
 
 
 def forward(path: str, network: str, mode: str, batch: int, device: str, seconds: float) -> Block:
@@ -41,5 +33,5 @@ def forward(path: str, network: str, mode: str, batch: int, device: str, seconds
     else:
         call = functools.partial(net, *inputs)
     with torch.set_grad_enabled(mode == "training"):
-        floor = floor_of(net, lambda: _network_outputs(net, call), inputs)
-        return time_block(Pair(call, *floor, batch), device, seconds)
+        bare = bare_network_of(net, lambda: _network_outputs(net, call), inputs)
+        return time_block(Pair(call, *bare, batch), device, seconds)

@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from ...envs.watch import WRONG_ACTIONS_KEPT
 from ...observe.digest import nan_in
+from ...observe.examination import no_behaviour_yet, trained_layers
+from ...observe.models import model_facts
 from ...observe.training import OutOfTime
 from ...protocol import Model, Recipe
-from ...protocol.setups import EXAMINATION, Behaviour, Layer
-from ...runtime.exceptions import Missing, describe, stage, watching_threads
+from ...protocol.setups import EXAMINATION, Layer
+from ...runtime.exceptions import stage, watching_threads
 from .. import cluster, saved
 from ..building import adapter, built, configure
 from ..modules import parameters_of, runner_class
 from ..user_config import WATCHED
 from .agreement import compare_acting, compare_training
-from .passes import SOLE_POLICY, Seat
+from .passes import SOLE_POLICY, AgentModule
 from .routes import Routes
-from .training import Training, note_players
+from .training import Training, note_agents
 
 _STEPS = 12
 
@@ -37,23 +41,23 @@ def _parameters(modules: Any) -> list[Any]:
 
 
 class _Examination:
-    """`whole` has the modules with the parts that only training needs, unless that is too large."""
+    """`trainable` has the modules as a learner builds them. It is None if they are too large."""
 
-    def __init__(self, runner: Any, whole: Any, recipe: Recipe, facts: Model) -> None:
-        self.runner, self.whole, self.recipe, self.facts = runner, whole, recipe, facts
+    def __init__(self, runner: Any, trainable: Any, recipe: Recipe, facts: Model) -> None:
+        self.runner, self.trainable, self.recipe, self.facts = runner, trainable, recipe, facts
         self.watched = WATCHED[-1]
         self.watch, self.config = self.watched[0], runner.config
-        self.players = note_players(runner)
+        self.agents_by_policy = note_agents(runner)
         self.training: Training | None = None
 
     def run(self, algorithm: Any, reraise: Any) -> None:
-        """After an error, what the modules give may still show its cause."""
+        """The modules are examined after an error too, because their outputs may show its cause."""
         try:
             if algorithm:
                 self.training = Training(algorithm)
-                self.watch.mode, self.watch.stirs = "exploration", True
+                self.watch.mode, self.watch.perturbs = "exploration", True
                 self.training.run(self.recipe, reraise)
-            self.watch.stirs = False
+            self.watch.perturbs = False
             for mode in ("inference",) if algorithm else ("inference", "exploration"):
                 self.watch.mode = mode
                 explore = mode == "exploration"
@@ -70,28 +74,27 @@ class _Examination:
 
     def _load(self, state: dict[str, Any]) -> None:
         for name, tensors in state.items():
-            self.whole[name].load_state_dict(tensors, strict=False)
+            self.trainable[name].load_state_dict(tensors, strict=False)
 
     def _agents_of(self, policy: str, finished: bool) -> list[Any]:
-        if finished or self.players:
-            return self.players.get(policy, [])
+        if finished or self.agents_by_policy:
+            return self.agents_by_policy.get(policy, [])
         if self.watch.agents.host is None:
             return [None] if policy == SOLE_POLICY else []
         from ray.rllib.env.multi_agent_episode import MultiAgentEpisode
 
         episode = MultiAgentEpisode(agent_to_module_mapping_fn=self.config.policy_mapping_fn)
-        return [agent for agent in self.watch.seen if episode.module_for(agent) == policy]
+        return [agent for agent in self.watch.records if episode.module_for(agent) == policy]
 
     def _gather(self, finished: bool) -> None:
-        if self.whole is not None and self.training:
-            for module in self.whole.values():  # as a learner does
+        if self.trainable is not None and self.training:
+            for module in self.trainable.values():  # as a learner does
                 getattr(module, "make_target_networks", bool)()
             self._load(self.training.state())
         for policy, model in self.facts["policies"].items():
             agents = self._agents_of(policy, finished)
-            facts = model["behaviour"] = Behaviour(gaps=[], masked={}, not_finite=[], layers=[])
-            facts["remarks"] = []
-            facts["is_policy"], facts["acted"] = policy in self.config.policies, bool(agents)
+            facts = no_behaviour_yet(policy in self.config.policies, acted=bool(agents))
+            model["behaviour"], facts["remarks"] = facts, []
             if self.watch.agents.host:
                 facts["agents"] = sorted(map(str, agents))
             routes = self._acting(model, policy, agents) if agents else None
@@ -100,22 +103,21 @@ class _Examination:
 
     def _acting(self, model: Model, policy: str, agents: list[Any]) -> Routes | None:
         facts, watch = model["behaviour"], self.watch
-        seat = Seat(self.runner, self.watched, agents[0], policy)
-        facts["action_space"] = str(seat.actions)
-        facts["actions"] = sum(watch.actions[agent] for agent in agents)
-        # Where an agent changes policy, its stray actions count against the first by name.
-        earlier = [self.players[name] for name in self.players if name < policy]
-        own = [agent for agent in agents if agent not in itertools.chain(*earlier)]
-        facts["outside"] = [stray for agent in own for stray in watch.outside[agent]][:20]
-        facts["illegal"] = [stray for agent in own for stray in watch.illegal[agent]][:20]
-        if not _parameters(seat.module):
+        acting = AgentModule(self.runner, self.watched, agents[0], policy)
+        facts["action_space"] = str(acting.actions)
+        facts["actions"] = sum(watch.record(agent).facts["actions"] for agent in agents)
+        # If an agent uses several policies, its wrong actions count against the first by name.
+        earlier = [self.agents_by_policy[name] for name in self.agents_by_policy if name < policy]
+        own = [watch.record(a).facts for a in agents if a not in itertools.chain(*earlier)]
+        facts["outside"] = [wrong for each in own for wrong in each["outside"]][:WRONG_ACTIONS_KEPT]
+        facts["illegal"] = [wrong for each in own for wrong in each["illegal"]][:WRONG_ACTIONS_KEPT]
+        if not _parameters(acting.module):
             return None
-        compare_acting(facts, seat, self.config._module_to_env_connector is None)
+        compare_acting(facts, acting, self.config._module_to_env_connector is None)
         if facts["not_finite"]:
             return None
-        whole = None if self.whole is None else self.whole[policy]
-        routes = Routes(seat, whole, self.recipe.get("layouts", {}))
-        model["leaves"] = routes.leaves()
+        routes = Routes(acting, None if self.trainable is None else self.trainable[policy])
+        model["leaves"] = routes.routed_leaves(self.recipe.get("layouts", {}))
         if routes.critic_error:
             facts["remarks"].append(
                 "no leaf is followed into the critic, which raises on a single observation "
@@ -137,33 +139,27 @@ class _Examination:
             return
         feeds = routes.feeds if routes else {}
         # The algorithm may be told not to train its critic.
-        has_loss = getattr(self.config, "vf_loss_coeff", 1) and getattr(
-            self.config, "use_critic", 1
-        )
-        for name, parameters in layers.items():
-            roles = [role for role, names in feeds.items() if name in names]
-            if has_loss or roles != ["critic"]:
-                reached = training.gradients.reached(parameters)
-                facts["layers"].append(
-                    Layer(name=name, feeds=roles, gradient=reached, registered=True)
-                )
-            if training.gradients.not_finite & set(map(id, parameters)):
-                facts["not_finite"] = ["gradient"]
+        has_loss = all(getattr(self.config, name, 1) for name in ("vf_loss_coeff", "use_critic"))
+        facts["layers"] += trained_layers(layers, feeds, training.gradients, has_loss)
+        if training.gradients.not_finite & {id(p) for layer in layers.values() for p in layer}:
+            facts["not_finite"] = ["gradient"]
         if routes is None or "misfit" in facts:
             return
-        known = [*_parameters(self.whole), *_parameters(self.runner.module)]
-        for name, roles in routes.unregistered(known).items():
+        known = [*_parameters(self.trainable), *_parameters(self.runner.module)]
+        unregistered: dict[str, list[str]] = {}
+        for role, name in routes.unregistered(known):
+            unregistered.setdefault(name, []).append(role)
+        for name, roles in unregistered.items():
             facts["layers"].append(Layer(name=name, feeds=roles, gradient=False, registered=False))
         if routes.has_critic and has_loss:
             facts["critic_learns"] = routes.critic_learns()
         elif routes.critic_error and has_loss:
             facts.update(routes.critic_on(training.latest[policy]))
-        errors = compare_training(facts, routes.seat, self.whole, training.latest, as_sampled=False)
+        compare = functools.partial(compare_training, facts, routes.acting, self.trainable)
+        errors = compare(training.latest, as_sampled=False)
         if policy in training.first:
             self._load(training.initial_state)
-            errors += compare_training(
-                facts, routes.seat, self.whole, training.first, as_sampled=True
-            )
+            errors += compare(training.first, as_sampled=True)
             self._load(training.state())
         if errors and not any(gap["other"] == "training" for gap in facts["gaps"]):
             raise errors[0]
@@ -186,30 +182,24 @@ def _examine(recipe: Recipe, train: bool, most_parameters: int, facts: Model) ->
         for name, (model, count) in sorted(parameters_of(spec).items()):
             facts["policies"][name] = Model(model=model, parameters=count, leaves=[], trained=None)
         fits = all((m["parameters"] or 0) <= most_parameters for m in facts["policies"].values())
-        whole = spec.build() if fits else None
+        trainable = spec.build() if fits else None
         if not (train and fits):
-            _Examination(runner, whole, recipe, facts).run(None, None)
+            _Examination(runner, trainable, recipe, facts).run(None, None)
             return
     with watching_threads() as reraise, built(recipe, config) as algorithm:
         if own.get("source") and Path(own["source"]).is_dir():
             with stage("restore"):
                 saved.restore(Path(own["source"]), algorithm)
-        _Examination(algorithm.env_runner, whole, recipe, facts).run(algorithm, reraise)
+        _Examination(algorithm.env_runner, trainable, recipe, facts).run(algorithm, reraise)
 
 
 def examine(recipe: Recipe, train: bool, most_parameters: int) -> Model:
-    """An error from the library is one more fact, beside all that was seen before it."""
-    facts = Model(model=None, parameters=None, leaves=[], trained=None, policies={})
-    try:
-        _examine(recipe, train, most_parameters, facts)
-    except Missing:
-        raise
-    except OutOfTime:
-        facts["cut_short"] = True
-    except Exception as error:
-        facts["error"] = describe(error)
-    finally:
-        WATCHED.clear()
+    with model_facts() as facts:
+        facts["policies"] = {}
+        try:
+            _examine(recipe, train, most_parameters, facts)
+        finally:
+            WATCHED.clear()
     models = facts.pop("policies")
     if list(models) == [SOLE_POLICY]:
         return {**facts, **models[SOLE_POLICY]}

@@ -1,4 +1,4 @@
-"""What a forward pass says of the actions, whichever way a module puts it."""
+"""Reads a forward pass's action distribution or actions, whichever the module returns."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import torch
 from ...envs.gym_api import gym
 from ...envs.masks import Choice
 from ...envs.spaces import part_of, replaced, space_leaves
+from ...observe.modes import log_prob_difference
 from ...protocol import leaves
 from ...runtime.exceptions import in_one_line
 from .passes import INPUTS
@@ -19,13 +20,13 @@ _REPEATS, _SAMPLES = 3, 8
 
 
 class Output(NamedTuple):
-    """`inputs` are those of the distribution. Where the module gives none, it gives `actions`."""
+    """What a pass returned: the `inputs` of an action distribution, or `actions`, or both."""
 
     inputs: Any
     distribution: Any
     actions: Any
-    #: The columns of `inputs` that vary from call to call, as after an action sampled inside.
-    unsteady: Any
+    #: The columns of `inputs` that vary between calls, as when the module samples inside.
+    varying: Any
     actions_vary: bool = False
 
     def built(self, inputs: Any = None) -> Any:
@@ -46,16 +47,15 @@ def _inputs(outputs: dict[str, Any]) -> Any:
 
 
 def _flat(actions: Any) -> Any:
-    parts = [torch.as_tensor(part).double().flatten() for _, part in _in_order(actions)]
-    return torch.cat(parts)
+    return torch.cat([torch.as_tensor(x).double().flatten() for x in leaves_in_order(actions)])
 
 
-def _in_order(actions: Any) -> list[tuple[Any, Any]]:
-    return sorted(leaves(actions), key=lambda leaf: str(leaf[0]))
+def leaves_in_order(nested: Any) -> list[Any]:
+    return [part for _, part in sorted(leaves(nested), key=lambda leaf: str(leaf[0]))]
 
 
 def read(module: Any, mode: str, forward: Callable[[], dict[str, Any]]) -> Output:
-    """Runs the pass with several seeds, to tell what is drawn from what is computed."""
+    """Runs the pass with several seeds, to tell random outputs from deterministic ones."""
     runs = []
     for seed in range(_REPEATS):
         torch.manual_seed(seed)
@@ -69,8 +69,8 @@ def read(module: Any, mode: str, forward: Callable[[], dict[str, Any]]) -> Outpu
     if inputs is None:
         return Output(None, None, actions, None, vary)
     differs = torch.stack([~torch.isclose(_inputs(run), inputs, equal_nan=True) for run in runs])
-    unsteady = differs.reshape(-1, inputs.shape[-1]).any(0)
-    return Output(inputs, distribution_of(module, mode), actions, unsteady, vary)
+    varying = differs.reshape(-1, inputs.shape[-1]).any(0)
+    return Output(inputs, distribution_of(module, mode), actions, varying, vary)
 
 
 def largest(difference: Any, rows: Any) -> float:
@@ -86,19 +86,19 @@ def gap(one: Output, other: Output, rows: Any = None) -> tuple[str, float] | Non
         return _gap_of_actions(one, other, rows)
     if one.inputs.shape != other.inputs.shape:
         return "log-probability", float("inf")
-    unsteady = one.unsteady | other.unsteady
-    if unsteady.all():
+    varying = one.varying | other.varying
+    if varying.all():
         return None
-    first, second = one.built(), other.built(torch.where(unsteady, one.inputs, other.inputs))
+    first, second = one.built(), other.built(torch.where(varying, one.inputs, other.inputs))
     torch.manual_seed(0)
     sizes = []
     for source in (first, second) * (_SAMPLES // 2):
         actions = source.sample()
         try:
             ours, theirs = first.logp(actions), second.logp(actions)
-        except (RuntimeError, ValueError, NotImplementedError):  # one is no random distribution
+        except (RuntimeError, ValueError, NotImplementedError):  # one of them is deterministic
             return _gap_of_actions(one, other, rows)
-        sizes.append(largest((ours - theirs) / ours.abs().clamp(1, 1e3), rows))
+        sizes.append(largest(log_prob_difference(ours, theirs), rows))
     return "log-probability", max(sizes)
 
 
@@ -106,10 +106,10 @@ def _gap_of_actions(one: Output, other: Output, rows: Any) -> tuple[str, float] 
     for output in (one, other):
         if output.actions_vary or (output.inputs is None and output.actions is None):
             return None
-        if output.inputs is not None and output.unsteady.any():
+        if output.inputs is not None and output.varying.any():
             return None
     sizes = [0.0]
-    for (_, ours), (_, theirs) in zip(_in_order(one.best()), _in_order(other.best())):
+    for ours, theirs in zip(leaves_in_order(one.best()), leaves_in_order(other.best())):
         ours, theirs = torch.as_tensor(ours).double(), torch.as_tensor(theirs).double()
         if ours.numel() != theirs.numel():
             return None
@@ -124,8 +124,10 @@ def with_value(actions: Any, choice: Choice, value: int) -> Any:
     return replaced(actions, choice.keys, part)
 
 
-def odds(output: Output, choices: list[Choice], most: int = 64) -> Iterator[tuple[int, Any]]:
-    """For places of a flat mask: that action's probability in each row, against the best one's."""
+def relative_probabilities(
+    output: Output, choices: list[Choice], most: int = 64
+) -> Iterator[tuple[int, Any]]:
+    """Yields a place in a flat mask, and that action's probability over the best action's."""
     built = output.built()
     best = built.to_deterministic().sample()
     top = built.logp(best)
@@ -136,7 +138,7 @@ def odds(output: Output, choices: list[Choice], most: int = 64) -> Iterator[tupl
 
 
 def misfit(output: Output, space: Any, choices: list[Choice], axes: int) -> str:
-    """What keeps a distribution from giving this space's actions. `axes` hold the batch."""
+    """Why the distribution does not fit the action space, if so. `axes` counts the batch's axes."""
     try:
         torch.manual_seed(0)
         built = output.built()
@@ -150,19 +152,19 @@ def misfit(output: Output, space: Any, choices: list[Choice], axes: int) -> str:
             part = None
         if part is None or not torch.is_tensor(part):
             return "actions of another structure"
-        is_whole = getattr(leaf.dtype, "kind", "f") in "iub"
-        if part.is_floating_point() == is_whole and not isinstance(leaf, gym.spaces.MultiBinary):
-            return "continuous actions" if is_whole else "discrete actions"
+        is_integer = getattr(leaf.dtype, "kind", "f") in "iub"
+        if part.is_floating_point() == is_integer and not isinstance(leaf, gym.spaces.MultiBinary):
+            return "continuous actions" if is_integer else "discrete actions"
         if tuple(part.shape[axes:]) not in (tuple(leaf.shape), (1,) * (not leaf.shape)):
             return f"actions of shape {tuple(part.shape[axes:])}"
     for choice in choices:
-        counts = [n for n in (choice.size - 1, choice.size) if _knows(built, sample, choice, n)]
-        if counts != [choice.size - 1] and _knows(built, sample, choice, 0):
+        counts = [n for n in (choice.size - 1, choice.size) if _accepts(built, sample, choice, n)]
+        if counts != [choice.size - 1] and _accepts(built, sample, choice, 0):
             return f"{'more' if counts else 'fewer'} than {choice.size} choices"
     return ""
 
 
-def _knows(built: Any, sample: Any, choice: Choice, value: int) -> bool:
+def _accepts(built: Any, sample: Any, choice: Choice, value: int) -> bool:
     with contextlib.suppress(RuntimeError, IndexError, ValueError, NotImplementedError):
         built.logp(with_value(sample, choice, value))
         return True

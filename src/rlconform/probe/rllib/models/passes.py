@@ -17,7 +17,7 @@ INPUTS = "action_dist_inputs"
 
 
 def copied(batch: Any) -> Any:
-    """A module may change the batch that it is given."""
+    """A deep copy, because a module may change the batch that it is given."""
     if isinstance(batch, Mapping):
         return {key: copied(value) for key, value in batch.items()}
     if type(batch) in (tuple, list):
@@ -27,7 +27,7 @@ def copied(batch: Any) -> Any:
 
 @contextlib.contextmanager
 def evaluating(module: Any) -> Iterator[None]:
-    """In a batch of one, a layer that normalises over the batch refuses to train."""
+    """Evaluation mode, because batch normalisation refuses a batch of one in training mode."""
     modes = [(part, part.training) for part in module.modules()]
     module.eval()
     try:
@@ -45,25 +45,20 @@ def _as_from_a_vector_env(space: Any, observation: Any) -> Any:
     return observation
 
 
-class Seat:
-    """One agent, as one policy plays it."""
+class AgentModule:
+    """The module that acts for one agent, behind the env runner's connectors."""
 
     def __init__(self, runner: Any, watched: tuple[Watch, Any], agent: Any, policy: str) -> None:
-        self.runner, (self.watch, self.env), self.agent, self.policy = (
-            runner,
-            watched,
-            agent,
-            policy,
-        )
-        self.several = self.watch.agents.host is not None
-        self.module = runner.module[policy] if self.several else runner.module
+        self.runner, self.agent, self.policy = runner, agent, policy
+        self.watch, self.env = watched
+        self.is_multi_agent = self.watch.agents.host is not None
+        self.module = runner.module[policy] if self.is_multi_agent else runner.module
         self.space, self.actions = self.watch.agents.spaces(agent)
-        seen = self.watch.seen[agent]
-        self.examples = [observation for observation, _ in seen]
-        self._info = seen[-1][1] if seen else {}
+        record = self.watch.record(agent)
+        self.examples, self._info, self.masks = record.observations, record.info, record.masks
         # A connector that keeps statistics must meet each observation in the same state.
         self._state = copy.deepcopy(runner._env_to_module.get_state())
-        #: The agent's place in the last batch.
+        #: The agent's row in the last batch.
         self.row = 0
 
     def _episode(self, observation: Any) -> Any:
@@ -72,7 +67,7 @@ class Seat:
 
         observation = copy.deepcopy(observation)
         wrapped = self.env is not self.watch.agents.env
-        if not self.several:
+        if not self.is_multi_agent:
             shown = self.env.observation(observation) if wrapped else observation
             spaces = {"observation_space": self.env.observation_space, "action_space": self.actions}
             episode = SingleAgentEpisode(**spaces)
@@ -107,7 +102,7 @@ class Seat:
             explore=explore,
             shared_data=shared,
         )
-        if not self.several:
+        if not self.is_multi_agent:
             return batch
         rows = shared.get("memorized_map_structure", {}).get(self.policy, ())
         self.row = next((n for n, (_, agent) in enumerate(rows) if agent == self.agent), 0)
@@ -118,13 +113,13 @@ class Seat:
         modules, options = self.runner.module, {"t": 0} if mode == "exploration" else {}
         forward = getattr(modules, f"forward_{mode}")
         with torch.no_grad():
-            if self.several:
+            if self.is_multi_agent:
                 return forward({self.policy: copied(batch)}, **options)[self.policy]
             return forward(copied(batch), **options)
 
 
 def value_of(module: Any, batch: Any) -> Any:
-    """The critic's output. None where there is no critic."""
+    """The critic's output. Returns None if there is no critic."""
     batch = copied(batch)
     if hasattr(module, "compute_values"):
         return module.compute_values(batch)

@@ -13,31 +13,31 @@ from ...protocol import Recipe
 from ...runtime.exceptions import stage
 from .passes import SOLE_POLICY, copied
 
-#: A layer behind one that starts at zero gets its first gradient in a later update.
+#: Several updates are needed: a layer gets no gradient while the next layer's weights are zero.
 _ROUNDS, _UPDATES = 6, 8
 
 
-def note_players(runner: Any) -> dict[str, list[Any]]:
-    """From now on, the agents that each policy of this runner acts for."""
-    players: dict[str, list[Any]] = defaultdict(list)
+def note_agents(runner: Any) -> dict[str, list[Any]]:
+    """Returns a table that, as the runner samples, gathers the agents that each policy acts for."""
+    agents: dict[str, list[Any]] = defaultdict(list)
     sample = runner.sample
 
     def noting(*args: Any, **kwargs: Any) -> Any:
-        with contextlib.nullcontext() if players else stage("first step"):
+        with contextlib.nullcontext() if agents else stage("first step"):
             episodes = sample(*args, **kwargs)
         for episode in episodes:
             for agent, part in getattr(episode, "agent_episodes", {None: episode}).items():
                 policy = SOLE_POLICY if agent is None else part.module_id
-                if len(part) and agent not in players[policy]:
-                    players[policy].append(agent)
+                if len(part) and agent not in agents[policy]:
+                    agents[policy].append(agent)
         return episodes
 
     runner.sample = noting
-    return players
+    return agents
 
 
 def _targets(module: Any) -> set[int]:
-    """The parameters of networks that follow another by copying."""
+    """The ids of the target networks' parameters."""
     with contextlib.suppress(AttributeError):
         pairs = module.get_target_network_pairs()
         return {id(p) for _, target in pairs for p in target.parameters()}
@@ -86,7 +86,7 @@ class Training:
     def is_trainable(self, name: str) -> bool:
         try:
             return name in self.latest or bool(self.learner.should_module_be_updated(name))
-        except Exception:  # the user's function wants a batch, and has let none through
+        except Exception:  # the user's function needs a batch, and has accepted none so far
             return False
 
     def _all_learn(self) -> bool:

@@ -1,8 +1,10 @@
-"""Builds a model's floor: its torch.nn layers, wired directly, with nothing around them.
+"""Builds a model's bare network: its torch.nn layers, wired directly, with nothing around them.
+
+No library can be faster than that, so case IDs and results call it the model's "floor".
 
 The wiring is read from one forward pass. Each layer's input is matched, by value, to the
 observation or to earlier outputs. Only the layers that the outputs need are kept, so work that a
-library wastes is no part of the floor.
+library wastes is left out.
 """
 
 from __future__ import annotations
@@ -15,7 +17,7 @@ import torch
 from torch import nn
 
 _NOT_LAYERS = (nn.Flatten, nn.Identity, nn.Sequential, nn.ModuleList, nn.ModuleDict)
-#: Tensors side by side: for each, the number of a value, and the view of it to take.
+#: The tensors that are concatenated into a layer's input: the index of each, and how to flatten it.
 Wire = Tuple[Tuple[int, Any], ...]
 
 
@@ -52,7 +54,7 @@ def _explain(wanted: Any, values: Sequence[Any]) -> Wire:
         )
         if (piece := next(pieces, None)) is None:
             raise LookupError(
-                f"no floor: a tensor of shape {tuple(wanted.shape)} is made of neither the "
+                f"no bare network: a tensor of shape {tuple(wanted.shape)} is made of neither the "
                 "observation nor the outputs of torch.nn layers"
             )
         wire.append(piece[:2])
@@ -69,7 +71,7 @@ def _watch(model: nn.Module, run: Callable[[], Sequence[Any]]) -> tuple[Sequence
     """What `run` returns, and each layer that it calls, with its input and output."""
     calls: list[list[Any]] = []
     hooks = []
-    for layer in model.modules():  # copies, because an activation may work in place
+    for layer in model.modules():  # tensors are cloned, because an activation may work in place
         if type(layer).__module__.startswith("torch.nn") and not isinstance(layer, _NOT_LAYERS):
             hooks += [
                 layer.register_forward_pre_hook(lambda m, x: calls.append([m, x[0].clone()])),
@@ -83,7 +85,7 @@ def _watch(model: nn.Module, run: Callable[[], Sequence[Any]]) -> tuple[Sequence
 
 
 def _needed(calls: list[Any], values: list[Any], first: int, ends: list[Wire]) -> dict[int, Step]:
-    """The steps behind `ends`, by the number of their output. A plain chain is one step."""
+    """The steps that `ends` need, by the index of their output. Chained layers form one step."""
     steps: dict[int, Step] = {}
     uses = Counter(number for wire in ends for number, _ in wire)
     for number in reversed(range(first, len(values))):
@@ -99,10 +101,10 @@ def _needed(calls: list[Any], values: list[Any], first: int, ends: list[Wire]) -
     return dict(sorted(steps.items()))
 
 
-def floor_of(
+def bare_network_of(
     model: nn.Module, run: Callable[[], Sequence[Any]], inputs: Sequence[Any]
 ) -> tuple[Callable[[], Any], Sequence[Any], Sequence[Any]]:
-    """The floor, the tensors that `run` returns, and the floor's own for the same `inputs`."""
+    """Returns the bare network, the outputs of `run`, and the bare network's for `inputs`."""
     outputs, calls = _watch(model, run)
     values = [*inputs, *(output for _, _, output in calls)]
     ends = [_explain(output, values) for output in outputs]
@@ -110,26 +112,39 @@ def floor_of(
     nets = [(number, nn.Sequential(*step.layers), step.wire) for number, step in steps.items()]
     given = dict(enumerate(inputs))
 
-    def floor() -> dict[int, Any]:
+    def bare() -> dict[int, Any]:
         made = given.copy()
         for number, net, wire in nets:
             made[number] = net(_gather(wire, made))
         return made
 
-    made = floor()
+    made = bare()
     wanted = [_gather(wire, made) for wire in ends]
     if len(nets) == 1:
         return functools.partial(nets[0][1], _gather(nets[0][2], given)), outputs, wanted
-    return floor, outputs, wanted
+    return bare, outputs, wanted
 
 
-def shapes_used(floor: Callable[[], Any]) -> list[list[int]]:
-    """Two floors that give the same shapes do the same work."""
+def layer_outputs(layers: Sequence[nn.Module], call: Callable[[], Any]) -> list[tuple[Any, Any]]:
+    """Each of these layers with its output, in the order in which `call` runs them."""
+    found: list[tuple[Any, Any]] = []
+
+    def note(layer: nn.Module, _: Any, output: Any) -> None:
+        if layer in layers:
+            found.append((layer, output.clone()))
+
+    with nn.modules.module.register_module_forward_hook(note):
+        call()
+    return found
+
+
+def shapes_used(bare: Callable[[], Any]) -> list[list[int]]:
+    """The shapes of the weights that a call uses. Equal shapes mean equal work."""
     shapes: list[list[int]] = []
 
     def note(layer: nn.Module, *_: Any) -> None:
         shapes.extend(list(weight.shape) for weight in layer.parameters(recurse=False))
 
     with nn.modules.module.register_module_forward_hook(note):
-        floor()
+        bare()
     return sorted(shapes)
