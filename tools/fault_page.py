@@ -28,8 +28,8 @@ from rlconform.questions import jobs
 from rlconform.questions.models.script_parts import literal, space_source
 from rlconform.results.expectations import Expectation, load_expectations
 from rlconform.results.file import CaseResult, Results, read_results
+from rlconform.results.report.case_ids import parse_case_id
 from rlconform.results.report.faults import Fault
-from rlconform.results.report.subjects import subject_of
 from rlconform.target.interpreter import Target
 
 DOCS = paths.DATA / "docs"
@@ -169,7 +169,7 @@ def _versions(entries: list[Expectation]) -> str:
 
 def _algorithms(entries: list[Expectation]) -> str:
     """Those that the fault's cases name. A wildcard names none."""
-    names = {subject_of(case).algorithm for entry in entries for case in entry.cases}
+    names = {parse_case_id(case).algorithm for entry in entries for case in entry.cases}
     names = {name.removeprefix(entries[0].prefix or "") for name in names if name != "SB3"}
     return ", ".join(sorted(filter(str.isidentifier, names)))
 

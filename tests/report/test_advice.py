@@ -41,7 +41,7 @@ def test_of_two_cells_with_one_version_the_better_is_picked(advice, run):
 def test_an_observation_that_is_refused_needs_a_remedy_that_passed(advice, run):
     found = advice([run("3.0"), run("4.0", without=["remedied"])], observation=IMAGE)
     assert picked(found) == [("3.0", "mixed_encoder")]
-    assert "refuses this observation" in found.standings[1].obstacle
+    assert "refuses this observation" in found.candidates[1].obstacle
     assert picked(advice([run("4.0", without=["remedied"])], observation=IMAGE)) == []
 
 
@@ -56,7 +56,7 @@ def test_a_fault_that_was_not_tried_counts_against_a_version(advice, run):
     other = "checkpoints/f.py::test_restore_keeps[PPO-tune]"
     thin = run("4.0", without=["test_restore_keeps"], more=[other])
     found = advice([run("2.0"), run("3.0"), thin])
-    assert [(s.faults, s.at_most) for s in found.standings] == [(2, 2), (1, 1), (0, 2)]
+    assert [(s.faults, s.at_most) for s in found.candidates] == [(2, 2), (1, 1), (0, 2)]
     assert picked(found)[0] == ("3.0", None)
 
 
@@ -65,7 +65,7 @@ def test_a_wildcard_touches_every_algorithm_until_a_whole_run_shows_its_cases(ad
     bare = run("4.0", pillow="")
     for results, counts in ((bare, [1, 2]), (replace(bare, unfiltered=True), [1, 1])):
         found = [advice([results], algorithm, "") for algorithm in ("PPO", "IMPALA")]
-        assert [one.standings[0].faults for one in found] == counts
+        assert [one.candidates[0].faults for one in found] == counts
 
 
 CRASH = CaseResult("learning/f.py::test_clips[PPO-clipping]", Verdict.CRASH, Verdict.CRASH, "")
@@ -88,22 +88,25 @@ CRASH = CaseResult("learning/f.py::test_clips[PPO-clipping]", Verdict.CRASH, Ver
 def test_a_version_is_not_picked_for_what_is_unknown_of_it(advice, run, spoil, obstacle):
     assert picked(advice([run("2.0"), run("4.0")])) == [("4.0", None)]
     found = advice([run("2.0"), spoil(run)])
-    assert (picked(found), found.standings[1].obstacle) == ([("2.0", None)], obstacle)
+    assert (picked(found), found.candidates[1].obstacle) == ([("2.0", None)], obstacle)
 
 
 def test_a_run_of_a_few_cases_gives_no_advice(advice, run):
     found = advice([run("2.0", without=["checkpoints"])])
-    assert (picked(found), found.standings[0].obstacle) == ([], "most of its faults were not tried")
+    assert (picked(found), found.candidates[0].obstacle) == (
+        [],
+        "most of its faults were not tried",
+    )
 
 
 def test_a_row_about_a_whole_library_touches_each_of_its_algorithms(catalogue, run):
     cases = ["e/f.py::test_number_gets_a_curve[OTHER-tensor]", "e/f.py::test_logs[OTHER_PPO-x]"]
     (library,) = build_libraries(build_table([run("4.0", cases=cases, other="8")]), catalogue)
     (only,) = advise(library, catalogue)
-    assert (library.package, only.algorithm, only.standings[0].faults) == ("other", "OTHER_PPO", 1)
+    assert (library.package, only.algorithm, only.candidates[0].faults) == ("other", "OTHER_PPO", 1)
 
 
 def test_our_own_trainers_say_nothing_of_a_librarys_algorithm(advice, run):
     control = "learning/test_torch.py::test_trainer_learns_values[PPO-values]"
     found = advice([run("2.0"), run("4.0", without=["[PPO-"], more=[control])])
-    assert found.standings[1].obstacle == "no case of PPO ran"
+    assert found.candidates[1].obstacle == "no case of PPO ran"

@@ -7,11 +7,11 @@ import pytest
 
 from rlconform.core.verdict import Verdict
 from rlconform.results.file import CaseResult
-from rlconform.results.report.answers import whereabouts
+from rlconform.results.report.answers import where_seen
+from rlconform.results.report.case_ids import observations_touched
 from rlconform.results.report.catalogue import load_catalogue
 from rlconform.results.report.libraries import build_libraries
 from rlconform.results.report.render import render_markdown
-from rlconform.results.report.subjects import observations_touched
 from rlconform.results.report.table import build_table
 
 BOOTSTRAP, COEFFICIENT = "IMPALA loses its bootstrap.", "A restore loses a coefficient."
@@ -24,7 +24,7 @@ def chart(catalogue):
     def of(*runs):
         return {
             library.package: {
-                fault.title: " ".join(whereabouts(library, library.states(fault.entries))).strip()
+                fault.title: " ".join(where_seen(library, library.states(fault.entries))).strip()
                 for fault in library.faults
             }
             for library in build_libraries(build_table(runs), catalogue)

@@ -104,7 +104,7 @@ def _case_changes(old: CaseResult | None, new: CaseResult | None, adapter: str) 
 
 
 def _is_not_run(case: CaseResult) -> bool:
-    """A benchmark that was too noisy for its baseline has still been measured."""
+    """A benchmark that was too noisy to compare with its baseline still counts as run."""
     return case.found is Verdict.NOT_RUN and "speed" not in case.observed
 
 

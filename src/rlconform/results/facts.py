@@ -7,7 +7,7 @@ from typing import Any
 
 from rlconform.core.verdict import Verdict
 
-#: Under this key, shortened facts name the keys whose values are no longer whole.
+#: Under this key, shortened facts name the keys whose values are no longer complete.
 SHORTENED = "shortened"
 #: The most characters of JSON in one value, where nothing is wrong and where a known fault shows.
 _MOST_IN_A_PASS, _MOST_IN_A_FAULT = 100, 5000
@@ -19,14 +19,14 @@ def kept_facts(facts: Sequence[Mapping[str, Any]], verdict: Verdict) -> list[Map
     if verdict.is_red or not all(isinstance(one, Mapping) for one in facts):
         return list(facts)
     most = _MOST_IN_A_FAULT if verdict is Verdict.KNOWN_FAULT else _MOST_IN_A_PASS
-    parting = _first_difference(facts) if verdict is Verdict.KNOWN_FAULT else {}
+    differing = _first_difference(facts) if verdict is Verdict.KNOWN_FAULT else {}
     kept: list[Mapping[str, Any]] = []
-    for number, whole in enumerate(facts):
-        short = {key: _shortened(key, value, most) for key, value in whole.items()}
-        if number in parting:
-            short["trace"] = parting[number]
-        changed = [key for key in whole if short[key] is not whole[key]]
-        kept.append(short | {SHORTENED: changed} if changed else whole)
+    for number, original in enumerate(facts):
+        short = {key: _shortened(key, value, most) for key, value in original.items()}
+        if number in differing:
+            short["trace"] = differing[number]
+        changed = [key for key in original if short[key] is not original[key]]
+        kept.append(short | {SHORTENED: changed} if changed else original)
     return kept
 
 
@@ -39,7 +39,7 @@ def _shortened(key: str, value: Any, most: int) -> Any:
 
 
 def _first_difference(facts: Sequence[Mapping[str, Any]]) -> dict[int, list[Any]]:
-    """For the first run and the first that differs from it: the event at which they part."""
+    """For the first run and the first that differs from it: the first event that differs."""
     traces = {n: one["trace"] for n, one in enumerate(facts) if _is_trace(one.get("trace"))}
     first = min(traces, default=0)
     for other, trace in traces.items():

@@ -24,7 +24,7 @@ class CaseResult:
     #: The pytest ID, from the suites folder down.
     id: str
     verdict: Verdict
-    #: What the check found, before expectations and --require had their say.
+    #: What the check found, before expectations and --require were applied.
     found: Verdict
     message: str
     cause: str = ""
@@ -37,7 +37,7 @@ class CaseResult:
     command: str = ""
     seconds: float = 0.0
     facts: list[Mapping[str, Any]] = field(default_factory=list)
-    #: The judgement's. Empty for a pass, and in the files of earlier releases.
+    #: The judgement's code. Empty for a pass, and in the files of earlier releases.
     code: str = ""
     #: The title of each known fault that the case shows, by the fault's id. Empty in the files of
     #: the first release, which name one entry only.
@@ -76,8 +76,8 @@ class Results:
 
     def write(self, path: Path) -> None:
         cases = [_written(self.cases[name]) for name in sorted(self.cases)]
-        whole = {"schema": SCHEMA, **_written(self), "cases": cases}
-        write_atomically(path, json.dumps(whole) + "\n")
+        document = {"schema": SCHEMA, **_written(self), "cases": cases}
+        write_atomically(path, json.dumps(document) + "\n")
 
     def ran(self) -> set[str]:
         return {name for name, case in self.cases.items() if case.found is not Verdict.NOT_RUN}

@@ -1,6 +1,6 @@
 """A binary search for the release in which a benchmark's ratio moved.
 
-A measurement can mislead where a verdict cannot, so the search names a release only after it has
+A timing is noisy, unlike a verdict, so the search names a release only after it has
 measured the step again. Any doubt ends in an `InputError`, which means "could not answer".
 """
 

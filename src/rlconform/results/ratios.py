@@ -1,4 +1,4 @@
-"""A benchmark's ratio with its interval, and what two such ratios say of each other."""
+"""A benchmark's ratio with its interval, and whether two such ratios differ."""
 
 import math
 import statistics
@@ -18,20 +18,20 @@ _QUIET = 1.15
 _COUNTS, _SURELY = math.log(1.09), math.log(1.05)
 #: A ratio is unchanged when it has surely moved by less than this.
 _TOLERATED = math.log(1.12)
-#: A neighbour on the same core slows Python more than arithmetic, which moves a ratio by up to
-#: this part of what it moves the reference.
+#: Another process on the same core slows Python code more than arithmetic. That changes a ratio by
+#: up to this fraction of the change in the reference's time.
 _DRIFT = 0.3
 
 
 @dataclass(frozen=True)
 class Speed:
-    #: The time of the subject over that of its reference, with a 95% interval.
+    #: The time of the measured call over that of its reference, with a 95% interval.
     ratio: float
     low: float
     high: float
     median_us: float
     p99_us: float
-    #: In the blocks that gave the ratio.
+    #: The reference's median time, in the blocks that gave the ratio.
     reference_us: float
     #: Observations a second.
     throughput: float

@@ -1,4 +1,4 @@
-"""The pool of warm probes, and the ways in which a case puts them to work."""
+"""The pool of warm probes, and the methods by which a case runs jobs in them."""
 
 import contextlib
 import hashlib
@@ -17,9 +17,9 @@ from rlconform.target.hash_seeds import more_seeds, twin_seeds
 from rlconform.target.interpreter import Target
 
 DEFAULT_TIMEOUT = 300.0
-#: The agents and policies of the multi-agent cases, which the warm twins order differently.
+#: The agents and policies of the multi-agent cases, which the two warm probes order differently.
 PLAYERS = ("left", "right")
-#: The part of a run's time limit that one spell of training may take.
+#: The fraction of a run's time limit that one training may take.
 _PATIENCE = 0.3
 
 

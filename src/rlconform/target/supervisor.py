@@ -1,4 +1,4 @@
-"""Stands between the driver and one command, and sees that nothing outlives either.
+"""Runs one command for the driver, and kills its processes when either of the two ends.
 
     python -I supervisor.py SCRATCH OWNER_PIDS {loopback|open} COMMAND...
 
@@ -20,7 +20,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 _POLL_SECONDS = 0.05
-#: A look at the owners and the orphans takes several times as long as the rest of a poll.
+#: Checking the owners and reaping orphans takes several times as long as the rest of a poll.
 _POLLS_BETWEEN_LOOKS = 8
 
 

@@ -112,7 +112,7 @@ def allows_namespaces() -> bool:
 
 
 def adopt_orphans() -> None:
-    """Become the parent of every descendant whose own parent dies, so that none can hide."""
+    """Become the parent of every descendant whose own parent dies, so that all can be killed."""
     if LINUX:
         ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 

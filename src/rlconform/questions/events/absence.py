@@ -3,6 +3,8 @@
 import os
 from dataclasses import dataclass
 
+from rlconform.probe.protocol import Loggers
+
 _SWITCH = "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"
 _REASONS = {
     "needs-torch": (
@@ -30,27 +32,17 @@ class Reason:
     shown: bool
 
 
-@dataclass(frozen=True)
-class Loggers:
-    """What the probe's `loggers.inspect` found. None stands for "could not be tried"."""
-
-    tensorboardx_error: str | None
-    tune_logs: bool | None
-    tune_logs_with_torch: bool | None
-    train_logs: bool | None
-
-
 def reasons(loggers: Loggers | None, *, has_results: bool) -> list[Reason]:
     """`loggers` is None where no environment was named."""
     found: dict[str, str] = {}
     if loggers is not None:
-        if loggers.tensorboardx_error:
-            found["no-tensorboardx"] = f" ({loggers.tensorboardx_error})"
-        elif loggers.tune_logs is False and loggers.tune_logs_with_torch:
+        if loggers["tensorboardx_error"]:
+            found["no-tensorboardx"] = f" ({loggers['tensorboardx_error']})"
+        elif loggers["tune_logs"] is False and loggers["tune_logs_with_torch"]:
             found["needs-torch"] = ""
         if os.environ.get(_SWITCH) == "1":
             found["switched-off"] = ""
-        if loggers.train_logs is False and not has_results:
+        if loggers["train_logs"] is False and not has_results:
             found["train-logs-nothing"] = ""
     # Whether the loggers were switched off for a past run cannot be seen afterwards.
     possible = [] if found else list(_REASONS) if loggers is None else ["switched-off"]

@@ -1,4 +1,4 @@
-"""Finds out whether a run is still writing. All trials of one command share one look."""
+"""Finds out whether a run is still writing. The open files are listed once for all trials."""
 
 import contextlib
 import functools
@@ -9,7 +9,7 @@ from pathlib import Path
 from rlconform.questions.events.data import EventFile, Trial, Writer
 
 _RECENT_SECONDS, _GROWTH_SECONDS = 10, 0.5
-#: Tune counts as having reported lately for this long, or for this many of the trial's iterations.
+#: A trial has reported lately if its last result is at most this many seconds or iterations old.
 _LATELY_SECONDS, _LATELY_ITERATIONS = 120, 2
 
 
@@ -45,7 +45,7 @@ class Activity:
 
     @functools.cached_property
     def _staged(self) -> set[tuple[str, ...]]:
-        """Tune writes in a staging folder, and copies from there under the same two names."""
+        """Tune writes in a staging folder, and its copies keep the trial's and the file's name."""
         return {path.parts[-2:] for path in self._open_for_writing}
 
     def is_being_written(self, file: EventFile, writer: Writer | None) -> bool:

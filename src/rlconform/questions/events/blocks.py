@@ -1,4 +1,4 @@
-"""Results in columns, as both readers of results give them."""
+"""Results in columns, the form that the JSON and the CSV reader both return."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

@@ -32,7 +32,7 @@ _MOST_STEP_BYTES = 8
 #: Lets a read of several bytes start at any byte of the chunk.
 _PADDING = bytes(2 * _LONGEST_LABEL)
 
-#: Takes an event's bytes. Gives its tag and value if it holds one plain scalar and nothing else.
+#: Takes an event's bytes. Returns its tag and value if it holds one plain scalar and nothing else.
 ScalarParser = Callable[[bytes], tuple[str, float] | None]
 
 
@@ -88,7 +88,7 @@ def decode(chunk: bytes, offset: int, parse: ScalarParser) -> Batch:
 
 @functools.lru_cache(maxsize=20_000)
 def _tag_of(label: bytes, parse: ScalarParser) -> str | None:
-    """None unless the four bytes behind the label are the value of the event's only scalar."""
+    """The label's tag, if the four bytes after it are the value of the event's only scalar."""
     tail = b"" if label[-1] == _SIMPLE_VALUE_FIELD else _TENSOR_METADATA
     one, two = (parse(label + struct.pack("<f", value) + tail) for value in (1.5, -3.0))
     return one[0] if one and one[1] == 1.5 and two == (one[0], -3.0) else None
@@ -140,7 +140,7 @@ def _framed(data: bytes, size: int) -> tuple["ndarray", "ndarray"]:
     import numpy as np
 
     octets = np.frombuffer(data, np.uint8)
-    # A header is guessed from the zeros in its length, and then proved by its checksum.
+    # Candidates for a header are found by the zeros in its length, and checked by its checksum.
     guesses = octets[12 : size + 12] == _TIME_FIELD
     guesses &= octets[7 : size + 7] == 0
     heads = np.flatnonzero(guesses)

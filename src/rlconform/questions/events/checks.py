@@ -12,6 +12,7 @@ from rlconform.core.verdict import Judgement, Verdict
 from rlconform.questions.events import curves as event_curves
 from rlconform.questions.events import result_checks as event_results
 from rlconform.questions.events.data import EventFile, Finding, Points, Remark, Trial
+from rlconform.results.tally import several
 
 TUNE_PREFIX = "ray/tune/"
 _USE_TUNE = "Train through Tune, with its loggers on."
@@ -25,7 +26,7 @@ _LOSSES = {
     *("no-event-file", "truncated", "corrupt", "step-went-back"),
     *("missing-tag", "missing-step", "wrong-value"),
 }
-#: Findings that a writer who is still at work can explain.
+#: Findings that may only mean that the writer has not caught up yet.
 MAY_BE_LAG = {"truncated", "no-scalars", "missing-tag", "missing-step", "results-disagree"}
 #: How many results a running trial's event file may lack: a few always, and more if Tune's clock
 #: shows that they came within the time that a writer may take to flush.
@@ -67,9 +68,9 @@ def assess(trial: Trial) -> Assessment:
 
     is_undecided = False
     if trial.writing or trial.reported_lately:
-        floor, lag = _lag(trial)
-        pending = [finding for finding in findings if _may_yet_come(trial, finding, floor)]
-        findings = [f for f in findings if not _may_yet_come(trial, f, floor)]
+        pending_from, lag = _lag(trial)
+        pending = [finding for finding in findings if _may_yet_come(trial, finding, pending_from)]
+        findings = [f for f in findings if not _may_yet_come(trial, f, pending_from)]
         is_undecided = bool(pending) and not (trial.writing and curves and lag <= _MOST_RESULTS)
         if is_undecided:
             notes.append(
@@ -114,7 +115,7 @@ def _about_the_run(trial: Trial) -> Iterator[Finding]:
     died = trial.failure and not trial.failure.recovered
     if trial.failure and died:
         results = trial.reference.results if trial.reference else 0
-        when = f"after {results:,} result{'s' * (results != 1)}"
+        when = f"after {several(results, 'result')}"
         when = when if results else "in set-up or its first iteration, before any result"
         when = "" if not results and trial.scalars else f" {when}"
         message = f"The trial died{when}, but should have finished: {trial.failure.last_line}"
@@ -208,28 +209,32 @@ def _nothing_to_show(trial: Trial) -> Iterator[Finding]:
 
 
 def _lag(trial: Trial) -> tuple[float, int]:
-    """The step from which a running trial's points may be on their way, and how many results."""
+    """The step from which a running trial's points may be unflushed, and the results since."""
     if not (reference := trial.reference):
         return math.inf, 0
     newest = next((file for file in reversed(trial.files) if file.series), None)
-    floor = max(series.steps[-1] for series in newest.series.values()) if newest else -math.inf
+    pending_from = (
+        max(series.steps[-1] for series in newest.series.values()) if newest else -math.inf
+    )
     steps = reference.steps
     restart = max((i for i in range(1, len(steps)) if steps[i] < steps[i - 1]), default=0)
     if restart and newest and newest is not trial.files[-1]:  # its new file is still empty
-        floor = min(floor, steps[restart])
-    lag = len(list(itertools.takewhile(lambda step: step >= floor, reversed(steps[restart:]))))
+        pending_from = min(pending_from, steps[restart])
+    lag = len(
+        list(itertools.takewhile(lambda step: step >= pending_from, reversed(steps[restart:])))
+    )
     if lag <= _FEW_RESULTS or reference.times[-1] - reference.times[-lag] <= _FLUSH_SECONDS:
-        return floor, lag
+        return pending_from, lag
     return math.inf, lag
 
 
-def _may_yet_come(trial: Trial, finding: Finding, floor: float) -> bool:
+def _may_yet_come(trial: Trial, finding: Finding, pending_from: float) -> bool:
     if finding.kind == "truncated":
         unfinished = [file for file in trial.files if file.writing] or trial.files[-1:]
         return any(file.path.name == finding.file for file in unfinished)
     if finding.kind == "no-scalars":
         return not trial.scalars
-    return finding.kind in MAY_BE_LAG and finding.step is not None and finding.step >= floor
+    return finding.kind in MAY_BE_LAG and finding.step is not None and finding.step >= pending_from
 
 
 def missing_expected(expected: str, tags: Sequence[str]) -> Finding | None:
@@ -245,7 +250,7 @@ def missing_expected(expected: str, tags: Sequence[str]) -> Finding | None:
 
 
 def _failed(name: str, findings: list[Finding], fix: str, tags: list[str]) -> Judgement:
-    """`fix` stands in for rebuilding, in a trial that has no results to rebuild from."""
+    """`fix` replaces the advice to rebuild, in a trial that has no results to rebuild from."""
     first = findings[0]
     rebuilds = first.fix == Finding.fix
     return Judgement(
@@ -265,7 +270,7 @@ def _unreadable(name: str, trial: Trial) -> Judgement:
 
 
 def check_trials(name: str, trials: Sequence[Trial]) -> Judgement:
-    """Every trial is whole, and has logged something."""
+    """Passes if no trial has a finding, and at least one scalar was logged."""
     tags = sorted({tag for trial in trials for tag in trial.tags})
     for trial in trials:
         if findings := find_faults(trial):

@@ -69,7 +69,7 @@ def loaded_points(files: Sequence[EventFile]) -> dict[str, Points]:
 
 
 def _is_scalar(files: Sequence[EventFile]) -> dict[str, bool]:
-    """A tag's first value decides its kind for good."""
+    """TensorBoard decides a tag's kind from its first value."""
     is_scalar: dict[str, bool] = {}
     for file in files:
         for tag, offset in file.other_tags.items():
@@ -118,7 +118,7 @@ def steps_that_go_back(file: EventFile) -> Iterator[Finding]:
 
 
 def replaced_points(trial: Trial, tag: str, points: Points) -> Iterator[Finding | Remark]:
-    """For a tag of which TensorBoard draws fewer points than it loads."""
+    """Explains why TensorBoard draws fewer points of a tag than it loads."""
     holders = [file for file in trial.files if tag in file.series]
     parts = [file.series[tag].steps for file in holders]
     if min(points.steps) == max(points.steps) and max(map(len, parts)) > 1:
@@ -186,8 +186,8 @@ def non_finite(trial: Trial, tag: str, points: Points) -> Iterator[Finding | Rem
     flags = map(math.isfinite, points.values)
     runs = [(finite, len(list(run))) for finite, run in itertools.groupby(flags)]
     *earlier, (ends_finite, length) = runs
-    word = "NaN" if math.isnan(next(v for v in points.values[::-1] if not math.isfinite(v))) else ""
-    word = word or "infinite"
+    last = next(value for value in reversed(points.values) if not math.isfinite(value))
+    word = "NaN" if math.isnan(last) else "infinite"
     if not earlier:
         yield Remark(f"No curve, as the value is always {word}; check how it is computed", tag)
     elif ends_finite:

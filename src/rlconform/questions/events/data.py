@@ -78,7 +78,7 @@ class Expected(Points):
 
 @dataclass(frozen=True)
 class NonNumber:
-    """The first value of a metric that is not a number, though it may be meant as one."""
+    """A metric's first value that is no number, though it may be meant as one."""
 
     kind: str  # "tensor", "list" or "text"
     step: int
@@ -167,7 +167,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Remark:
-    """Something about a tag that is worth a note and is no fault. Tags with one text share it."""
+    """Something about a tag that is worth a note and is no fault. Equal texts are merged."""
 
     text: str
     tag: str

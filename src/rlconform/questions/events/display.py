@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rlconform.questions.events.checks import State
 from rlconform.questions.events.survey import Report
+from rlconform.results.tally import several
 
 BLOCKS, ASCII_BLOCKS = "▁▂▃▄▅▆▇█", "_.-=*#"
 _FINDINGS_SHOWN, _TRIALS_NAMED, _SOUND_TRIALS_SHOWN = 8, 3, 20
@@ -14,12 +15,10 @@ _SOUND = (State.COMPLETE, State.INTACT, State.RUNNING)
 
 
 def _printable(text: str) -> str:
-    """A tag or an error may hold codes that would steer the terminal."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-    )
+    """A tag or an error may hold the terminal's control codes."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def sparkline(values: Sequence[float], blocks: str = BLOCKS) -> str:
@@ -43,7 +42,7 @@ def _labelled(rows: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def _remarks(report: Report) -> list[tuple[str, str]]:
-    """Its error, findings, fixes and notes, each with a label."""
+    """The report's error, findings, fixes and notes, each with a label."""
     rows = [("error", report.error)] if report.error else []
     seen: Counter[str] = Counter()
     rest = defaultdict(list)
@@ -61,13 +60,9 @@ def _remarks(report: Report) -> list[tuple[str, str]]:
     return rows + [("note", note) for note in report.notes]
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def one_trial(report: Report, blocks: str = BLOCKS) -> Iterator[str]:
     against = f", checked against {report.source}" if report.source and report.scalars else ""
-    heading = f"{report.path}: {report.state}, {_count(report.scalars, 'scalar')}{against}"
+    heading = f"{report.path}: {report.state}, {several(report.scalars, 'scalar')}{against}"
     yield _printable(heading)
     if report.curves:
         rows = [("points", "steps", "last", "curve", "tag")]
@@ -87,8 +82,8 @@ def many_trials(root: Path, reports: Sequence[Report]) -> Iterator[str]:
 
     states = Counter(report.state for report in reports)
     counts = ", ".join(f"{states[state]:,} {state}" for state in State if states[state])
-    scalars = _count(sum(report.scalars for report in reports), "scalar")
-    yield _printable(f"{root}: {_count(len(reports), 'trial')} ({counts}), {scalars}")
+    scalars = several(sum(report.scalars for report in reports), "scalar")
+    yield _printable(f"{root}: {several(len(reports), 'trial')} ({counts}), {scalars}")
 
     sound = [report for report in reports if report.state in _SOUND]
     rows = [("state", "scalars", "curves", "last step", "trial")]

@@ -1,4 +1,4 @@
-"""Has the log folder of a training command judged."""
+"""Judges the log folder of a training command."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ def judge_folder(name: str, folder: Path) -> Judgement:
 
     try:
         found = find_trials(folder)
-    except InputError:  # nothing that looks like a log, which is for the check to say
+    except InputError:  # it holds no logs, which the check will report
         found = [folder]
     parents = with_runs_below(found)
     return check_trials(name, [read_trial(path, has_runs_below=path in parents) for path in found])

@@ -1,4 +1,4 @@
-"""Has a library write logs, and has them judged.
+"""Makes a library write logs, and judges them.
 
 The readers are imported late: they need protobuf, and collecting the suites must not.
 """

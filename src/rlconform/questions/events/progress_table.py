@@ -93,7 +93,8 @@ def _rows(
 ) -> Iterator[tuple[str, list[str]]]:
     names, short, stamped = table.names, None, False
     step_at = next(names.index(step) for step in _STEPS if step in names)
-    # Tune puts a date and IDs in each row. A row of sums has none, and its label comes first.
+    # Tune puts a date and IDs in each row. A spreadsheet's row of totals has none.
+    # The first column is ignored, because it may hold that row's label.
     stamps = [index for index, name in enumerate(names) if index and name in TUNE_TEXT]
     rows = csv.reader(file, delimiter=table.delimiter, skipinitialspace=True)
     for row in rows:

@@ -66,12 +66,12 @@ def read_records(file: BinaryIO, size: int | None = None) -> Iterator[tuple[int,
         end = offset + 16 + length
         if end <= size and (length < _CHUNK or _holds_in_chunks(file, length)):
             data = read(length)
-            crc = crc32c(data)  # `masked`, written out: calls dominate this loop
+            crc = crc32c(data)  # `masked` is inlined below, because calls dominate this loop
             if read(4) == pack((((crc >> 15) | (crc << 17)) + MASK_OFFSET) & 0xFFFFFFFF):
                 yield offset, data
                 offset = end
                 continue
-        # A cut record that a later writer wrote on from hides whole records inside its length.
+        # If a writer appended to a truncated record, whole records lie within its stated length.
         following = _next_header(file, offset + 12, size)
         cut = end > size and following == size
         yield Damage("truncated" if cut else "corrupt", offset, following - offset)
@@ -79,7 +79,7 @@ def read_records(file: BinaryIO, size: int | None = None) -> Iterator[tuple[int,
 
 
 def _holds_in_chunks(file: BinaryIO, length: int) -> bool:
-    """Verify a long record piece by piece, so that a length that lies takes no memory."""
+    """Verify a long record piece by piece, so that a wrong length takes no memory."""
     start, crc = file.tell(), 0
     for done in range(0, length, _CHUNK):
         crc = extend(crc, file.read(min(_CHUNK, length - done)))

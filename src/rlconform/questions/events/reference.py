@@ -68,7 +68,7 @@ def as_number(value: object) -> float | None:
 
 
 def steps_of(block: Block, writer: Writer) -> list[int | None]:
-    """None for a row of Stable-Baselines3 that a user's own `logger.dump` wrote."""
+    """Each row's step. It is None if a user's own `logger.dump` of Stable-Baselines3 wrote it."""
     keys = TUNE_STEPS if writer is Writer.TUNE else (SB3_STEP,)
     steps: list[int | None] = []
     for place, first, *others in zip(block.places, *map(block.column, keys), strict=True):
@@ -99,7 +99,7 @@ def _add_column(
     values: Sequence[object],
     spellings: Sequence[str],
 ) -> None:
-    """Python's booleans are logged and NumPy's are not. Results show both alike, so none is due."""
+    """Skips booleans: Python's are logged, NumPy's are not, and both look alike here."""
     for row, (step, value) in enumerate(zip(steps, values, strict=True)):
         if value is None or isinstance(value, bool):
             continue

@@ -1,4 +1,4 @@
-"""Holds a trial's event files against its results, and its two results files against each other."""
+"""Compares a trial's event files with its results, and its two results files with each other."""
 
 import math
 import operator
@@ -74,8 +74,8 @@ def against_results(
 ) -> Iterator[Finding]:
     """`curves` are those that TensorBoard draws."""
     ends = (series.steps[-1] for file in trial.files for series in file.series.values())
-    is_whole = not any(file.damage for file in trial.files)
-    logged_until = max(ends, default=-math.inf) if is_whole else -math.inf
+    is_undamaged = not any(file.damage for file in trial.files)
+    logged_until = max(ends, default=-math.inf) if is_undamaged else -math.inf
     for tag, expected in reference.series.items():
         holders = [file for file in trial.files if tag in file.series]
         if len(holders) == 1 and _is_same(holders[0].series[tag], expected):
@@ -85,7 +85,7 @@ def against_results(
             findings = list(_unmatched(tag, wanted, holders))
             parts = [file.series[tag].steps for file in holders]
             goes_back = any(any(map(operator.gt, steps, steps[1:])) for steps in parts)
-            if is_whole and tag in curves and not (findings or goes_back):
+            if is_undamaged and tag in curves and not (findings or goes_back):
                 findings += _hidden(tag, wanted, curves[tag], reference.source, len(holders))
             if len(holders) == 1 and len(wanted) < len(expected.steps):
                 findings += _numbers_for_nan(tag, expected, wanted, holders[0])
@@ -94,7 +94,7 @@ def against_results(
             step = wanted[0].step
             yield _absent(trial, reference, tag, step, was_passed_over=step <= logged_until)
     for tag in sorted(reference.stepless_tags - reference.series.keys() - set(trial.tags)):
-        yield _absent(trial, reference, tag, None, was_passed_over=is_whole)
+        yield _absent(trial, reference, tag, None, was_passed_over=is_undamaged)
 
 
 def _absent(
@@ -153,7 +153,7 @@ def _numbers_for_nan(
 def _hidden(
     tag: str, wanted: list[_Wanted], curve: Points, source: str, files: int
 ) -> Iterator[Finding]:
-    """Every point is in some file. Is it also the one that TensorBoard shows?"""
+    """Finds points that are in an event file, but that TensorBoard replaces with others."""
     shown = dict(zip(curve.steps, curve.values, strict=True))
     final = (wanted[index] for index in surviving([point.step for point in wanted]))
     if lost := [point for point in final if not point.matches(shown.get(point.step, math.nan))]:
@@ -164,10 +164,8 @@ def _hidden(
             f"in {source}. "
         )
         if files > 1:
-            kind, cause = (
-                "files-disagree",
-                "Of two event files, the one whose name sorts last wins.",
-            )
+            kind = "files-disagree"
+            cause = "Of two event files, the one whose name sorts last wins."
         else:
             kind, cause = "wrong-value", "A second point on that step replaces the first."
         yield Finding(kind, message + cause, tag=tag, step=step)

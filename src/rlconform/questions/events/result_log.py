@@ -52,16 +52,9 @@ def _results(path: Path, notes: list[str]) -> Iterator[tuple[str, dict[str, obje
 def read_result_log(path: Path, notes: list[str]) -> Iterator[Block]:
     """A cut last line is a note; any other bad line is an error."""
     for keys, alike in itertools.groupby(_results(path, notes), lambda row: list(row[1])):
-        for rows in _batches(alike):
+        while rows := list(itertools.islice(alike, MOST_ROWS)):
             columns = zip(*(result.values() for _, result in rows), strict=True)
             yield Block([place for place, _ in rows], dict(zip(keys, columns, strict=True)))
-
-
-def _batches(
-    rows: Iterator[tuple[str, dict[str, object]]],
-) -> Iterator[list[tuple[str, dict[str, object]]]]:
-    while batch := list(itertools.islice(rows, MOST_ROWS)):
-        yield batch
 
 
 def is_other_json(path: Path) -> bool:

@@ -58,7 +58,7 @@ def only_scalar(data: bytes) -> tuple[str, float] | None:
 class _Reader:
     def __init__(self, file: EventFile) -> None:
         self.file = file
-        #: Tags that have points from both ways of decoding, perhaps out of order.
+        #: Tags with points that were decoded in bulk and singly, and so may be out of order.
         self._mixed: set[str] = set()
 
     def add_record(self, offset: int, data: bytes) -> list[str]:

@@ -21,7 +21,7 @@ def _is_named_after_another(path: Path) -> bool:
 
 
 def is_sidecar(path: Path) -> bool:
-    """A file with even one whole record is none, so a damaged event file is still reported."""
+    """A file with even one whole record is no sidecar, so a damaged event file is reported."""
     if path.name.startswith("._") or path.name.endswith(".profile-empty"):
         return True
     if not (os.access(path, os.R_OK) and path.is_file()):

@@ -98,7 +98,7 @@ class _Surveyor:
         )
 
 
-#: In a worker process, the one surveyor, so that it looks for writers only once.
+#: A worker process keeps one surveyor, so that it lists the open files only once.
 _surveyors: list[_Surveyor] = []
 
 

@@ -24,7 +24,7 @@ Mapper = Callable[[Callable[[Path], Reading], list[Path]], Iterator[Reading]]
 
 
 def _is_event_file(path: Path) -> bool:
-    """TensorBoard's own rule, less the sidecars, in which it finds nothing."""
+    """TensorBoard reads any name with `tfevents`, but finds nothing in a sidecar file."""
     return "tfevents" in path.name and not is_sidecar(path)
 
 
@@ -143,7 +143,7 @@ def _notes(trial: Trial) -> Iterator[str]:
 
 
 def read_trial(path: Path, *, has_runs_below: bool = False, mapper: Mapper = map) -> Trial:
-    """An event file is held against its folder's results only where it is alone there."""
+    """A single event file is compared with its folder's results only if it is the only one."""
     folder = path if path.is_dir() else path.parent
     trial = Trial(path, has_runs_below=has_runs_below)
     try:

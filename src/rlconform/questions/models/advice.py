@@ -14,10 +14,10 @@ from rlconform.probe.protocol import READ_SPACES, EnvRequest, EnvSpaces, Model, 
 from rlconform.probe.protocol.layouts import readings
 from rlconform.probe.protocol.setups import OWN_ENV
 from rlconform.questions.models.behaviour_checks import faults
-from rlconform.questions.models.checks import Reading, check_model, read_model
+from rlconform.questions.models.checks import check_model, policy_models, read_model
 from rlconform.questions.models.fixes import Examine, Fix
 from rlconform.questions.models.layouts import laid_out
-from rlconform.questions.models.leaf_checks import ambiguity
+from rlconform.questions.models.leaf_checks import Reading, ambiguity
 from rlconform.target.pool import Job, ProbePool
 
 _NO_ANSWER = ("not-run", "cannot-judge", "probe-died", "probe-timeout")
@@ -27,7 +27,7 @@ _NO_FIXED_SIZE = (
 )
 
 
-class Subject(EnvSpaces, total=False):
+class EnvDescription(EnvSpaces, total=False):
     """What the user asks about: a space, or an environment with its spaces."""
 
     env: str | None
@@ -41,7 +41,7 @@ class Answer:
     fix: Fix | None
     #: What the library's `fix_script` takes.
     setup: Mapping[str, Any]
-    #: The settings that the budget changed, and how the setup was taken.
+    #: The settings that were shrunk for a short run, and notes on how the setup was interpreted.
     changed: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     #: Why there is no fix, where none was tried.
@@ -49,10 +49,8 @@ class Answer:
 
 
 def _untried(plan: Plan, facts: Model, mendable: Collection[str]) -> str:
-    """Why no fix of ours could help, or else nothing."""
-    codes = {
-        kind_of(f.code) for m in facts.get("policies", {"": facts}).values() for f in faults(m)
-    }
+    """Why none of our fixes could help. Empty if one might."""
+    codes = {kind_of(fault.code) for model in policy_models(facts) for fault in faults(model)}
     if codes - set(mendable):
         return "The fault lies in the setup's own code, so no fix was tried."
     if plan.source.get("form") == "saved":
@@ -65,7 +63,7 @@ def _untried(plan: Plan, facts: Model, mendable: Collection[str]) -> str:
 
 
 def _readings_taken(plan: Plan) -> list[str]:
-    """Those of a fix, where a shape leaves a choice."""
+    """For each leaf whose shape allows several layouts, the one that the fix assumes."""
     layouts = plan.recipe["layouts"]
     leaves = [leaf for agent in plan.fitted["agents"] for leaf in laid_out(agent, layouts)]
     return [
@@ -78,14 +76,14 @@ def typed_settings(recipe: Recipe) -> Settings:
     return {k: v for k, v in recipe["config"].items() if k not in recipe["own"]["budget"]}
 
 
-def subject_of(lab: ProbePool, recipe: Recipe) -> Subject:
+def describe_env(lab: ProbePool, recipe: Recipe) -> EnvDescription:
     if recipe["env"] != OWN_ENV:
         shown = recipe["env_config"]
-        return Subject(env=None, space=shown["space"], actions=shown["actions"])
+        return EnvDescription(env=None, space=shown["space"], actions=shown["actions"])
     if recipe["own"]["keeps_env"]:
-        return Subject(env=None)
+        return EnvDescription(env=None)
     env = cast(EnvRequest, recipe["env_config"])
-    spaces = cast(Subject, lab.run(Job(READ_SPACES, env)))
+    spaces = cast(EnvDescription, lab.run(Job(READ_SPACES, env)))
     return spaces | {"env": env["name"], "env_config": env["config"]}
 
 
@@ -97,9 +95,9 @@ def answered(
     *,
     mendable: Collection[str],
 ) -> tuple[Plan, Answer]:
-    """Where the whole model can be judged it is trained, whatever `train` says.
+    """A setup whose behaviour can be examined is trained, whatever `train` says.
 
-    `mendable` has the codes of the whole model's faults that a fix of the library's may mend.
+    `mendable` has the codes of the faults of behaviour that one of the library's fixes may remove.
     """
     tries: list[tuple[Plan, Model]] = []
 
@@ -124,3 +122,7 @@ def answered(
     notes += _readings_taken(plan) if fix and not facts["leaves"] else []
     notes = list(dict.fromkeys(filter(None, notes)))
     return plan, Answer(plan.recipe, facts, fix, {}, plan.fitted["changed"], notes, advice)
+
+
+Subject = EnvDescription
+subject_of = describe_env

@@ -8,9 +8,9 @@ from rlconform.probe.protocol import Model
 from rlconform.probe.protocol.setups import Behaviour, Layer
 from rlconform.questions.models.leaf_checks import is_input, is_read
 
-#: Two passes over batches of different sizes round differently, by about a hundredth of this.
+#: Rounding makes two passes over batches of different sizes differ by about a hundredth of this.
 TOLERANCE = 2e-4
-#: Adding the logarithm of a mask plus 1e-8 stays below this. Subtracting 10 does not.
+#: Masking by `logits + log(mask + 1e-8)` stays below this. Subtracting 10 from a logit does not.
 MOST_MASKED_PROBABILITY = 1e-6
 _NAMES_SHOWN = 4
 
@@ -24,7 +24,7 @@ class Fault:
 
 
 def faults(facts: Model) -> list[Fault]:
-    """The likeliest root of the others comes first."""
+    """The fault that is most likely to cause the others comes first."""
     if not (found := facts.get("behaviour")):
         return []
     checks = (_numbers, _distribution, _mask, _actions, _agreement, _gradients, _policy)
@@ -109,22 +109,22 @@ def _listed(layers: list[Layer]) -> str:
 
 
 def _gradients(facts: Behaviour) -> Iterator[Fault]:
-    starved = [layer for layer in facts["layers"] if not layer["gradient"]]
-    if hidden := [layer for layer in starved if not layer["registered"]]:
+    untrained = [layer for layer in facts["layers"] if not layer["gradient"]]
+    if hidden := [layer for layer in untrained if not layer["registered"]]:
         yield Fault(
             "no-gradient:unregistered",
             f"no optimizer knows the layer {_listed(hidden)}, but it should be trained",
             "It is held in a plain list or dict, or made inside the forward pass.",
             "Make it in setup(), and hold it in an attribute or an nn.ModuleList.",
         )
-    starved = [layer for layer in starved if layer["registered"]]
+    untrained = [layer for layer in untrained if layer["registered"]]
     cut = "A detach(), a no_grad() or a new tensor lies between these layers and the loss."
-    mend = "Keep them in the graph, or set requires_grad_(False) if they are meant to stay fixed."
+    fix = "Keep them in the graph, or set requires_grad_(False) if they are meant to stay fixed."
     for role, part in (("actor", "the policy"), ("critic", "the critic")):
-        if layers := [layer for layer in starved if layer["feeds"][:1] == [role]]:
+        if layers := [layer for layer in untrained if layer["feeds"][:1] == [role]]:
             message = f"no gradient reaches {part} at {_listed(layers)}, but one should"
-            yield Fault(f"no-gradient:{role}", message, cut, mend)
-    if layers := [layer for layer in starved if not layer["feeds"]]:
+            yield Fault(f"no-gradient:{role}", message, cut, fix)
+    if layers := [layer for layer in untrained if not layer["feeds"]]:
         yield Fault(
             "no-gradient:other",
             f"no gradient reaches the trainable {_listed(layers)}, but one should",
@@ -132,11 +132,11 @@ def _gradients(facts: Behaviour) -> Iterator[Fault]:
             "Use them in a loss, remove them, or set requires_grad_(False).",
         )
     trained = [layer for layer in facts["layers"] if "actor" in layer["feeds"]]
-    if facts["layers"] and facts["acted"] and not trained and not starved:
+    if facts["layers"] and facts["acted"] and not trained and not untrained:
         message = "no trainable layer feeds the policy, but one should"
         cause = "Only the critic learns."
         yield Fault("no-gradient:actor", message, cause, "Unfreeze the policy's layers.")
-    if facts.get("critic_learns") is False and not any("critic" in x["feeds"] for x in starved):
+    if facts.get("critic_learns") is False and not any("critic" in x["feeds"] for x in untrained):
         message = "no gradient can reach the critic's value, but one should"
         yield Fault("no-gradient:critic", message, cut, "Compute the value with a trainable layer.")
 

@@ -6,30 +6,13 @@ from dataclasses import replace
 from rlconform.core.raised import is_refusal, judge_error, nan_in_weights, out_of_time
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.probe.protocol import Model
-from rlconform.probe.protocol.layouts import readings
 from rlconform.probe.protocol.setups import EXAMINATION
 from rlconform.questions.models.behaviour_checks import Fault, covered, faults
-from rlconform.questions.models.leaf_checks import LeafReading, Reading, read_leaf, read_leaves
-
-__all__ = [
-    "MOST_PARAMETERS",
-    "LeafReading",
-    "Reading",
-    "channel_axis",
-    "check_model",
-    "read_leaf",
-    "read_model",
-]
+from rlconform.questions.models.leaf_checks import LeafReading, Reading, read_leaves
 
 #: A larger model is not trained: with gradients and Adam's state it takes over 8 GB.
 MOST_PARAMETERS = 500_000_000
 _TRAINING_BYTES_PER_PARAMETER = 16
-
-
-def channel_axis(shape: Sequence[int]) -> int | None:
-    """Where an image of this shape most likely has its channels. None for a grey image."""
-    layouts = readings({"kind": "Box", "shape": shape, "dtype": "uint8"})
-    return next((layout.index("C") for layout in layouts if "C" in layout), None)
 
 
 def _worst(found: Sequence[Reading]) -> Reading:
@@ -42,17 +25,18 @@ def _is_too_large(facts: Model) -> bool:
 
 def _has_no_learner(facts: Model) -> bool:
     """One policy of several may be frozen, but not all of them."""
-    told = [each.get("behaviour", {}).get("trainable") for each in _models(facts)]
+    told = [each.get("behaviour", {}).get("trainable") for each in policy_models(facts)]
     return "agents" not in facts.get("behaviour", {}) and False in told and True not in told
 
 
-def _models(facts: Model) -> list[Model]:
+def policy_models(facts: Model) -> list[Model]:
+    """The facts of each policy, also where there is only one."""
     return list(facts.get("policies", {"": facts}).values())
 
 
 def read_model(facts: Model) -> Reading:
-    """A fault that explains an error is named in its place."""
-    if any(map(faults, _models(facts))):
+    """A fault of behaviour outranks an error, because it may be the error's cause."""
+    if any(map(faults, policy_models(facts))):
         return Reading.FAULTY
     if error := facts.get("error"):
         return Reading.UNSUPPORTED if is_refusal(error) else Reading.CRASH
@@ -66,19 +50,20 @@ def check_model(name: str, facts: Model) -> Judgement:
     return _judge_policies(name, facts) if "policies" in facts else _judge(name, facts)
 
 
+def _observed(reading: Reading, facts: Model, encoders: dict[str, str]) -> dict[str, object]:
+    model, parameters = facts["model"], facts["parameters"]
+    return {"reading": str(reading), "model": model, "parameters": parameters, "encoders": encoders}
+
+
 def _judge_policies(name: str, facts: Model) -> Judgement:
     reading, policies = read_model(facts), facts["policies"]
     each = {policy: _judge(f"{name}'s policy {policy}", one) for policy, one in policies.items()}
-    observed = {
-        "reading": str(reading),
-        "model": facts["model"],
-        "parameters": facts["parameters"],
-        "encoders": {
-            f"{policy} {path}": encoder
-            for policy, judgement in each.items()
-            for path, encoder in judgement.observed["encoders"].items()
-        },
+    encoders = {
+        f"{policy} {path}": encoder
+        for policy, judgement in each.items()
+        for path, encoder in judgement.observed["encoders"].items()
     }
+    observed = _observed(reading, facts, encoders)
     notes = [judgement.details.get("notes") for judgement in each.values()]
     details = {"notes": "\n".join(dict.fromkeys(filter(None, notes)))}
     if reading is Reading.OK:
@@ -97,12 +82,7 @@ def _judge_policies(name: str, facts: Model) -> Judgement:
 
 def _judge(name: str, facts: Model) -> Judgement:
     reading, leaves = read_model(facts), read_leaves(facts["leaves"])
-    observed = {
-        "reading": str(reading),
-        "model": facts["model"],
-        "parameters": facts["parameters"],
-        "encoders": {leaf.path: leaf.encoder for leaf in leaves},
-    }
+    observed = _observed(reading, facts, {leaf.path: leaf.encoder for leaf in leaves})
     notes = {"notes": "\n".join(leaf.note for leaf in leaves if leaf.note)}
     if reading is not Reading.OK:
         found = _failure(name, facts)
@@ -114,7 +94,7 @@ def _judge(name: str, facts: Model) -> Judgement:
 
 
 def _failure(name: str, facts: Model) -> Judgement:
-    """A fault of behaviour leads, then what stopped the training, then the worst leaf."""
+    """Lists faults of behaviour first, then what stopped the training, then the faulty leaves."""
     details = {"model": f"{facts['model']}, {facts['parameters'] or 0:,} parameters"}
 
     def judged(reading: Reading, found: Fault | LeafReading, evidence: str = "") -> Judgement:

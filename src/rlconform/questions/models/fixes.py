@@ -6,14 +6,17 @@ from functools import reduce
 
 from rlconform.core.tables import merged
 from rlconform.probe.protocol import Model, Recipe
-from rlconform.questions.models.checks import Reading, read_model
+from rlconform.questions.models.checks import read_model
+from rlconform.questions.models.leaf_checks import Reading
 
-#: Builds the recipe with some changes, and trains it if asked.
+#: Builds the recipe with some changes, trains it if asked, and returns the model's facts.
 Examine = Callable[[Recipe, bool], Model]
 
 
 @dataclass(frozen=True)
 class Piece:
+    """One change to a recipe, and its description for the user."""
+
     text: str
     changes: Recipe
 
@@ -43,15 +46,15 @@ def smallest_fix(candidates: Iterable[list[Piece]], examine: Examine) -> Fix | N
         facts = examine(combined(pieces), train)
         return facts if read_model(facts) is Reading.OK else None
 
-    for whole in candidates:
-        if not whole or not works(whole, train=False):
+    for candidate in candidates:
+        if not candidate or not works(candidate, train=False):
             continue
-        fewest = whole
-        for piece in whole:
+        fewest = candidate
+        for piece in candidate:
             without = [other for other in fewest if other is not piece]
             if without and works(without, train=False):
                 fewest = without
-        for pieces in [fewest] if fewest == whole else [fewest, whole]:
+        for pieces in [fewest] if fewest == candidate else [fewest, candidate]:
             if facts := works(pieces, train=True):
                 return Fix(pieces, facts)
     return None

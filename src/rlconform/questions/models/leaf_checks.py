@@ -32,7 +32,7 @@ class LeafReading:
     cause: str = ""
     fix: str = ""
     code: str = ""
-    #: The reading that was taken, where the leaf allows several.
+    #: Which layout was assumed, where the leaf's shape allows several.
     note: str = ""
 
 
@@ -54,7 +54,7 @@ def is_read(leaf: Leaf | None) -> bool:
 
 
 def is_input(leaf: Leaf) -> bool:
-    """Whether a model is meant to read it."""
+    """Whether a model is meant to read the leaf."""
     return leaf.get("layout") not in (MASK, UNUSED) and not leaf.get("constant")
 
 
@@ -131,7 +131,7 @@ def _flattened(leaf: Leaf, entry: Entry) -> LeafReading:
 
 
 def _fits(layout: str, leaf: Leaf, entry: Entry) -> bool:
-    """Rows and columns keep axes of their own, and the channels are channels."""
+    """Whether the convolution gets height and width on separate axes, and the right channels."""
     lands = {
         name: axis
         for name, axis, size in zip(layout, leaf["axes"], leaf["shape"], strict=True)

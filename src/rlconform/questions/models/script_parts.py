@@ -9,18 +9,20 @@ from rlconform.core.errors import InputError
 from rlconform.probe.protocol import Space
 
 
-def literal(value: Any, used: list[str], users: "Users | None" = None) -> str:
-    """Python source for plain data. Users' text only ever appears inside `repr`."""
+def literal(value: Any, used: list[str], users: "UserImports | None" = None) -> str:
+    """Python source for plain data. The user's text only ever appears inside `repr`."""
     if isinstance(value, dict) and set(value) == {"find"}:
         name = value["find"]
         return users.name(name) if users and ":" in name else remedy_named(name, used)
     if isinstance(value, dict):
-        return (
-            "{" + ", ".join(f"{key!r}: {literal(v, used, users)}" for key, v in value.items()) + "}"
-        )
+        return _dict_source({key: literal(item, used, users) for key, item in value.items()})
     if isinstance(value, list):
         return "[" + ", ".join(literal(item, used, users) for item in value) + "]"
     return f"float('{value}')" if isinstance(value, float) and value - value != 0 else repr(value)
+
+
+def _dict_source(sources: dict[Any, str]) -> str:
+    return "{" + ", ".join(f"{key!r}: {source}" for key, source in sources.items()) + "}"
 
 
 def remedy_named(name: str, used: list[str]) -> str:
@@ -32,9 +34,7 @@ def remedy_named(name: str, used: list[str]) -> str:
 def space_source(space: Space) -> str:
     kind = space["kind"]
     if kind == "Dict":
-        inside = (
-            "{" + ", ".join(f"{k!r}: {space_source(v)}" for k, v in space["spaces"].items()) + "}"
-        )
+        inside = _dict_source({key: space_source(part) for key, part in space["spaces"].items()})
     elif kind == "Tuple":
         inside = "[" + ", ".join(map(space_source, space["spaces"])) + "]"
     elif kind == "Box":
@@ -48,7 +48,7 @@ def space_source(space: Space) -> str:
     return f"gym.spaces.{kind}({inside})"
 
 
-class Users:
+class UserImports:
     """Imports the user's own code, under names that mean nothing else in the script."""
 
     def __init__(self, folders: list[Path], taken: Collection[str]) -> None:
@@ -74,17 +74,19 @@ class Users:
     def name(self, source: str) -> str:
         module, _, attribute = source.rpartition(":")
         first, dot, rest = attribute.partition(".")
-        known = [
-            alias or n for m, n, alias in self.imports if (m, n) == (self._module(module), first)
-        ]
+        module = self._module(module)
+        known = [alias or n for m, n, alias in self.imports if (m, n) == (module, first)]
         if not known:
             alias = first
             while alias in self.taken:
                 alias = f"Own{alias}" if first[0].isupper() else f"own_{alias}"
             self.taken.add(alias)
-            self.imports.append((self._module(module), first, alias * (alias != first)))
+            self.imports.append((module, first, alias * (alias != first)))
             known = [alias]
         return known[0] + dot + rest
+
+
+Users = UserImports
 
 
 def create(path: Path, text: str) -> None:

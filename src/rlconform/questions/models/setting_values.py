@@ -49,12 +49,15 @@ def _meant(value: Any, kinds: Collection[str]) -> str:
     return str(plain[0]) if len(plain) == 1 and _kinds_of(plain[0]) & set(kinds) else ""
 
 
-def is_slip(word: str, known: Iterable[str]) -> bool:
+def is_typo(word: str, known: Iterable[str]) -> bool:
     return bool(difflib.get_close_matches(word.lower(), [k.lower() for k in known], 1, _CLOSE))
 
 
+is_slip = is_typo
+
+
 def check_value(where: str, name: str, value: Any, known: SettingNames) -> None:
-    """`name` is a setting, or `model.` and a model's."""
+    """`name` is a setting's name, or `model.KEY` for a setting of the model."""
     kinds, words = known["kinds"].get(name), known["words"].get(name, [])
     if value is None or (isinstance(value, dict) and set(value) == {"find"}):
         return
@@ -66,7 +69,7 @@ def check_value(where: str, name: str, value: Any, known: SettingNames) -> None:
         raise InputError(f"{where}: {name} is {value!r}; {suggestion(value, words[:6])}")
     for key in value if isinstance(value, dict) else ():
         # Such a table may hold more than its defaults show, so only a near miss is refused.
-        if key not in words and is_slip(key, words):
+        if key not in words and is_typo(key, words):
             raise InputError(f"{where}: {name} has no setting {key!r}; {suggestion(key, words)}")
 
 

@@ -17,7 +17,7 @@ def quoted(text: str) -> str:
 
 
 def _members(node: ast.expr) -> tuple[str, list[tuple[str, ast.expr]], str] | None:
-    """The opening, each member with what stands before it, and the closing."""
+    """A dict, list or call as its opening, its members with their keys, and its end."""
     if isinstance(node, ast.Dict):
         pairs = zip(node.keys, node.values, strict=True)
         return "{", [(f"{_on_one_line(k)}: " if k else "**", v) for k, v in pairs], "}"

@@ -5,8 +5,15 @@ from rich.tree import Tree
 
 from rlconform.probe.protocol import Leaf, Model
 from rlconform.questions.models.behaviour_checks import covered
-from rlconform.questions.models.checks import Reading, check_model, read_leaf, read_model
-from rlconform.questions.models.leaf_checks import LeafReading, is_input, is_read, read_leaves
+from rlconform.questions.models.checks import check_model, read_model
+from rlconform.questions.models.leaf_checks import (
+    LeafReading,
+    Reading,
+    is_input,
+    is_read,
+    read_leaf,
+    read_leaves,
+)
 
 _LAYERS_SHOWN = 8
 
@@ -31,7 +38,7 @@ def preprocessing(leaf: Leaf) -> str:
 
 
 def routes(leaf: Leaf) -> dict[str, list[list[object]]]:
-    """The layers that a leaf passes, by whom they serve. Under "" where that is not known."""
+    """The layers that a leaf passes, grouped by actor and critic, or under "" if not known."""
     if "critic" not in leaf:
         return {"actor" if "layers" in leaf else "": leaf.get("route", [])}
     actor, critic = (
@@ -76,7 +83,7 @@ def _branch(name: str, facts: Model) -> Tree:
 def draw(name: str, facts: Model) -> Tree:
     tree = _branch(name, facts)
     for policy, each in facts.get("policies", {}).items():
-        if "behaviour" in each:  # an error may have ended the run before its turn
+        if "behaviour" in each:  # an error may have come before this policy was examined
             agents = ", ".join(each["behaviour"].get("agents", ()))
             tree.add(_branch(f"policy {policy}" + f" (agents {agents})" * bool(agents), each))
     judgement = check_model(name, facts)

@@ -9,7 +9,7 @@ from rlconform.probe.protocol import Block
 from rlconform.questions.devices import on_its_device
 from rlconform.results.ratios import Speed, Trend, describe_change, trend
 
-#: Of the largest output. float32 sums differ by this much when their order changes.
+#: Relative to the largest output, float32 sums differ by this much when their order changes.
 _ROUNDING = 1e-4
 
 

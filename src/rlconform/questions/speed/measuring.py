@@ -15,14 +15,14 @@ _WANTED_MARGIN = 0.025
 
 
 def _is_settled(speed: Speed, baseline: Speed | None) -> bool:
-    """Only "unchanged" ends early: an alarm has to survive all the blocks."""
+    """Only "unchanged" ends the measuring early. A change must show after all the blocks."""
     if baseline:
         return trend(baseline, speed) is Trend.UNCHANGED
     return speed.margin <= _WANTED_MARGIN
 
 
 def measure(block: Blocks, baseline: Speed | None) -> tuple[list[Block], Speed | None]:
-    """The blocks, and their summary. There is none where the two sides' outputs differ."""
+    """The blocks, and their summary. The summary is None if the two sides' outputs differ."""
     blocks: list[Block] = []
     for count in STAGES:
         while len(blocks) < count:

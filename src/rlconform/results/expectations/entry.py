@@ -39,9 +39,9 @@ class Expectation:
     known_on: tuple[Version, ...] = ()
     #: On an untested version, the entry explains a failure and does not demand one.
     untested: bool = False
-    #: Its crash comes before all else that a case could show.
+    #: The fault crashes the case before any other fault could show.
     hides_others: bool = False
-    #: Its number among the fault's [[seen]] tables, and what holds only there.
+    #: Its index among the fault's [[seen]] tables, and a remark about that table alone.
     sighting: int = 0
     note: str = ""
     #: The ids under which older result files may have recorded the fault.
@@ -71,7 +71,7 @@ class Expectation:
     def carries_over(self, tested: Version, installed: Mapping[str, str]) -> bool:
         """Whether the fault is known on `tested`, and may also be in the installed version.
 
-        A range's end that is no tested version was found by bisection, and so is not crossed.
+        A version limit that is not a tested version came from bisection, so it is exact and holds.
         """
         return self.holds_for({**installed, self.package: str(tested)}) and any(
             choice.contains(tested, prereleases=True)
@@ -96,7 +96,7 @@ class Expectation:
 
     @property
     def is_demanded(self) -> bool:
-        """Whether each case that it covers must show it."""
+        """Whether every case that the entry covers must show the fault."""
         return not (self.intermittent or self.untested or self.verdict is Verdict.NOT_RUN)
 
     def explains(self, judgement: Judgement) -> bool:

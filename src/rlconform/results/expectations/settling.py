@@ -30,7 +30,7 @@ def settle(
     """The final judgement, and the entry behind it.
 
     `expectations` hold for the target. `nearest` holds the tested versions beside an untested one.
-    With `needs_evidence`, a case that ends without any fails unless an entry lists that.
+    With `needs_evidence`, a case that ran and found no evidence fails, unless an entry expects it.
     """
     covering = [entry for entry in expectations if entry.covers(case)]
     if judgement.verdict is Verdict.NOT_RUN:
@@ -57,7 +57,7 @@ def settle(
 def _without_a_verdict(
     judgement: Judgement, covering: Sequence[Expectation], needs_evidence: bool
 ) -> tuple[Judgement, Expectation | None]:
-    """A case that wants a device, a package or the nightly run is never held against anyone."""
+    """A case that was not run for lack of a device, a package or the nightly run never fails."""
     failed = replace(judgement, verdict=Verdict.FAIL)
     demanded = next((entry for entry in covering if entry.is_demanded), None)
     if needs_evidence and demanded and (judgement.lacks_evidence or not judgement.needs):
@@ -76,7 +76,7 @@ def _without_a_verdict(
 def _beside_known_faults(
     judgement: Judgement, new: Sequence[Judgement], known: Sequence[Expectation]
 ) -> Judgement:
-    """Leads with what no entry explains."""
+    """The failure of a case with known and new symptoms. Its message is the first new one's."""
     first, *others = new
     more = [symptom.message for symptom in others[:_SYMPTOMS_SHOWN]]
     more += [f"and {len(others) - len(more)} more"] * (len(others) > len(more))

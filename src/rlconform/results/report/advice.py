@@ -8,29 +8,29 @@ from functools import cached_property
 
 from rlconform.core.verdict import Verdict
 from rlconform.results.file import CaseResult
-from rlconform.results.report.catalogue import Catalogue
-from rlconform.results.report.faults import Library, Release, State
-from rlconform.results.report.subjects import (
+from rlconform.results.report.case_ids import (
     DEFAULT_MODEL,
     FLATTENED_MODEL,
     observations_touched,
+    parse_case_id,
     spelled_out,
-    subject_of,
 )
+from rlconform.results.report.catalogue import Catalogue
+from rlconform.results.report.faults import LibraryHistory, Release, State
 from rlconform.results.tally import tally_of
 
 
 class Role(Enum):
     #: The newest version with the fewest faults, of those that need no remedy.
     AS_IT_IS = auto()
-    #: The same, of all that can be recommended.
+    #: The newest version with the fewest faults, whether or not it needs a remedy.
     WITH_REMEDY = auto()
     NEWEST = auto()
 
 
 @dataclass(frozen=True)
-class Standing:
-    """How one release does for a choice."""
+class Candidate:
+    """How well one release suits a choice of algorithm and observation."""
 
     release: Release
     #: How many of the faults that touch the choice are in each state.
@@ -47,7 +47,7 @@ class Standing:
 
     @property
     def at_most(self) -> int:
-        """Releases are ranked by this, so that none gains from a fault that was not tried."""
+        """Releases are ranked by this, which counts a fault that was not tried as present."""
         return self.faults + self.states[State.UNTRIED]
 
 
@@ -57,19 +57,19 @@ class Advice:
     #: Empty for no particular one. The faults of particular observations are then left out, or a
     #: version would gain by refusing them.
     observation: str
-    #: By its place among the library's faults: the states of each one that touches the choice.
+    #: For each fault that affects the choice, by its index: its state in each release.
     faults: dict[int, tuple[State, ...]]
-    standings: list[Standing]
+    candidates: list[Candidate]
 
     @property
-    def picks(self) -> dict[Role, Standing]:
+    def picks(self) -> dict[Role, Candidate]:
         """A version appears once, in the first role that it has."""
-        usable = [standing for standing in self.standings if not standing.obstacle]
-        versions = [standing.release.version for standing in usable]
+        usable = [candidate for candidate in self.candidates if not candidate.obstacle]
+        versions = [candidate.release.version for candidate in usable]
 
-        def best(standings: Sequence[Standing]) -> Standing:
+        def best(candidates: Sequence[Candidate]) -> Candidate:
             return min(
-                standings,
+                candidates,
                 key=lambda s: (
                     s.at_most,
                     -versions.index(s.release.version),
@@ -78,11 +78,11 @@ class Advice:
             )
 
         fields = {
-            Role.AS_IT_IS: [standing for standing in usable if not standing.remedy],
+            Role.AS_IT_IS: [candidate for candidate in usable if not candidate.remedy],
             Role.WITH_REMEDY: usable,
             Role.NEWEST: [s for s in usable if s.release.version == versions[-1]],
         }
-        picks: dict[Role, Standing] = {}
+        picks: dict[Role, Candidate] = {}
         for role, field in fields.items():
             taken = {pick.release.version for pick in picks.values()}
             if field and best(field).release.version not in taken:
@@ -90,19 +90,20 @@ class Advice:
         return picks
 
 
-def advise(library: Library, catalogue: Catalogue) -> Iterator[Advice]:
+def advise(library: LibraryHistory, catalogue: Catalogue) -> Iterator[Advice]:
     """For each algorithm that ran: with no particular observation, and then with each kind."""
     by_algorithm = [_by_algorithm(release, catalogue) for release in library.releases]
-    held = {case for release in library.releases for case in release.results.cases}
-    whole = {case for r in library.releases if r.results.unfiltered for case in r.results.cases}
+    files = [release.results for release in library.releases]
+    held = {case for file in files for case in file.cases}
+    unfiltered = {case for file in files if file.unfiltered for case in file.cases}
     # Where a run held all of an algorithm's cases, it shows which of them a wildcard means.
-    fully_listed = {subject_of(case).algorithm for case in whole}
-    spelled = {e.key: spelled_out(e, held, whole) for f in library.faults for e in f.entries}
+    fully_listed = {parse_case_id(case).algorithm for case in unfiltered}
+    spelled = {e.key: spelled_out(e, held, unfiltered) for f in library.faults for e in f.entries}
     for algorithm in sorted({name for cases in by_algorithm for name in cases} - {""}):
         every = [case for cases in by_algorithm for case in cases[algorithm]]
         suites = {case.suite for case in every}
-        trials = [
-            _Trial(release, algorithm, cases[algorithm], cases[""], suites)
+        runs = [
+            _AlgorithmRun(release, algorithm, cases[algorithm], cases[""], suites)
             for release, cases in zip(library.releases, by_algorithm, strict=True)
         ]
         exact = spelled if algorithm in fully_listed else {}
@@ -113,18 +114,18 @@ def advise(library: Library, catalogue: Catalogue) -> Iterator[Advice]:
             for fault in library.faults
             for entry in fault.entries
         }
-        observes = any(subject_of(case.id).observation for case in every)
+        observes = any(parse_case_id(case.id).observation for case in every)
         for kind in ["", *(catalogue.spaces if observes else ())]:
             keys = {key for key, kinds in touched.items() if kinds is None or kind in kinds}
             faults = _states_of(library, keys)
-            standings = [
-                trial.standing(kind, Counter(states[place] for states in faults.values()))
-                for place, trial in enumerate(trials)
+            candidates = [
+                run.candidate(kind, Counter(states[place] for states in faults.values()))
+                for place, run in enumerate(runs)
             ]
-            yield Advice(algorithm, kind, faults, standings)
+            yield Advice(algorithm, kind, faults, candidates)
 
 
-def _states_of(library: Library, keys: set[tuple[str, int]]) -> dict[int, tuple[State, ...]]:
+def _states_of(library: LibraryHistory, keys: set[tuple[str, int]]) -> dict[int, tuple[State, ...]]:
     """The faults that some release has, going only by the entries with these keys."""
     faults = {}
     for number, fault in enumerate(library.faults):
@@ -136,29 +137,29 @@ def _states_of(library: Library, keys: set[tuple[str, int]]) -> dict[int, tuple[
 def _by_algorithm(release: Release, catalogue: Catalogue) -> defaultdict[str, list[CaseResult]]:
     cases: defaultdict[str, list[CaseResult]] = defaultdict(list)
     for case in release.cases:
-        if not (subject := subject_of(case.id)).is_benchmark:
-            is_general = subject.algorithm in catalogue.library_names
-            cases["" if is_general else subject.algorithm].append(case)
+        if not (parsed := parse_case_id(case.id)).is_benchmark:
+            is_general = parsed.algorithm in catalogue.library_names
+            cases["" if is_general else parsed.algorithm].append(case)
     return cases
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _AlgorithmRun:
     """What one release ran of one algorithm."""
 
     release: Release
     algorithm: str
-    own: list[CaseResult]
+    cases: list[CaseResult]
     #: The cases that name no algorithm, and so may touch any.
     general: list[CaseResult]
     #: The suites that ran the algorithm on any release.
     suites: set[str]
 
-    def standing(self, kind: str, states: Counter[State]) -> Standing:
+    def candidate(self, kind: str, states: Counter[State]) -> Candidate:
         red = [
             case
-            for case in (*self.own, *self.general)
-            if case.verdict.is_red and subject_of(case.id).observation in ("", kind)
+            for case in (*self.cases, *self.general)
+            if case.verdict.is_red and parse_case_id(case.id).observation in ("", kind)
         ]
         unusable, remedy = self._support(kind) if kind else ("", None)
         mostly_presumed = states[State.PRESUMED] > states[State.SEEN] + states[State.ABSENT]
@@ -169,27 +170,27 @@ class _Trial:
             "most of its faults were not tried" if mostly_presumed else "",
         )
         obstacle = next(filter(None, obstacles), "")
-        return Standing(self.release, states, len(tally_of(red).unexpected), obstacle, remedy)
+        return Candidate(self.release, states, len(tally_of(red).unexpected), obstacle, remedy)
 
     @cached_property
     def _gap(self) -> str:
         """Why the run says too little of the algorithm."""
-        if not self.own:
+        if not self.cases:
             return f"no case of {self.algorithm} ran"
         if not self.release.results.complete:
             return "the run is incomplete"
         if self.release.results.problems:
             return "the run has problems apart from its cases"
-        if left_out := sorted(self.suites - {case.suite for case in self.own}):
+        if left_out := sorted(self.suites - {case.suite for case in self.cases}):
             return f"{self.algorithm} was not tried for {', '.join(left_out)}"
-        if not any(case.found is Verdict.PASS for case in self.own):
+        if not any(case.found is Verdict.PASS for case in self.cases):
             return f"no case of {self.algorithm} passes"
         return ""
 
     def _support(self, kind: str) -> tuple[str, CaseResult | None]:
         """Why the release is not shown to read the observation, or the remedy that it needs."""
-        models = [case for case in self.own if subject_of(case.id).observation == kind]
-        default = next((c for c in models if subject_of(c.id).test == DEFAULT_MODEL), None)
+        models = [case for case in self.cases if parse_case_id(case.id).observation == kind]
+        default = next((c for c in models if parse_case_id(c.id).test == DEFAULT_MODEL), None)
         remedy = next((c for c in models if c.found is Verdict.PASS), None)
         if default and default.found is Verdict.PASS:
             return "", None
@@ -204,5 +205,5 @@ class _Trial:
 
 
 def remedy_name(case: CaseResult) -> str:
-    subject = subject_of(case.id)
-    return "flattening" if subject.test == FLATTENED_MODEL else "-".join(subject.row[2:])
+    parsed = parse_case_id(case.id)
+    return "flattening" if parsed.test == FLATTENED_MODEL else "-".join(parsed.row[2:])

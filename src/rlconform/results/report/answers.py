@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from rlconform.results.report.advice import Advice, Role, Standing, remedy_name
-from rlconform.results.report.faults import Library, State
+from rlconform.results.report.advice import Advice, Candidate, Role, remedy_name
+from rlconform.results.report.faults import LibraryHistory, State
 from rlconform.results.report.grid import Numbered
 from rlconform.results.tally import several
 
@@ -16,7 +16,7 @@ _WHERE = {
 }
 
 
-def whereabouts(library: Library, states: Sequence[State]) -> tuple[str, str]:
+def where_seen(library: LibraryHistory, states: Sequence[State]) -> tuple[str, str]:
     """Where a fault is, and what is known of the other versions."""
     words = library.in_words(states)
     sentences = [(state.has_it, f"{_WHERE[state]} {text}.") for state, text in words.items()]
@@ -24,12 +24,12 @@ def whereabouts(library: Library, states: Sequence[State]) -> tuple[str, str]:
     return held, others
 
 
-def _pick(library: Library, standing: Standing, opening: str) -> tuple[str, str, int]:
-    """Its headline, the evidence for it, and its place among the releases."""
-    release, remedy, states = standing.release, standing.remedy, standing.states
+def _pick(library: LibraryHistory, candidate: Candidate, opening: str) -> tuple[str, str, int]:
+    """A recommendation's headline, its evidence, and the index of its release."""
+    release, remedy, states = candidate.release, candidate.remedy, candidate.states
     needs = f", with the remedy {remedy_name(remedy)}" if remedy else ""
     presumed = f" ({states[State.PRESUMED]} presumed)" * bool(states[State.PRESUMED])
-    notes = [f"It has {several(standing.faults, 'known fault')}{presumed} for this choice."]
+    notes = [f"It has {several(candidate.faults, 'known fault')}{presumed} for this choice."]
     if untried := states[State.UNTRIED]:
         others = f"{several(untried, 'fault')} of other versions"
         notes.append(f"Not tried there, and so counted against it: {others}.")
@@ -43,29 +43,29 @@ def _pick(library: Library, standing: Standing, opening: str) -> tuple[str, str,
     return headline, " ".join(notes), library.releases.index(release)
 
 
-def _picks(library: Library, advice: Advice) -> Iterator[tuple[str, str, int]]:
-    for number, (role, standing) in enumerate(advice.picks.items()):
+def _picks(library: LibraryHistory, advice: Advice) -> Iterator[tuple[str, str, int]]:
+    for number, (role, candidate) in enumerate(advice.picks.items()):
         further = "The newest that qualifies is" if role is Role.NEWEST else "Or use"
-        yield _pick(library, standing, further if number else "Use")
+        yield _pick(library, candidate, further if number else "Use")
 
 
-def _passed_over(library: Library, advice: Advice) -> tuple[str, ...]:
+def _passed_over(library: LibraryHistory, advice: Advice) -> tuple[str, ...]:
     """The versions of which no cell can be recommended, by reason."""
-    usable = {s.release.version for s in advice.standings if not s.obstacle}
+    usable = {s.release.version for s in advice.candidates if not s.obstacle}
     reasons: defaultdict[str, set[str]] = defaultdict(set)
-    fullest_last = sorted(advice.standings, key=lambda s: len(s.release.cases))
+    fullest_last = sorted(advice.candidates, key=lambda s: len(s.release.cases))
     for version, obstacle in {s.release.version: s.obstacle for s in fullest_last}.items():
         if version not in usable:
             reasons[obstacle].add(version)
     return tuple(sorted(f"{library.listed(found)}: {why}." for why, found in reasons.items()))
 
 
-def answer_data(library: Library, advice: Sequence[Advice]) -> dict[str, object]:
-    """Choices share most of their parts, so each names them by their numbers in `parts`."""
+def answer_data(library: LibraryHistory, advice: Sequence[Advice]) -> dict[str, object]:
+    """Choices share most of their data, so it is stored once in `parts` and used by index."""
     parts = Numbered[object]()
 
     def row(states: Sequence[State]) -> int:
-        return parts((tuple(states), *whereabouts(library, states)))
+        return parts((tuple(states), *where_seen(library, states)))
 
     def head(columns: Sequence[tuple[Counter[State], int]]) -> int:
         """The lines of counts above the chart."""
@@ -88,7 +88,9 @@ def answer_data(library: Library, advice: Sequence[Advice]) -> dict[str, object]
     for one in advice:
         choices[one.algorithm][one.observation] = {
             "rows": {number: row(states) for number, states in one.faults.items()},
-            "head": head([(standing.states, standing.unexpected) for standing in one.standings]),
+            "head": head(
+                [(candidate.states, candidate.unexpected) for candidate in one.candidates]
+            ),
             "picks": list(map(parts, _picks(library, one))),
             "passedOver": parts(_passed_over(library, one)),
         }

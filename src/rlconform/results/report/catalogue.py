@@ -12,7 +12,7 @@ from rlconform.core.tables import read_toml
 from rlconform.core.verdict import Verdict
 from rlconform.results.expectations import Expectation, confined, load_expectations
 from rlconform.results.file import CaseResult, Results
-from rlconform.results.report.subjects import prefix_of, subject_of
+from rlconform.results.report.case_ids import parse_case_id, prefix_of
 from rlconform.results.tally import Tally, recorded_faults, tally_of
 
 _THREE_AXES = re.compile(r"\(\d+, \d+, \d+\)")
@@ -53,26 +53,26 @@ class Catalogue:
 
     @cached_property
     def _by_prefix(self) -> dict[str, str]:
-        """For each prefix of algorithms, the package of most entries that name one."""
+        """For each prefix of algorithms' names, the package that most of its entries are about."""
         named: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for entry in self.entries:
-            algorithms = {subject_of(pattern).algorithm for pattern in entry.cases} - {""}
+            algorithms = {parse_case_id(pattern).algorithm for pattern in entry.cases} - {""}
             for prefix in set(map(prefix_of, algorithms)):
                 named[prefix][package_of(entry)] += 1
         return {prefix: counts.most_common(1)[0][0] for prefix, counts in named.items()}
 
     @cached_property
     def library_names(self) -> set[str]:
-        """What a row has in place of an algorithm where it is about a whole library, as "SB3"."""
+        """Names such as "SB3", which an ID has in place of an algorithm for a whole library."""
         usual = self._by_prefix.get("")
         return {prefix[:-1] for prefix, package in self._by_prefix.items() if package != usual}
 
     def library_of(self, case: str) -> str:
         """The package whose algorithm a case runs. Empty for our own trainers."""
-        subject = subject_of(case)
-        if subject.is_control:
+        parsed = parse_case_id(case)
+        if parsed.is_control:
             return ""
-        name = subject.algorithm
+        name = parsed.algorithm
         prefix = f"{name}_" if name in self.library_names else prefix_of(name)
         return self._by_prefix.get(prefix) or self._by_prefix.get("", "")
 
@@ -87,7 +87,7 @@ class Catalogue:
         here = {entry.id for entry in shown if entry.holds_for(versions)}
         shown = [entry for entry in shown if entry.id not in here or entry.holds_for(versions)]
         if shown and not case.faults:
-            # An earlier release named one entry, but passed the case only if each one explained it.
+            # Old files record one fault a case, though every entry that covered it had matched.
             shown += [
                 entry
                 for entry in covering
@@ -110,7 +110,7 @@ class Catalogue:
         return tally_of(chosen, lambda case: self._titles_shown(case, results.versions))
 
     def script(self, entry: Expectation) -> str:
-        """Empty where the fault has none."""
+        """The script that reproduces the fault. Empty if it has none."""
         file = self.scripts / f"{entry.id}.py"
         return file.read_text(encoding="utf-8") if file.is_file() else ""
 

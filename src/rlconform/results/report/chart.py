@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rlconform.results.ratios import Speed
-from rlconform.results.report.subjects import subject_of
+from rlconform.results.report.case_ids import parse_case_id
 from rlconform.results.report.table import Table
 
 #: Told apart by most colour-blind readers. A cell also has its own line within a row.
@@ -44,8 +44,8 @@ class Comparison:
 class Chart:
     #: The cells that measured anything, each with its colour and hardware.
     cells: list[tuple[str, str, str]]
-    #: Each benchmark's ID and name, and its speed in each of `cells`.
-    rows: list[tuple[str, str, list[Speed | None]]]
+    #: Each benchmark's ID, and its speed in each of `cells`.
+    rows: list[tuple[str, list[Speed | None]]]
     ticks: list[float]
 
     def place(self, ratio: float) -> str:
@@ -54,11 +54,11 @@ class Chart:
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        """Rows whose IDs differ only by a leading algorithm are one. The libraries' come first."""
-        ids = {id for id, _, _ in self.rows}
+        """Merges rows whose IDs differ only by a leading algorithm. Our own trainers come last."""
+        ids = {id for id, _ in self.rows}
         marks: defaultdict[str, list[Mark]] = defaultdict(list)
-        for id, _, speeds in self.rows:
-            algorithm = subject_of(id).algorithm
+        for id, speeds in self.rows:
+            algorithm = parse_case_id(id).algorithm
             shared = id.replace(f"[{algorithm}-", "[", 1)
             if not algorithm or shared not in ids:
                 algorithm, shared = "", id
@@ -69,7 +69,7 @@ class Chart:
             ]
         return [
             Comparison(id, sorted(marks[id], key=lambda mark: mark.algorithm))
-            for id in sorted(marks, key=lambda id: (subject_of(id).is_control, id))
+            for id in sorted(marks, key=lambda id: (parse_case_id(id).is_control, id))
         ]
 
     @property
@@ -77,7 +77,7 @@ class Chart:
         """The libraries' benchmarks whose marks differ most, or else whose ratios are highest."""
 
         def rank(row: Comparison) -> tuple[bool, float, float]:
-            return subject_of(row.id).is_control, -max(row.gap, 1), -row.marks[0].speed.ratio
+            return parse_case_id(row.id).is_control, -max(row.gap, 1), -row.marks[0].speed.ratio
 
         return sorted(self.comparisons, key=rank)[:_HIGHLIGHTS]
 
@@ -95,7 +95,7 @@ def build_chart(table: Table) -> Chart | None:
             for number, (name, speeds) in enumerate(measured)
         ],
         rows=[
-            (row.id, row.case.name, [speeds.get(row.id) for _, speeds in measured])
+            (row.id, [speeds.get(row.id) for _, speeds in measured])
             for row in table.rows
             if any(row.id in speeds for _, speeds in measured)
         ],

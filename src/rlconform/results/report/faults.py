@@ -26,7 +26,7 @@ class State(StrEnum):
 
 @dataclass(eq=False)
 class Release:
-    """One cell, as far as it ran one library."""
+    """The results of one library in one cell."""
 
     cell: str
     version: str
@@ -89,7 +89,9 @@ class Fault:
 
 
 @dataclass
-class Library:
+class LibraryHistory:
+    """The releases of one library that were run, and the faults that any of them has."""
+
     package: str
     #: Oldest first.
     releases: list[Release]

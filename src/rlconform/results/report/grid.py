@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from typing import Generic, TypeVar
 
 from rlconform.results.file import CaseResult
-from rlconform.results.report.subjects import subject_of
+from rlconform.results.report.case_ids import parse_case_id
 from rlconform.results.report.table import Row, Table
 
 _Value = TypeVar("_Value", bound=Hashable)
@@ -34,7 +34,7 @@ def _worst(row: Row) -> int:
 
 
 def _described(cell: CaseResult, texts: Numbered[str]) -> list[int]:
-    """Its verdict, and then labels and their texts in turn."""
+    """The numbers of the case's verdict, and then of each label and its text."""
     rows = {"message": cell.message, **cell.details, "cause": cell.cause, "fix": cell.fix}
     rows |= {"upstream": cell.link, "run again": cell.command}
     pairs = [(label, str(text)) for label, text in rows.items() if text]
@@ -45,7 +45,7 @@ def grid_data(table: Table) -> dict[str, object]:
     """A group holds the cases of one test, which asks about one property."""
     tests: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in sorted(table.rows, key=lambda row: (_worst(row), not row.differs)):
-        tests[row.case.suite, subject_of(row.id).test].append(row)
+        tests[row.case.suite, parse_case_id(row.id).test].append(row)
     suites = list(dict.fromkeys(suite for suite, _ in tests))  # by their worst case, as rows are
     texts = Numbered[str]()
     groups = []

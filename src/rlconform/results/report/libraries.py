@@ -7,16 +7,16 @@ from collections.abc import Collection, Iterator, Sequence
 from rlconform.core.verdict import Verdict
 from rlconform.results.expectations import Expectation, applicable, title_of
 from rlconform.results.file import CaseResult, Results
+from rlconform.results.report.case_ids import parse_case_id
 from rlconform.results.report.catalogue import Catalogue, is_in_a_project, package_of
-from rlconform.results.report.faults import Fault, Library, Release
-from rlconform.results.report.subjects import subject_of
+from rlconform.results.report.faults import Fault, LibraryHistory, Release
 from rlconform.results.report.table import Table, version_order
 
 #: A case that runs no library's algorithm belongs to the first of these that is installed.
 _BASES = ("torch", "tensorflow", "gymnasium", "python")
 
 
-def build_libraries(table: Table, catalogue: Catalogue) -> list[Library]:
+def build_libraries(table: Table, catalogue: Catalogue) -> list[LibraryHistory]:
     """The libraries that ran, with the faults that are seen or presumed in any of their cells."""
     catalogue = catalogue.reporting(column.results for column in table.columns)
     releases: defaultdict[str, list[Release]] = defaultdict(list)
@@ -29,7 +29,7 @@ def build_libraries(table: Table, catalogue: Catalogue) -> list[Library]:
         for release in found:
             is_clear = shared[release.version] == 1 or release.cell == release.version
             release.label = release.version if is_clear else f"{release.version} ({release.cell})"
-        library = Library(package, sorted(found, key=lambda r: version_order(r.version)))
+        library = LibraryHistory(package, sorted(found, key=lambda r: version_order(r.version)))
         library.faults = _faults(library, catalogue)
         if library.faults or package in catalogue.packages:
             libraries.append(library)
@@ -52,7 +52,7 @@ def _releases(
             by_package[next((name for name in choices if name in versions), "")].append(case)
     expected = applicable(catalogue.entries, versions)
     for package, cases in by_package.items():
-        is_only_timed = all(subject_of(c.id).is_benchmark and not c.code for c in cases)
+        is_only_timed = all(parse_case_id(c.id).is_benchmark and not c.code for c in cases)
         if package and not is_only_timed:
             tally = catalogue.tally(results, cases)
             seen = {
@@ -65,15 +65,15 @@ def _releases(
 def _within_reach(
     expected: Sequence[Expectation], cases: Sequence[CaseResult]
 ) -> Iterator[Expectation]:
-    """A neighbour's fault is not presumed of an algorithm that did not run: it may not exist."""
-    ran = {"", *(subject_of(case.id).algorithm for case in cases)}
+    """Drops a nearby version's fault if its algorithm did not run: this version may lack it."""
+    ran = {"", *(parse_case_id(case.id).algorithm for case in cases)}
     for entry in expected:
-        if not entry.known_on or any(subject_of(case).algorithm in ran for case in entry.cases):
+        if not entry.known_on or any(parse_case_id(case).algorithm in ran for case in entry.cases):
             yield entry
 
 
-def _faults(library: Library, catalogue: Catalogue) -> list[Fault]:
-    suites = {subject_of(c.id).test: c.suite for r in library.releases for c in r.cases}
+def _faults(library: LibraryHistory, catalogue: Catalogue) -> list[Fault]:
+    suites = {parse_case_id(c.id).test: c.suite for r in library.releases for c in r.cases}
     ours = [entry for entry in catalogue.faults if package_of(entry) == library.package]
     if all(any(map(is_in_a_project, r.cases)) for r in library.releases):
         ours = []  # a project's runs go by its own expectations
@@ -96,11 +96,11 @@ def _faults(library: Library, catalogue: Catalogue) -> list[Fault]:
 
 def _suite(entries: Sequence[Expectation], suites: dict[str, str]) -> str:
     """Empty where no run holds any of their tests."""
-    tests = (subject_of(case).test for entry in entries for case in entry.cases)
+    tests = (parse_case_id(case).test for entry in entries for case in entry.cases)
     return next((suites[test] for test in tests if test in suites), "")
 
 
-def _unlisted_entries(library: Library, catalogue: Catalogue) -> list[Expectation]:
+def _unlisted_entries(library: LibraryHistory, catalogue: Catalogue) -> list[Expectation]:
     """Entries for the faults that only the result files know, such as a project's own."""
     showing: defaultdict[str, list[CaseResult]] = defaultdict(list)
     for release in library.releases:
@@ -114,7 +114,7 @@ def _unlisted_entries(library: Library, catalogue: Catalogue) -> list[Expectatio
 
 
 def _entry_from(title: str, cases: Collection[CaseResult]) -> Expectation:
-    """Its id is its title. A case holds the cause and the fix of only the first fault it shows."""
+    """The title serves as the id. A case records the cause and fix of its first fault only."""
     told = next((case for case in cases if title_of(case.cause) == title), None)
     return Expectation(
         id=title,

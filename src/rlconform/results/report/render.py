@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from rlconform.core.verdict import Verdict
 from rlconform.results.report.advice import advise
-from rlconform.results.report.answers import answer_data, whereabouts
+from rlconform.results.report.answers import answer_data, where_seen
 from rlconform.results.report.catalogue import Catalogue, load_catalogue
 from rlconform.results.report.chart import build_chart
 from rlconform.results.report.grid import grid_data
@@ -77,5 +77,5 @@ def render_markdown(table: Table, catalogue: Catalogue | None = None) -> str:
         ],
         libraries=[library for library in build_libraries(table, catalogue) if library.faults],
         verdicts=list(Verdict),
-        whereabouts=whereabouts,
+        where_seen=where_seen,
     )

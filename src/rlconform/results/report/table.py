@@ -25,11 +25,8 @@ class Column:
 
     @property
     def counts(self) -> Counter[Verdict]:
-        return (
-            Counter(case.verdict for case in self.results.cases.values())
-            if self.results
-            else Counter()
-        )
+        cases = self.results.cases.values() if self.results else ()
+        return Counter(case.verdict for case in cases)
 
     @property
     def ran(self) -> int:
@@ -55,7 +52,7 @@ class Row:
 
     @property
     def differs(self) -> bool:
-        """Between the cells that ran it."""
+        """Whether the cells that ran the case disagree."""
         ran = [cell for cell in self.cells if cell and cell.verdict is not Verdict.NOT_RUN]
         return len({(cell.verdict, cell.observed.get("reading")) for cell in ran}) > 1
 
@@ -64,16 +61,6 @@ class Row:
 class Table:
     columns: list[Column]
     rows: list[Row]
-
-    def faults(self) -> dict[str, tuple[str, dict[str, int]]]:
-        """For each known fault: its reason, and how many cases show it in each cell."""
-        found: dict[str, tuple[str, dict[str, int]]] = {}
-        for row in self.rows:
-            for column, cell in zip(self.columns, row.cells, strict=True):
-                if cell and cell.verdict is Verdict.KNOWN_FAULT:
-                    cells = found.setdefault(cell.expectation, (cell.cause, Counter()))[1]
-                    cells[column.name] += 1
-        return found
 
 
 def version_order(text: str) -> tuple[bool, Version]:

@@ -13,8 +13,8 @@ from rlconform.target.guard import shared, sidecars
 from rlconform.target.guard.entries import Original, inode_of, read_journal
 from rlconform.target.guard.restore import same_bytes, survey, temporary_name
 
-#: How a command's folder of journals is named. Earlier versions used the second, and would delete
-#: any folder of that name whose journals they cannot read.
+#: The prefix of a store, which is one command's folder of journals. Earlier versions used the
+#: second prefix, and delete any such folder whose journals they cannot read.
 STORE, _EARLIER_STORE = "command-", "run-"
 #: A store that holds a file of this name is never deleted.
 KEEP = "keep"
@@ -29,7 +29,7 @@ def remove_store(store: Path) -> None:
 
 
 def shortened(sentences: list[str], file: Path) -> list[str]:
-    """The first few, where all can be written to the file."""
+    """Writes a long list to the file, and returns its first few sentences and a pointer to it."""
     if len(sentences) > _MOST_SHOWN:
         with contextlib.suppress(OSError):
             file.write_bytes(os.fsencode("\n".join(sentences) + "\n"))

@@ -27,7 +27,7 @@ from rlconform.target.guard.turns import Turns, claims_file
 #: Work on the files is first reported after this long, and then at this interval.
 _QUIET_SECONDS, _REPORT_SECONDS = 1, 5
 _FILES_SHOWN = 5
-#: Is given a run's name and a path that is new.
+#: A predicate of a run's name and a path that the run created.
 Choice = Callable[[str, Path], bool]
 
 
@@ -46,7 +46,7 @@ def _home() -> Path:
 
 @functools.cache
 def why_calls_are_unwatched() -> str:
-    """Empty where system calls can be watched. Only a trial can tell."""
+    """Empty where system calls can be watched. This is found out by trying."""
     if not system.LINUX:
         return "this is not Linux"
     with tempfile.TemporaryDirectory() as folder:
@@ -303,5 +303,5 @@ class FileGuard:
         old = related.by_name(path)
         if not new.asked_for(path):
             return old or related.by_place(path)
-        # No file of a store is named after one run.
+        # An output with the run's name in it is no part of a database or a sharded checkpoint.
         return None if old and run in Path(path).name and run not in Path(old).name else old

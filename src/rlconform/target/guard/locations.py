@@ -95,7 +95,7 @@ class View:
         )
 
     def _nameless(self, link: str, rest: str) -> Location:
-        """What is open at `link` was removed, or it is outside the process's own mounts."""
+        """For a file open at `link` that was removed, or lies outside the process's own mounts."""
         path = os.readlink(link)
         found, ours = os.stat(link), shared.journal.lstat(path) if path.startswith("/") else None
         if ours and os.path.samestat(found, ours):

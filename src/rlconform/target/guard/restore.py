@@ -1,7 +1,7 @@
 """Undoes what one run did, and then checks the result against the journal.
 
-Names come first: whatever stands where it does not belong is taken out, and each original returns
-to its names. Then each original gets its bytes and its metadata back, once, whatever its names.
+An original is a file that existed before the run. First, new and misplaced files are removed, and
+each original gets its paths back. Then its bytes and metadata are restored, once for all its paths.
 """
 # Paths are strings here: this runs for every changed file, and pathlib is several times slower.
 # ruff: noqa: PTH101, PTH102, PTH104, PTH108, PTH115, PTH116, PTH118, PTH120, PTH211
@@ -51,7 +51,7 @@ def same_bytes(path: str, copy: str, progress: Callable[[int], None] = lambda _:
 def survey(
     entries: Entries, visit: Callable[[str, os.stat_result], None]
 ) -> dict[str, os.stat_result]:
-    """What is at each name now. A name that has come to lead through a link counts as empty."""
+    """What is at each name now. A name whose folder now involves a link counts as empty."""
     present: dict[str, os.stat_result] = {}
     is_direct = functools.cache(lambda folder: os.path.realpath(folder) == folder)
     for path in entries.names:
@@ -132,7 +132,7 @@ class Restorer:
         return None
 
     def _is_left(self, original: Original, found: os.stat_result) -> bool:
-        """A removal may have failed. A new file that took over the number serves as well."""
+        """Whether a removed original's inode is still here, or a new file has reused it."""
         same = original.removed and inode_of(found) == original.inode and original.same_kind(found)
         return same and found.st_nlink == 1 and not original.target
 

@@ -1,4 +1,4 @@
-"""Lists the system calls that change files, and has the journal save what each is about to."""
+"""Lists the system calls that change files, and has the journal save each file beforehand."""
 
 import ctypes
 import errno
@@ -19,7 +19,7 @@ class _Call(NamedTuple):
     #: Its number on x86-64 and on 64-bit Arm.
     numbers: tuple[int | None, int | None]
     effect: Literal["write", "metadata", "create", "remove", "rename", "link"]
-    #: For each path: the argument that holds its folder's descriptor, and the one that holds it.
+    #: For each path: the argument with its folder's descriptor, and the argument with the path.
     paths: tuple[tuple[int | None, int | None], ...]
     #: Whether it follows a symbolic link in the last part of its first path.
     follows: bool = False
@@ -82,7 +82,7 @@ _ALLOW, _HOLD, _FAIL = 0x7FFF0000, 0x7FF00000, 0x00050000
 _NO_NEW_PRIVILEGES, _SET_FILTER = 38, 1
 #: Leave speculative execution as it is, which would otherwise cost speed.
 _FILTER_FLAGS = 4
-#: What goes through io_uring passes no filter. Programs do without it, as they must in Docker.
+#: io_uring bypasses the filter, so it is refused. Programs can do without it, as in Docker.
 _IO_URING_SETUP = 425
 _NO_FOLLOW, _FOLLOW, _NO_REPLACE, _EXCHANGE, _IN_ROOT = 0x100, 0x400, 1, 2, 0x10
 _LONGEST_PATH = 4096
@@ -94,7 +94,7 @@ def _watched() -> dict[int, _Call]:
 
 
 def _instructions() -> Iterator[tuple[int, int, int, int]]:
-    """Each is the operation, how many to skip if true and if false, and the operand."""
+    """BPF instructions: the operation, how many to skip if true and if false, and the operand."""
     allow, hold = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _HOLD)
     yield from [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, _MACHINES[platform.machine()][1]), hold]
     yield _LOAD, 0, 0, 0

@@ -9,7 +9,7 @@ from rlconform.probe import protocol
 from rlconform.probe.protocol import Space, is_image
 from rlconform.questions.models.spaces.syntax import Misplaced, Node, parse
 
-#: Numbers in one observation, a Discrete counted one-hot.
+#: The most numbers in one observation. A Discrete(n) counts as n.
 MAX_SIZE = 4_000_000
 MAX_LEAVES = 64
 MAX_AXES = 8
@@ -120,7 +120,7 @@ def _shape_of(value: Any, node: Node) -> list[int]:
     return [len(value), *shapes[0]]
 
 
-def _whole(node: Node, axes: range, least: float = 1) -> Any:
+def _integers(node: Node, axes: range, least: float = 1) -> Any:
     value = _numbers(node)
     if len(_shape_of(value, node)) not in axes or _elided(node):
         wanted = "one whole number" if axes == range(1) else "a full list of whole numbers"
@@ -150,10 +150,8 @@ def _bound(node: Node, widest: Callable[[list[float]], float]) -> tuple[Any, lis
         return _scaled(value, -1), shape
     if node.kind == "call" and _last_name(node) in ("zeros", "ones", "full") and node.items:
         fill = {"zeros": 0, "ones": 1}.get(_last_name(node))
-        shape = _flat(_whole(node.items[0], range(2)))
-        return _numbers(
-            node.items[-1 if len(node.items) < 3 else 1]
-        ) if fill is None else fill, shape
+        shape = _flat(_integers(node.items[0], range(2)))
+        return _numbers(node.items[:2][-1]) if fill is None else fill, shape
     value = _numbers(node)
     if _elided(node) and _flat(value):
         return widest(_flat(value)), []
@@ -166,7 +164,7 @@ def _box(node: Node) -> Space:
     shape = low_shape or high_shape or [1]
     if "shape" in given:
         scalar = given["shape"].kind == "group" and not given["shape"].items
-        shape = [] if scalar else _flat(_whole(given["shape"], range(2)))
+        shape = [] if scalar else _flat(_integers(given["shape"], range(2)))
     if len(shape) > MAX_AXES:
         raise Misplaced(node.at, f"{len(shape)} axes are more than the limit of {MAX_AXES}")
     for end, implied in (("low", low_shape), ("high", high_shape)):
@@ -187,23 +185,23 @@ def _box(node: Node) -> Space:
 
 def _discrete(node: Node) -> Space:
     given = _bind(node, ("n",), ("seed", "start", "dtype"))
-    start = _whole(given["start"], range(1), -math.inf) if "start" in given else 0
-    return {"n": _whole(given["n"], range(1)), "start": start}
+    start = _integers(given["start"], range(1), -math.inf) if "start" in given else 0
+    return {"n": _integers(given["n"], range(1)), "start": start}
 
 
 def _multi_discrete(node: Node) -> Space:
     given = _bind(node, ("nvec",), ("dtype", "seed", "start"))
     axes = range(1, MAX_AXES + 1)
-    start = _whole(given["start"], axes, -math.inf) if "start" in given else 0
-    return {"n": _whole(given["nvec"], axes), "start": start}
+    start = _integers(given["start"], axes, -math.inf) if "start" in given else 0
+    return {"n": _integers(given["nvec"], axes), "start": start}
 
 
 def _multi_binary(node: Node) -> Space:
-    return {"n": _whole(_bind(node, ("n",), ("seed",))["n"], range(2))}
+    return {"n": _integers(_bind(node, ("n",), ("seed",))["n"], range(2))}
 
 
 def _contents(node: Node) -> Node:
-    """Past the brackets, `spaces=` and `OrderedDict(...)` that may wrap a container's members."""
+    """Unwraps a container's members from any brackets, `spaces=` and `OrderedDict(...)`."""
     inner = [*node.items, *node.named.values()]
     if len(inner) == 1 and set(node.named) <= {"spaces"}:
         wraps = inner[0].kind == "call" and _last_name(inner[0]) in ("OrderedDict", "dict")
@@ -257,12 +255,12 @@ def _one_of(node: Node) -> Space:
 
 
 def _text(node: Node) -> Space:
-    """Gymnasium prints both lengths, and its constructor takes the greater alone."""
+    """Gymnasium prints `Text(min, max)`, but its constructor takes `Text(max)`."""
     lengths = ("min_length", "max_length") if len(node.items) > 1 else ("max_length", "min_length")
     given = _bind(node, (), (*lengths, "charset", "seed"))
     if "max_length" not in given:
         raise Misplaced(node.at, "Text needs max_length")
-    options = {name: _whole(given[name], range(1), 0) for name in lengths if name in given}
+    options = {name: _integers(given[name], range(1), 0) for name in lengths if name in given}
     if options.get("min_length", 1) > options["max_length"]:
         raise Misplaced(node.at, "min_length is above max_length")
     if charset := given.get("charset"):

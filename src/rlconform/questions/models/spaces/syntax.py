@@ -33,6 +33,8 @@ class Node:
 
 
 class Misplaced(Exception):
+    """An error at a position in the text."""
+
     def __init__(self, at: int, problem: str) -> None:
         self.at, self.problem = at, problem
 
@@ -55,7 +57,7 @@ def _tokens(text: str) -> Iterator[Node]:
             )
         if found.lastgroup == "mark":
             yield Node(found[0].replace("\u2212", "-"), at)
-        elif found.lastgroup == "characters":  # Gymnasium prints those of a Text with no quotes
+        elif found.lastgroup == "characters":  # Gymnasium prints a Text's charset unquoted
             yield Node("string", at, f"'{found[0]}'")
         elif found.lastgroup != "skip":
             yield Node(str(found.lastgroup), at, found[0])

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from rlconform.results.case_patterns import any_of
 from rlconform.results.expectations import Expectation
 
-#: An algorithm's default model on an observation. The other two change it with a remedy.
+#: The tests of an algorithm's default model, and of its model with flattened observations.
 DEFAULT_MODEL, FLATTENED_MODEL = "test_default_model", "test_flattened_model"
 #: The tests whose rows begin ALGORITHM-OBSERVATION. Elsewhere "vector" or "discrete" means more
 #: environments or a kind of action.
@@ -19,7 +19,7 @@ _OF_NO_LIBRARY = re.compile(r"test_(trainer|libtorch|environment|command)_")
 
 
 @dataclass(frozen=True)
-class Subject:
+class CaseId:
     suite: str
     test: str
     #: What stands between the brackets, cut at each dash.
@@ -46,11 +46,11 @@ class Subject:
 
 
 @functools.cache
-def subject_of(case: str) -> Subject:
+def parse_case_id(case: str) -> CaseId:
     name, _, row = case.partition("[")
     file, _, test = name.rpartition("::")
     parts = row.removesuffix("]").split("-") if row else []
-    return Subject(file.partition("/")[0], test, tuple(parts))
+    return CaseId(file.partition("/")[0], test, tuple(parts))
 
 
 def prefix_of(algorithm: str) -> str:
@@ -58,15 +58,17 @@ def prefix_of(algorithm: str) -> str:
     return algorithm[: algorithm.find("_") + 1]
 
 
-def spelled_out(entry: Expectation, cases: Collection[str], whole: Collection[str]) -> Expectation:
-    """The entry with the `cases` that a wildcard stands for in its place.
+def spelled_out(
+    entry: Expectation, cases: Collection[str], unfiltered: Collection[str]
+) -> Expectation:
+    """The entry, with each wildcard pattern replaced by the `cases` that it matches.
 
-    `whole` holds those of unfiltered runs. A pattern that matches none of them stays as it is.
+    A pattern stays as it is unless it matches a case of the `unfiltered` runs.
     """
     patterns: list[str] = []
     for pattern in entry.cases:
         matching = list(filter(any_of([pattern]).fullmatch, cases)) if "*" in pattern else []
-        patterns += matching if any(case in whole for case in matching) else [pattern]
+        patterns += matching if any(case in unfiltered for case in matching) else [pattern]
     return replace(entry, cases=tuple(patterns))
 
 
@@ -78,28 +80,28 @@ def observations_touched(
     A pattern that names no algorithm, or one of `libraries` in its place, touches every one.
     Likewise for observations.
     """
-    subjects = [
-        subject
-        for subject in map(subject_of, entry.cases)
-        if subject.algorithm in libraries or not _names_another(subject, algorithm)
+    patterns = [
+        parsed
+        for parsed in map(parse_case_id, entry.cases)
+        if parsed.algorithm in libraries or not _names_another(parsed, algorithm)
     ]
-    if observed := [subject for subject in subjects if subject.observation]:
+    if observed := [parsed for parsed in patterns if parsed.observation]:
         return {
             kind
-            for subject in observed
+            for parsed in observed
             for kind in kinds
-            if fnmatchcase(kind, subject.observation)
-            and not _is_excepted(entry, subject, algorithm, kind, *subject.row[2:])
+            if fnmatchcase(kind, parsed.observation)
+            and not _is_excepted(entry, parsed, algorithm, kind, *parsed.row[2:])
         }
-    left = [s for s in subjects if not _is_excepted(entry, s, algorithm, *s.row[1:])]
+    left = [s for s in patterns if not _is_excepted(entry, s, algorithm, *s.row[1:])]
     return None if left else ()
 
 
-def _names_another(pattern: Subject, algorithm: str) -> bool:
+def _names_another(pattern: CaseId, algorithm: str) -> bool:
     return bool(pattern.algorithm) and not fnmatchcase(algorithm, pattern.algorithm)
 
 
-def _is_excepted(entry: Expectation, pattern: Subject, *row: str) -> bool:
+def _is_excepted(entry: Expectation, pattern: CaseId, *row: str) -> bool:
     case = f"{pattern.test}[{'-'.join(row)}]"
     return any(_glob(exception).fullmatch(case) for exception in entry.exceptions)
 
