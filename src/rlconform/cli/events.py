@@ -11,9 +11,9 @@ from pathlib import Path
 
 from rlconform.cli.output import print_json
 from rlconform.core.errors import InputError
-from rlconform.probe.protocol import TRY_LOGGERS
+from rlconform.probe.protocol import TRY_LOGGERS, Loggers
 from rlconform.questions.events import display
-from rlconform.questions.events.absence import Loggers, reasons
+from rlconform.questions.events.absence import reasons
 from rlconform.questions.events.checks import State
 from rlconform.questions.events.data import REBUILD, Writer
 from rlconform.questions.events.survey import Report, require_tags, survey
@@ -66,7 +66,7 @@ def _loggers(python: str) -> Loggers:
     from rlconform.target.pool import Job, ProbePool
 
     with contextlib.closing(ProbePool(inspect_target(python, registry=False))) as probes:
-        return Loggers(**probes.run(Job(TRY_LOGGERS, {})))
+        return probes.run(Job(TRY_LOGGERS, {}))
 
 
 def _explain_absence(report: Report, python: str | None) -> None:

@@ -16,9 +16,9 @@ from rlconform.libraries.setups import Asked, library_for
 from rlconform.probe.protocol import READ_SPACES, REGISTRY, EnvRequest, Model
 from rlconform.questions.models.advice import Answer
 from rlconform.questions.models.behaviour_checks import covered
-from rlconform.questions.models.checks import Reading, check_model, read_model
+from rlconform.questions.models.checks import check_model, read_model
 from rlconform.questions.models.layouts import parse_layouts
-from rlconform.questions.models.leaf_checks import read_leaves
+from rlconform.questions.models.leaf_checks import Reading, read_leaves
 from rlconform.questions.models.script_parts import create
 from rlconform.questions.models.setting_values import located
 from rlconform.questions.models.spaces.build import check_limits, parse_space

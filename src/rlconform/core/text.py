@@ -1,4 +1,4 @@
-"""Opens text files as people save them: any line ending, a byte-order mark, UTF-16."""
+"""Opens text files with any line ending, byte-order mark or UTF-16, and writes plurals."""
 
 import json
 from pathlib import Path
@@ -23,3 +23,7 @@ def read_text(path: Path) -> str:
         line = text.count("\n", 0, at) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8; save the file as UTF-8")
     return text
+
+
+def several(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from rlconform.core.text import several
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.results.expectations import Expectation, title_of
 from rlconform.results.file import CaseResult
@@ -22,10 +23,6 @@ class Tally:
 
     def __str__(self) -> str:
         return f"{several(self.total, 'fault')}, {len(self.unexpected)} unexpected"
-
-
-def several(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def faults_behind(case: str, found: Judgement, entries: Iterable[Expectation]) -> dict[str, str]:

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from rlconform.core.text import several
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.questions.events import curves as event_curves
 from rlconform.questions.events import result_checks as event_results
 from rlconform.questions.events.data import EventFile, Finding, Points, Remark, Trial
-from rlconform.results.tally import several
 
 TUNE_PREFIX = "ray/tune/"
 _USE_TUNE = "Train through Tune, with its loggers on."

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from rlconform.core.text import several
 from rlconform.questions.events.checks import State
 from rlconform.questions.events.survey import Report
-from rlconform.results.tally import several
 
 BLOCKS, ASCII_BLOCKS = "▁▂▃▄▅▆▇█", "_.-=*#"
 _FINDINGS_SHOWN, _TRIALS_NAMED, _SOUND_TRIALS_SHOWN = 8, 3, 20

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from rlconform.core.text import several
 from rlconform.results.report.advice import Advice, Candidate, Role, remedy_name
 from rlconform.results.report.faults import LibraryHistory, State
 from rlconform.results.report.grid import Numbered
-from rlconform.results.tally import several
 
 _WHERE = {
     State.SEEN: "Seen on",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from rlconform.core.text import several
 from rlconform.core.verdict import Verdict
 from rlconform.results.report.advice import advise
 from rlconform.results.report.answers import answer_data, where_seen
@@ -14,7 +15,7 @@ from rlconform.results.report.chart import build_chart
 from rlconform.results.report.grid import grid_data
 from rlconform.results.report.libraries import build_libraries
 from rlconform.results.report.table import Table
-from rlconform.results.tally import Tally, several
+from rlconform.results.tally import Tally
 
 _MARKDOWN_MARKS = re.compile(r"[\\`*_{}\[\]<>()#+!|~&@:$]")
 
