@@ -11,6 +11,7 @@ from ...observe.gradients import Gradients, weighted_layers
 from ...observe.training import train_until
 from ...protocol import Recipe
 from ...runtime.exceptions import stage
+from ..agent import RllibAgent
 from .passes import SOLE_POLICY, copied
 
 #: Several updates are needed: a layer gets no gradient while the next layer's weights are zero.
@@ -110,4 +111,4 @@ class Training:
 
         parameters = [p for layers in self.layers.values() for ps in layers.values() for p in ps]
         with self.gradients.watching(parameters):
-            train_until(self.algorithm, recipe, enough)
+            train_until(RllibAgent(self.algorithm), recipe, enough)
