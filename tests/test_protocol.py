@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import get_args, get_type_hints
+from typing import get_args
 
 import pytest
 
@@ -20,10 +20,10 @@ from rlconform.target.pool import Job
 
 ROOT = Path(__file__).parent.parent
 OPERATIONS = {
-    getattr(module, name): kind
+    operation: operation.__orig_class__
     for module in (operations, learning, checkpoints)
-    for name, kind in get_type_hints(module).items()
-    if name != "FUNCTIONS"
+    for operation in vars(module).values()
+    if isinstance(operation, protocol.Operation)
 }
 #: A file, a text in it, and the misspelling that replaces it.
 MISSPELLINGS = [
@@ -50,9 +50,14 @@ def mypy_errors(folder, files):
 def test_an_operations_function_takes_its_request_and_gives_its_answer(name):
     request, answer = get_args(OPERATIONS[name])
     module, function = protocol.FUNCTIONS[name].split(":")
-    source = ast.parse((paths.PROBE / f"{module.replace('.', '/')}.py").read_text())
-    (found,) = [node for node in source.body if getattr(node, "name", "") == function]
-    arguments, keys = {argument.arg for argument in found.args.args}, set(request.__annotations__)
+    file = "runtime/agent" if module == "Backend" else module.replace(".", "/")
+    body = ast.parse((paths.PROBE / f"{file}.py").read_text()).body
+    keys = set(request.__annotations__)
+    if module == "Backend":
+        (body,) = [node.body for node in body if getattr(node, "name", "") == module]
+        keys = keys - {"library"} | {"self"}
+    (found,) = [node for node in body if getattr(node, "name", "") == function]
+    arguments = {argument.arg for argument in found.args.args}
     assert arguments <= keys if request is protocol.BenchRequest else arguments == keys
     assert ast.unparse(found.returns) == answer.__name__
 

@@ -115,7 +115,7 @@ def spaces(
         found = EnvSpaces(space=agents[0]["space"], actions=agents[0]["actions"], agents=agents)
     except (Exception, SystemExit) as error:
         return {"problem": in_one_line(error)}
-    found["env_kind"], found["env_is_class"] = kind, kind == "class"
+    found["env_kind"] = kind
     found["env_takes_config"] = callable(maker) and _takes_config(maker, config)
     found["only_declares"] = getattr(type(env), "step", gym.Env.step) is gym.Env.step
     if env is not made and not hasattr(made, "reset"):

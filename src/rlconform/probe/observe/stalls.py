@@ -11,8 +11,7 @@ from types import FrameType
 from typing import Callable, Iterator
 
 from ..protocol.learning import Stall
-from ..runtime.exceptions import from_package
-from ..runtime.threads import raise_in
+from ..runtime.exceptions import from_package, raise_in
 
 #: Processor time, which a busy machine does not stretch. A whole iteration takes far less.
 _SECONDS = 4.0

@@ -94,12 +94,17 @@ def trace(recipe: Recipe, device: str, seed: int) -> Run:
                 recorded.add_digests("iteration", latest)
             return recorded.counts["iteration"] >= ITERATIONS
 
+        def all_stepped() -> bool:
+            full = [s for s in streams.read(folder).values() if len(s) >= streams.STEPS]
+            return len(full) >= recipe["runners"]
+
         try:
             with after_each_update(note) as hooked:
                 in_thread = hooked and recipe["threaded"] and not agent.learns_remotely
                 train_until(agent, recipe, enough)
-            if watched and recipe["runners"]:
-                _await_runners(agent, recipe, folder)
+            # An asynchronous algorithm may finish on one runner's samples before another has begun.
+            if watched and recipe["threaded"] and not all_stepped():
+                train_until(agent, recipe, all_stepped)
         except OutOfTime:
             cut_short = True
         diverged = nan_in(agent.weights())
@@ -116,14 +121,3 @@ def trace(recipe: Recipe, device: str, seed: int) -> Run:
         "weights_on": [] if recipe.get("learns_on_runners") else devices(weights),
         "names": list(agent.hashed_names),
     }
-
-
-def _await_runners(agent: Agent, recipe: Recipe, folder: str) -> None:
-    """An asynchronous algorithm may finish on one runner's samples before the other has begun."""
-
-    def all_stepped() -> bool:
-        full = [s for s in streams.read(folder).values() if len(s) >= streams.STEPS]
-        return len(full) >= recipe["runners"]
-
-    if recipe["threaded"] and not all_stepped():
-        train_until(agent, recipe, all_stepped)

@@ -9,5 +9,4 @@ from .facts import *
 from .layouts import is_image as is_image
 from .operations import *
 from .recipes import *
-from .requests import *
 from .spaces import *

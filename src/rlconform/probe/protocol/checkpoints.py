@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from .operations import Operation, operation
+from .operations import Operation
 from .recipes import Recipe
 
 #: The parts of an algorithm's state. A value's type and its owner's decide where it belongs.
@@ -107,15 +107,16 @@ class RestoreRequest(SaveRequest):
     way: str
 
 
-SAVE: Operation[SaveRequest, Saved]
-SAVE = operation("checkpoints.save", "observe.checkpoints.round_trip:save")
-RESTORE: Operation[RestoreRequest, Restored]
-RESTORE = operation("checkpoints.restore", "observe.checkpoints.round_trip:restore")
-RESTORE_IN_TUNE: Operation[SaveRequest, Restored]
-RESTORE_IN_TUNE = operation("checkpoints.in_tune", "rllib.restoring.in_tune:crash_and_resume")
-SAVE_AND_ACT: Operation[SaveRequest, Saved]
-SAVE_AND_ACT = operation(
+SAVE = Operation[SaveRequest, Saved]("checkpoints.save", "observe.checkpoints.round_trip:save")
+RESTORE = Operation[RestoreRequest, Restored](
+    "checkpoints.restore", "observe.checkpoints.round_trip:restore"
+)
+RESTORE_IN_TUNE = Operation[SaveRequest, Restored](
+    "checkpoints.in_tune", "rllib.restoring.in_tune:crash_and_resume"
+)
+SAVE_AND_ACT = Operation[SaveRequest, Saved](
     "checkpoints.save_and_act", "observe.checkpoints.standalone_policy:save_and_act"
 )
-ACT_ALONE: Operation[SaveRequest, Acted]
-ACT_ALONE = operation("checkpoints.act_alone", "observe.checkpoints.standalone_policy:act")
+ACT_ALONE = Operation[SaveRequest, Acted](
+    "checkpoints.act_alone", "observe.checkpoints.standalone_policy:act"
+)

@@ -64,7 +64,6 @@ class SettingNames(TypedDict):
     #: The setting that holds the model's settings.
     model_table: str
     framework: str
-    default_runners: int
     #: For a setting, or `model.` and a model's, the kinds of value that it takes.
     kinds: dict[str, list[str]]
     #: For such a setting, the words that it takes, or the keys of its table.
@@ -226,7 +225,6 @@ class EnvSpaces(TypedDict, total=False):
     env_wrapper: str
     #: It has spaces, and no `step` of its own.
     only_declares: bool
-    env_is_class: bool
     env_takes_config: bool
     problem: str
 

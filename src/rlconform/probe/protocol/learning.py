@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from .operations import Operation, operation
-from .requests import RecipeRequest, SeededRequest
+from .operations import Operation, RecipeRequest, SeededRequest
 
 #: The discount of every walk.
 GAMMA = 0.5
@@ -149,15 +148,17 @@ class RemarkRequest(RecipeRequest):
     word: str
 
 
-LEARN_VALUES: Operation[StudyRequest, Values]
-LEARN_VALUES = operation("learning.values", "observe.learning.values:learn")
-LEARN_ACTIONS: Operation[StudyRequest, Actions]
-LEARN_ACTIONS = operation("learning.actions", "observe.learning.actions:learn")
-LEARN_OFFLINE: Operation[StudyRequest, Actions]
-LEARN_OFFLINE = operation("learning.offline", "observe.learning.actions:learn_offline")
-COUNT_FIGURES: Operation[StudyRequest, Figures]
-COUNT_FIGURES = operation("learning.figures", "observe.learning.figures:count")
-MEASURE_MOVEMENT: Operation[StudyRequest, Movement]
-MEASURE_MOVEMENT = operation("learning.movement", "observe.learning.settings:movement")
-LISTEN: Operation[RemarkRequest, Remark]
-LISTEN = operation("learning.remark", "observe.learning.settings:remark")
+LEARN_VALUES = Operation[StudyRequest, Values]("learning.values", "observe.learning.values:learn")
+LEARN_ACTIONS = Operation[StudyRequest, Actions](
+    "learning.actions", "observe.learning.actions:learn"
+)
+LEARN_OFFLINE = Operation[StudyRequest, Actions](
+    "learning.offline", "observe.learning.actions:learn_offline"
+)
+COUNT_FIGURES = Operation[StudyRequest, Figures](
+    "learning.figures", "observe.learning.figures:count"
+)
+MEASURE_MOVEMENT = Operation[StudyRequest, Movement](
+    "learning.movement", "observe.learning.settings:movement"
+)
+LISTEN = Operation[RemarkRequest, Remark]("learning.remark", "observe.learning.settings:remark")

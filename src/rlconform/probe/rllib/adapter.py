@@ -9,9 +9,8 @@ import itertools
 import tempfile
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any, Iterable, NamedTuple
+from typing import Any, Callable, Iterable, NamedTuple
 
-from ..observe.digest import by_name
 from ..protocol import Recipe, Settings
 from ..runtime.agent import Sampler
 from ..runtime.exceptions import needing_packages
@@ -32,8 +31,12 @@ class SizeNames(NamedTuple):
     evaluation_runners: str
 
 
-def new_env_name() -> str:
-    return f"rlconform-{next(_env_numbers)}"
+def registered(creator: Callable[[Any], Any]) -> str:
+    """A new name under which Tune knows the environment."""
+    from ray.tune.registry import register_env
+
+    register_env(name := f"rlconform-{next(_env_numbers)}", creator)
+    return name
 
 
 def also_calling(callbacks: Any, method: Any) -> Any:
@@ -148,15 +151,12 @@ class Adapter(ABC):
         self, recipe: Recipe, seed: int | None, device: str = "cpu", streams: str | None = None
     ) -> Any:
         """The config of one of our own recipes."""
-        from ray.tune.registry import register_env
-
         from ..observe.streams import make_env
 
-        env = new_env_name()
+        steps = (recipe["wrap"], recipe.get("wrap_layouts"))
+        env = registered(functools.partial(make_env, recipe["env"], *steps, streams))
         settings: Settings = {"env": env, "env_config": recipe["env_config"], "seed": seed}
         settings.update(framework=self.framework(recipe), **self.resources(recipe, device))
-        steps = (recipe["wrap"], recipe.get("wrap_layouts"))
-        register_env(env, functools.partial(make_env, recipe["env"], *steps, streams))
         settings.update(self.offline_data(recipe))
         config = self.finish(recipe, {**settings, **self.in_its_words(recipe)})
         if "module" in recipe:
@@ -197,11 +197,6 @@ class Adapter(ABC):
         ]
         return [*vars(config), *settable, *_OLDER_NAMES], config.model
 
-    def default_runners(self, recipe: Recipe) -> int:
-        """The number of remote env runners that users get when they name none."""
-        name = recipe["algorithm"]
-        return self.setting(name, self.default_config(name), self.sizes.runners)
-
     def names_in_play(self, config: Any) -> list[list[str]]:
         """Groups of names that the library may keep in a set."""
         return [sorted(map(str, config.policies))]
@@ -229,21 +224,6 @@ class Adapter(ABC):
     def with_callback(self, config: Any, method: Any) -> Any:
         """The config with `method` called after its own `on_train_result`."""
         return config.callbacks(also_calling(config.callbacks_class, method))
-
-    def learns_remotely(self, algorithm: Any) -> bool:
-        group = getattr(algorithm, "learner_group", None)
-        return group is not None and not group.is_local
-
-    def weights(self, algorithm: Any) -> dict[str, Any]:
-        """The tensors that training changes, by name. For torch, the live parameters."""
-        if self.learns_remotely(algorithm):
-            return by_name(algorithm.learner_group.get_weights())
-        modules = algorithm.learner_group._learner.module
-        return {
-            f"{name}.{key}": parameter
-            for name in sorted(modules.keys())
-            for key, parameter in getattr(modules[name].unwrapped(), "named_parameters", list)()
-        }
 
     def save(self, algorithm: Any, folder: str) -> str:
         saved = algorithm.save(folder)

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
 from ..observe.checkpoints.walk import snapshot
+from ..observe.digest import by_name
 from ..protocol.checkpoints import REPLAY, Saved, Subject
 from ..runtime.agent import RUNNER, Agent, Skip, Unsupported
 from .building import adapter
 from .learner_threads import running_threads, wait_until_resting
-from .networks import ModuleNetworks, PolicyNetworks
+from .networks import ModuleNetworks, PolicyNetworks, module_tensors, policy_tensors
 from .restoring import transient, user_checkpoints
-from .restoring.roots import lifetime_counters, policy_roots, runner_roots
+from .restoring.roots import lifetime_counters, policies_of, policy_roots, runner_roots
 from .restoring.standalone_policy import POINTER, record_steps
 
 #: What `save` writes into its folder: by `save`, by `save_to_path`, and by `get_state`.
@@ -54,10 +55,11 @@ class RllibAgent(Agent):
     def __init__(self, algorithm: Any, policies: Sequence[str] | None = None) -> None:
         self.algorithm, self.name = algorithm, type(algorithm).__name__
         self.asynchronous = bool(running_threads())
-        self.learns_remotely = adapter().learns_remotely(algorithm)
+        self._learners: Any = getattr(algorithm, "learner_group", None)
+        self.learns_remotely = self._learners is not None and not self._learners.is_local
         self._policies = policies or ["default_policy"]
         self._group: Any = vars(algorithm).get("env_runner_group") or vars(algorithm).get("workers")
-        self._learner = getattr(getattr(algorithm, "learner_group", None), "_learner", None)
+        self._learner = getattr(self._learners, "_learner", None)
         self._networks: dict[int, ModuleNetworks | PolicyNetworks] = {}
         self._result: dict[str, Any] = {}
         self._seen: dict[str, Any] = {}
@@ -77,8 +79,7 @@ class RllibAgent(Agent):
 
     def _networks_of(self, policy: int) -> ModuleNetworks | PolicyNetworks:
         if policy not in self._networks:
-            learners = getattr(self.algorithm, "learner_group", None)
-            kind = PolicyNetworks if learners is None else ModuleNetworks
+            kind = PolicyNetworks if self._learners is None else ModuleNetworks
             self._networks[policy] = kind(self.algorithm, self._policies[policy])
         return self._networks[policy]
 
@@ -93,7 +94,22 @@ class RllibAgent(Agent):
         return _figures(self._result, {**_FIGURES, **of_agents})
 
     def weights(self) -> dict[str, Any]:
-        return adapter().weights(self.algorithm)
+        if self.learns_remotely:
+            return by_name(self._learners.get_weights())
+        if self._learner:
+            modules = self._learner.module
+            return by_name({name: module_tensors(modules[name]) for name in sorted(modules.keys())})
+        if hasattr(getattr(self.algorithm, "policy", None), "get_flat_weights"):  # ES and ARS
+            return {"flat weights": self.algorithm.policy.get_flat_weights()}
+        if learners := getattr(self.algorithm, "distributed_learners", None):  # AlphaStar
+            import ray
+
+            return {name: ray.get(actor.get_weights.remote()) for name, actor, _ in learners}
+        return {
+            f"{name}.{key}": tensor
+            for name, policy in policies_of(self.runner).items()
+            for key, tensor in policy_tensors(policy).items()
+        }
 
     def policy_weights(self, policy: int) -> dict[str, Any]:
         if self._may_lag:
@@ -176,8 +192,7 @@ class RllibAgent(Agent):
         if self._learner and self._group:
             self._remotely(lambda _: None)  # a runner that is still busy would not get the weights
             only = {"inference_only": True} if self.on_modules else {}
-            learners = self.algorithm.learner_group
-            self._group.sync_weights(from_worker_or_learner_group=learners, **only)
+            self._group.sync_weights(from_worker_or_learner_group=self._learners, **only)
         elif self.runner:
             self._group.sync_weights()
 

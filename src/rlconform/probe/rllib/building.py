@@ -6,7 +6,7 @@ import contextlib
 import functools
 import importlib.util
 import sys
-from typing import Any, Iterator
+from typing import Any, Callable, ContextManager, Iterator
 
 from ..protocol import Recipe
 from ..runtime import shortcuts, state
@@ -51,15 +51,16 @@ def _unsort_episodes() -> None:
 
 
 @contextlib.contextmanager
-def built(recipe: Recipe, config: Any) -> Iterator[Any]:
+def running(make: Callable[[], Any], stage_name: str = "build") -> Iterator[Any]:
+    """The algorithm that `make` returns. It is stopped in the end, with its learner threads."""
     cluster.start()
-    older = learner_threads.learner_threads()
-    try:
-        with stage("build"):
-            algorithm = adapter().class_for(recipe["algorithm"], config)(config=config)
-        try:
-            yield algorithm
-        finally:
-            algorithm.stop()
-    finally:
-        learner_threads.stop_all_but(older)
+    with contextlib.ExitStack() as stack:
+        stack.callback(learner_threads.stop_all_but, learner_threads.learner_threads())
+        with stage(stage_name):
+            algorithm = make()
+        stack.callback(algorithm.stop)
+        yield algorithm
+
+
+def built(recipe: Recipe, config: Any) -> ContextManager[Any]:
+    return running(lambda: adapter().class_for(recipe["algorithm"], config)(config=config))

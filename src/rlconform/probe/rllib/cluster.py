@@ -47,7 +47,8 @@ def _fork_server() -> dict[str, str]:
 
 def _own_folders() -> dict[str, str]:
     """A worker that is no fork finds the user's code through its environment."""
-    return {"PYTHONPATH": os.pathsep.join([os.environ["PYTHONPATH"], *import_paths.everything()])}
+    folders = [os.environ["PYTHONPATH"], *import_paths.FIRST, *import_paths.LAST]
+    return {"PYTHONPATH": os.pathsep.join(folders)}
 
 
 def _require_containment() -> None:

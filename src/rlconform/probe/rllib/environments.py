@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
 import sys
 from typing import Any, Callable
 
 from ..envs.gym_api import gym
 from ..runtime.library import Host
-from ..runtime.named import load
+from ..runtime.named import is_instance, load
+
+_MULTI_AGENT = "ray.rllib.env.multi_agent_env"
 
 
 def context(config: Any, runners: int = 1) -> Any:
@@ -37,10 +38,6 @@ def creator(name: str) -> Callable[[Any], Any] | None:
     return getattr(importlib.import_module(module), attribute) if is_path else None
 
 
-def _from_gym(name: str, config: Any) -> Any:
-    return gym.make(name, **config)
-
-
 def creator_of(env: Any) -> Callable[[Any], Any]:
     """For all that a config's `env` may be."""
     if not isinstance(env, str):
@@ -48,7 +45,7 @@ def creator_of(env: Any) -> Callable[[Any], Any]:
     module, colon, name = env.rpartition(":")
     if colon:
         load(module)
-    return creator(name) or functools.partial(_from_gym, env)
+    return creator(name) or (lambda config: gym.make(env, **config))
 
 
 def is_config(made: Any) -> bool:
@@ -58,9 +55,8 @@ def is_config(made: Any) -> bool:
 
 def _core(env: Any) -> Any:
     """The MultiAgentEnv that this is, or that it wraps."""
-    module = sys.modules.get("ray.rllib.env.multi_agent_env")
-    found = (env, getattr(env, "unwrapped", None)) if module else ()
-    return next((each for each in found if module and isinstance(each, module.MultiAgentEnv)), None)
+    found = (env, getattr(env, "unwrapped", None))
+    return next((e for e in found if is_instance(e, _MULTI_AGENT, "MultiAgentEnv")), None)
 
 
 class RllibHost(Host):

@@ -13,6 +13,7 @@ from ..observe.training import ITERATIONS
 from ..protocol import Event, Recipe, Reservation, Run
 from ..runtime.exceptions import stage
 from . import cluster
+from .agent import RllibAgent
 from .building import adapter, built, configure
 
 #: Ray's count of free resources lags behind by about a tenth of this.
@@ -25,7 +26,7 @@ def trace(recipe: Recipe, seed: int) -> Run:
     file = Path(folder, "weights.jsonl")
 
     def note(self: Any, *, result: dict[str, Any], **given: Any) -> None:
-        weights = adapter().weights(given.get("algorithm") or given["trainer"])
+        weights = RllibAgent(given.get("algorithm") or given["trainer"]).weights()
         step = result["training_iteration"]
         event = Event(stage="iteration", step=step, tensors=digests(weights))
         with file.open("a") as lines:

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 
-from ..runtime.threads import raise_in
+from ..runtime.exceptions import raise_in
 
 _SECONDS_TO_FINISH_AN_UPDATE = 0.3
 #: A learner thread rests once so many checks in a row have found it in one of these functions.

@@ -50,7 +50,6 @@ class RllibBackend(Backend):
             "model": sorted(model),
             "model_table": adapter().model_table,
             "framework": adapter().framework(recipe),
-            "default_runners": adapter().default_runners(recipe),
             "kinds": kinds,
             "words": words,
         }

@@ -95,13 +95,6 @@ class ModuleAdapter(Adapter):
     def shows_whole_model(self, config: Any) -> bool:
         return bool(config.enable_env_runner_and_connector_v2)
 
-    def weights(self, algorithm: Any) -> dict[str, Any]:
-        if algorithm.config.enable_rl_module_and_learner:
-            return super().weights(algorithm)
-        from .policies import weights_of_policies  # the user has switched the old API stack on
-
-        return weights_of_policies(algorithm.env_runner.policy_map)
-
     def with_module(self, config: Any, module: Any) -> Any:
         from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 

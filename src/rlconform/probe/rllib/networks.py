@@ -15,6 +15,17 @@ def _means(numbers: Any) -> Any:
     return np.asarray(numbers).reshape(-1, _DRAWS).mean(axis=1)
 
 
+def module_tensors(module: Any) -> dict[str, Any]:
+    return dict(getattr(module.unwrapped(), "named_parameters", list)())
+
+
+def policy_tensors(policy: Any) -> dict[str, Any]:
+    model: Any = getattr(policy, "model", None)
+    if hasattr(model, "state_dict"):
+        return model.state_dict(keep_vars=True)
+    return policy.get_weights() or {}
+
+
 class ModuleNetworks:
     """The learner's own RLModule."""
 

@@ -9,9 +9,11 @@ from typing import Any, Callable
 
 import numpy as np
 
+from ..envs.gym_api import OLD_GYM
 from ..protocol import Recipe, Settings
 from ..runtime.agent import Sampler
 from .adapter import Adapter
+from .environments import context, creator_of
 
 #: Where a sampled batch keeps the model's output, best first.
 _OUTPUTS = ("action_dist_inputs", "q_values")
@@ -65,25 +67,9 @@ class PolicyAdapter(Adapter):
         writer.cur_file.close()
         return {"input": str(folder)}
 
-    def weights(self, algorithm: Any) -> dict[str, Any]:
-        if getattr(algorithm, "learner_group", None):
-            return super().weights(algorithm)
-        if hasattr(getattr(algorithm, "policy", None), "get_flat_weights"):  # ES and ARS
-            return {"flat weights": algorithm.policy.get_flat_weights()}
-        if learners := getattr(algorithm, "distributed_learners", None):  # AlphaStar
-            import ray
-
-            return {name: ray.get(actor.get_weights.remote()) for name, actor, _ in learners}
-        policies = algorithm.workers.local_worker().policy_map if algorithm.workers else {}
-        return weights_of_policies(policies)
-
     def sampler(self, recipe: Recipe, config: Any) -> Sampler:
-        from ray.rllib.env.env_context import EnvContext
-
-        from ..envs.gym_api import OLD_GYM
-
         if recipe.get("acts_alone"):
-            env = _env_maker(config)(EnvContext(config["env_config"], worker_index=0))
+            env = creator_of(config["env"])(context(config["env_config"], runners=0))
             policy = self.lone_policy(recipe, config, env)
 
             def act_alone(update: bool = False) -> None:
@@ -120,7 +106,7 @@ class PolicyAdapter(Adapter):
         config.update_from_dict(settings)
         algorithm = self.algorithm_class(recipe["algorithm"])
         workers = WorkerSet(
-            env_creator=_env_maker(config),
+            env_creator=creator_of(config["env"]),
             default_policy_class=algorithm.get_default_policy_class(config),
             config=config,
             num_workers=0,
@@ -134,27 +120,6 @@ SAMPLE_LOCALLY = {
     "sample_async": False,
     "rollout_fragment_length": 2,
 }
-
-
-def _env_maker(config: Any) -> Any:
-    from ray.tune.registry import ENV_CREATOR, _global_registry
-
-    return _global_registry.get(ENV_CREATOR, config["env"])
-
-
-def weights_of_policies(policies: Any) -> dict[str, Any]:
-    return {
-        f"{name}.{key}": tensor
-        for name in sorted(policies.keys())
-        for key, tensor in _tensors(policies[name]).items()
-    }
-
-
-def _tensors(policy: Any) -> dict[str, Any]:
-    model: Any = getattr(policy, "model", None)
-    if hasattr(model, "state_dict"):
-        return model.state_dict(keep_vars=True)
-    return policy.get_weights() or {}
 
 
 def _sampler(

@@ -16,7 +16,7 @@ from ..protocol import Recipe
 from ..protocol.setups import OWN_ENV, Own
 from ..runtime.named import find, in_project, resolve
 from . import environments, saved
-from .adapter import Adapter, new_env_name
+from .adapter import Adapter, registered
 from .budget import Budget
 
 #: The environments of an examined setup, in the order they were made, each with its wrapper.
@@ -84,13 +84,6 @@ def _given_env(recipe: Recipe) -> tuple[Callable[[Any], Any], Any]:
     return functools.partial(make, given["name"], **where), given["config"]
 
 
-def _registered(creator: Callable[[Any], Any]) -> str:
-    from ray.tune.registry import register_env
-
-    register_env(name := new_env_name(), creator)
-    return name
-
-
 def as_written(adapter: Adapter, recipe: Recipe, seed: int | None = None) -> LoadedConfig:
     """The user's config, with nothing of our budget."""
     own, algorithm, notes = recipe["own"], recipe["algorithm"], []
@@ -111,7 +104,7 @@ def as_written(adapter: Adapter, recipe: Recipe, seed: int | None = None) -> Loa
             creator, env_config = _given_env(recipe)
             kept = {} if setting("env") else setting("env_config")
             adapter.replace(config, "env_config", {**kept, **copy.deepcopy(env_config)})
-            adapter.replace(config, "env", ours := _registered(creator))
+            adapter.replace(config, "env", ours := registered(creator))
         settings = {k: v for k, v in recipe["config"].items() if k not in own["budget"]}
         if "runners" in own:
             settings[adapter.sizes.runners] = own["runners"]
@@ -165,7 +158,7 @@ def fitted(
     runners = adapter.setting(recipe["algorithm"], config, adapter.sizes.runners)
     if creator:
         maker = functools.partial(make_env, creator, recipe, runners, streams)
-        adapter.replace(config, "env", _registered(maker))
+        adapter.replace(config, "env", registered(maker))
     if adapter.setting(recipe["algorithm"], config, "input") in ("sampler", None):
         config = adapter.updated(config, adapter.offline_data(recipe))
     changed = Budget(adapter, recipe, config).apply(seed, device)

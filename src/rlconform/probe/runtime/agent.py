@@ -7,6 +7,7 @@ capability. A case that needs one that is absent is "not run", with the capabili
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, Callable, ContextManager, Iterator, Mapping, NamedTuple, Sequence
@@ -30,13 +31,13 @@ class Unsupported(Missing):
         super().__init__(capability, reason, f"Implement `{capability}` to run this case.")
 
 
+@dataclasses.dataclass
 class Cell:
     """Stands for a value that only its library can reach, such as a TensorFlow variable."""
 
-    def __init__(
-        self, part: str, read: Callable[[], Any], write: Callable[[Any], None] | None = None
-    ) -> None:
-        self.part, self.read, self.write = part, read, write
+    part: str
+    read: Callable[[], Any]
+    write: Callable[[Any], None] | None = None
 
 
 class Network(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import dis
 import re
 import threading
@@ -113,3 +114,8 @@ def from_package(filename: str) -> str:
 
 def in_one_line(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(_COLOUR.sub('', str(error)).split())}"
+
+
+def raise_in(thread: int, error: type[BaseException]) -> None:
+    """The thread with this ident raises it as soon as it runs Python code again."""
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(error))

@@ -12,21 +12,17 @@ from typing import Iterator
 
 #: These come before installed packages, as a script's own folder does.
 FIRST: list[str] = []
-_LAST: list[str] = []
+LAST: list[str] = []
 
 
 def add(folder: Path, *, last: bool = False) -> None:
-    path, known = str(folder), _LAST if last else FIRST
+    path, known = str(folder), LAST if last else FIRST
     if path in known or not folder.is_dir():
         return
     known.append(path)
     installed = (n for n, entry in enumerate(sys.path) if entry.endswith("-packages"))
     sys.path.insert(len(sys.path) if last else next(installed, len(sys.path)), path)
     importlib.invalidate_caches()
-
-
-def everything() -> list[str]:
-    return [*FIRST, *_LAST]
 
 
 @contextlib.contextmanager
@@ -51,7 +47,7 @@ def _list_file() -> Path:
 def publish() -> None:
     """For workers that start later, whose parent has begun with other paths."""
     draft = _list_file().with_suffix(f".{os.getpid()}")
-    draft.write_text(json.dumps([FIRST, _LAST]))
+    draft.write_text(json.dumps([FIRST, LAST]))
     draft.replace(_list_file())
 
 

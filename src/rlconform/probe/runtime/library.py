@@ -5,8 +5,7 @@ from __future__ import annotations
 import importlib.util
 from typing import Any, Callable
 
-from ..protocol import LIBRARIES, Fitted, Logs, Model, Recipe, Registry, SettingNames
-from ..protocol.setups import Own, Source
+from ..protocol import LIBRARIES, Recipe
 from .agent import Backend, Unsupported
 from .named import find
 
@@ -59,25 +58,7 @@ def backend_of(recipe: Recipe) -> Backend:
     return backend_named(recipe["library"])
 
 
-def registry(library: str) -> Registry:
-    return backend_named(library).registry()
-
-
-def settings(recipe: Recipe) -> SettingNames:
-    return backend_of(recipe).settings(recipe)
-
-
-def log(recipe: Recipe, via: str, iterations: int, late_metric: str) -> Logs:
-    return backend_of(recipe).log(recipe, via, iterations, late_metric)
-
-
-def read_source(library: str, own: Own) -> Source:
-    return backend_named(library).read_source(own)
-
-
-def fit(recipe: Recipe) -> Fitted:
-    return backend_of(recipe).fit(recipe)
-
-
-def examine_whole(recipe: Recipe, train: bool, most_parameters: int) -> Model:
-    return backend_of(recipe).examine(recipe, train, most_parameters)
+def call_backend(method: str, library: str = "", **arguments: Any) -> Any:
+    """The request names the library, or else its recipe does."""
+    backend = backend_named(library) if library else backend_of(arguments["recipe"])
+    return getattr(backend, method)(**arguments)

@@ -7,6 +7,7 @@ import functools
 import hashlib
 import importlib
 import importlib.util
+import operator
 import sys
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Mapping
@@ -40,6 +41,12 @@ def in_project(project: Mapping[str, Any]) -> Iterator[None]:
         for module in project.get("imports", ()):
             load(module)
         yield
+
+
+def is_instance(value: Any, module: str, name: str) -> bool:
+    """Whether it is of that module's class. This imports nothing: no module, no instance."""
+    loaded = sys.modules.get(module)
+    return loaded is not None and issubclass(type(value), operator.attrgetter(name)(loaded))
 
 
 def import_all(modules: Iterable[str]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import json
 import os
@@ -10,8 +11,8 @@ from typing import Any, Mapping
 from ..protocol import FUNCTIONS, Reply, checkpoints, learning  # noqa: F401  (they add operations)
 from . import shortcuts, state
 from .exceptions import Missing, describe
+from .library import call_backend
 from .named import find
-from .state import CleanSlate
 
 
 def operation_named(name: str) -> Any:
@@ -19,20 +20,21 @@ def operation_named(name: str) -> Any:
     if name not in FUNCTIONS:
         return find(name)
     module, _, function = FUNCTIONS[name].partition(":")
+    if module == "Backend":
+        return functools.partial(call_backend, function)
     return getattr(importlib.import_module(f"..{module}", __package__), function)
 
 
 def answer(operation: str, arguments: Mapping[str, object]) -> Reply:
-    slate, reply = CleanSlate(), Reply()
     try:
         run = operation_named(operation)
-        with slate:
-            reply["facts"] = run(**arguments)
+        with state.clean_slate():
+            reply = Reply(facts=run(**arguments))
     except Missing as missing:
         reply = Reply(missing={"name": missing.name, "reason": str(missing), "fix": missing.fix})
     except (Exception, SystemExit) as error:
         reply = Reply(error=describe(error))
-    reply["spent"] = slate.spent()
+    reply["spent"] = state.is_spent()
     return reply
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import os
 import random
 import sys
-from typing import Any, Callable
+from typing import Callable, Iterator
 
 #: Asked after each case: is this process unfit for another?
 SPENT_CHECKS: list[Callable[[], bool]] = []
@@ -28,48 +29,42 @@ def unseed() -> None:
         torch.seed()
 
 
-class CleanSlate:
+@contextlib.contextmanager
+def clean_slate() -> Iterator[None]:
     """Restores the environment and torch's process-wide flags, and unseeds the global generators.
 
     Twins that have both run a seeded case hold the same generator states. Left so, they would
     make an unseeded training look reproducible.
     """
-
-    def __enter__(self) -> None:
-        self._environment = dict(os.environ)
-        self._torch = _torch_flags()
-        unseed()
-
-    def __exit__(self, *_: object) -> None:
+    environment, torch = dict(os.environ), sys.modules.get("torch")
+    deterministic = bool(torch and torch.are_deterministic_algorithms_enabled())
+    cudnn_deterministic = bool(torch and torch.backends.cudnn.deterministic)
+    cudnn_benchmark = bool(torch and torch.backends.cudnn.benchmark)
+    threads, dtype = (torch.get_num_threads(), torch.get_default_dtype()) if torch else (1, None)
+    unseed()
+    try:
+        yield
+    finally:
         for reset in RESETS:
             reset()
         os.environ.clear()
-        os.environ.update({**self._environment, **LASTING_ENVIRONMENT})
+        os.environ.update({**environment, **LASTING_ENVIRONMENT})
         if torch := sys.modules.get("torch"):
-            torch.use_deterministic_algorithms(self._torch["deterministic"])
-            torch.backends.cudnn.deterministic = self._torch["cudnn_deterministic"]
-            torch.backends.cudnn.benchmark = self._torch["cudnn_benchmark"]
-            torch.set_num_threads(self._torch["threads"])
-            torch.set_default_dtype(self._torch["dtype"] or torch.float32)
+            torch.use_deterministic_algorithms(deterministic)
+            torch.backends.cudnn.deterministic = cudnn_deterministic
+            torch.backends.cudnn.benchmark = cudnn_benchmark
+            torch.set_num_threads(threads)
+            torch.set_default_dtype(dtype or torch.float32)
             torch.set_grad_enabled(True)
             # torch.compile turns this off for the whole process.
             torch.distributions.Distribution.set_default_validate_args(__debug__)
 
-    def spent(self) -> bool:
-        global _frozen_modules
-        gc.collect()  # releases the case's Ray actors
-        if len(sys.modules) > _frozen_modules + _MODULES_WORTH_FREEZING:
-            _frozen_modules = len(sys.modules)
-            gc.freeze()  # so that later collections skip the objects that the imports made
-        return any(check() for check in SPENT_CHECKS)
 
-
-def _torch_flags() -> dict[str, Any]:
-    torch = sys.modules.get("torch")
-    return {
-        "deterministic": bool(torch and torch.are_deterministic_algorithms_enabled()),
-        "cudnn_deterministic": bool(torch and torch.backends.cudnn.deterministic),
-        "cudnn_benchmark": bool(torch and torch.backends.cudnn.benchmark),
-        "threads": torch.get_num_threads() if torch else 1,
-        "dtype": torch and torch.get_default_dtype(),
-    }
+def is_spent() -> bool:
+    """Collects a case's garbage, and says whether this process is unfit for another case."""
+    global _frozen_modules
+    gc.collect()  # releases the case's Ray actors
+    if len(sys.modules) > _frozen_modules + _MODULES_WORTH_FREEZING:
+        _frozen_modules = len(sys.modules)
+        gc.freeze()  # so that later collections skip the objects that the imports made
+    return any(check() for check in SPENT_CHECKS)

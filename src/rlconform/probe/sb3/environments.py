@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 from ..runtime.library import Host
+from ..runtime.named import is_instance
 from . import log_files  # noqa: F401  (before any of the user's code runs)
 
 
 def is_model(made: Any) -> bool:
-    module = sys.modules.get("stable_baselines3.common.base_class")
-    return bool(module) and isinstance(made, module.BaseAlgorithm)  # type: ignore[union-attr]
+    return is_instance(made, "stable_baselines3.common.base_class", "BaseAlgorithm")
 
 
 def is_vectorized(made: Any) -> bool:
-    module = sys.modules.get("stable_baselines3.common.vec_env")
-    return bool(module) and isinstance(made, module.VecEnv)  # type: ignore[union-attr]
+    return is_instance(made, "stable_baselines3.common.vec_env", "VecEnv")
 
 
 class Sb3Host(Host):

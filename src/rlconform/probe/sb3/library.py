@@ -34,7 +34,6 @@ class Sb3Backend(Backend):
             ),
             "model_table": "policy_kwargs",
             "framework": "torch",
-            "default_runners": 0,
             "kinds": {key: kinds[type(v)] for key, v in usual.items() if type(v) in kinds},
             "words": {"policy": sorted(cls.policy_aliases)},
         }

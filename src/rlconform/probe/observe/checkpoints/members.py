@@ -6,10 +6,11 @@ import collections
 import contextlib
 import functools
 import re
-import sys
 from typing import Any, Iterable, Iterator, Tuple
 
 import numpy as np
+
+from ...runtime.named import is_instance
 
 #: A member's name, and the container and key that it is found under.
 Member = Tuple[str, Any, Any]
@@ -27,16 +28,7 @@ _MEAN, _SPREAD, _COUNT = (
 
 def is_torch(value: Any, name: str) -> bool:
     """Whether it is of one of torch's classes, such as "nn.Module"."""
-    kind: Any = type(value)
-    return _derives(kind, name)
-
-
-@functools.lru_cache(maxsize=None)
-def _derives(kind: type, name: str) -> bool:
-    base: Any = sys.modules.get("torch")
-    for part in name.split("."):
-        base = getattr(base, part, None)
-    return base is not None and issubclass(kind, base)
+    return is_instance(value, "torch", name)
 
 
 class _Slots:

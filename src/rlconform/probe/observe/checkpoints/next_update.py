@@ -55,52 +55,45 @@ def after_update(agent: Agent, batch: bytes, start: State) -> State:
     return walk_of(agent).state
 
 
-class _Experiments:
-    """Makes the next update with some of the lost values put back, to see which it needs."""
-
-    def __init__(self, agent: Agent, kept: Record, restored: State) -> None:
-        self._agent, self._kept, self._restored = agent, kept, restored
-        self._moved = changed(weights_in(kept.updated), kept.saved)
-
-    def after(self, put_back: State) -> State:
-        return after_update(self._agent, self._kept.batch, {**self._restored, **put_back})
-
-    def first_difference(self, put_back: State, after: State, wanted: State) -> str:
-        """Among the weights that either update has moved."""
-        stepped = {*self._moved, *changed(weights_in(after), {**self._restored, **put_back})}
-        differing = changed({p: value for p, value in wanted.items() if p in stepped}, after)
-        return ".".join(next(iter(differing), ()))
-
-
 def try_updates(
     agent: Agent, kept: Record, restored: State, lost: State, doubtful: State
 ) -> tuple[Update, list[tuple[State, Loss]]]:
     """A `doubtful` value may differ for a reason, and is lost only if the update depends on it."""
-    update, experiments = Update(problem=kept.problem), _Experiments(agent, kept, restored)
+    update, moved = Update(problem=kept.problem), changed(weights_in(kept.updated), kept.saved)
+
+    def update_with(put_back: State) -> State:
+        return after_update(agent, kept.batch, {**restored, **put_back})
+
+    def first_difference(put_back: State, after: State, wanted: State) -> str:
+        """Among the weights that either update has moved."""
+        stepped = {*moved, *changed(weights_in(after), {**restored, **put_back})}
+        differing = changed({p: value for p, value in wanted.items() if p in stepped}, after)
+        return ".".join(next(iter(differing), ()))
+
     best: State = {}
     losses = []
     if not kept.problem:
-        best = experiments.after({})
-        update = Update(differs=experiments.first_difference({}, best, kept.updated), mended=True)
+        best = update_with({})
+        update = Update(differs=first_difference({}, best, kept.updated), mended=True)
     if update.get("differs"):
         for put_back in (lost, {**lost, **doubtful}):
-            best = experiments.after(put_back)
-            update["mended"] = not experiments.first_difference(put_back, best, kept.updated)
+            best = update_with(put_back)
+            update["mended"] = not first_difference(put_back, best, kept.updated)
             if update["mended"] or not doubtful:
                 break
         lost = put_back
     elif lost and not kept.problem:
-        best = experiments.after(lost)
+        best = update_with(lost)
     # Where the restored update does not even repeat, every value would seem to change it.
     repeats = update.get("mended") or (
-        not kept.problem and not experiments.first_difference(lost, experiments.after(lost), best)
+        not kept.problem and not first_difference(lost, update_with(lost), best)
     )
     for number, group in enumerate(grouped(lost)):
         (path, first), needed, rewritten = next(iter(group.items())), None, False
         if repeats and number < _MOST_EXPERIMENTS:
             others = {path: value for path, value in lost.items() if path not in group}
-            after = experiments.after(others)
-            needed = bool(experiments.first_difference(others, after, best))
+            after = update_with(others)
+            needed = bool(first_difference(others, after, best))
             # What every update writes before it reads it, such as its last loss, is no state.
             rewritten = all(same(best.get(p, v), after.get(p)) for p, v in group.items())
         # Nor is what a network keeps beside its weights, unless the update depends on it.

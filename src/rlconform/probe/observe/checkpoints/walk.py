@@ -32,6 +32,8 @@ _PLUMBING = {
 }
 #: Nor are theirs, apart from running statistics.
 _OF_ENVIRONMENTS = ("gym", "gymnasium")
+#: Equal values of these types may be one object, so their ids do not show what was visited.
+_INTERNED = (numbers.Real, np.bool_, tuple)
 ATTRIBUTE = "attribute"
 #: A longer list of plain numbers, such as a buffer's priorities, counts as one value.
 _LONG = 64
@@ -129,9 +131,7 @@ class Walk:
                     value, path = container[key], (*above, member)
                     if id(value) in seen or is_left_out(owner, member, value, skip):
                         continue
-                    if not isinstance(
-                        value, (numbers.Real, np.bool_, tuple)
-                    ):  # equal ones share an id
+                    if not isinstance(value, _INTERNED):
                         seen[id(value)] = value
                     inside = _inside(owner, container, inherited)
                     if not _is_leaf(value):

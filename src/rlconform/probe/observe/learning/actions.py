@@ -7,6 +7,7 @@ from typing import Any, Callable, Iterable, Sequence, cast
 
 import numpy as np
 
+from ...envs.dataset import play_episode
 from ...envs.probe_environments import ACTIONS, Cue
 from ...protocol import Recipe
 from ...protocol.learning import ACTION_TOLERANCE, FORGOTTEN, LEARNT_SHARE, Actions, Habit, Lesson
@@ -22,6 +23,10 @@ _EXPERT_SHARE = 0.6
 _OFFLINE_SPELL = 3
 
 
+def _share(chosen: Any, action: list[float]) -> float:
+    return float(np.mean(np.abs(chosen - action).max(axis=1) <= ACTION_TOLERANCE))
+
+
 def _habits(steps: Iterable[Step], continuous: bool) -> list[Habit]:
     groups = defaultdict(list)
     for step in steps:
@@ -33,20 +38,15 @@ def _habits(steps: Iterable[Step], continuous: bool) -> list[Habit]:
             usual = np.median(chosen, axis=0).tolist()
         else:
             usual = list(Counter(map(tuple, chosen.tolist())).most_common(1)[0][0])
-        shares = [
-            float(np.mean(np.abs(chosen - action).max(axis=1) <= ACTION_TOLERANCE))
-            for action in (usual, best)
-        ]
-        habits.append(
-            Habit(
-                situation=situation,
-                best=best,
-                usual=usual,
-                usual_share=shares[0],
-                best_share=shares[1],
-                count=len(group),
-            )
+        habit = Habit(
+            situation=situation,
+            best=best,
+            usual=usual,
+            usual_share=_share(chosen, usual),
+            best_share=_share(chosen, best),
+            count=len(group),
         )
+        habits.append(habit)
     return habits
 
 
@@ -98,24 +98,16 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Actions:
 
 def _stored_episodes(world: Cue, expert: bool, seed: int) -> list[dict[str, Any]]:
     """Episodes as RLlib's columns. Without `expert`, only the rewards tell the best action."""
-    rng, episodes = np.random.RandomState(seed), []
-    continuous = world.actions["kind"] == "Box"
-    for number in range(_EPISODES):
-        observation, rows, over = world.reset(seed=seed + number)[0], [], False  # type: Any, Any, Any
-        while not over:
-            (best,) = world.situation()[1]
-            copied = expert and rng.uniform() < _EXPERT_SHARE
-            if continuous:
-                action: Any = np.float32([2 * best - 1 if copied else rng.uniform(-1, 1)])
-            else:
-                action = int(best if copied else rng.randint(world.actions["n"]))
-            following, reward, over, truncated, _ = world.step(action)
-            row = {"eps_id": number, "t": len(rows), "obs": observation, "actions": action}
-            rows.append({**row, "rewards": reward, "new_obs": following})
-            rows[-1].update(terminateds=over, truncateds=truncated)
-            observation = following
-        episodes.append({column: np.array([row[column] for row in rows]) for column in rows[0]})
-    return episodes
+    rng = np.random.RandomState(seed)
+
+    def choose() -> Any:
+        (best,) = world.situation()[1]
+        copied = expert and rng.uniform() < _EXPERT_SHARE
+        if world.actions["kind"] == "Box":
+            return np.array([2 * best - 1 if copied else rng.uniform(-1, 1)], np.float32)
+        return int(best if copied else rng.randint(world.actions["n"]))
+
+    return [play_episode(world, n, world.reset(seed=seed + n)[0], choose) for n in range(_EPISODES)]
 
 
 def learn_offline(recipe: Recipe, seed: int, steps: int) -> Actions:

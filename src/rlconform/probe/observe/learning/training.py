@@ -17,7 +17,7 @@ from ...protocol.learning import Lesson, Progress
 from ...runtime.agent import Agent
 from ...runtime.exceptions import stage, watching_threads
 from ...runtime.library import backend_of
-from ..digest import as_array, digests
+from ..digest import as_array
 from ..stalls import Stalled, ending_stalls
 from ..training import time_limit
 
@@ -54,14 +54,10 @@ class Training:
         self._read: dict[str, int] = {}
         self._iterations = 0
 
-    def weights(self, policy: int = 0) -> dict[str, Any]:
-        """Copies of those that an optimizer changes, which leaves out target networks."""
-        found = self.agent.policy_weights(policy).items()
-        return {name: np.array(as_array(w)) for name, w in found if not self.agent.is_target(name)}
-
-    def target_digests(self, policy: int) -> dict[str, str]:
-        found = self.agent.policy_weights(policy).items()
-        return digests({name: weight for name, weight in found if self.agent.is_target(name)})
+    def weights(self, policy: int = 0, targets: bool = False) -> dict[str, Any]:
+        """Copies of those that an optimizer changes, or else of the target networks'."""
+        found, is_target = self.agent.policy_weights(policy).items(), self.agent.is_target
+        return {name: np.array(as_array(w)) for name, w in found if is_target(name) == targets}
 
     def _sizes(self) -> dict[str, int]:
         return {file.name: file.stat().st_size for file in self._log.iterdir()}

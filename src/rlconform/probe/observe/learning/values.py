@@ -9,6 +9,7 @@ import numpy as np
 from ...envs.probe_environments import WIDTH, one_hot
 from ...protocol import Recipe
 from ...protocol.learning import GAMMA, VALUE_TOLERANCE, Estimates, Move, Values
+from ..digest import digests
 from .training import start_training
 
 #: A training may stop once its values have been right in two spells of this part of its budget.
@@ -53,7 +54,7 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Values:
             )
 
         initial, before = read(), [training.weights(policy) for policy in policies]
-        targets = [training.target_digests(policy) for policy in policies]
+        targets = [digests(training.weights(policy, targets=True)) for policy in policies]
         readings: dict[int, Any] = {}
 
         def spells(length: float) -> list[Any]:
@@ -103,7 +104,7 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Values:
                 bonus=by_state(later[policy, 1]),
                 untrained=_untrained(before[policy], training.weights(policy), states),
                 targets_stood_still=bool(targets[policy])
-                and targets[policy] == training.target_digests(policy),
+                and targets[policy] == digests(training.weights(policy, targets=True)),
             )
             for policy in policies
         ]

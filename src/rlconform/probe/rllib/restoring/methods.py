@@ -13,7 +13,7 @@ from ...protocol.checkpoints import Subject
 from ...runtime.exceptions import stage
 from .. import cluster
 from ..agent import SAVED_TO_PATH, STATE, RllibAgent
-from ..building import built, configure
+from ..building import built, configure, running
 from . import user_checkpoints
 from .late_runners import RESTORING, answer_late
 from .standalone_policy import POINTER
@@ -44,21 +44,12 @@ def configured(recipe: Recipe, seed: int, folder: Path) -> Any:
 
 
 @contextlib.contextmanager
-def _stopping(algorithm: Any) -> Iterator[RllibAgent]:
-    try:
-        yield RllibAgent(algorithm)
-    finally:
-        algorithm.stop()
-
-
-@contextlib.contextmanager
 def build_to_save(subject: Subject, seed: int, folder: Path) -> Iterator[RllibAgent]:
     if "checkpoint" in subject:
-        with _stopping(user_checkpoints.build(subject, seed, folder)) as agent:
-            yield agent
-        return
-    recipe = subject["recipe"]
-    with built(recipe, configured(recipe, seed, folder)) as algorithm:
+        building = user_checkpoints.build(subject, seed, folder)
+    else:
+        building = built(subject["recipe"], configured(subject["recipe"], seed, folder))
+    with building as algorithm:
         yield RllibAgent(algorithm)
 
 
@@ -70,27 +61,25 @@ def restored(subject: Subject, seed: int, folder: Path, method: str) -> Iterator
     (folder / RESTORING).touch()
     saved = (folder / POINTER).read_text()
     to_path = str(folder / SAVED_TO_PATH) if (folder / SAVED_TO_PATH).exists() else saved
+
+    def restore(algorithm: Any) -> Any:
+        if method in ("from_state", "set_state"):
+            return getattr(algorithm, method)(cloudpickle.loads((folder / STATE).read_bytes()))
+        if method in ("from_checkpoint", "restore_from_path"):
+            return getattr(algorithm, method)(to_path)
+        return algorithm.restore(saved)
+
     if method in ("from_checkpoint", "from_state"):
         from ray.rllib.algorithms.algorithm import Algorithm
 
         configured(subject["recipe"], seed, folder)  # registers the environment
-        with stage("restore"):
-            if method == "from_checkpoint":
-                algorithm = Algorithm.from_checkpoint(to_path)
-            else:
-                algorithm = Algorithm.from_state(cloudpickle.loads((folder / STATE).read_bytes()))
-        with _stopping(algorithm) as agent:
-            yield agent
+        with running(lambda: restore(Algorithm), "restore") as algorithm:
+            yield RllibAgent(algorithm)
         return
     with build_to_save(subject, seed + 1, folder) as agent:
         if method == "rollback":
             train(agent, _ITERATIONS_BEFORE_A_ROLLBACK)
             agent.settle()
         with stage("restore"):
-            if method == "set_state":
-                agent.algorithm.set_state(cloudpickle.loads((folder / STATE).read_bytes()))
-            elif method == "restore_from_path":
-                agent.algorithm.restore_from_path(to_path)
-            else:
-                agent.restore(folder)
+            restore(agent.algorithm)
         yield agent

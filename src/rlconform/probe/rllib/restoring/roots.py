@@ -30,7 +30,7 @@ def _variables(policy: Any) -> dict[str, Cell]:
     return cells
 
 
-def _policies(runner: Any) -> dict[str, Any]:
+def policies_of(runner: Any) -> dict[str, Any]:
     table = getattr(runner, "policy_map", {})
     return {name: table[name] for name in sorted(table.keys())}
 
@@ -42,7 +42,7 @@ def policy_roots(policies: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def runner_roots(runner: Any) -> dict[str, Any]:
-    return {**policy_roots(_policies(runner)), RUNNER: runner}
+    return {**policy_roots(policies_of(runner)), RUNNER: runner}
 
 
 def lifetime_counters(metrics: Any) -> dict[str, Cell]:

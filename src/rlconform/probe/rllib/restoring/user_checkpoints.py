@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ContextManager
 
 from ...protocol.checkpoints import Saved, Subject
 from ...runtime.exceptions import stage
 from ...runtime.named import find, import_all
-from .. import cluster, saved
-from ..building import adapter
+from .. import saved
+from ..building import adapter, running
 from .late_runners import answer_late
 
 #: One remote runner shows what happens to all of them.
@@ -73,7 +73,7 @@ def _fitted(subject: Subject, algorithm_class: Any, config: Any) -> tuple[Any, l
     return config, notes
 
 
-def build(subject: Subject, seed: int, folder: Path) -> Any:
+def build(subject: Subject, seed: int, folder: Path) -> ContextManager[Any]:
     import_all(subject.get("imports", ()))
     with stage("reading of the checkpoint"):
         algorithm_class, (config, *arguments), keywords = _read(subject)
@@ -82,11 +82,9 @@ def build(subject: Subject, seed: int, folder: Path) -> Any:
     for remedy in subject.get("remedies", ()):
         config = find(remedy)(config)
     answer_late(config, folder)
-    cluster.start()
-    with stage("build"):
-        if arguments:
-            return algorithm_class(config, *arguments, **keywords)
-        return algorithm_class(config=config, **keywords)
+    if arguments:
+        return running(lambda: algorithm_class(config, *arguments, **keywords))
+    return running(lambda: algorithm_class(config=config, **keywords))
 
 
 def _files(folder: Path) -> set[str]:
