@@ -44,6 +44,18 @@ def test_the_probe_starts_on_the_standard_library_alone():
     subprocess.run([sys.executable, "-I", "-S", "-c", code, paths.PACKAGE], check=True)
 
 
+def test_learning_checkpoints_and_the_registry_need_no_gym():
+    """Our torch trainers run without it, and RLlib's registry reports that it is missing."""
+    code = """
+import sys
+sys.path.append(sys.argv[1])
+sys.modules.update(gym=None, gymnasium=None)
+import probe.observe.checkpoints.standalone_policy, probe.rllib.library
+from probe.observe.learning import actions, figures, settings, values
+"""
+    subprocess.run([sys.executable, "-c", code, paths.PACKAGE], check=True)
+
+
 def test_the_probe_and_the_fixtures_parse_as_python_3_8():
     for file in [*paths.PROBE.rglob("*.py"), *paths.FIXTURES.rglob("*.py")]:
         assert ast.parse(file.read_text(), str(file), feature_version=(3, 8))

@@ -6,7 +6,7 @@ import json
 import uuid
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
@@ -204,3 +204,15 @@ class Memory(World):
 
 def world_of(lesson: Lesson, agent: str = "") -> Any:
     return {"walk": Walk, "cue": Cue, "memory": Memory}[lesson["kind"]](lesson, agent)
+
+
+def play_episode(env: Any, number: int, start: Any, choose: Callable[[], Any]) -> dict[str, Any]:
+    """One episode from the observation `start`, as RLlib's columns."""
+    rows: list[dict[str, Any]] = []
+    while not (rows and rows[-1]["terminateds"]):
+        observation, action = rows[-1]["new_obs"] if rows else start, choose()
+        following, reward, *ended, _ = env.step(action)
+        row = {"eps_id": number, "t": len(rows), "obs": observation, "actions": action}
+        rows.append({**row, "rewards": float(reward), "new_obs": following})
+        rows[-1].update(terminateds=any(ended), truncateds=False)
+    return {column: np.array([row[column] for row in rows]) for column in rows[0]}

@@ -14,7 +14,6 @@ from ..runtime.agent import Agent
 from ..runtime.devices import require_device
 from ..runtime.exceptions import stage, watching_threads
 from ..runtime.library import backend_of
-from . import streams
 from .checkpoints.members import optimised_by
 from .digest import Trace, devices, digests, nan_in
 
@@ -63,6 +62,8 @@ def train_until(agent: Agent, recipe: Recipe, enough: Callable[[], bool]) -> boo
 
 
 def trace(recipe: Recipe, device: str, seed: int) -> Run:
+    from . import streams  # it needs Gym, and the torch trainers use this module without it
+
     folder = tempfile.mkdtemp()
     watched = not (recipe["offline"] or "policies" in recipe or recipe.get("unwrapped"))
     require_device(device)

@@ -51,6 +51,7 @@ def _figures(result: dict[str, Any], places: dict[str, tuple[str, ...]]) -> dict
 
 class RllibAgent(Agent):
     iteration_steps = 0  # one call of RLlib's `train`, whose size the recipe sets
+    skip = staticmethod(transient.skip)
 
     def __init__(self, algorithm: Any, policies: Sequence[str] | None = None) -> None:
         self.algorithm, self.name = algorithm, type(algorithm).__name__
@@ -143,16 +144,11 @@ class RllibAgent(Agent):
             return self._group.local_env_runner
         return self._group.local_worker()
 
-    def skip(self, owner: Any, name: str, value: Any) -> bool:
-        return transient.skip(owner, name, value)
-
     def state_roots(self) -> Mapping[str, Any]:
         algorithm = self.algorithm
         roots: dict[str, Any] = {}
         if self._learner:
-            roots.update(
-                {"module": dict(self._learner.module._rl_modules), "learner": self._learner}
-            )
+            roots.update(module=dict(self._learner.module._rl_modules), learner=self._learner)
         if self.runner:
             roots.update(runner_roots(self.runner))
         elif hasattr(algorithm, "policy"):  # ES and ARS, which as a runner never use a critic

@@ -113,10 +113,8 @@ class PolicyNetworks:
             def read() -> Any:
                 with torch.no_grad(), torch.random.fork_rng([]):
                     values, chances = self._outputs(torch.as_tensor(observations))
-                    return (
-                        values,
-                        0 * values if chances is None else -model.log_alpha.exp() * chances,
-                    )
+                    bonus = 0 * values if chances is None else -model.log_alpha.exp() * chances
+                return values, bonus
 
             return read
         tf, session = sys.modules["tensorflow"], self._policy.get_session()

@@ -9,10 +9,11 @@ from typing import Any, Mapping
 
 import numpy as np
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.her import HerReplayBuffer
 
 from ..protocol.checkpoints import COEFFICIENTS, REPLAY, Saved, Subject
 from ..runtime.agent import Agent, Cell
-from . import checkpoints, hindsight, networks
+from . import checkpoints, networks
 from .building import Built
 from .iterations import iterate
 from .logs import Results
@@ -108,7 +109,8 @@ class Sb3Agent(Agent):
     def update(self, batch: Any) -> None:
         model, name = self.model, self._buffer
         kept = getattr(model, name)
-        hindsight.give_env(batch, model.env)
+        if isinstance(batch, HerReplayBuffer) and batch.env is None:  # a pickle leaves it out
+            batch.set_env(model.env)
         setattr(model, name, batch)
         try:
             # TD3 trains its actor in every second step.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import functools
 import inspect
 from typing import Any, Callable, Iterator, NamedTuple
 from unittest.mock import patch
@@ -21,7 +20,7 @@ from ..runtime.import_paths import inside
 from ..runtime.named import find, in_project, resolve
 from . import algorithms, vectors
 from .environments import is_model
-from .saved import is_saved_model, load_model
+from .saved import class_of, is_saved_model, read
 
 #: The settings that are no arguments of an algorithm, with their defaults. The first four have the
 #: names that RL Zoo gives them, and the next two those of CheckpointCallback.
@@ -144,14 +143,15 @@ def _from_source(recipe: Recipe, seed: int, device: str, make_env: Callable[...,
     own, cls = recipe["own"], algorithms.registry()[recipe["algorithm"]]
     settings = _given(recipe)[0]
     given = [] if own.get("keeps_env") else [make_env(settings, algorithms.takes_masks(cls))]
-    function: Callable[..., Any]
+    source = own["source"]
     if "algorithm_class" in own:
-        function = functools.partial(find(own["algorithm_class"]).load, own["source"], device="cpu")
-    elif is_saved_model(own["source"]):
-        function = functools.partial(load_model, own["source"], otherwise=recipe["algorithm"])
+        cls = find(own["algorithm_class"])
+    elif is_saved_model(source):
+        cls = class_of(read(source), otherwise=recipe["algorithm"])
     else:
-        function = user_object(own, own["source"])
-    return under_budget(recipe, seed, device, lambda: function(*given))
+        function = user_object(own, source)
+        return under_budget(recipe, seed, device, lambda: function(*given))
+    return under_budget(recipe, seed, device, lambda: cls.load(source, *given, device="cpu"))
 
 
 @contextlib.contextmanager

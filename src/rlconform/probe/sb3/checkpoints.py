@@ -52,8 +52,7 @@ def _load_beside(model: Any, folder: Path) -> None:
     """The files that `model.save` leaves to others."""
     if (normalizer := model.get_vec_normalize_env()) and (file := _file(folder, _STATISTICS)):
         # As VecNormalize.load does, but in its place among the other wrappers.
-        inner = normalizer.venv
-        vars(normalizer).update(vars(type(normalizer).load(file, inner)))
+        vars(normalizer).update(vars(type(normalizer).load(file, normalizer.venv)))
     if file := _file(folder, _BUFFER):
         # HER would mark the episode under way as ended, which is no loss.
         model.load_replay_buffer(file, truncate_last_traj=False)

@@ -28,9 +28,3 @@ class WithGoals(gym.Wrapper):
     def compute_reward(self, achieved: Any, desired: Any, info: Any) -> Any:
         distances = np.abs(np.subtract(achieved, desired, dtype=np.float32))
         return -distances.reshape(len(distances), -1).mean(1)
-
-
-def give_env(buffer: Any, env: Any) -> None:
-    """A pickle of HER's buffer lacks its environment."""
-    if isinstance(buffer, HerReplayBuffer) and buffer.env is None:
-        buffer.set_env(env)

@@ -63,10 +63,6 @@ def class_of(saved: Settings, otherwise: str = "") -> Any:
     raise ValueError(f"no installed algorithm has {signs}; name the nearest with --algo")
 
 
-def load_model(file: str, env: Any, otherwise: str) -> Any:
-    return class_of(read(file), otherwise).load(file, env=env, device="cpu")
-
-
 def was_normalized(saved: Settings) -> bool:
     """An on-policy model keeps a second observation only under VecNormalize.
 

@@ -7,8 +7,7 @@ from typing import Any, Callable, Iterable, Sequence, cast
 
 import numpy as np
 
-from ...envs.dataset import play_episode
-from ...envs.probe_environments import ACTIONS, Cue
+from ...envs.probe_environments import ACTIONS, Cue, play_episode
 from ...protocol import Recipe
 from ...protocol.learning import ACTION_TOLERANCE, FORGOTTEN, LEARNT_SHARE, Actions, Habit, Lesson
 from ..digest import digests, nan_in
