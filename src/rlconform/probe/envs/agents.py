@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Mapping
 
 from ..protocol import AgentSpaces
-from ..runtime.library import Host, hosts
+from ..runtime.library import EnvSupport, hosts
 from .masks import Masks
 from .spaces import spec_of
 
@@ -23,7 +23,7 @@ class Agents:
         return (self.host.agents(self.env) or []) if self.host else [None]
 
     def spaces(self, agent: Any) -> tuple[Any, Any]:
-        return (self.host or Host()).spaces(self.env, agent)
+        return (self.host or EnvSupport()).spaces(self.env, agent)
 
     def masks(self, agent: Any) -> Masks:
         if agent not in self._masks:
@@ -38,7 +38,7 @@ class Agents:
         return values if self.host else values[None]
 
     def legal(self, agent: Any, observation: Any, info: Any) -> Any:
-        """The mask in the observation, in the info, or from `action_masks()`. None with none."""
+        """The mask in the observation, in the info, or from `action_masks()`. Else None."""
         masks = self.masks(agent)
         if (found := masks.within(observation)) is not None:
             return found
@@ -51,7 +51,7 @@ class Agents:
 
     def described(self) -> list[AgentSpaces]:
         names = self.names
-        if not names:  # it declares none, so its first observations must show them
+        if not names:  # it declares no agents, so they are read from its first observations
             start = self.env.reset()
             names = list(start[0] if isinstance(start, tuple) else start)
         found = [(name, *self.spaces(name)) for name in names]

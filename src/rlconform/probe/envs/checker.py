@@ -16,7 +16,7 @@ from .user import make
 from .watch import Watch
 
 _DECORATION = re.compile(r"\x1b\[[0-9;]*m|WARN: ")
-#: The environment is checked as the user's library gets it, with its wrappers.
+#: This warning is dropped, because the environment is checked with its wrappers on purpose.
 _ABOUT_WRAPPERS = "is different from the unwrapped version"
 
 

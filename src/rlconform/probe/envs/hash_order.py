@@ -1,4 +1,4 @@
-"""Finds the groups of names that an environment may walk in the order of their hashes."""
+"""Finds the groups of names that an environment may iterate over in the order of their hashes."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def _constants(code: CodeType) -> Iterator[Any]:
 
 
 def names_held(env: Any) -> list[list[str]]:
-    """Strings that stand together in the environment, its class or its module. Sets come first."""
+    """The collections of strings in the environment, its class or its module. Sets come first."""
     env = getattr(env, "unwrapped", env)
     module = sys.modules.get(type(env).__module__)
     held = [

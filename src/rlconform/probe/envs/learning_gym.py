@@ -1,4 +1,4 @@
-"""A world of the learning suite as an environment of the installed Gymnasium or Gym."""
+"""A probe environment with the interface of the installed Gymnasium or Gym."""
 
 from __future__ import annotations
 

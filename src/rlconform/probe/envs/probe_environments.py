@@ -1,4 +1,4 @@
-"""The environments of the learning suite, with Gymnasium's interface but only NumPy's help."""
+"""The probe environments: tiny tasks with known answers. They need only NumPy, and no Gym."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ ACTIONS: dict[str, Space] = {
     "box": _box([-1, -3], [3, 1], 2),
     "unit_box": _box(-1, 1, 1),
 }
-#: The best action for each cue. That of a Box is counted from 0 to 1.
+#: The best action for each cue. A Box's bounds are scaled to 0 and 1.
 _BEST: dict[str, list[list[float]]] = {
     "discrete": [[1], [2], [0]],
     "multi_discrete": [[1, 0], [2, 1], [0, 1]],
@@ -60,8 +60,8 @@ def _image(band: int) -> Any:
     return image
 
 
-def _sketch(space: Space) -> Any:
-    """What our own trainers read of a space."""
+def _plain_space(space: Space) -> Any:
+    """A stand-in for a Gymnasium space, with the attributes that our torch trainers read."""
     if space["kind"] == "Box":
         low, high = (np.full(space["shape"], end, "f") for end in (space["low"], space["high"]))
         return SimpleNamespace(shape=tuple(space["shape"]), low=low, high=high)
@@ -69,14 +69,14 @@ def _sketch(space: Space) -> Any:
 
 
 class World:
-    """It notes every step in a file, because it may live in another process than the probe."""
+    """It logs every step in a file, because it may live in another process than the probe."""
 
     def __init__(self, lesson: Lesson, agent: str = "") -> None:
         self.lesson, self.agent = lesson, agent
         self.observations = OBSERVATIONS[lesson.get("shown", "vector")]
         self.actions = ACTIONS[lesson["actions"]]
-        self.observation_space = _sketch(self.observations)
-        self.action_space = _sketch(self.actions)
+        self.observation_space = _plain_space(self.observations)
+        self.action_space = _plain_space(self.actions)
         self.rng = np.random.RandomState(0)
         self.age = 0
         self._log: Any = None
@@ -89,7 +89,7 @@ class World:
         raise NotImplementedError
 
     def situation(self) -> tuple[str, list[float]]:
-        """Its name, and the best action in it."""
+        """The name of the current state, and the best action in it."""
         return "", []
 
     def reset(self, *, seed: int | None = None) -> tuple[Any, dict[str, Any]]:
@@ -98,8 +98,8 @@ class World:
         self.age = 0
         return self.begin(), {}
 
-    def counted(self, action: Any) -> tuple[list[float], bool]:
-        """The action with a Box counted from 0 to 1, and whether the space holds it."""
+    def scaled(self, action: Any) -> tuple[list[float], bool]:
+        """The action, with a Box's bounds scaled to 0 and 1, and whether it lies in the space."""
         given, space = np.asarray(action, float).reshape(-1), self.action_space
         if self.actions["kind"] != "Box":
             sizes = np.reshape(self.actions["n"], -1)
@@ -109,7 +109,7 @@ class World:
         return places.tolist(), bool(np.all(np.abs(places - 0.5) <= 0.5 + 1e-6))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        (chosen, fits), (situation, best) = self.counted(action), self.situation()
+        (chosen, fits), (situation, best) = self.scaled(action), self.situation()
         self.age += 1
         observation, reward, ending = self.advance(chosen)
         if "log" in self.lesson:
@@ -120,7 +120,7 @@ class World:
         return observation, reward, ending == "terminated", ending == "truncated", {}
 
 
-class Walk(World):
+class WalkWorld(World):
     """Goes through its moves whatever the agent does, so each state's value is known."""
 
     place = 0
@@ -141,7 +141,7 @@ class Walk(World):
         return self.observe(move["following"]), move["reward"], ending
 
 
-class Cue(World):
+class CueWorld(World):
     """Each step shows a new cue, and pays for the action that belongs to it."""
 
     def cues(self) -> list[tuple[int, ...]]:
@@ -160,7 +160,7 @@ class Cue(World):
         return _image(cue[0]) if shown == "image" else one_hot(cue[0])
 
     def situation(self) -> tuple[str, list[float]]:
-        # The sum needs both parts of a cue, and even a model with no layer after them can learn it.
+        # The best action depends on the sum of a cue's parts, which even a linear head can learn.
         name = "image {} and number {}" if len(self.cue) == 2 else "cue {}"
         return name.format(*self.cue), _BEST[self.lesson["actions"]][sum(self.cue)]
 
@@ -181,7 +181,7 @@ class Cue(World):
         return self.begin(), reward, "terminated" if self.age >= _CUE_STEPS else ""
 
 
-class Memory(World):
+class MemoryWorld(World):
     """An episode shows a cue and then asks for it. The next shows none, and asks for it again."""
 
     cue, blind = 0, True
@@ -203,7 +203,9 @@ class Memory(World):
 
 
 def world_of(lesson: Lesson, agent: str = "") -> Any:
-    return {"walk": Walk, "cue": Cue, "memory": Memory}[lesson["kind"]](lesson, agent)
+    return {"walk": WalkWorld, "cue": CueWorld, "memory": MemoryWorld}[lesson["kind"]](
+        lesson, agent
+    )
 
 
 def play_episode(env: Any, number: int, start: Any, choose: Callable[[], Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ EPISODE_STEPS = 10
 
 
 class Seeded:
-    """Speaks the installed interface, for a subclass that says how to `begin` and `advance`."""
+    """Gives the installed Gym's interface to a subclass that implements `begin` and `advance`."""
 
     rng: Any = None
     age = 0

@@ -138,10 +138,10 @@ def outside(space: Any, value: Any, path: str = "obs") -> Stray | None:
     else:
         parts = []
     inner = (outside(child, part, f"{path}[{key!r}]") for key, child, part in parts)
-    return next(filter(None, inner), Stray(path=path, found=_sketch(value), space=str(space)))
+    return next(filter(None, inner), Stray(path=path, found=_summary(value), space=str(space)))
 
 
-def _sketch(value: Any) -> str:
+def _summary(value: Any) -> str:
     if isinstance(value, np.ndarray) and value.size and value.dtype.kind in "biuf":
         return f"{value.dtype} of shape {value.shape}, from {value.min()} to {value.max()}"
     return repr(value)[:200]

@@ -37,7 +37,7 @@ def _kind(source: str) -> str:
 
 
 def _takes_config(maker: Any, config: Settings) -> bool:
-    """As one argument, which is RLlib's way, and not as keywords."""
+    """Whether it takes the config as one argument, as in RLlib, and not as keywords."""
     signature = inspect.signature(maker)
     if next(iter(signature.parameters), "") in ("config", "env_config"):
         return True
@@ -78,7 +78,7 @@ def _adopted(made: Any) -> Any:
 
 def made_in(source: str, config: Settings, folder: str, imports: Sequence[str] = ()) -> Any:
     """What `source` gives, before a library has made an environment of it."""
-    hosts()  # one may have to guard the user's files first
+    hosts()  # importing SB3's redirects its log files, which must precede the user's code
     with in_project({"folder": folder, "imports": imports}):
         return _made(source, config)
 
@@ -90,7 +90,7 @@ def make(source: str, config: Settings, folder: str, imports: Sequence[str] = ()
 
 
 def from_context(context: Any) -> Any:
-    """For a recipe. The environment's config keeps the context's `worker_index`."""
+    """Makes a recipe's environment. Its config keeps the context's `worker_index`."""
     config = copy.copy(context)
     config.clear()
     config.update(context["config"])

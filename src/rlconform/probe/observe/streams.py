@@ -60,7 +60,7 @@ def recorded(env: Any, streams: str | None, config: Any) -> Any:
 
 
 def read(folder: str) -> dict[str, list[Event]]:
-    """Each env runner's events. RLlib may check an environment first, so the last ones count."""
+    """Each env runner's latest event for each step. RLlib may check an environment first."""
     streams = {}
     for path in sorted(Path(folder).iterdir()):
         events = [json.loads(line) for line in path.read_text().splitlines()]

@@ -20,9 +20,9 @@ from .digest import Trace, devices, digests, nan_in
 ITERATIONS = 3
 #: Enough for a learner thread to send weights back to the samplers twice.
 _THREADED_UPDATES = 24
-#: An algorithm with no thread or remote runner has had its chance after this many iterations.
-_PATIENCE_ITERATIONS = 40
-_PATIENCE_SECONDS = 90
+#: An algorithm with no thread or remote runner is given up on after this many iterations.
+_MOST_ITERATIONS = 40
+_TIME_LIMIT_SECONDS = 90
 
 
 class OutOfTime(Exception):
@@ -31,7 +31,7 @@ class OutOfTime(Exception):
 
 def time_limit() -> Callable[[], bool]:
     """Starts the clock of one training. The function says whether its time is over."""
-    deadline = time.monotonic() + float(os.environ.get("RLCONFORM_PATIENCE", _PATIENCE_SECONDS))
+    deadline = time.monotonic() + float(os.environ.get("RLCONFORM_PATIENCE", _TIME_LIMIT_SECONDS))
     return lambda: time.monotonic() > deadline
 
 
@@ -48,7 +48,7 @@ def train_until(agent: Agent, recipe: Recipe, enough: Callable[[], bool]) -> boo
     """Call `train` until `enough`, or until it is clear that this will not come."""
     is_late, calls = time_limit(), 0
     waits = recipe["threaded"] or recipe["runners"]
-    while waits or calls < _PATIENCE_ITERATIONS:
+    while waits or calls < _MOST_ITERATIONS:
         with stage("training step"):
             agent.train(agent.iteration_steps)
         calls += 1

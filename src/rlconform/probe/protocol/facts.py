@@ -106,7 +106,7 @@ class Run(Placement, total=False):
     streams: dict[str, list[Event]]
     #: Our own time limit ended it.
     cut_short: bool
-    #: Groups of names that it may walk in the order of their hashes.
+    #: Groups of names that it may iterate over in the order of their hashes.
     names: list[list[str]]
     #: How many observations an environment gave, and those that lie outside its space.
     observations: int
@@ -188,7 +188,7 @@ class Fitted(TypedDict, total=False):
     algorithm: str
     runners: int
     evaluates: bool
-    #: The library's API that it runs on shows the whole model.
+    #: The library's API that it runs on lets us examine its actor and critic.
     whole: bool
     #: Why its models cannot be examined at all.
     unfollowed: str
@@ -255,9 +255,9 @@ class Reservation(TypedDict):
 
 
 class Block(Placement, total=False):
-    """A short spell in which a subject and its reference are timed in turn."""
+    """A short period in which a call and its reference are timed in turn."""
 
-    #: Bursts of seconds a step.
+    #: For each burst of calls, the seconds that each step took.
     ours: list[list[float]]
     reference: list[list[float]]
     compared: int
@@ -268,7 +268,7 @@ class Block(Placement, total=False):
     gpu: str
     model: str
     shares: dict[str, float]
-    #: The shape of each weight that the floor uses, sorted.
+    #: The shape of each weight that the bare network uses, sorted.
     layers: list[list[int]]
 
 

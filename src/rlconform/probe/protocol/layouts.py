@@ -30,7 +30,7 @@ def flat(value: Any) -> list[Any]:
 
 
 def readings(leaf: Mapping[str, Any]) -> list[str]:
-    """The layouts that a leaf may have, the likeliest first. The user's own word is final."""
+    """The layouts that a leaf may have, the likeliest first. A layout that the user states wins."""
     if leaf.get("layout"):
         return [leaf["layout"]]
     shape = list(leaf["shape"]) if leaf["kind"] == "Box" else []

@@ -18,7 +18,7 @@ ACTION_TOLERANCE = 0.12
 COUNTS = ("steps", "episodes")
 #: The part of the steps and episodes that an asynchronous algorithm's counts must come to hold.
 COUNTED_SHARE = 0.75
-#: The situations of the memory lesson: the cue is in view, was a step ago, or an episode ago.
+#: The situations of the memory task: the cue is in view, was a step ago, or an episode ago.
 SEEN, REMEMBERED, FORGOTTEN = "in view", "a step ago", "an episode ago"
 
 
@@ -47,7 +47,7 @@ class Lesson(TypedDict, total=False):
     shown: str
     #: Most actions in an offline algorithm's data are the best ones.
     expert: bool
-    #: The lesson of a second agent.
+    #: A second agent's task.
     second: Lesson
     #: The folder in which each environment notes its steps.
     log: str
@@ -74,12 +74,12 @@ class Progress(TypedDict, total=False):
 
 
 class Estimates(TypedDict):
-    """One agent's values by state: at the start, and as means over the last two spells."""
+    """One agent's values by state: at the start, and as means over the last two windows."""
 
     initial: dict[str, float]
     earlier: dict[str, float]
     later: dict[str, float]
-    #: What the algorithm adds to a state's worth by design: its temperature times its entropy.
+    #: What the algorithm adds to a state's value by design: its temperature times its entropy.
     bonus: dict[str, float]
     #: States whose input weights never moved, so that no update has trained them.
     untrained: list[str]
@@ -92,7 +92,7 @@ class Values(Progress, total=False):
 
 
 class Habit(TypedDict):
-    """What the environment was given in one situation. A Box is counted from 0 to 1."""
+    """What the environment was given in one situation. A Box's bounds are scaled to 0 and 1."""
 
     situation: str
     best: list[float]
@@ -140,7 +140,7 @@ class Remark(TypedDict):
 
 
 class StudyRequest(SeededRequest):
-    #: The most that it may take.
+    #: The budget, in steps of the environment.
     steps: int
 
 

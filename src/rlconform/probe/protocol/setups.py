@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 #: As a recipe's `env`: its `env_config` then describes an environment of the user's.
 OWN_ENV = "rlconform_probe.envs.user:from_context"
-#: The stage of an error that came of our own experiments, after the setup had worked.
+#: The stage of an error that our own experiments raised, after the setup had worked.
 EXAMINATION = "examination"
 
 

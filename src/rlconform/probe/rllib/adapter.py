@@ -137,14 +137,14 @@ class Adapter(ABC):
         return True
 
     def model_settings(self, config: Any) -> list[Settings]:
-        """Those that the user has given to each model."""
+        """The settings that the user has given to each model."""
         return [config["model"]]
 
     def own_classes(self, config: Any) -> list[type]:
         """The user's classes that may read a model's settings."""
         return []
 
-    def shows_whole_model(self, config: Any) -> bool:
+    def can_examine_models(self, config: Any) -> bool:
         return False
 
     def configure(
@@ -158,14 +158,14 @@ class Adapter(ABC):
         settings: Settings = {"env": env, "env_config": recipe["env_config"], "seed": seed}
         settings.update(framework=self.framework(recipe), **self.resources(recipe, device))
         settings.update(self.offline_data(recipe))
-        config = self.finish(recipe, {**settings, **self.in_its_words(recipe)})
+        config = self.finish(recipe, {**settings, **self.translated_settings(recipe)})
         if "module" in recipe:
             config = self.with_module(config, find(recipe["module"]))
         for remedy in recipe["remedies"]:
             config = find(remedy)(config)
         return config
 
-    def in_its_words(self, recipe: Recipe) -> Settings:
+    def translated_settings(self, recipe: Recipe) -> Settings:
         """The settings of one of our own recipes, as this version takes them."""
         return resolve(recipe["config"])
 
@@ -190,14 +190,14 @@ class Adapter(ABC):
         return default
 
     def setting_names(self, recipe: Recipe) -> tuple[Iterable[str], Iterable[str]]:
-        """Those of the algorithm, and those of its model."""
+        """The names of the algorithm's settings, and of its model's."""
         config = self.default_config(recipe["algorithm"])
         settable = [
             name for name in dir(config) if getattr(getattr(type(config), name, 0), "fset", 0)
         ]
         return [*vars(config), *settable, *_OLDER_NAMES], config.model
 
-    def names_in_play(self, config: Any) -> list[list[str]]:
+    def policy_names(self, config: Any) -> list[list[str]]:
         """Groups of names that the library may keep in a set."""
         return [sorted(map(str, config.policies))]
 

@@ -112,7 +112,7 @@ class Budget:
         if device != "cpu":
             for key, value in self.adapter.resources(self.recipe, device).items():
                 self.put(key, value)
-        if self.own.get("examined") and self.adapter.shows_whole_model(self.config):
+        if self.own.get("examined") and self.adapter.can_examine_models(self.config):
             for key, value in _TO_EXAMINE.items():
                 self.put(key, value)
             if self.get("evaluation_duration") == "auto":
@@ -160,7 +160,7 @@ class Budget:
                 return
 
     def _ways_to_fit(self, usual: Settings) -> Iterator[Settings]:
-        """The last way is the user's own sizes, so that any refusal that remains is of those."""
+        """The user's own sizes come last, so that any error that remains is about those."""
         sizes = self.adapter.sizes
         yield {}
         samplers = max(self.get(sizes.runners), 1) * self.get(sizes.environments)

@@ -46,7 +46,7 @@ def _fork_server() -> dict[str, str]:
 
 
 def _own_folders() -> dict[str, str]:
-    """A worker that is no fork finds the user's code through its environment."""
+    """A worker that is not forked finds the user's code through PYTHONPATH."""
     folders = [os.environ["PYTHONPATH"], *import_paths.FIRST, *import_paths.LAST]
     return {"PYTHONPATH": os.pathsep.join(folders)}
 

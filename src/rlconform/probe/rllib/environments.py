@@ -7,14 +7,14 @@ import sys
 from typing import Any, Callable
 
 from ..envs.gym_api import gym
-from ..runtime.library import Host
+from ..runtime.library import EnvSupport
 from ..runtime.named import is_instance, load
 
 _MULTI_AGENT = "ray.rllib.env.multi_agent_env"
 
 
 def context(config: Any, runners: int = 1) -> Any:
-    """As the first remote runner gets it, or with no runners the local one."""
+    """The EnvContext of the first remote runner, or of the local one if there is none."""
     from ray.rllib.env.env_context import EnvContext
 
     if isinstance(config, EnvContext):
@@ -39,7 +39,7 @@ def creator(name: str) -> Callable[[Any], Any] | None:
 
 
 def creator_of(env: Any) -> Callable[[Any], Any]:
-    """For all that a config's `env` may be."""
+    """The function that makes a config's `env`, which may be a class, a function or a name."""
     if not isinstance(env, str):
         return env
     module, colon, name = env.rpartition(":")
@@ -59,7 +59,7 @@ def _core(env: Any) -> Any:
     return next((e for e in found if is_instance(e, _MULTI_AGENT, "MultiAgentEnv")), None)
 
 
-class RllibHost(Host):
+class RllibEnvSupport(EnvSupport):
     context = staticmethod(context)
     creator = staticmethod(creator)
 
@@ -104,4 +104,4 @@ class RllibHost(Host):
         return "RLlib's checker"
 
 
-HOST = RllibHost()
+HOST = RllibEnvSupport()

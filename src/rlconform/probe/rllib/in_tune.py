@@ -37,7 +37,7 @@ def trace(recipe: Recipe, seed: int) -> Run:
     with stage("Tune run"):
         adapter().tune(recipe["algorithm"], config, ITERATIONS, folder)
     events, diverged = zip(*map(json.loads, file.read_text().splitlines()))
-    names = adapter().names_in_play(config)
+    names = adapter().policy_names(config)
     return {"seed": seed, "trace": list(events), "nan_in": diverged[-1], "names": names}
 
 

@@ -12,7 +12,7 @@ _SECONDS_TO_FINISH_AN_UPDATE = 0.3
 #: A learner thread rests once so many checks in a row have found it in one of these functions.
 _RESTING_LOOKS, _RESTING_SECONDS = 10, 0.02
 _WAITING: tuple[str, ...] = ("wait", "get", "sample", "step", "__len__", "qsize")
-#: APPO's on Ray 2.40 keeps drawing from a buffer whose batches are used up.
+#: APPO's thread on Ray 2.40 keeps drawing from a buffer whose batches are used up.
 _WAITING += ("randint", "randrange", "_randbelow_with_getrandbits")
 
 
@@ -25,7 +25,7 @@ def running_threads() -> list[threading.Thread]:
 
 
 def wait_until_resting() -> None:
-    """Until they have learnt from the batches that they were given, or for 10 seconds."""
+    """Waits until they have learnt from the batches that they were given, or for 10 seconds."""
     calm, deadline = 0, time.monotonic() + 10
     while running_threads() and calm < _RESTING_LOOKS and time.monotonic() < deadline:
         time.sleep(_RESTING_SECONDS)

@@ -76,7 +76,7 @@ class RllibBackend(Backend):
         config = configure(recipe, seed, device, streams)
         with built(recipe, config) as algorithm:
             agent = RllibAgent(algorithm, recipe.get("policies"))
-            agent.hashed_names = adapter().names_in_play(config)
+            agent.hashed_names = adapter().policy_names(config)
             yield agent
 
     def build_offline(

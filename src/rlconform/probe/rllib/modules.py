@@ -12,11 +12,11 @@ from .adapter import Adapter, SizeNames
 
 #: The folders of RLlib whose classes are its own, and not examples.
 _RLLIBS_OWN = ("ray.rllib.algorithms.", "ray.rllib.core.", "ray.rllib.utils.", "ray.tune.")
-_BENEATH = ("builtins", "abc", "typing", "torch")
+_OTHER_PACKAGES = ("builtins", "abc", "typing", "torch")
 
 
 def module_specs(config: Any) -> list[Any]:
-    """Those that the user has given."""
+    """The module specs that the user has given."""
     given = config._rl_module_spec
     held = getattr(given, "rl_module_specs", given)
     return list(held.values()) if isinstance(held, dict) else [held] if held else []
@@ -59,13 +59,13 @@ class ModuleAdapter(Adapter):
     )
     model_table = "_model_config"
 
-    def in_its_words(self, recipe: Recipe) -> Settings:
-        settings = super().in_its_words(recipe)
+    def translated_settings(self, recipe: Recipe) -> Settings:
+        settings = super().translated_settings(recipe)
         is_local = settings.get("num_learners") == 0
         return {**settings, **(self.for_a_local_learner(recipe["algorithm"]) if is_local else {})}
 
     def for_a_local_learner(self, name: str) -> Settings:
-        """Two releases refuse one for its speed, unless their validation only warns."""
+        """Two releases reject a local learner as too slow, unless validation is switched off."""
         usual = self.default_config(name)
         is_refused = self.is_valid(usual) and not self.is_valid(usual.learners(num_learners=0))
         return {"_validate_config": False} if is_refused else {}
@@ -89,10 +89,10 @@ class ModuleAdapter(Adapter):
             for found in given
             for base in getattr(found, "__mro__", ())
             if not base.__module__.startswith(_RLLIBS_OWN)
-            and base.__module__.partition(".")[0] not in _BENEATH
+            and base.__module__.partition(".")[0] not in _OTHER_PACKAGES
         ]
 
-    def shows_whole_model(self, config: Any) -> bool:
+    def can_examine_models(self, config: Any) -> bool:
         return bool(config.enable_env_runner_and_connector_v2)
 
     def with_module(self, config: Any, module: Any) -> Any:

@@ -33,9 +33,9 @@ class PolicyAdapter(Adapter):
             return True
         return not inspect.getclosurevars(constructor).nonlocals.get("error")
 
-    def in_its_words(self, recipe: Recipe) -> Settings:
-        """A learner takes a schedule in a number's place, and a policy as a setting of its own."""
-        settings = super().in_its_words(recipe)
+    def translated_settings(self, recipe: Recipe) -> Settings:
+        """Without a learner, a schedule for `lr` goes under `lr_schedule`, and so on."""
+        settings = super().translated_settings(recipe)
         for key in [key for key in _SCHEDULED if isinstance(settings.get(key), list)]:
             usual = vars(self.default_config(recipe["algorithm"]))
             if not any(usual.get(switch) is True for switch in _LEARNER_SWITCHES):
@@ -70,7 +70,7 @@ class PolicyAdapter(Adapter):
     def sampler(self, recipe: Recipe, config: Any) -> Sampler:
         if recipe.get("acts_alone"):
             env = creator_of(config["env"])(context(config["env_config"], runners=0))
-            policy = self.lone_policy(recipe, config, env)
+            policy = self.standalone_policy(recipe, config, env)
 
             def act_alone(update: bool = False) -> None:
                 start = env.reset()
@@ -93,7 +93,7 @@ class PolicyAdapter(Adapter):
         sampler = _sampler(worker.get_policy(), act, worker.stop, config["framework"])
         return sampler._replace(flush=worker.sample)
 
-    def lone_policy(self, recipe: Recipe, config: Any, env: Any) -> Any:
+    def standalone_policy(self, recipe: Recipe, config: Any, env: Any) -> Any:
         """The policy of an algorithm that has no rollout worker."""
         module = sys.modules[self.algorithm_class(recipe["algorithm"]).__module__]
         config.validate()

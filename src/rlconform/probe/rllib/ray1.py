@@ -13,7 +13,7 @@ from .adapter import also_calling
 from .policies import PolicyAdapter
 
 
-class _FarEnough(BaseException):
+class _WorkerMade(BaseException):
     """Leaves a trainer's constructor once it has made its local worker."""
 
 
@@ -54,7 +54,7 @@ class Ray1Adapter(PolicyAdapter):
     def model_settings(self, config: Any) -> list[Settings]:
         return [config.get("model", {})]
 
-    def names_in_play(self, config: Any) -> list[list[str]]:
+    def policy_names(self, config: Any) -> list[list[str]]:
         return [sorted(map(str, config.get("multiagent", {}).get("policies", ())))]
 
     def with_module(self, config: Any, module: Any) -> Any:
@@ -86,7 +86,7 @@ class Ray1Adapter(PolicyAdapter):
         own = config.get("callbacks", DefaultCallbacks)
         return {**config, "callbacks": also_calling(own, method)}
 
-    def lone_policy(self, recipe: Recipe, config: Any, env: Any) -> Any:
+    def standalone_policy(self, recipe: Recipe, config: Any, env: Any) -> Any:
         trainer = self.algorithm_class(recipe["algorithm"])
         full = trainer.merge_trainer_configs(self._defaults(recipe), config)
         policy_class = sys.modules[trainer.__module__].get_policy_class(full)
@@ -116,12 +116,12 @@ class Ray1Adapter(PolicyAdapter):
                 num_workers=config["num_workers"],
                 config=config,
             )
-            raise _FarEnough(worker)
+            raise _WorkerMade(worker)
 
         try:
             stopping = type(trainer.__name__, (trainer,), {"_make_workers": make_workers})
             stopping(config=config, logger_creator=lambda config: NoopLogger(config, "."))
-        except _FarEnough as reached:
+        except _WorkerMade as reached:
             return reached.args[0]
         raise RuntimeError(f"{recipe['algorithm']} made no rollout worker")
 

@@ -70,7 +70,7 @@ def kinds_and_words(adapter: Adapter, algorithm: str) -> tuple[Table, Table]:
     kinds = _kinds(defaults, list(_parameters(config)))
     tables = {key: value for key, value in defaults.items() if isinstance(value, dict) and value}
     words = {key: sorted(map(str, table)) for key, table in tables.items() if key != "policies"}
-    if adapter.shows_whole_model(config):
+    if adapter.can_examine_models(config):
         import torch
         from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 

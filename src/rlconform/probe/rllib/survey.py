@@ -101,7 +101,7 @@ def _as_plain(value: Any) -> Any:
 
 
 def _words(classes: list[type]) -> list[str]:
-    """All words in the files of these classes, which hold any setting that they read."""
+    """All words in these classes' source files. Any setting that they read is among them."""
     files = {
         code.co_filename
         for each in classes
@@ -135,9 +135,9 @@ def fit(adapter: Adapter, recipe: Recipe) -> Fitted:
         algorithm=_algorithm(adapter, config)["algorithm"] or name,
         runners=recipe["runners"] if own.get("examined") else runners,
         evaluates=bool(adapter.setting(name, config, "evaluation_interval")),
-        whole=adapter.shows_whole_model(config),
+        whole=adapter.can_examine_models(config),
         agents=_agents(own, written, adapter.setting(name, config, "env_config"), theirs),
-        has_policies=adapter.names_in_play(config) not in ([["default_policy"]], [[]]),
+        has_policies=adapter.policy_names(config) not in ([["default_policy"]], [[]]),
         model_settings=list(map(_plain, adapter.model_settings(config))),
         strays=[] if isinstance(config, dict) else _strays(config),
     )
@@ -146,7 +146,7 @@ def fit(adapter: Adapter, recipe: Recipe) -> Fitted:
     trained = adapter.setting(name, config, "policies_to_train")
     if facts["whole"] and isinstance(trained, (list, tuple, set)):
         facts["trained"] = sorted(map(str, trained))
-        facts["policies"] = adapter.names_in_play(config)[0]
+        facts["policies"] = adapter.policy_names(config)[0]
     notes = written.notes
     if facts["whole"]:
         usual = adapter.default_config(name).model

@@ -32,7 +32,7 @@ class Unsupported(Missing):
 
 
 @dataclasses.dataclass
-class Cell:
+class Accessor:
     """Stands for a value that only its library can reach, such as a TensorFlow variable."""
 
     part: str
@@ -40,7 +40,7 @@ class Cell:
     write: Callable[[Any], None] | None = None
 
 
-class Network(NamedTuple):
+class NetworkRoot(NamedTuple):
     """A state root that is no torch module, but also keeps its last outputs and losses."""
 
     owner: Any

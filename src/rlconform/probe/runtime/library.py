@@ -12,7 +12,7 @@ from .named import find
 _PROBE = __name__.rsplit(".", 2)[0]
 
 
-class Host:
+class EnvSupport:
     """What a library adds to Gymnasium's environments. Its `environments.py` has one as `HOST`."""
 
     def context(self, config: Any) -> Any:
@@ -40,8 +40,8 @@ class Host:
         raise Unsupported("check_agents")
 
 
-def hosts() -> list[Host]:
-    """Those of the installed libraries. Finding them imports none of the libraries."""
+def hosts() -> list[EnvSupport]:
+    """One for each installed library. This imports none of the libraries."""
     names = [name for name, package in LIBRARIES.items() if importlib.util.find_spec(package)]
     return [find(f"{_PROBE}.{name}.environments:HOST") for name in names]
 

@@ -56,7 +56,7 @@ def import_all(modules: Iterable[str]) -> None:
 
 
 def _name_in_package(file: Path) -> str | None:
-    """Under this name its relative imports work, and it is the module that others import."""
+    """The file's dotted name if it is in a package, under which its relative imports work."""
     outside = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
     roots = [root for root in file.parent.parents if str(root) in import_paths.FIRST]
     for root in [*roots, *([outside] if outside != file.parent else [])]:

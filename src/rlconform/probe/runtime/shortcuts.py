@@ -1,4 +1,4 @@
-"""Spares a probe and its forks some of the interpreter's own work, and changes no result."""
+"""Makes a probe and its forks faster, in ways that change no result."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def _spare_source_lookups(module: Any) -> None:
 
 @contextlib.contextmanager
 def lasting_imports() -> Iterator[None]:
-    """An import makes no garbage, so the collector rests during it and passes over it later."""
+    """Imports make no garbage, so collection pauses during them and skips their objects later."""
     gc.disable()
     try:
         yield

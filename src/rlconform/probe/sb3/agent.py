@@ -12,11 +12,11 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.her import HerReplayBuffer
 
 from ..protocol.checkpoints import COEFFICIENTS, REPLAY, Saved, Subject
-from ..runtime.agent import Agent, Cell
+from ..runtime.agent import Accessor, Agent
 from . import checkpoints, networks
 from .building import Built
 from .iterations import iterate
-from .logs import Results
+from .logs import LoggedValues
 
 _FIGURES = {
     "mean return": "rollout/ep_rew_mean",
@@ -39,7 +39,7 @@ def _sample_schedule(schedule: Any) -> Any:
 class Sb3Agent(Agent):
     def __init__(self, made: Built) -> None:
         self.name = f"SB3_{type(made.model).__name__}"
-        self._around, self._changed, self._results = made.around, made.changed, Results()
+        self._run_settings, self._changed, self._results = made.around, made.changed, LoggedValues()
         self._buffer = "replay_buffer" if hasattr(made.model, "replay_buffer") else "rollout_buffer"
         self._records_rollouts = False
         self._rollout: Any = None
@@ -54,7 +54,7 @@ class Sb3Agent(Agent):
             if self._records_rollouts:
                 self._rollout = copy.deepcopy(self.model.rollout_buffer)
 
-        iterate(self.model, self._around["n_timesteps"], record, steps)
+        iterate(self.model, self._run_settings["n_timesteps"], record, steps)
         return self.model.num_timesteps
 
     def act(self, observation: Any) -> Any:
@@ -75,7 +75,7 @@ class Sb3Agent(Agent):
         return networks.is_target(name)
 
     def save(self, folder: Path) -> None:
-        checkpoints.save(self.model, self._around, folder)
+        checkpoints.save(self.model, self._run_settings, folder)
 
     def restore(self, folder: Path) -> None:
         self._use(checkpoints.restore(folder, self.model.env))
@@ -91,7 +91,7 @@ class Sb3Agent(Agent):
         parts["VecNormalize"] = model.get_vec_normalize_env()
         parts.update({REPLAY: getattr(model, "replay_buffer", None), "model": model})
         parts["schedules"] = {
-            name: Cell(COEFFICIENTS, functools.partial(_sample_schedule, schedule))
+            name: Accessor(COEFFICIENTS, functools.partial(_sample_schedule, schedule))
             for name in _SCHEDULES
             if callable(schedule := getattr(model, name, None))
         }

@@ -17,7 +17,7 @@ PREFIX = "SB3_"
 #: Those of sb3-contrib that the suites cover.
 _CONTRIBUTED = ("MaskablePPO", "RecurrentPPO")
 #: The arguments that rlconform gives itself.
-_OURS = ("self", "env", "seed", "device", "observation_space", "action_space", "lr_schedule")
+_SET_BY_US = ("self", "env", "seed", "device", "observation_space", "action_space", "lr_schedule")
 
 
 def _classes(package: Any) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def defaults(cls: Any) -> dict[str, Any]:
         parameters = inspect.signature(base.__init__).parameters.values()
         for each in parameters:
             is_one = each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-            if is_one and each.name not in _OURS and not each.name.startswith("_"):
+            if is_one and each.name not in _SET_BY_US and not each.name.startswith("_"):
                 found.setdefault(each.name, each.default)
         if not any(each.kind is each.VAR_KEYWORD for each in parameters):
             break  # otherwise it passes the other settings on to its base

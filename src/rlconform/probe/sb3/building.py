@@ -24,7 +24,7 @@ from .saved import class_of, is_saved_model, read
 
 #: The settings that are no arguments of an algorithm, with their defaults. The first four have the
 #: names that RL Zoo gives them, and the next two those of CheckpointCallback.
-AROUND: Settings = {
+RUN_SETTINGS: Settings = {
     "n_timesteps": 100_000,
     "n_envs": 1,
     "normalize": False,
@@ -93,7 +93,7 @@ def budgeted(recipe: Recipe) -> tuple[Settings, list[str]]:
 
 def _from_settings(recipe: Recipe, seed: int, device: str, make_env: Callable[..., Any]) -> Built:
     cls, (settings, changed) = algorithms.registry()[recipe["algorithm"]], budgeted(recipe)
-    around = {key: settings.pop(key, default) for key, default in AROUND.items()}
+    around = {key: settings.pop(key, default) for key, default in RUN_SETTINGS.items()}
     for key in set() if "own" in recipe else settings.keys() - algorithms.defaults(cls).keys():
         reason = f"this version of {cls.__name__} has no setting {key}"
         raise Missing(key, reason, "Upgrade Stable-Baselines3.")
@@ -104,7 +104,7 @@ def _from_settings(recipe: Recipe, seed: int, device: str, make_env: Callable[..
 
 @contextlib.contextmanager
 def _before_set_up(change: Callable[[Any], None]) -> Iterator[None]:
-    """Every algorithm sets its schedule up first: it then has its settings, and nothing else."""
+    """Every algorithm sets its schedule up first: it then has settings, but no networks."""
     usual = BaseAlgorithm._setup_lr_schedule
 
     def changing(model: Any) -> None:
@@ -116,9 +116,9 @@ def _before_set_up(change: Callable[[Any], None]) -> Iterator[None]:
 
 
 def under_budget(recipe: Recipe, seed: int, device: str, create: Callable[[], Any]) -> Built:
-    """The model that `create` returns. What that does to it afterwards, such as freezing, holds."""
+    """The model that `create` returns, shrunk before its set-up so that later changes are kept."""
     settings, budget = _given(recipe)
-    around = {key: settings.pop(key, default) for key, default in AROUND.items()}
+    around = {key: settings.pop(key, default) for key, default in RUN_SETTINGS.items()}
     changed: list[str] = []
 
     def change(model: Any) -> None:

@@ -18,7 +18,7 @@ from ..protocol.setups import Own
 from ..runtime.exceptions import stage
 from ..runtime.named import import_all
 from . import algorithms, hindsight, networks, optimizers, saved, subclasses
-from .building import AROUND, under_budget
+from .building import RUN_SETTINGS, under_budget
 
 _MODEL, _POLICY = "rl_model_*_steps.zip", "policy.pt"
 _STATISTICS, _BUFFER = "rl_model_vecnormalize_*.pkl", "rl_model_replay_buffer_*.pkl"
@@ -44,12 +44,12 @@ def save(model: Any, around: Settings, folder: Path) -> None:
 
 
 def _classes(folder: Path) -> tuple[Any, Any]:
-    """The algorithm's and its policy's, which the user's code knows and the zip file does not."""
+    """The classes of the algorithm and its policy, which the zip file does not name."""
     return pickle.loads((folder / "classes.pkl").read_bytes())
 
 
 def _load_beside(model: Any, folder: Path) -> None:
-    """The files that `model.save` leaves to others."""
+    """Loads VecNormalize's statistics and the replay buffer, which `model.save` leaves out."""
     if (normalizer := model.get_vec_normalize_env()) and (file := _file(folder, _STATISTICS)):
         # As VecNormalize.load does, but in its place among the other wrappers.
         vars(normalizer).update(vars(type(normalizer).load(file, normalizer.venv)))
@@ -88,7 +88,7 @@ def recipe_of(subject: Subject) -> Recipe:
     config["save_replay_buffer"] = bool(_file(folder, _BUFFER))
     config["n_envs"] = attributes["n_envs"]
     # A schedule has reached its end where the training did, and would let nothing move.
-    config["n_timesteps"] = 2 * attributes["num_timesteps"] + AROUND["n_timesteps"]
+    config["n_timesteps"] = 2 * attributes["num_timesteps"] + RUN_SETTINGS["n_timesteps"]
     config.update(dict.fromkeys(subject.get("remedies", ()), True))
     own = Own(source=file, budget=list(recipe["config"]), notes=notes)
     own["algorithm_class"] = name if is_named else f"{cls.__module__}:{cls.__name__}"

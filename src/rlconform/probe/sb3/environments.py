@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..runtime.library import Host
+from ..runtime.library import EnvSupport
 from ..runtime.named import is_instance
 from . import log_files  # noqa: F401  (before any of the user's code runs)
 
@@ -17,7 +17,7 @@ def is_vectorized(made: Any) -> bool:
     return is_instance(made, "stable_baselines3.common.vec_env", "VecEnv")
 
 
-class Sb3Host(Host):
+class Sb3EnvSupport(EnvSupport):
     def adopted(self, made: Any) -> Any:
         """Of a model or a VecEnv, the first Gymnasium environment."""
         if is_model(made) and (made := made.get_env()) is None:
@@ -35,4 +35,4 @@ class Sb3Host(Host):
         return inner.first_maker()
 
 
-HOST = Sb3Host()
+HOST = Sb3EnvSupport()

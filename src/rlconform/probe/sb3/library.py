@@ -11,7 +11,7 @@ from ..protocol.checkpoints import Subject
 from ..runtime.agent import Agent, Backend, Sampler
 from . import algorithms, checkpoints, logs, models, networks, survey
 from .agent import Sb3Agent
-from .building import AROUND, built
+from .building import RUN_SETTINGS, built
 
 
 class Sb3Backend(Backend):
@@ -25,7 +25,7 @@ class Sb3Backend(Backend):
 
     def settings(self, recipe: Recipe) -> SettingNames:
         cls = algorithms.registry()[recipe["algorithm"]]
-        usual = {**algorithms.defaults(cls), **AROUND}
+        usual = {**algorithms.defaults(cls), **RUN_SETTINGS}
         kinds = {bool: ["truth"], int: ["whole"], float: ["number"]}
         return {
             "algorithm": sorted(usual),

@@ -19,7 +19,7 @@ from .building import built
 _STEP = "time/total_timesteps"
 
 
-class Results(KVWriter):
+class LoggedValues(KVWriter):
     """An output of the logger that keeps the names in each result, and each name's latest value."""
 
     def __init__(self) -> None:
@@ -39,7 +39,7 @@ class _Reporter(BaseCallback):
 
     def __init__(self, iterations: int, metric: str, at_the_end: bool) -> None:
         super().__init__()
-        self.results, self._metric, self._at_the_end = Results(), metric, at_the_end
+        self.results, self._metric, self._at_the_end = LoggedValues(), metric, at_the_end
         self._iterations, self._episode_ended, self._last = iterations, False, 0
         self._is_late = time_limit()
 

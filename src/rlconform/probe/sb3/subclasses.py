@@ -33,7 +33,7 @@ def _assigned(code: CodeType) -> Iterator[str]:
 
 
 def attributes_of(cls: Any) -> set[str]:
-    """All that its methods may ever assign, under any settings."""
+    """The attributes that its methods may assign, under any settings."""
     members = (member for base in cls.__mro__ for member in vars(base).values())
     functions = (inspect.unwrap(member) for member in members if inspect.isfunction(member))
     return {name for f in functions if inspect.isfunction(f) for name in _assigned(f.__code__)}
@@ -61,7 +61,7 @@ def _is_known(path: str, known: set[str]) -> bool:
 
 
 def _may_have_more_settings(version: str) -> bool:
-    """A newer version may, and so may one before 2.0."""
+    """Whether the file is from a newer version than the installed one, or from before 2.0."""
     theirs, ours = (
         [int(number) for number in re.findall(r"\d+", text)[:3]]
         for text in (version, stable_baselines3.__version__)

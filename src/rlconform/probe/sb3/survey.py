@@ -46,7 +46,7 @@ def _agents(env: Any) -> list[AgentSpaces]:
 
 
 def fit(recipe: Recipe) -> Fitted:
-    """Without a source nothing is built, so that a refusal is a finding and no bad input."""
+    """Without a source nothing is built, so that a failing build is a finding, not bad input."""
     fitted = Fitted(algorithm=recipe["algorithm"], runners=recipe["runners"], whole=True, notes=[])
     try:
         if "source" not in recipe["own"]:

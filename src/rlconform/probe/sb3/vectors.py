@@ -52,7 +52,7 @@ def bare(recipe: Recipe) -> Any:
     return user.made_in(named["name"], named["config"], named["folder"], named.get("imports", ()))
 
 
-def _dressed(env: Any, recipe: Recipe, masked: bool, stream: Path | None) -> Any:
+def _wrapped(env: Any, recipe: Recipe, masked: bool, stream: Path | None) -> Any:
     env = Recorded(env, stream) if stream else env
     for wrapper in recipe["wrap"]:
         env = find(wrapper)(env)
@@ -63,7 +63,7 @@ def _dressed(env: Any, recipe: Recipe, masked: bool, stream: Path | None) -> Any
 
 def _in_worker(recipe: Recipe, masked: bool, stream: Path | None) -> Any:
     state.unseed()  # as in a new interpreter, though the fork server has imported NumPy and torch
-    return _dressed(bare(recipe), recipe, masked, stream)
+    return _wrapped(bare(recipe), recipe, masked, stream)
 
 
 def _vectorized(recipe: Recipe, count: int, masked: bool, streams: str | None) -> Any:
@@ -74,7 +74,7 @@ def _vectorized(recipe: Recipe, count: int, masked: bool, streams: str | None) -
     if is_vectorized(first := bare(recipe)):
         return first
     envs = zip([first, *(bare(recipe) for _ in files[1:])], files)
-    return DummyVecEnv([functools.partial(_dressed, env, recipe, masked, f) for env, f in envs])
+    return DummyVecEnv([functools.partial(_wrapped, env, recipe, masked, f) for env, f in envs])
 
 
 def make(recipe: Recipe, settings: Settings, masked: bool, streams: str | None = None) -> Any:
@@ -86,7 +86,7 @@ def make(recipe: Recipe, settings: Settings, masked: bool, streams: str | None =
 
 
 def close(env: Any) -> None:
-    """After a worker has died, the library's own way raises an error that would hide the first."""
+    """After a worker has died, `close` raises an error that would hide the first one."""
     try:
         env.close()
     except (OSError, EOFError):

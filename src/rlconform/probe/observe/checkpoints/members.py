@@ -103,7 +103,7 @@ def is_statistics(value: Any) -> bool:
 
 
 def lasting_members(env: Any) -> Iterator[Member]:
-    """Of an environment: those inside it, and the running statistics of a normalising wrapper.
+    """An environment's inner environments, and the running statistics of a normalising wrapper.
 
     All else belongs to the episode under way, which no checkpoint claims to hold.
     """

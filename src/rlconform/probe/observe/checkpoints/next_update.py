@@ -12,13 +12,13 @@ import numpy as np
 from ...protocol.checkpoints import COEFFICIENTS, WEIGHTS, Loss, Saved, Update
 from ...runtime.agent import Agent
 from .losses import changed, grouped, loss_of, no_longer_trainable
-from .walk import ATTRIBUTE, State, Walk, same
+from .walk import ATTRIBUTE, State, StateTree, same
 
 #: The groups of lost values that get an experiment each.
 _MOST_EXPERIMENTS = 64
 
 
-class Record(NamedTuple):
+class SaveRecord(NamedTuple):
     """What the saving process leaves for the restoring one."""
 
     facts: Saved
@@ -32,8 +32,8 @@ class Record(NamedTuple):
     steps: list[int]
 
 
-def walk_of(agent: Agent) -> Walk:
-    return Walk(agent.state_roots(), agent.skip)
+def walk_of(agent: Agent) -> StateTree:
+    return StateTree(agent.state_roots(), agent.skip)
 
 
 def weights_in(state: State) -> State:
@@ -56,9 +56,12 @@ def after_update(agent: Agent, batch: bytes, start: State) -> State:
 
 
 def try_updates(
-    agent: Agent, kept: Record, restored: State, lost: State, doubtful: State
+    agent: Agent, kept: SaveRecord, restored: State, lost: State, doubtful: State
 ) -> tuple[Update, list[tuple[State, Loss]]]:
-    """A `doubtful` value may differ for a reason, and is lost only if the update depends on it."""
+    """Makes the next update with some of the lost values put back, to see which it needs.
+
+    A `doubtful` value may rightly differ, and counts as lost only if the update depends on it.
+    """
     update, moved = Update(problem=kept.problem), changed(weights_in(kept.updated), kept.saved)
 
     def update_with(put_back: State) -> State:
@@ -94,13 +97,13 @@ def try_updates(
             others = {path: value for path, value in lost.items() if path not in group}
             after = update_with(others)
             needed = bool(first_difference(others, after, best))
-            # What every update writes before it reads it, such as its last loss, is no state.
+            # A value that every update overwrites before reading it, such as a loss, is not state.
             rewritten = all(same(best.get(p, v), after.get(p)) for p, v in group.items())
-        # Nor is what a network keeps beside its weights, unless the update depends on it.
+        # A network's other attributes count as state only if the update depends on them.
         idle = first.holder == ATTRIBUTE or path in doubtful
         if needed or not (idle or (rewritten and first.part == COEFFICIENTS and not first.holder)):
             losses.append((group, loss_of(group, restored, needed)))
-    if update.get("mended") is False:  # a schedule that is a function shows only in what it sets
+    if update.get("mended") is False:  # a lost schedule shows only in the rate that it sets
         settings = {p: v for p, v in kept.updated.items() if v.holder == COEFFICIENTS}
         for group in grouped({p: v for p, v in changed(settings, best).items() if p in best}):
             loss = loss_of(group, best, True)
@@ -108,7 +111,9 @@ def try_updates(
     return update, losses
 
 
-def untrainable_losses(kept: Record, restored: State, update: Update) -> list[tuple[State, Loss]]:
+def untrainable_losses(
+    kept: SaveRecord, restored: State, update: Update
+) -> list[tuple[State, Loss]]:
     moved, losses = changed(kept.updated, kept.saved), []
     for group in grouped(no_longer_trainable(kept.saved, restored)):
         matters = bool(update.get("differs")) and not moved.keys().isdisjoint(group)

@@ -24,18 +24,25 @@ from ...runtime.library import backend_named
 from ..digest import nan_in
 from ..training import time_limit
 from .losses import changed, is_rounded, loss_of
-from .next_update import Record, after_update, try_updates, untrainable_losses, walk_of, weights_in
+from .next_update import (
+    SaveRecord,
+    after_update,
+    try_updates,
+    untrainable_losses,
+    walk_of,
+    weights_in,
+)
 from .walk import State, Value, snapshot
 
 #: Iterations that must move the weights, so that coefficients and targets have moved too.
 _ITERATIONS = 4
-#: An algorithm that is not asynchronous has had its chance after this many.
+#: An algorithm that is not asynchronous is given up on after this many.
 _MOST_ITERATIONS = 200
 _RECORD = "rlconform.pkl"
 
 
 def full_state(agent: Agent, expected: State | None = None) -> State:
-    """With the remote runners'. `expected` names entries that may have to be made first."""
+    """Includes the remote runners. Entries of a defaultdict in `expected` are created first."""
     here = walk_of(agent)
     if here.make_defaults(expected or ()):
         here = walk_of(agent)
@@ -50,7 +57,7 @@ def _nan_in(state: State) -> str:
 
 
 def train(agent: Agent, iterations: int = _ITERATIONS) -> tuple[Saved, list[int]]:
-    """Returns how that went, and the sampled steps that each iteration reported."""
+    """Trains until the weights have moved so often. Also returns each iteration's step count."""
     is_late = time_limit()
     first = latest = weights_in(walk_of(agent).state)
     moved = 0
@@ -72,7 +79,7 @@ def train(agent: Agent, iterations: int = _ITERATIONS) -> tuple[Saved, list[int]
 
 def record(
     agent: Agent, initial: State, facts: Saved, write: Callable[[], Any], folder: Path
-) -> Record:
+) -> SaveRecord:
     """Saves by `write`, and then finds out what a restored algorithm should do next."""
     with stage("save"):
         agent.settle()
@@ -95,13 +102,13 @@ def record(
     except Exception as error:  # our way to make an update, which the library need not allow
         problem = f"it does not learn from a batch outside its training: {error!r}"[:300]
     walk_of(agent).write(saved)
-    made = Record(facts, initial, saved, batch, updated, problem, [])
+    made = SaveRecord(facts, initial, saved, batch, updated, problem, [])
     (folder / _RECORD).write_bytes(pickle.dumps(made))
     return made
 
 
 def start(agent: Agent, subject: Subject, folder: Path) -> tuple[State, Saved, list[int]]:
-    """Its state when new, and how it has trained, from the user's checkpoint if there is one."""
+    """Loads the user's checkpoint, if any, and trains. Returns the initial state too."""
     agent.record_batches()
     initial, facts = full_state(agent), Saved()
     if "checkpoint" in subject:
@@ -130,7 +137,7 @@ def save(subject: Subject, seed: int, folder: str) -> Saved:
 
 
 def _miscounted(agent: Agent, steps: list[int]) -> list[Loss]:
-    """Whether the count of sampled steps goes on from where it was."""
+    """A loss, if the count of sampled steps does not go on from where it was."""
     *before, expected = steps
     longest = max(later - earlier for earlier, later in zip(steps, steps[1:]))
     with stage("training step after the restore"):
@@ -142,13 +149,14 @@ def _miscounted(agent: Agent, steps: list[int]) -> list[Loss]:
 
 
 def _is_state(path: tuple[str, ...], value: Value, is_trained: bool, restored: State) -> bool:
-    """A number that training leaves alone may differ for a reason, as a process ID does.
+    """Whether a restore must bring this value back.
 
-    So may the optimizer or the critic of a runner that never uses it.
+    A number that training leaves alone, such as a process ID, may rightly differ. So may the
+    optimizer or the critic of a runner that never uses it.
     """
     if is_trained and (path in restored or not isinstance(value.held, bool)):
         return True
-    # A setting is typed with few digits. A time of day or a duration has many.
+    # A hyperparameter has few digits, unlike a time of day or a duration.
     is_typed = isinstance(value.held, float) and float(f"{value.held:.6g}") == value.held
     is_setting = is_typed and path in restored
     return (value.holder in (WEIGHTS, COEFFICIENTS) or is_setting) and not _on_a_runner(path)
@@ -159,7 +167,7 @@ def _on_a_runner(path: tuple[str, ...]) -> bool:
 
 
 def compare(agent: Agent, folder: Path) -> Restored:
-    kept: Record = pickle.loads((folder / _RECORD).read_bytes())
+    kept: SaveRecord = pickle.loads((folder / _RECORD).read_bytes())
     restored = full_state(agent, kept.saved)
     trained, differing = changed(kept.saved, kept.initial), changed(kept.saved, restored)
     state = {p: v for p, v in kept.saved.items() if _is_state(p, v, p in trained, restored)}

@@ -11,7 +11,7 @@ from typing import Any, Dict, Mapping, NamedTuple, Tuple
 import numpy as np
 
 from ...protocol.checkpoints import COEFFICIENTS, COUNTERS, FROZEN, REPLAY, UNOPTIMISED, WEIGHTS
-from ...runtime.agent import Cell, Network, Skip
+from ...runtime.agent import Accessor, NetworkRoot, Skip
 from ..digest import as_array
 from .members import (
     NAMES,
@@ -24,13 +24,13 @@ from .members import (
 )
 
 Path = Tuple[str, ...]
-#: Code, and the objects of these packages, are no state of a training.
+#: Code and the objects of these packages are not training state.
 _CODE = (type, types.ModuleType, types.FunctionType, types.MethodType)
-_PLUMBING = {
+_STATELESS_PACKAGES = {
     *("_thread", "threading", "queue", "concurrent", "asyncio", "logging", "_io", "weakref"),
     *("tensorflow", "keras", "tensorboardX", "pyarrow", "pandas", "pathlib", "uuid"),
 }
-#: Nor are theirs, apart from running statistics.
+#: Of the objects of these packages, only running statistics are training state.
 _OF_ENVIRONMENTS = ("gym", "gymnasium")
 #: Equal values of these types may be one object, so their ids do not show what was visited.
 _INTERNED = (numbers.Real, np.bool_, tuple)
@@ -41,7 +41,7 @@ _LONG = 64
 
 class Value(NamedTuple):
     part: str
-    #: A copy.
+    #: A copy of the number or array.
     held: Any
     #: What holds it: WEIGHTS or COEFFICIENTS for a network's or an optimizer's own tables,
     #: ATTRIBUTE for a network's other members, and else nothing.
@@ -64,7 +64,7 @@ def _is_leaf(value: Any) -> bool:
         )
     if isinstance(value, list):
         return len(value) > _LONG and set(map(type, value)) <= {int, float, np.float32, np.float64}
-    return isinstance(value, (numbers.Real, np.bool_, Cell)) or is_torch(value, "Tensor")
+    return isinstance(value, (numbers.Real, np.bool_, Accessor)) or is_torch(value, "Tensor")
 
 
 def _is_nameless(value: Any) -> bool:
@@ -78,7 +78,7 @@ def _is_nameless(value: Any) -> bool:
 def _part(path: Path, value: Any, inside: str) -> str:
     if path[0] == REPLAY:
         return REPLAY
-    if isinstance(value, Cell):
+    if isinstance(value, Accessor):
         return value.part
     if inside == WEIGHTS:
         return WEIGHTS
@@ -99,21 +99,21 @@ def _inside(owner: Any, container: Any, inherited: str) -> str:
 
 def is_left_out(owner: Any, member: str, value: Any, skip: Skip = lambda *_: False) -> bool:
     package = str(type(value).__module__).partition(".")[0]
-    if isinstance(value, (str, *_CODE)) or value is None or package in _PLUMBING:
+    if isinstance(value, (str, *_CODE)) or value is None or package in _STATELESS_PACKAGES:
         return True
     if is_environment(value):  # its wrappers may hold statistics
         return False
     return (package in _OF_ENVIRONMENTS and not is_statistics(value)) or skip(owner, member, value)
 
 
-class Walk:
-    """A value has the shortest path from the first root that leads to it."""
+class StateTree:
+    """The numbers under some roots, each named by its shortest path from the first root to it."""
 
     def __init__(self, roots: Mapping[str, Any], skip: Skip) -> None:
         self.state: State = {}
         self._places: dict[Path, tuple[Any, Any]] = {}
         self._tables: dict[Path, Any] = {}
-        networks = {name for name, root in roots.items() if isinstance(root, Network)}
+        networks = {name for name, root in roots.items() if isinstance(root, NetworkRoot)}
         roots = {name: root.owner if name in networks else root for name, root in roots.items()}
         seen = {id(root): root for root in roots.values()}  # kept, so that no id is used again
         optimised: set[int] = set()
@@ -137,7 +137,7 @@ class Walk:
                     if not _is_leaf(value):
                         (nameless if _is_nameless(value) else ahead).append((path, value, inside))
                         continue
-                    held = value.read() if isinstance(value, Cell) else value
+                    held = value.read() if isinstance(value, Accessor) else value
                     held = held.detach().clone() if is_torch(held, "Tensor") else copy.copy(held)
                     if name in networks and is_torch(held, "Tensor"):
                         inside = inside or ATTRIBUTE
@@ -153,7 +153,7 @@ class Walk:
                 self.state[path] = self.state[path]._replace(untrainable=why)
 
     def make_defaults(self, paths: Any) -> bool:
-        """A table may make an entry only on its first use. Returns whether one was made."""
+        """Creates the missing entries of defaultdicts on these paths. Returns whether it did."""
         made = False
         for path in set(paths) - set(self.state):
             for depth in range(1, len(path)):
@@ -169,7 +169,7 @@ class Walk:
                 continue
             container, key = self._places[path]
             present = container[key]
-            if isinstance(present, Cell):
+            if isinstance(present, Accessor):
                 if present.write:
                     present.write(value.held)
             elif is_torch(present, "Tensor") and is_torch(value.held, "Tensor"):
@@ -188,4 +188,4 @@ def same(one: Value, other: Value | None) -> bool:
 
 
 def snapshot(roots: Mapping[str, Any], skip: Skip) -> State:
-    return Walk(roots, skip).state
+    return StateTree(roots, skip).state

@@ -1,1 +1,1 @@
-"""Trains an algorithm on a lesson, and reads what it has learnt."""
+"""Trains an algorithm on a probe environment, and reads what it has learnt."""

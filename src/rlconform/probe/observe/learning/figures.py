@@ -1,4 +1,4 @@
-"""Sets the figures that an algorithm reports beside what its environments gave."""
+"""Collects the metrics that an algorithm reports, and those that its environments logged."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from statistics import mean
 
 from ...protocol import Recipe
 from ...protocol.learning import COUNTED_SHARE, COUNTS, Figures
-from .training import Step, Training, start_training
+from .training import LoggedStep, ProbeTraining, start_training
 
 
-def _episodes(stream: list[Step]) -> list[list[Step]]:
-    """The last may be unfinished. One that a reset broke off was a try-out, and is left out."""
-    episodes: list[list[Step]] = []
+def _episodes(stream: list[LoggedStep]) -> list[list[LoggedStep]]:
+    """The last may be unfinished. One that a reset broke off is left out."""
+    episodes: list[list[LoggedStep]] = []
     for step in stream:
         if step.age == 1 or not episodes:
             if episodes and not episodes[-1][-1].ending:
@@ -22,9 +22,9 @@ def _episodes(stream: list[Step]) -> list[list[Step]]:
     return episodes
 
 
-def _given(training: Training) -> dict[str, float]:
+def _given(training: ProbeTraining) -> dict[str, float]:
     """All finished episodes of an agent are alike, so it does not matter which a mean covers."""
-    by_agent: defaultdict[str, list[list[Step]]] = defaultdict(list)
+    by_agent: defaultdict[str, list[list[LoggedStep]]] = defaultdict(list)
     for stream in training.streams.values():
         for episode in _episodes(stream):
             by_agent[episode[0].agent].append(episode)
@@ -50,7 +50,7 @@ def count(recipe: Recipe, seed: int, steps: int) -> Figures:
         training.train(steps)
 
         def caught_up() -> bool:
-            """The steps that are on their way to the learner become an ever smaller part."""
+            """An asynchronous algorithm's counts lag, by a share that shrinks as it trains."""
             given = _given(training)
             counts = [name for name in given if name.startswith(COUNTS) and name in reported]
             return "mean return" in reported and all(

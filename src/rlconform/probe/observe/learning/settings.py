@@ -33,7 +33,7 @@ def movement(recipe: Recipe, seed: int, steps: int) -> Movement:
 
 
 def remark(recipe: Recipe, word: str) -> Remark:
-    """What is said of `word` while the algorithm is built and takes an iteration."""
+    """The first error or warning that names `word`, in a build and one iteration."""
     said: list[str] = []
     usual = logging.getLogRecordFactory()
 

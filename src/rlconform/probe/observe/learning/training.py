@@ -25,15 +25,15 @@ from ..training import time_limit
 _SWITCH_SECONDS = 1e-4
 
 
-class Step(NamedTuple):
-    """What an environment has noted."""
+class LoggedStep(NamedTuple):
+    """One step, as a probe environment has logged it."""
 
     agent: str
     #: It is 1 in an episode's first step.
     age: int
     situation: str
     best: list[float]
-    #: The action, with a Box counted from 0 to 1.
+    #: The action, with a Box's bounds scaled to 0 and 1.
     chosen: list[float]
     given: list[float]
     fits: bool
@@ -41,16 +41,16 @@ class Step(NamedTuple):
     ending: str
 
 
-class Training:
+class ProbeTraining:
     def __init__(self, agent: Agent, recipe: Recipe, reraise: Callable[[], None]) -> None:
         self.agent, self.recipe, self._reraise = agent, recipe, reraise
-        self.lesson = cast(Lesson, recipe["env_config"])
+        self.task = cast(Lesson, recipe["env_config"])
         #: The steps of all environments, and those of each.
-        self.steps: list[Step] = []
-        self.streams: dict[str, list[Step]] = {}
+        self.steps: list[LoggedStep] = []
+        self.streams: dict[str, list[LoggedStep]] = {}
         self.after_iteration: Callable[[], None] = lambda: None
         self.progress = Progress(steps=0, cut_short=False)
-        self._log = Path(self.lesson["log"])
+        self._log = Path(self.task["log"])
         self._read: dict[str, int] = {}
         self._iterations = 0
 
@@ -68,7 +68,7 @@ class Training:
                 file.seek(self._read.get(name, 0))
                 lines = [line for line in file if line.endswith(b"\n")]
             self._read[name] = self._read.get(name, 0) + sum(map(len, lines))
-            steps = [Step(*json.loads(line)) for line in lines]
+            steps = [LoggedStep(*json.loads(line)) for line in lines]
             self.steps += steps
             self.streams.setdefault(name, []).extend(steps)
 
@@ -95,7 +95,7 @@ class Training:
             self._reraise()
         self._iterations += 1
         self.read_steps()
-        agents = 1 + ("second" in self.lesson)
+        agents = 1 + ("second" in self.task)
         before = self.progress["steps"]
         taken = self._iterations if self.recipe["offline"] else len(self.steps) // agents
         self.progress["steps"] = taken
@@ -105,7 +105,7 @@ class Training:
 
 
 @contextlib.contextmanager
-def start_training(recipe: Recipe, seed: int, episodes: Any = None) -> Iterator[Training]:
+def start_training(recipe: Recipe, seed: int, episodes: Any = None) -> Iterator[ProbeTraining]:
     """An offline algorithm gets `episodes` as its data."""
     recipe = {**recipe, "env_config": {**recipe["env_config"], "log": tempfile.mkdtemp()}}
     backend = backend_of(recipe)
@@ -113,8 +113,8 @@ def start_training(recipe: Recipe, seed: int, episodes: Any = None) -> Iterator[
         backend.build_offline(recipe, seed, episodes) if episodes else backend.build(recipe, seed)
     )
     with watching_threads() as reraise, building as agent:
-        training = Training(agent, recipe, reraise)
-        training.read_steps()  # a library may try the environment out, and that is no training
+        training = ProbeTraining(agent, recipe, reraise)
+        training.read_steps()  # a library may try the environment out, which is not training
         training.steps.clear()
         training.streams.clear()
         yield training

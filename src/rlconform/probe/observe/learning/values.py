@@ -12,10 +12,10 @@ from ...protocol.learning import GAMMA, VALUE_TOLERANCE, Estimates, Move, Values
 from ..digest import digests
 from .training import start_training
 
-#: A training may stop once its values have been right in two spells of this part of its budget.
-_SPELL = 1 / 16
-#: One that goes on to the end is read over two longer spells.
-_LAST_SPELL = 1 / 4
+#: A training may stop once its values have been right in two windows of this part of its budget.
+_WINDOW = 1 / 16
+#: One that goes on to the end is read over two longer windows.
+_LAST_WINDOW = 1 / 4
 #: Where no value lies further than this from its target, each is close to the right one.
 _CONSISTENT = 0.9 * (1 - GAMMA) * VALUE_TOLERANCE
 
@@ -42,10 +42,10 @@ def _errors(moves: list[Move], values: Any, bonus: Any) -> Any:
 
 def learn(recipe: Recipe, seed: int, steps: int) -> Values:
     with start_training(recipe, seed) as training:
-        lessons = [training.lesson, *filter(None, [training.lesson.get("second")])]
-        states = [move["state"] for move in training.lesson["moves"]]
+        tasks = [training.task, *filter(None, [training.task.get("second")])]
+        states = [move["state"] for move in training.task["moves"]]
         observations = np.stack([one_hot(index) for index in range(len(states))])
-        policies = range(len(lessons))
+        policies = range(len(tasks))
 
         def read() -> Any:
             """By policy, then the values and the bonus, then by state."""
@@ -57,7 +57,7 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Values:
         targets = [digests(training.weights(policy, targets=True)) for policy in policies]
         readings: dict[int, Any] = {}
 
-        def spells(length: float) -> list[Any]:
+        def windows(length: float) -> list[Any]:
             now = training.progress["steps"]
             parts = [
                 [found for at, found in readings.items() if 0 <= end - at < length]
@@ -66,21 +66,21 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Values:
             return [np.mean(part, axis=0) for part in parts if part]
 
         def right() -> bool:
-            last = spells(_SPELL * steps)
+            last = windows(_WINDOW * steps)
             return len(last) == 2 and all(
-                np.abs(_errors(lesson["moves"], *spell[policy])).max() < _CONSISTENT
-                for spell in last
-                for policy, lesson in enumerate(lessons)
+                np.abs(_errors(task["moves"], *window[policy])).max() < _CONSISTENT
+                for window in last
+                for policy, task in enumerate(tasks)
             )
 
         def steady() -> bool:
             """Whether values that have come a long way now stand still, wherever that is."""
-            last, left = spells(2 * _SPELL * steps), 1 - training.progress["steps"] / steps
+            last, left = windows(2 * _WINDOW * steps), 1 - training.progress["steps"] / steps
             if left > 0.5 or len(last) < 2:
                 return False
             pace = np.abs(last[1] - last[0])[:, 0].max()
             travelled = np.abs(last[1] - initial)[:, 0].max()
-            errors = [np.abs(_errors(ls["moves"], *last[1][a])) for a, ls in enumerate(lessons)]
+            errors = [np.abs(_errors(ls["moves"], *last[1][a])) for a, ls in enumerate(tasks)]
             # An error that is near the tolerance gets the rest of the budget.
             clear = np.max(errors) > 3 * VALUE_TOLERANCE
             return bool(clear and pace < VALUE_TOLERANCE / 3 and travelled > 10 * VALUE_TOLERANCE)
@@ -90,7 +90,7 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Values:
             return right() or steady()
 
         training.train(steps, enough)
-        last = spells(steps * (_SPELL if right() else 2 * _SPELL if steady() else _LAST_SPELL))
+        last = windows(steps * (_WINDOW if right() else 2 * _WINDOW if steady() else _LAST_WINDOW))
         earlier, later = [initial, initial, *last][-2:]
 
         def by_state(numbers: Any) -> dict[str, float]:

@@ -17,7 +17,7 @@ from .methods import configured
 
 @functools.lru_cache(maxsize=None)
 def _notes() -> dict[str, Any]:
-    """Of this process. The walk does not come here, and a checkpoint does not take them along."""
+    """The trial's progress in this process, kept where no checkpoint or comparison sees it."""
     return {}
 
 

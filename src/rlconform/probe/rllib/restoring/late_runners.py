@@ -12,7 +12,7 @@ from typing import Any
 
 from ..modules import runner_class
 
-#: Longer than the way from the end of a build to the end of a restore.
+#: Longer than the time from the end of a build to the end of a restore.
 _SECONDS = 1.5
 #: The runners are late once this file is in the folder. Their class travels in the checkpoint.
 RESTORING = "restoring"

@@ -8,15 +8,15 @@ from typing import Any, Mapping
 
 from ...protocol import leaves
 from ...protocol.checkpoints import COEFFICIENTS, COUNTERS, WEIGHTS
-from ...runtime.agent import RUNNER, Cell, Network
+from ...runtime.agent import RUNNER, Accessor, NetworkRoot
 
 
 def _session(policy: Any) -> Any:
-    """That of ES and ARS has another name."""
+    """A policy's TensorFlow session, which ES and ARS keep as `sess`."""
     return getattr(policy, "get_session", lambda: None)() or getattr(policy, "sess", None)
 
 
-def _variables(policy: Any) -> dict[str, Cell]:
+def _variables(policy: Any) -> dict[str, Accessor]:
     """The variables of a TensorFlow graph, which no Python object holds the values of."""
     session, tf = _session(policy), sys.modules["tensorflow"]
     cells = {}
@@ -24,7 +24,7 @@ def _variables(policy: Any) -> dict[str, Cell]:
         lone = not variable.trainable and not variable.shape.as_list()
         part = COUNTERS if variable.dtype.is_integer else COEFFICIENTS if lone else WEIGHTS
         read = functools.partial(session.run, variable)
-        cells[variable.op.name] = Cell(
+        cells[variable.op.name] = Accessor(
             part, read, functools.partial(variable.load, session=session)
         )
     return cells
@@ -37,7 +37,7 @@ def policies_of(runner: Any) -> dict[str, Any]:
 
 def policy_roots(policies: Mapping[str, Any]) -> dict[str, Any]:
     graphs = [p for p in policies.values() if _session(p)]
-    networks = {name: Network(policy) for name, policy in policies.items()}
+    networks = {name: NetworkRoot(policy) for name, policy in policies.items()}
     return {**networks, "graph": {k: v for p in graphs for k, v in _variables(p).items()}}
 
 
@@ -45,9 +45,9 @@ def runner_roots(runner: Any) -> dict[str, Any]:
     return {**policy_roots(policies_of(runner)), RUNNER: runner}
 
 
-def lifetime_counters(metrics: Any) -> dict[str, Cell]:
+def lifetime_counters(metrics: Any) -> dict[str, Accessor]:
     return {
-        ".".join(map(str, keys)): Cell(COUNTERS, stats.peek)
+        ".".join(map(str, keys)): Accessor(COUNTERS, stats.peek)
         for keys, stats in leaves(getattr(metrics, "stats", {}))
         if any(str(key).endswith("_lifetime") for key in keys)
     }

@@ -15,7 +15,7 @@ from .late_runners import answer_late
 #: One remote runner shows what happens to all of them.
 _RUNNERS = ("num_env_runners", "num_rollout_workers", "num_workers")
 #: Settings that would need a cluster, or would write outside the probe's own folders.
-_HERE = {
+_ON_ONE_MACHINE = {
     **dict.fromkeys(
         ("num_learners", "num_learner_workers", "num_aggregator_actors_per_learner"), 0
     ),
@@ -45,7 +45,7 @@ def _read(subject: Subject) -> tuple[Any, Any, dict[str, Any]]:
 
 
 def _drop_callbacks(algorithm_class: Any, settings: dict[str, Any]) -> bool:
-    """Returns whether there were any."""
+    """Puts the default callbacks in place of the user's. Returns whether there were any."""
     default = getattr(algorithm_class, "_default_config", None)
     usual = default or vars(algorithm_class.get_default_config())
     given = [
@@ -55,12 +55,12 @@ def _drop_callbacks(algorithm_class: Any, settings: dict[str, Any]) -> bool:
     return bool(given)
 
 
-def _fitted(subject: Subject, algorithm_class: Any, config: Any) -> tuple[Any, list[str]]:
+def _for_this_machine(subject: Subject, algorithm_class: Any, config: Any) -> tuple[Any, list[str]]:
     """The config for this machine, and a note for each setting that was changed."""
     if isinstance(config, dict) and "class" in config:  # the state of an AlgorithmConfig
         config = config["class"].from_state(config)
     settings = config if isinstance(config, dict) else vars(config)
-    here: dict[str, Any] = {**_HERE, **{key: {} for key in _OF_A_CLUSTER}}
+    here: dict[str, Any] = {**_ON_ONE_MACHINE, **{key: {} for key in _OF_A_CLUSTER}}
     here.update({key: 1 for key in _RUNNERS if settings.get(key)})
     here.update(
         {key: 1 for key in settings if key.startswith("num_cpus_") and settings[key] != "auto"}
@@ -77,7 +77,7 @@ def build(subject: Subject, seed: int, folder: Path) -> ContextManager[Any]:
     import_all(subject.get("imports", ()))
     with stage("reading of the checkpoint"):
         algorithm_class, (config, *arguments), keywords = _read(subject)
-        config = _fitted(subject, algorithm_class, config)[0]
+        config = _for_this_machine(subject, algorithm_class, config)[0]
     (config if isinstance(config, dict) else vars(config))["seed"] = seed
     for remedy in subject.get("remedies", ()):
         config = find(remedy)(config)
@@ -88,7 +88,7 @@ def build(subject: Subject, seed: int, folder: Path) -> ContextManager[Any]:
 
 
 def _files(folder: Path) -> set[str]:
-    """Of the learner and the policies. Which runners' files there are depends on the cluster."""
+    """The learner's and the policies' files. Those of the runners depend on the cluster."""
     paths = (path.relative_to(folder) for path in folder.rglob("*.pkl"))
     return {
         path.with_suffix("").as_posix()
@@ -107,5 +107,5 @@ def load(algorithm: Any, subject: Subject, folder: Path) -> Saved:
         single = [path for path in copy.glob("checkpoint-*") if not path.suffix]  # Ray 1.x
         algorithm.restore(str(single[0] if single else copy))
     algorithm_class, (config, *_), _ = _read(subject)
-    changed = _fitted(subject, algorithm_class, config)[1]
+    changed = _for_this_machine(subject, algorithm_class, config)[1]
     return {"iteration": algorithm.iteration, "lacks": lacks, "changed": changed}
