@@ -104,7 +104,7 @@ def test_the_closing_table_counts_faults_and_not_cases():
         *(case(f"models/f::reads[{row}]", "crash", code="raised:build") for row in "AB"),
         case("models/f::reads[C]", "pass"),
     ]
-    lines = [" ".join(line.split()) for line in closing_lines(cases, (), ()) if line]
+    lines = [" ".join(line.split()) for line in closing_lines(cases, (), {}) if line]
     assert lines == [
         "3 faults, 1 unexpected",
         "unexpected 2 x reads[A]: It is so.",

@@ -11,5 +11,5 @@ def test_whole_model(probes, whole_model):
     name = whole_model["algorithm"]
     space = parse_space(whole_model.get("observes", "Box(-1, 1, (4,))"))
     plan = recipe(probes.target, name, **whole_model["changes"])
-    job = jobs.whole_model(jobs.showing(plan, space, parse_space(whole_model["acts"])))
+    job = jobs.whole_model(jobs.on_spaces(plan, space, parse_space(whole_model["acts"])))
     conclude(check_model(name, probes.run(job)))

@@ -49,9 +49,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _requirements(package: str, release: Version, beside: list[str]) -> list[str]:
-    own = f"{package}{'[rllib]' * (package == 'ray')}=={release}"
+    pinned = f"{package}{'[rllib]' * (package == 'ray')}=={release}"
     try:
-        texts = [*_BESIDE.get(package, _DEFAULT_STACK), *beside, own]
+        texts = [*_BESIDE.get(package, _DEFAULT_STACK), *beside, pinned]
         return list({canonicalize_name(Requirement(text).name): text for text in texts}.values())
     except InvalidRequirement as error:
         raise InputError(f"not a requirement: {error}") from None

@@ -22,8 +22,8 @@ from rlconform.probe.protocol.checkpoints import REPLAY, WEIGHTS, Restored, Subj
 from rlconform.questions.checkpoints.checks import (
     PARTS,
     UPDATE,
-    check_acts_alone,
     check_restored,
+    check_standalone_policy,
     describe,
 )
 from rlconform.questions.checkpoints.jobs import CheckpointJudge, Opened, remedies_for
@@ -105,7 +105,9 @@ def _examine(judge: CheckpointJudge, opened: Opened, subject: Subject, path: Pat
     answer = _save_and_restore(judge, subject, path)
     name = answer.facts["saved"]["algorithm"]
     try:
-        answer.judgements[_STANDALONE] = check_acts_alone(name, *judge.act_standalone(subject))
+        answer.judgements[_STANDALONE] = check_standalone_policy(
+            name, *judge.act_standalone(subject)
+        )
     except Decided as failed:
         answer.judgements[_STANDALONE] = failed.judgement
     if remedies := remedies_for(answer.facts["lost"], opened.repairs):

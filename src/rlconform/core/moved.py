@@ -130,7 +130,9 @@ RENAMED = {
     "Traveller": "CheckpointJudge",
     "Trip": "CheckpointRow",
     "lanes": "trace_files",
+    "check_acts_alone": "check_standalone_policy",
     "lesson_recipe": "TRAINERS.learning_recipe",
+    "showing": "on_spaces",
     "trip_recipe": "checkpoint_recipe",
 }
 #: The arguments through which a test takes rows.

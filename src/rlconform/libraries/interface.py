@@ -68,8 +68,12 @@ class Library(ABC):
         """Whether an algorithm's name, or a case's row, begins with its prefix."""
         return re.split(r"[\W_]", name)[0].upper() == self.PREFIX.upper()
 
+    @property
+    def package(self) -> str:
+        return canonicalize_name(self.PACKAGE)
+
     def is_installed(self, target: Target) -> bool:
-        return canonicalize_name(self.PACKAGE) in target.versions
+        return self.package in target.versions
 
     def require(self, target: Target) -> None:
         """Ends the case unless the target can run the library."""

@@ -14,7 +14,7 @@ MODES = ("inference", "exploration", "training")
 
 @dataclass(frozen=True)
 class Logging:
-    """One way to train, and what it should leave in TensorBoard."""
+    """A call that trains, and what it should leave in TensorBoard."""
 
     via: str
     #: The same in words, as in "Tune".

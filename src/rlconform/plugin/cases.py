@@ -16,6 +16,7 @@ from packaging.utils import canonicalize_name
 from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of
+from rlconform.libraries.interface import library_of
 from rlconform.plugin.options import RUN, required
 from rlconform.questions import jobs
 from rlconform.questions.checkpoints.jobs import CheckpointJudge
@@ -155,7 +156,7 @@ def _full_disk() -> str:
 
 def _record(item: pytest.Function, found: Judgement) -> Judgement:
     option, run = item.config.option, item.config.stash[RUN]
-    nearest = run.nearest(item.name.partition("[")[2])
+    nearest = run.nearest.get(library_of(item.name.partition("[")[2]).package, [])
     judgement, entry = settle(
         case_id(item), found, run.expectations, nearest, needs_evidence=option.rl_strict
     )

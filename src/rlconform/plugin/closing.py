@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from packaging.version import Version
 
@@ -14,20 +14,23 @@ from rlconform.results.tally import tally_of
 
 _CONTROLS = "our own trainers"
 _MESSAGE_WIDTH = 160
-#: What parts two entries of the form "key old -> new". A value may hold commas too.
+#: The separator between two entries of the form "key old -> new". A value may hold commas too.
 _SETTING = re.compile(r", (?=[a-z_][\w.]* )")
 
 
 def closing_lines(
-    cases: Sequence[CaseResult], controls: Collection[str], nearest: Sequence[Version]
+    cases: Sequence[CaseResult], controls: Collection[str], nearest: Mapping[str, Sequence[Version]]
 ) -> list[str]:
-    """`controls` are the IDs of the cases on our own trainers."""
+    """`controls` are the IDs of the cases on our own trainers.
+
+    `nearest` has, for each package on an untested version, the versions whose expectations apply.
+    """
     lines = [*_about_setups(cases), "", *_faults(cases), "", *_counts(cases, controls)]
     if reasons := _not_run(cases):
         lines += ["", *reasons]
-    if nearest:
-        beside = " and ".join(map(str, nearest))
-        lines += ["", f"This Ray is not a tested version. The known faults of {beside} apply."]
+    for package, versions in nearest.items():
+        name, beside = package.capitalize(), " and ".join(map(str, versions))
+        lines += ["", f"This {name} is not a tested version. The known faults of {beside} apply."]
     return lines
 
 
@@ -37,7 +40,7 @@ def _about_setups(cases: Sequence[CaseResult]) -> list[str]:
     notes: set[tuple[str, str]] = set()
     for case in cases:
         row = case.name.partition("[")[2].removesuffix("]")
-        row = row.rpartition("-")[0] if case.suite == "checkpoints" else row  # less its question
+        row = row.rpartition("-")[0] if case.suite == "checkpoints" else row  # without the question
         changed[row].update(filter(None, _SETTING.split(case.details.get("settings changed", ""))))
         notes.update((row, note) for note in case.details.get("notes", "").splitlines())
     lines = [

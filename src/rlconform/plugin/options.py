@@ -15,7 +15,7 @@ from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.moved import OLD_ARGUMENTS
 from rlconform.core.verdict import Verdict
-from rlconform.libraries.interface import Rows, all_rows, libraries, library_of
+from rlconform.libraries.interface import Rows, all_rows, libraries
 from rlconform.plugin import hooks
 from rlconform.plugin.outside import Additions, gather
 from rlconform.project.config import Project, load_project
@@ -85,10 +85,12 @@ class RunSettings:
     def expectations(self) -> list[Expectation]:
         return applicable(self.known, self.target.versions, strict=self.strict)
 
-    def nearest(self, algorithm: str) -> list[Version]:
-        """The tested versions of the algorithm's library, whose expectations this run borrows."""
-        package = canonicalize_name(library_of(algorithm).PACKAGE)
-        return [] if self.strict else nearest_tested(self._entries, self.target.versions, package)
+    @cached_property
+    def nearest(self) -> dict[str, list[Version]]:
+        """For each package on an untested version, the versions whose expectations it borrows."""
+        packages = [] if self.strict else [library.package for library in libraries()]
+        found = {p: nearest_tested(self._entries, self.target.versions, p) for p in packages}
+        return {package: versions for package, versions in found.items() if versions}
 
 
 RUN = pytest.StashKey[RunSettings]()

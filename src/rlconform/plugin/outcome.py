@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from packaging.utils import canonicalize_name
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
@@ -103,7 +102,7 @@ class Outcome:
         versions = self.config.stash[RUN].target.versions
         results.problems += [
             f"{package} is not installed, but --require {package} says it should be."
-            for package in (canonicalize_name(library.PACKAGE) for library in libraries())
+            for package in (library.package for library in libraries())
             if package in required(self.config) and package not in versions
         ]
         results.unfiltered = results.complete and self._unfiltered()
@@ -132,7 +131,7 @@ class Outcome:
         terminalreporter.section("rlconform")
         stack = ", ".join(f"{name} {version}" for name, version in run.target.stack().items())
         cases = list(self.results.cases.values())
-        for line in [stack, *closing_lines(cases, self.controls, run.nearest("RLlib"))]:
+        for line in [stack, *closing_lines(cases, self.controls, run.nearest)]:
             terminalreporter.line(line)
         if not self.results.complete:
             terminalreporter.line("The run is incomplete.", yellow=True)

@@ -21,7 +21,7 @@ from rlconform.target.interpreter import Target
 @dataclass(frozen=True)
 class Candidate:
     id: str
-    #: Its suite, its algorithm or else nothing, and whether that is one of our own trainers.
+    #: Its suite, its algorithm (empty if it has none), and whether that is one of our trainers.
     group: tuple[str, str, bool]
     #: Whether the target can run its algorithm.
     runs: bool = True
@@ -34,17 +34,17 @@ class Candidate:
 
     @property
     def training(self) -> str:
-        """Cases that differ only in their last word may share one."""
+        """Names its training. Cases whose IDs differ only in the last word may share one."""
         return self.id.rpartition("-")[0] or self.id
 
 
-def _telling(
+def _best_cases(
     entry: Expectation, candidates: Sequence[Candidate], holding: Sequence[Expectation]
 ) -> list[Candidate]:
     """The cases that can best show the entry's fault, or rule it out."""
     held = next((other for other in holding if other.key == entry.key), None)
     covered = [c for c in candidates if entry.covers(c.id) and (held or not c.is_nightly)]
-    # Only a pass rules out a neighbouring version's fault, so a case with a listed one cannot.
+    # Only a pass rules out a fault of a neighbouring version, so avoid cases known to fail here.
     listed = [other for other in holding if not other.known_on] if held and held.known_on else []
 
     def drawbacks(case: Candidate) -> tuple[bool, ...]:
@@ -70,10 +70,10 @@ def choose(
 
     # A fault that is listed for this version is settled by that entry's case.
     listed = {entry.title for entry in holding if not entry.known_on}
-    twins = {entry.key for entry in holding if entry.known_on and entry.title in listed}
+    settled = {entry.key for entry in holding if entry.known_on and entry.title in listed}
     for entry in known:
-        if entry.key not in twins:
-            take_one(_telling(entry, candidates, holding))
+        if entry.key not in settled:
+            take_one(_best_cases(entry, candidates, holding))
     # A case on the same row as a faulty one may have no evidence, as with a second seed.
     faulty = {case.row for case in candidates if any(e.covers(case.id) for e in holding)}
     plain = (case for case in candidates if case.row not in faulty and not case.is_nightly)

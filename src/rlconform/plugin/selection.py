@@ -38,9 +38,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 @pytest.hookimpl(tryfirst=True)  # before pytest selects by marks
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    """pytest makes a skipped test of a table with no row, where we want no case at all.
+    """Drops the tests whose argument has no rows, which pytest would report as skipped.
 
-    A library that the target lacks has no rows either, but for one case that says so.
+    A library that the target lacks has no rows either, except for one case that says so.
     """
     run = config.stash[RUN]
 

@@ -27,7 +27,7 @@ from rlconform.target.pool import Job
 
 SEED = 7
 OTHER_SEED = 8
-#: The metric that the event cases add, and the first iteration that has it.
+#: The metric that the event cases add in the last of their iterations.
 LATE_METRIC = "late_metric"
 ITERATIONS = 3
 
@@ -37,7 +37,7 @@ def training(recipe: Recipe, device: str = "cpu") -> Job[TrainingRequest, Run]:
 
 
 def logging(recipe: Recipe, via: str) -> Job[LoggingRequest, Logs]:
-    """`via` is one of the library's ways to train, such as "tune" or "train"."""
+    """`via` is a call of the library that trains, such as "tune" or "train"."""
     request = LoggingRequest(recipe=recipe, via=via, iterations=ITERATIONS, late_metric=LATE_METRIC)
     return Job(LOG, request)
 
@@ -71,8 +71,8 @@ def whole_model(recipe: Recipe, *, train: bool = True) -> Job[WholeRequest, Mode
     )
 
 
-def showing(recipe: Recipe, space: Space, actions: Space) -> Recipe:
-    """A library's own recipe for `whole_model`, on an environment that shows these spaces."""
+def on_spaces(recipe: Recipe, space: Space, actions: Space) -> Recipe:
+    """A library's recipe for `whole_model`, on an environment that has these spaces."""
     budget = [key for key, value in recipe["config"].items() if not isinstance(value, dict)]
     return recipe | {
         "env": recipe["showing"],

@@ -42,8 +42,7 @@ def _setup(probes: ProbePool, plan: Plan, framework: str) -> RLlibFix:
 def answer(probes: ProbePool, asked: Asked, train: bool) -> Answer:
     def try_fixes(plan: Plan, examine: Examine) -> Fix | None:
         (known,) = probes.each([Job(SETTINGS, {"recipe": plan.recipe})])
-        agents = plan.fitted["agents"]
-        return find_fix(plan.recipe, agents[0]["space"], known["model_table"], examine, agents)
+        return find_fix(plan.recipe, plan.fitted["agents"], known["model_table"], examine)
 
     plan, found = answered(probes, asked, train, try_fixes, mendable=("mask-ignored",))
     if not found.fix:

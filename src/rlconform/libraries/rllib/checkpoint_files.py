@@ -11,7 +11,7 @@ from rlconform.questions.checkpoints.jobs import Opened
 from rlconform.questions.checkpoints.saved_files import (
     STOCK_CLASS,
     in_number_order,
-    require_whole_pickle,
+    require_intact_pickle,
 )
 from rlconform.questions.models.setting_values import located
 from rlconform.target.interpreter import Target
@@ -63,7 +63,7 @@ def open_checkpoint(
             f"but this is Ray {ours}; name an environment that has its Ray with --rl-python"
         )
     for file in _pickles(folder):
-        require_whole_pickle(file)
+        require_intact_pickle(file)
     shutil.copytree(folder, copy, copy_function=shutil.copyfile)
     for inner in (copy, *copy.rglob("*/")):  # the original may be read-only
         inner.chmod(0o700)

@@ -109,14 +109,8 @@ def _candidates(recipe: Recipe, leaves: Leaves, model_table: str) -> Iterator[li
 
 
 def find_fix(
-    recipe: Recipe,
-    space: Space,
-    model_table: str,
-    examine: Examine,
-    agents: Sequence[AgentSpaces] = (),
+    recipe: Recipe, agents: Sequence[AgentSpaces], model_table: str, examine: Examine
 ) -> Fix | None:
-    """For one `space`, or for those of all `agents`."""
-    agents = agents or [{"agent": None, "space": space, "actions": {"kind": "Box", "shape": []}}]
     leaves = [leaf for agent in agents for leaf in laid_out(agent, recipe.get("layouts", {}))]
     if any(leaf["kind"] not in _FIXED_SIZE for _, leaf in leaves):
         return None

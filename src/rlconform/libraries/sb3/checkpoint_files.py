@@ -18,7 +18,7 @@ from rlconform.questions.checkpoints.jobs import Opened, Repair
 from rlconform.questions.checkpoints.saved_files import (
     STOCK_CLASS,
     in_number_order,
-    require_whole_pickle,
+    require_intact_pickle,
 )
 from rlconform.questions.models.setting_values import located
 from rlconform.target.interpreter import Target
@@ -31,7 +31,7 @@ _BESIDE = {"VecNormalize": "vecnormalize", "ReplayBuffer": "replay_buffer"}
 _OPCODES_READ = 12
 _ZIP_START = b"PK\x03\x04"
 #: What reading a damaged or encrypted zip file may raise.
-_OF_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_DAMAGE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 _STEPS = re.compile(r"_(\d+)_steps$")
 _KEEP_BUFFER = Repair(
     (REPLAY,),
@@ -42,12 +42,12 @@ _KEEP_BUFFER = Repair(
 
 
 def _written_by(file: Path) -> str | None:
-    """The library's version. None for a file that is not its own."""
-    with contextlib.suppress(*_OF_DAMAGE), zipfile.ZipFile(file) as archive:
+    """The library's version. None for a file that it did not write."""
+    with contextlib.suppress(*_DAMAGE_ERRORS), zipfile.ZipFile(file) as archive:
         if _VERSION not in archive.namelist():
-            # In a cut model, the zip file of some weights inside it is all that is found.
-            is_whole = any(member.header_offset == 0 for member in archive.infolist())
-            if is_whole and file.suffix != ".zip":
+            # A model holds zip files of weights. If it is truncated, zipfile opens one of those.
+            is_intact = any(member.header_offset == 0 for member in archive.infolist())
+            if is_intact and file.suffix != ".zip":
                 return None
         elif not archive.testzip():
             if lacking := sorted({"data", "policy.pth"} - set(archive.namelist())):
@@ -68,7 +68,10 @@ def is_model(path: Path) -> bool:
 def _steps_trained(file: Path) -> int | None:
     """None for a file that is no model."""
     if file.is_file():
-        with contextlib.suppress(*_OF_DAMAGE, OSError, KeyError), zipfile.ZipFile(file) as archive:
+        with (
+            contextlib.suppress(*_DAMAGE_ERRORS, OSError, KeyError),
+            zipfile.ZipFile(file) as archive,
+        ):
             if _VERSION in archive.namelist():
                 return int(json.loads(archive.read("data")).get("num_timesteps", 0))
     return None
@@ -98,7 +101,7 @@ def _holds(file: Path, kind: str) -> bool:
     return False
 
 
-def _is_stump(file: Path, kind: str) -> bool:
+def _is_truncated(file: Path, kind: str) -> bool:
     """It has the usual name, and is cut or damaged before it says what it holds."""
     if _BESIDE[kind] not in file.name or file.name.startswith("."):
         return False
@@ -118,7 +121,7 @@ def _beside(model: Path, kind: str) -> Path | None:
     """CheckpointCallback puts the step into each name, and RL Zoo makes a folder for the rest."""
     near = sorted({*model.parent.glob("*.pkl"), *model.with_suffix("").glob("*.pkl")})
     near = [file for file in near if file.is_file() and _steps(file) == _steps(model)]
-    found = [file for file in near if _holds(file, kind) or _is_stump(file, kind)]
+    found = [file for file in near if _holds(file, kind) or _is_truncated(file, kind)]
     start = _STEPS.sub("", model.stem)
     found = [file for file in found if file.name.startswith(start)] or found
     if len(found) > 1:
@@ -127,7 +130,7 @@ def _beside(model: Path, kind: str) -> Path | None:
             "into a folder by themselves"
         )
     for file in found:
-        require_whole_pickle(file)
+        require_intact_pickle(file)
     return next(iter(found), None)
 
 
@@ -139,8 +142,8 @@ def open_checkpoint(
         return None
     if (written_by := _written_by(path)) is None:
         return None
-    own_class = located(algorithm) if ":" in algorithm or algorithm.endswith(".py") else ""
-    name = library.registered_name(target, algorithm if algorithm and not own_class else ANY)
+    subclass = located(algorithm) if ":" in algorithm or algorithm.endswith(".py") else ""
+    name = library.registered_name(target, algorithm if algorithm and not subclass else ANY)
     subject = Subject(
         library=library.NAME, checkpoint=str(copy), recipe=library.recipe(target, name)
     )
@@ -151,8 +154,8 @@ def open_checkpoint(
         if file := _beside(path, kind):
             shutil.copyfile(file, copy / f"rl_model_{word}_0_steps.pkl")
             notes.append(f"{file} is taken as its {kind}.")
-    notes += [STOCK_CLASS] * (not own_class)
+    notes += [STOCK_CLASS] * (not subclass)
     ours = target.versions[library.PACKAGE]
     other = f"{library.TITLE} {written_by} wrote it, and this is {ours}" * (written_by != ours)
-    subject["algorithm"] = own_class or (name if algorithm else "")
+    subject["algorithm"] = subclass or (name if algorithm else "")
     return Opened(subject, other, [_KEEP_BUFFER], notes)

@@ -47,7 +47,7 @@ def fix_script(path: Path, setup: Sb3Fix) -> str:
     make = _making(setup, users)
     values = around | {
         "algorithm": setup["algorithm"].partition("_")[2],
-        "is_whole": "source" not in own,
+        "is_program": "source" not in own,
         "settings": literal(settings, used, users),
         "wrappers": [remedy_named(name, used) for name in changes["wrap"]],
         "functions": [users.name(function) for function in own["functions"]],

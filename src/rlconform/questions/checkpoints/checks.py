@@ -19,7 +19,7 @@ from rlconform.probe.protocol.checkpoints import (
     Saved,
 )
 
-#: The question that behaviour answers, beside the parts of the state.
+#: Whether the next update is the same. Each other question is about one part of the state.
 UPDATE = "next_update"
 QUESTIONS = (WEIGHTS, COEFFICIENTS, COUNTERS, UPDATE)
 PARTS = {
@@ -146,18 +146,18 @@ def _next_update(name: str, facts: Restored) -> Judgement:
     return replace(found, symptoms=symptoms)
 
 
-def check_acts_alone(name: str, saved: Saved, facts: Acted) -> Judgement:
+def check_standalone_policy(name: str, saved: Saved, facts: Acted) -> Judgement:
     if early := _untrained(name, saved):
         return early
     if problem := facts.get("problem"):
         message = f"{name}'s policy is not tried alone: {problem}"
         return Judgement(Verdict.NOT_RUN, message, needs="runner", code="no-evidence")
-    for step, (there, alone) in enumerate(zip(facts["by_runner"], facts["alone"], strict=True), 1):
-        pairs = zip(there, alone, strict=False)
-        if len(there) != len(alone) or not all(math.isclose(*p, abs_tol=1e-5) for p in pairs):
+    for step, (there, loaded) in enumerate(zip(facts["by_runner"], facts["alone"], strict=True), 1):
+        pairs = zip(there, loaded, strict=False)
+        if len(there) != len(loaded) or not all(math.isclose(*p, abs_tol=1e-5) for p in pairs):
             return Judgement(
                 Verdict.FAIL,
-                f"{name}'s policy, loaded alone, takes {alone} at step {step}, but should take "
+                f"{name}'s policy, loaded alone, takes {loaded} at step {step}, but should take "
                 f"{there}, as the env runner did.",
                 fix="Load the policy's filters and connectors with it.",
                 code="acts-otherwise",

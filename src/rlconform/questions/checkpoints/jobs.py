@@ -12,7 +12,7 @@ from rlconform.core.verdict import Judgement, Verdict
 from rlconform.probe.protocol import Recipe, checkpoints
 from rlconform.probe.protocol.checkpoints import Acted, Loss, Restored, Saved, SaveRequest, Subject
 from rlconform.questions import jobs
-from rlconform.questions.checkpoints.checks import UPDATE, check_acts_alone, check_restored
+from rlconform.questions.checkpoints.checks import UPDATE, check_restored, check_standalone_policy
 from rlconform.target.pool import Job, ProbePool
 
 #: The restore method in which a trial crashes, and Tune restores it.
@@ -98,4 +98,4 @@ class CheckpointJudge:
 
     def acts_standalone(self, name: str, recipe: Recipe) -> Judgement:
         subject = Subject(library=recipe["library"], recipe=recipe)
-        return check_acts_alone(name, *self.act_standalone(subject))
+        return check_standalone_policy(name, *self.act_standalone(subject))

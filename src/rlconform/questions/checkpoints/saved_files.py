@@ -13,7 +13,7 @@ STOCK_CLASS = (
 )
 
 
-def require_whole_pickle(file: Path) -> None:
+def require_intact_pickle(file: Path) -> None:
     try:
         with file.open("rb") as stream:
             for _ in pickletools.genops(stream):  # reads the opcodes, and runs none

@@ -7,10 +7,10 @@ from rlconform.probe.protocol import Run, Stray
 from rlconform.probe.protocol.setups import Checked
 from rlconform.questions.reproducibility.checks import first_difference
 
-_OWN_GENERATOR = "Call super().reset(seed=seed), and draw only from self.np_random."
+_USE_NP_RANDOM = "Call super().reset(seed=seed), and draw only from self.np_random."
 _SUSPECTS = {
-    "seeded reset": ("reset() draws from a generator that its seed does not reach", _OWN_GENERATOR),
-    "step": ("step() draws from a generator that the seed does not reach", _OWN_GENERATOR),
+    "seeded reset": ("reset() draws from a generator that its seed does not reach", _USE_NP_RANDOM),
+    "step": ("step() draws from a generator that the seed does not reach", _USE_NP_RANDOM),
     "unseeded reset": (
         "reset() makes a new generator even when it is given no seed",
         "Seed only when seed is not None, as super().reset(seed=seed) does.",

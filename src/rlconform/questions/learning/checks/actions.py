@@ -17,14 +17,14 @@ from rlconform.probe.protocol.learning import (
 )
 from rlconform.questions.learning.checks.progress import learns_nothing, unfinished, unsettled
 
-#: A habit has formed once one action has this share.
+#: The policy has settled on an action once that has this share of its steps.
 _FIRM_SHARE = 0.6
-#: Half of what chance gives an action.
+#: The best action is avoided if its share is below this, which is half of what chance gives.
 _SHUNNED = 0.17
 #: A guess is right half the time. This lies over five standard deviations above that.
 _MORE_THAN_CHANCE = 0.72
 #: A policy is at chance while it has made up less than this part of the way to the best actions.
-#: In one spell, that is three standard deviations of a guess.
+#: In one measurement, that is three standard deviations of a guess.
 _AT_CHANCE = 0.18
 _STOOD_STILL = "no weight has moved"
 
@@ -33,19 +33,19 @@ def _near(one: Sequence[float], other: Sequence[float]) -> bool:
     return all(abs(a - b) <= ACTION_TOLERANCE for a, b in zip(one, other, strict=True))
 
 
-def _learnt(habit: Habit, lesson: Lesson) -> bool:
-    if "box" in lesson["actions"]:
+def _learnt(habit: Habit, env: Lesson) -> bool:
+    if "box" in env["actions"]:
         return _near(habit["usual"], habit["best"])
     return habit["best_share"] >= LEARNT_SHARE
 
 
-def _at_chance(habits: Sequence[Habit], lesson: Lesson) -> bool:
+def _at_chance(habits: Sequence[Habit], env: Lesson) -> bool:
     """Whether it does no better than the best policy that takes one action for every cue."""
 
     def miss(action: Sequence[float], habit: Habit) -> float:
         return fmean(abs(a - b) for a, b in zip(action, habit["best"], strict=True))
 
-    if "box" in lesson["actions"]:
+    if "box" in env["actions"]:
         missed = fmean(miss(habit["usual"], habit) for habit in habits)
         blind = min(fmean(miss(one["best"], habit) for habit in habits) for one in habits)
     else:
@@ -54,15 +54,15 @@ def _at_chance(habits: Sequence[Habit], lesson: Lesson) -> bool:
     return missed >= (1 - _AT_CHANCE) * blind
 
 
-def _written(action: Sequence[float], lesson: Lesson) -> str:
-    if "box" in lesson["actions"]:
+def _written(action: Sequence[float], env: Lesson) -> str:
+    if "box" in env["actions"]:
         return " and ".join(f"{part:.0%}" for part in action) + " of its range"
     return ", ".join(f"{part:g}" for part in action)
 
 
-def _shares(habits: Sequence[Habit], lesson: Lesson) -> str:
-    if "box" in lesson["actions"]:
-        return "; ".join(f"{h['situation']}: {_written(h['usual'], lesson)}" for h in habits)
+def _shares(habits: Sequence[Habit], env: Lesson) -> str:
+    if "box" in env["actions"]:
+        return "; ".join(f"{h['situation']}: {_written(h['usual'], env)}" for h in habits)
     return ", ".join(f"{h['best_share']:.0%} for {h['situation']}" for h in habits)
 
 
@@ -78,35 +78,38 @@ def _out_of_bounds(name: str, facts: Actions) -> Judgement | None:
     )
 
 
-def _mistake(habits: Sequence[Habit], lesson: Lesson, facts: Actions) -> str:
-    """Empty where none fits. A sound algorithm too may get stuck on a worse action for one cue."""
+def _mistake(habits: Sequence[Habit], env: Lesson, facts: Actions) -> str:
+    """The usual mistake that explains the actions. Empty if none does.
+
+    A wrong action is no proof: a sound algorithm too may get stuck on one for a single cue.
+    """
 
     def alike(part: slice) -> bool:
         """Whether the action is the same wherever this part of a situation's name is."""
         words = [(habit["situation"].split()[part], habit["usual"]) for habit in habits]
         return all(_near(a, b) for key, a in words for other, b in words if key == other)
 
-    if lesson["actions"] == "box" and facts["within_unit"]:
+    if env["actions"] == "box" and facts["within_unit"]:
         return "actions are not scaled from -1 and 1 to the bounds of the space"
     if not any(_near(habit["usual"], habit["best"]) for habit in habits):
         return "it never takes the best action, as if it were after the least reward"
     if alike(slice(0)):
         return "it takes one action whatever it observes"
-    if lesson.get("shown") == "image_discrete" and (alike(slice(2)) or alike(slice(3, 5))):
+    if env.get("shown") == "image_discrete" and (alike(slice(2)) or alike(slice(3, 5))):
         return f"it ignores the {'number' if alike(slice(2)) else 'image'} in its observation"
     return ""
 
 
-def check_actions(name: str, lesson: Lesson, facts: Actions) -> Judgement:
+def check_actions(name: str, env: Lesson, facts: Actions) -> Judgement:
     if early := _out_of_bounds(name, facts) or unfinished(name, facts):
         return early
     habits = facts["later"]
     if facts.get("weights_stood_still") or not habits:
         return learns_nothing(name, facts, _STOOD_STILL if habits else "it has taken no action")
-    wrong = [habit for habit in habits if not _learnt(habit, lesson)]
+    wrong = [habit for habit in habits if not _learnt(habit, env)]
     if len(habits) > 1 and not wrong:
         message = f"{name} learns the best action for each cue, within {facts['space']}"
-        return Judgement(Verdict.PASS, f"{message}: {_shares(habits, lesson)}.")
+        return Judgement(Verdict.PASS, f"{message}: {_shares(habits, env)}.")
     earlier = {habit["situation"]: habit["usual"] for habit in facts["earlier"]}
     firm = [
         habit
@@ -115,19 +118,19 @@ def check_actions(name: str, lesson: Lesson, facts: Actions) -> Judgement:
         and not _near(habit["usual"], habit["best"])
         and _near(habit["usual"], earlier.get(habit["situation"], [math.inf] * len(habit["best"])))
     ]
-    if lesson["actions"] == "discrete" and facts["earlier"]:  # the worse actions may tie
+    if env["actions"] == "discrete" and facts["earlier"]:  # the worse actions may tie
         shunned = all(habit["best_share"] < _SHUNNED for habit in [*facts["earlier"], *habits])
         firm = habits if shunned else firm
-    if not firm or not (mistake := _mistake(habits, lesson, facts)):
-        if _at_chance(habits, lesson):
-            return learns_nothing(name, facts, f"it is at chance, with {_shares(habits, lesson)}")
-        return unsettled(name, facts, _shares(habits, lesson))
-    taken, best = (_written(action, lesson) for action in (firm[0]["usual"], firm[0]["best"]))
+    if not firm or not (mistake := _mistake(habits, env, facts)):
+        if _at_chance(habits, env):
+            return learns_nothing(name, facts, f"it is at chance, with {_shares(habits, env)}")
+        return unsettled(name, facts, _shares(habits, env))
+    taken, best = (_written(action, env) for action in (firm[0]["usual"], firm[0]["best"]))
     return Judgement(
         Verdict.FAIL,
         f"{name}: the action for {firm[0]['situation']} is {taken}, but should be {best}: "
         f"{mistake}.",
-        details={"best actions": _shares(habits, lesson)},
+        details={"best actions": _shares(habits, env)},
         code="wrong-action",
         evidence=mistake,
     )
@@ -139,7 +142,7 @@ def _share(habits: Sequence[Habit], when: str) -> float:
     return sum(shares) / 2
 
 
-def check_memory(name: str, lesson: Lesson, facts: Actions) -> Judgement:
+def check_memory(name: str, env: Lesson, facts: Actions) -> Judgement:
     if early := _out_of_bounds(name, facts) or unfinished(name, facts):
         return early
     if facts.get("weights_stood_still"):
@@ -155,7 +158,7 @@ def check_memory(name: str, lesson: Lesson, facts: Actions) -> Judgement:
             code="memory-leaks",
         )
     asked = [habit for habit in later if FORGOTTEN not in habit["situation"]]
-    if (len(asked), len(later)) == (4, 6) and all(_learnt(habit, lesson) for habit in asked):
+    if (len(asked), len(later)) == (4, 6) and all(_learnt(habit, env) for habit in asked):
         return Judgement(
             Verdict.PASS,
             f"{name} names a cue of the same episode in {remembered:.0%} of its tries, and one of "
@@ -163,7 +166,8 @@ def check_memory(name: str, lesson: Lesson, facts: Actions) -> Judgement:
         )
     # The cue in view is the control: it shows that the training has had time to learn.
     if all(
-        _share(spell, SEEN) > 0.9 and _share(spell, REMEMBERED) < 0.65 for spell in (earlier, later)
+        _share(habits, SEEN) > 0.9 and _share(habits, REMEMBERED) < 0.65
+        for habits in (earlier, later)
     ):
         return Judgement(
             Verdict.FAIL,
@@ -173,5 +177,5 @@ def check_memory(name: str, lesson: Lesson, facts: Actions) -> Judgement:
             code="memory-lost",
         )
     if _share(later, SEEN) < _MORE_THAN_CHANCE and remembered < _MORE_THAN_CHANCE:
-        return learns_nothing(name, facts, f"it is at chance, with {_shares(later, lesson)}")
-    return unsettled(name, facts, _shares(later, lesson))
+        return learns_nothing(name, facts, f"it is at chance, with {_shares(later, env)}")
+    return unsettled(name, facts, _shares(later, env))

@@ -1,5 +1,6 @@
-"""The questions that a walk asks, and the value that each usual mistake leads to.
+"""The questions about values, and the value that each usual mistake leads to.
 
+A walk is a probe environment that visits fixed states, whatever the actions.
 A rule gives a state's target from the values of the other states. A critic has followed a rule if
 its own values meet those targets.
 """
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 
 from rlconform.probe.protocol.learning import GAMMA, VALUE_TOLERANCE, Move
 
-#: The returns of the `n_step` lesson sum this many rewards.
+#: The returns of the `n_step` environment sum this many rewards.
 N_STEP = 3
 #: The states whose values answer each question. probe_environments.py has their walks.
 QUESTIONS = {
@@ -75,15 +76,14 @@ class Place:
 
 @dataclass(frozen=True)
 class Mistake:
-    question: str
     text: str
     target: Callable[[Place], float]
-    fix: str
+    fix: str = ""
     #: It fits a whole range of values, so it is named only where no other mistake fits.
     is_vague: bool = False
 
 
-def _own(place: Place) -> float:
+def _same_state(place: Place) -> float:
     return place.worth(place.move()["state"])
 
 
@@ -91,112 +91,88 @@ def _next_start(place: Place) -> float:
     return place.worth(place.move(1)["state"])
 
 
-_TARGET = "The target is the reward, plus gamma times the value of the next observation."
-_ENDED = "After a termination the target is the reward alone."
-_LIMITED = "After a truncation, bootstrap from the episode's true last observation."
-_CUT = "At the end of a rollout, bootstrap from the observation that follows its last step."
-MISTAKES = [
-    Mistake("discounting", "the future is not discounted", lambda p: p.reward + p.ahead, _TARGET),
-    Mistake(
-        "discounting",
-        "the discount is applied twice",
-        lambda p: p.reward + GAMMA**2 * p.ahead,
-        _TARGET,
-    ),
-    Mistake("discounting", "no value is carried back", lambda p: p.reward, _TARGET),
-    Mistake(
-        "discounting",
-        "the reward itself is discounted",
-        lambda p: GAMMA * (p.reward + p.ahead),
-        _TARGET,
-    ),
-    Mistake(
-        "discounting",
-        "the rewards have the wrong sign, as another agent's would",
-        lambda p: GAMMA * p.ahead - p.reward,
-        "Train each policy on its own agent's rewards.",
-    ),
-    Mistake(
-        "discounting",
-        "the entropy bonus is left out",
-        lambda p: p.target - GAMMA * p.bonus[p.move()["following"]] * (p.ahead != 0),
-        "Subtract the temperature times the next action's log-probability from its value.",
-    ),
-    Mistake(
-        "discounting",
-        "a bootstrap after n steps is discounted only once",
-        lambda p: p.n_step(end=GAMMA),
-        "Multiply it by gamma to the power of the number of steps.",
-    ),
-    Mistake(
-        "discounting",
-        "the rewards of n steps are summed with no discount",
-        lambda p: p.n_step(rewards=1),
-        "Multiply each reward by gamma to the power of its distance.",
-    ),
-    Mistake(
-        "termination",
-        "it bootstraps after a termination",
-        lambda p: p.instead("terminated", p.worth(p.move()["following"])),
-        _ENDED,
-    ),
-    Mistake(
-        "termination",
-        "a terminated episode runs on into the next",
-        lambda p: p.instead("terminated", _next_start(p)),
-        _ENDED,
-    ),
-    Mistake(
-        "time_limit",
-        "a time limit is taken for the end",
-        lambda p: p.instead("truncated", 0),
-        _LIMITED,
-    ),
-    Mistake(
-        "time_limit",
-        "after a time limit it bootstraps from the next episode's first observation",
-        lambda p: p.instead("truncated", _next_start(p)),
-        _LIMITED,
-    ),
-    Mistake(
-        "time_limit",
-        "after a time limit it bootstraps from the observation before the last",
-        lambda p: p.instead("truncated", _own(p)),
-        _LIMITED,
-    ),
-    Mistake(
-        "time_limit",
-        "a bootstrap after fewer than n steps is discounted n times",
-        lambda p: p.instead("truncated", GAMMA ** (N_STEP - 1) * p.ahead),
-        "Multiply it by gamma to the power of the number of steps.",
-    ),
-    Mistake(
-        "time_limit",
-        "part of the bootstrap after a time limit is lost",
-        lambda p: p.in_part("truncated"),
-        _LIMITED,
-        is_vague=True,
-    ),
-    Mistake(
-        "fragment_end",
-        "the end of a rollout fragment is taken for the end of the episode",
-        lambda p: p.instead("Y", 0),
-        _CUT,
-    ),
-    Mistake(
-        "fragment_end",
-        "at the end of a rollout fragment it bootstraps from the observation before the last",
-        lambda p: p.instead("Y", _own(p)),
-        _CUT,
-    ),
-    Mistake(
-        "fragment_end",
-        "part of the bootstrap at the end of a rollout fragment is lost",
-        lambda p: p.in_part("Y"),
-        _CUT,
-        is_vague=True,
-    ),
-]
+#: For each question, the fix of a mistake that names none.
+FIXES = {
+    "discounting": "The target is the reward, plus gamma times the value of the next observation.",
+    "termination": "After a termination the target is the reward alone.",
+    "time_limit": "After a truncation, bootstrap from the episode's true last observation.",
+    "fragment_end": "At the end of a rollout, bootstrap from the observation that follows its last "
+    "step.",
+}
+MISTAKES = {
+    "discounting": [
+        Mistake("the future is not discounted", lambda p: p.reward + p.ahead),
+        Mistake("the discount is applied twice", lambda p: p.reward + GAMMA**2 * p.ahead),
+        Mistake("no value is carried back", lambda p: p.reward),
+        Mistake("the reward itself is discounted", lambda p: GAMMA * (p.reward + p.ahead)),
+        Mistake(
+            "the rewards have the wrong sign, as another agent's would",
+            lambda p: GAMMA * p.ahead - p.reward,
+            "Train each policy on its own agent's rewards.",
+        ),
+        Mistake(
+            "the entropy bonus is left out",
+            lambda p: p.target - GAMMA * p.bonus[p.move()["following"]] * (p.ahead != 0),
+            "Subtract the temperature times the next action's log-probability from its value.",
+        ),
+        Mistake(
+            "a bootstrap after n steps is discounted only once",
+            lambda p: p.n_step(end=GAMMA),
+            "Multiply it by gamma to the power of the number of steps.",
+        ),
+        Mistake(
+            "the rewards of n steps are summed with no discount",
+            lambda p: p.n_step(rewards=1),
+            "Multiply each reward by gamma to the power of its distance.",
+        ),
+    ],
+    "termination": [
+        Mistake(
+            "it bootstraps after a termination",
+            lambda p: p.instead("terminated", p.worth(p.move()["following"])),
+        ),
+        Mistake(
+            "a terminated episode runs on into the next",
+            lambda p: p.instead("terminated", _next_start(p)),
+        ),
+    ],
+    "time_limit": [
+        Mistake("a time limit is taken for the end", lambda p: p.instead("truncated", 0)),
+        Mistake(
+            "after a time limit it bootstraps from the next episode's first observation",
+            lambda p: p.instead("truncated", _next_start(p)),
+        ),
+        Mistake(
+            "after a time limit it bootstraps from the observation before the last",
+            lambda p: p.instead("truncated", _same_state(p)),
+        ),
+        Mistake(
+            "a bootstrap after fewer than n steps is discounted n times",
+            lambda p: p.instead("truncated", GAMMA ** (N_STEP - 1) * p.ahead),
+            "Multiply it by gamma to the power of the number of steps.",
+        ),
+        Mistake(
+            "part of the bootstrap after a time limit is lost",
+            lambda p: p.in_part("truncated"),
+            is_vague=True,
+        ),
+    ],
+    "fragment_end": [
+        Mistake(
+            "the end of a rollout fragment is taken for the end of the episode",
+            lambda p: p.instead("Y", 0),
+        ),
+        Mistake(
+            "at the end of a rollout fragment it bootstraps from the observation before the last",
+            lambda p: p.instead("Y", _same_state(p)),
+        ),
+        Mistake(
+            "part of the bootstrap at the end of a rollout fragment is lost",
+            lambda p: p.in_part("Y"),
+            is_vague=True,
+        ),
+    ],
+}
 
 
 def right_values(moves: Sequence[Move], bonus: Mapping[str, float]) -> dict[str, float]:

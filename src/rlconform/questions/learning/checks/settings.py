@@ -36,7 +36,7 @@ def check_schedule(name: str, control: Movement, scheduled: Movement) -> Judgeme
             "optimizer.",
             code="setting-ignored:schedule",
         )
-    # A learner in a thread of its own may make its first update late.
+    # A learner in another thread may make its first update late.
     if not (scheduled["early"] > 0 or scheduled["middle"] > 0):
         message = f"{name}'s weights never move under a schedule, but should until it reaches zero."
         code = "setting-ignored:schedule-start" if control["early"] > 0 else "no-evidence"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from rlconform.core.verdict import Judgement, Verdict, make_code
 from rlconform.probe.protocol.learning import VALUE_TOLERANCE, Estimates, Lesson, Move, Values
 from rlconform.questions.learning.checks.mistakes import (
+    FIXES,
     MISTAKES,
     QUESTIONS,
     Mistake,
@@ -14,9 +15,9 @@ from rlconform.questions.learning.checks.mistakes import (
 )
 from rlconform.questions.learning.checks.progress import learns_nothing, unfinished, unsettled
 
-#: Values have settled if they moved by less than this part of their whole way, between two spells.
+#: Values have settled if they last moved by less than this part of their total change.
 _SETTLED = 0.06
-#: A value is still on its way if it made up this part of its error between two spells.
+#: A value is still on its way if it made up this part of its error between two measurements.
 _CLOSING_IN = 0.1
 #: A critic has learnt nothing if its whole training made up less than this part of its error.
 _LEARNT_NOTHING = 0.1
@@ -25,10 +26,13 @@ _CLOSER, _ROUNDING = 3, 0.005
 _FROZEN = "the target network is never updated"
 
 
-def check_values(name: str, lesson: Lesson, facts: Values, question: str) -> Judgement:
+def check_values(name: str, environment: Lesson, facts: Values, question: str) -> Judgement:
     if early := unfinished(name, facts):
         return early
-    walks = [lesson["moves"], *([lesson["second"]["moves"]] if "second" in lesson else [])]
+    walks = [
+        environment["moves"],
+        *([environment["second"]["moves"]] if "second" in environment else []),
+    ]
     names = [name] if len(walks) == 1 else [f"{name}'s first agent", f"{name}'s second agent"]
     found = [
         _judge(who, moves, estimates, facts, question)
@@ -50,8 +54,8 @@ def _judge(
     learnt, asked = estimates["later"], QUESTIONS[question]
     right = right_values(moves, estimates["bonus"])
 
-    def is_wrong(state: str, spell: dict[str, float] = learnt) -> bool:
-        return not abs(spell[state] - right[state]) <= VALUE_TOLERANCE
+    def is_wrong(state: str, values: dict[str, float] = learnt) -> bool:
+        return not abs(values[state] - right[state]) <= VALUE_TOLERANCE
 
     def misfit(rule: Callable[[Place], float], states: Collection[str]) -> float:
         places = (Place(moves, index, learnt, estimates["bonus"]) for index in range(len(moves)))
@@ -65,13 +69,13 @@ def _judge(
         return misfit(rule, states) <= VALUE_TOLERANCE / 2
 
     def fitting(states: Collection[str], about: Collection[str] = (question,)) -> list[Mistake]:
-        found = [m for m in MISTAKES if m.question in about and fits(m.target, states)]
+        found = [m for key in about for m in MISTAKES[key] if fits(m.target, states)]
         found = [mistake for mistake in found if not mistake.is_vague] or found
         best = min((misfit(mistake.target, states) for mistake in found), default=0)
         return [m for m in found if misfit(m.target, states) <= _CLOSER * best + _ROUNDING]
 
     def named(state: str, mistakes: Sequence[Mistake]) -> Judgement:
-        fixes = " ".join(dict.fromkeys(mistake.fix for mistake in mistakes))
+        fixes = " ".join(dict.fromkeys(mistake.fix or FIXES[question] for mistake in mistakes))
         return failure("wrong-value", state, _either(mistakes), fixes)
 
     def failure(kind: str, state: str, mistake: str, fix: str = "") -> Judgement:
@@ -130,8 +134,8 @@ def _judge(
     if _distance(learnt, right) > (1 - _LEARNT_NOTHING) * _distance(estimates["initial"], right):
         found_values = f"{_listed(learnt, asked)}, where {_listed(right, asked)} is right"
         return learns_nothing(name, facts, found_values)
-    course = f"{_listed(estimates['earlier'], asked)}, and later {_listed(learnt, asked)}"
-    return unsettled(name, facts, course)
+    progress = f"{_listed(estimates['earlier'], asked)}, and later {_listed(learnt, asked)}"
+    return unsettled(name, facts, progress)
 
 
 def _either(mistakes: Sequence[Mistake]) -> str:
