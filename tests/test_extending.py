@@ -1,4 +1,4 @@
-"""What joins from outside: a team's case through the hooks, and a library through the seam."""
+"""What joins from outside: a team's case through the hooks, and a library's entry point."""
 
 import shutil
 import subprocess
@@ -62,7 +62,7 @@ def test_a_mistake_in_a_plugin_gets_one_line(example, old, new, message):
 
 
 @pytest.mark.parametrize("algorithm", ["PPO", "DQN"])
-def test_the_seam_builds_trains_acts_saves_and_restores(warm_lab, algorithm):
+def test_an_agent_builds_trains_acts_saves_and_restores(warm_lab, algorithm):
     operation = f"{ROOT / 'tests/planted/round_trip.py'}:round_trip"
     found = warm_lab.run(Job(operation, {"recipe": recipe(warm_lab.target, algorithm)}))
     assert found["saved"]["legal"]

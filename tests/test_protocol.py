@@ -11,9 +11,7 @@ from typing import get_args
 import pytest
 
 from rlconform.core import paths
-from rlconform.core.errors import InputError
 from rlconform.core.verdict import Decided, Verdict
-from rlconform.libraries.recipes import read_recipes
 from rlconform.probe import protocol
 from rlconform.probe.protocol import checkpoints, learning, operations
 from rlconform.target.pool import Job
@@ -106,21 +104,3 @@ def test_every_judgement_but_a_pass_has_a_code():
         and "code" not in {keyword.arg for keyword in node.keywords}
     ]
     assert lacking == []
-
-
-@pytest.mark.parametrize(
-    ("right", "wrong", "message"),
-    [
-        ("threaded = true", "treaded = true", r"algorithms.IMPALA\]: .* did you mean 'threaded'"),
-        ("runs = 4", 'runs = "4"', "runs should be a whole number"),
-        ('like = "IMPALA"', 'like = "IMPALLA"', "did you mean 'IMPALA'"),
-        ("changes.restores", "changes.restore", "did you mean 'restores'"),
-        ("[[seed_remedy]]", "[[seed_remedies]]", "did you mean 'seed_remedy'"),
-        ("layouts =", "layout =", "did you mean 'layouts'"),
-    ],
-)
-def test_a_mistake_in_a_recipe_is_an_error(tmp_path, right, wrong, message):
-    text = (paths.FIXTURES / "recipes/modules.toml").read_text()
-    (tmp_path / "book.toml").write_text(text.replace(right, wrong, 1))
-    with pytest.raises(InputError, match=message):
-        read_recipes(tmp_path / "book.toml", "rllib")

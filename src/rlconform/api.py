@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Judgement, Verdict, conclude, not_run
+from rlconform.libraries.agents import AgentLibrary
+from rlconform.libraries.interface import Library
 from rlconform.questions.reproducibility.causes import Cause
 from rlconform.questions.reproducibility.outcome import Reproduction
 from rlconform.questions.reproducibility.runs import Request
@@ -12,10 +14,12 @@ from rlconform.questions.reproducibility.search import reproduce
 from rlconform.target.pool import Job
 
 __all__ = [
+    "AgentLibrary",
     "Cause",
     "InputError",
     "Job",
     "Judgement",
+    "Library",
     "Reproduction",
     "Verdict",
     "check_reproducible",

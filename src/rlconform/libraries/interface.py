@@ -190,13 +190,15 @@ def _load(point: EntryPoint, others: Sequence[Library]) -> Library:
         found = point.load()
         library = found() if isinstance(found, type) else found
     except Exception as error:
-        reason = " ".join(str(error).split())
-        raise InputError(f"{where} raises {type(error).__name__}: {reason}") from None
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        raise InputError(f"{where} does not load: {kind}{' '.join(str(error).split())}") from None
     if not isinstance(library, Library):
-        raise InputError(f"{where} should name a subclass of rlconform.api.Library")
+        raise InputError(f"{where} should name a subclass of rlconform.api.AgentLibrary or Library")
     for key in ("NAME", "TITLE", "PACKAGE", "PREFIX"):
         if not isinstance(value := getattr(library, key, None), str):
             raise InputError(f"{where} should set {key} to a string")
+        if key == "PREFIX" and value and not value.isalnum():
+            raise InputError(f"{where} should have only letters and digits in its PREFIX")
         for other in others if key in ("NAME", "PREFIX") else ():
             if value.upper() == getattr(other, key).upper():
                 raise InputError(f"{where} has the {key} {value!r}, which {other.TITLE} has too")
@@ -240,6 +242,12 @@ def all_rows(target: Target) -> Rows:
     rows: dict[str, dict[str, Any]] = {name: {} for name in (*ARGUMENTS, "missing_library")}
     for library in libraries():
         found = library.rows(target) if library.is_installed(target) else library.rows_if_missing()
+        for name in found.get("any_algorithm", ()):
+            if (other := library_of(name)) is not library:
+                raise InputError(
+                    f"{library.TITLE}'s algorithm {name} would be taken for one of {other.TITLE}; "
+                    "give each library a PREFIX that begins its algorithms' names and no others"
+                )
         for name, table in found.items():
             rows[name] |= table
     return dict(rows)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Required, TypedDict
 
+from rlconform.core.errors import InputError
 from rlconform.core.tables import merged
 from rlconform.libraries.data_files import case_name, read_data_file
 from rlconform.probe.protocol import Recipe
@@ -49,7 +50,11 @@ class CheckpointRow:
 
 
 def read_checkpoint_file(path: Path, known: Collection[str]) -> dict[str, Any]:
-    return read_data_file(path, _File, known, {"questions": [*PARTS, UPDATE]})
+    file = read_data_file(path, _File, known, {"questions": [*PARTS, UPDATE]})
+    for number, table in enumerate(file.get("trip", ()), 1):
+        if not (table.get("ways") or table.get("nightly")):
+            raise InputError(f"{path}, [trip number {number}]: it should have ways or nightly")
+    return file
 
 
 def _tables(file: dict[str, Any], kind: str, algorithm: str) -> Iterator[tuple[Any, Recipe]]:

@@ -49,10 +49,14 @@ class LearningJudge:
         return cast(Lesson, recipe["env_config"]), facts
 
     def values(self, row: LearningRow) -> Judgement:
+        if row.judge:
+            return row.judge(self.probes, row, self.seed)
         environment, facts = self._train(learning.LEARN_VALUES, row)
         return values.check_values(row.name, environment, facts, row.question)
 
     def actions(self, row: LearningRow) -> Judgement:
+        if row.judge:
+            return row.judge(self.probes, row, self.seed)
         return actions.check_actions(row.name, *self._train(learning.LEARN_ACTIONS, row))
 
     def memory(self, row: LearningRow) -> Judgement:

@@ -1,14 +1,16 @@
 """Reads a library's rows of the learning suite. docs/learning.md describes the keys."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Required, TypedDict
 
 from rlconform.core.tables import merged
+from rlconform.core.verdict import Judgement
 from rlconform.libraries.data_files import case_name, read_data_file
 from rlconform.probe.protocol import Recipe
 from rlconform.questions.learning.probe_environments import ENVIRONMENTS
+from rlconform.target.pool import ProbePool
 
 ARGUMENTS = tuple(dict.fromkeys(kind.argument for kind in ENVIRONMENTS.values()))
 #: The environment of an algorithm that the file lacks. Its one case fails, and says so.
@@ -65,6 +67,8 @@ class LearningRow:
     nightly: bool = False
     #: Why it cannot be run.
     not_run: str = ""
+    #: Takes the seed too, and replaces the usual training and check of values or actions.
+    judge: Callable[[ProbePool, "LearningRow", int], Judgement] | None = None
 
     @property
     def name(self) -> str:

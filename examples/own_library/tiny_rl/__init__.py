@@ -1,0 +1,1 @@
+"""A library of two algorithms. rlconform imports this file, so it imports nothing heavy."""
