@@ -9,6 +9,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,13 @@ FAULTS = [
     ("parking.py", "return picture", "return picture.transpose(2, 0, 1)"),
     ("train.py", "SummaryWriter(options.logs)", "SummaryWriter(options.logs, write_to_disk=False)"),
 ]
+#: For examples/own_agent: a time limit taken for the end, a value that is left out of the
+#: checkpoint, and a generator with no seed.
+AGENT_FAULTS = {
+    "* ~terminals": "* ~ends",
+    ', "entropy_weight": ppo.entropy_weight': "",
+    "default_rng(seed)": "default_rng()",
+}
 
 
 def run(*words, cwd=None):
@@ -119,6 +127,41 @@ def test_the_example_with_agents_masks_and_its_own_config_passes(installed, tmp_
     assert "masked actions have no probability in exploration, inference, training" in model.message
     assert "it is frozen, and does not move" in model.message
     assert "train_batch_size_per_learner 8192 -> 64" in model.details["settings changed"]
+
+
+def checked_agent(installed, folder, *words):
+    words = ["check", STACK, "-n", "0", "--rl-results=out.json", *words]
+    done = run(installed / "rlconform", *words, cwd=folder)
+    assert (folder / "out.json").exists(), done.stdout
+    return done.returncode, list(read_results(folder / "out.json").cases.values())
+
+
+def test_the_example_with_its_own_agent_passes(installed, tmp_path):
+    folder = shutil.copytree(ROOT / "examples" / "own_agent", tmp_path / "agent")
+    status, cases = checked_agent(installed, folder)
+    passed = Counter(case.suite for case in cases if case.verdict == "pass")
+    assert (status, passed) == (0, {"reproducibility": 5, "learning": 4, "checkpoints": 4})
+    assert {case.suite for case in cases if case.verdict != "pass"} == {"events", "models"}
+    adapter = (folder / "my_ppo.py").read_text().partition("class Agent")[2].partition("\n\n\n")[0]
+    assert 10 < len(adapter.splitlines()) < 40
+
+
+def test_three_faults_in_that_agent_each_get_their_cause(installed, tmp_path):
+    folder = shutil.copytree(ROOT / "examples" / "own_agent", tmp_path / "agent")
+    text = (folder / "my_ppo.py").read_text()
+    for old, new in AGENT_FAULTS.items():
+        assert text.count(old) == 1
+        text = text.replace(old, new)
+    (folder / "my_ppo.py").write_text(text)
+    chosen = "time_limit or next_update or training_repeats"
+    status, cases = checked_agent(installed, folder, "-k", chosen)
+    found = {case.suite: case for case in cases}
+    assert (status, [case.verdict for case in cases]) == (1, ["fail"] * 3)
+    assert found["learning"].message.endswith("0.50: a time limit is taken for the end.")
+    cause = "Confirmed: it is the same once self.ppo.entropy_weight is put back."
+    assert found["checkpoints"].cause == cause
+    line = text.partition("default_rng()")[0].count("\n") + 1
+    assert f"my_ppo.py:{line}" in found["reproducibility"].details["cause, confirmed"]
 
 
 def test_a_planted_fault_of_each_kind_is_caught(installed, example, tmp_path):

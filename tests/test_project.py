@@ -70,6 +70,8 @@ def test_the_config(project, tmp_path):
         ("source =", "sorce =", "did you mean 'source'"),
         ("config = { lr", 'environments = ["poles"]\nconfig = { lr', "did you mean 'pole'"),
         ("config = { lr", 'logs_through = "Tun"\nconfig = { lr', "did you mean 'tune'"),
+        ("config = { lr", 'agent = "Mine"\nconfig = { lr', "should be FILE.py:CLASS or"),
+        ("config = { lr", 'agent = "a:B"\nsource = "a:b"\nconfig = { lr', "source is for a lib"),
         ("lr = 0.1", 'env = "x"', "env belongs under"),
         ("own.py:Env", "gone.py:Env", "there is no file"),
         ("own.py:Env", "own.py", "as in own.py:NAME"),
@@ -113,16 +115,16 @@ def test_check_finds_the_project_from_a_subfolder(project, tmp_path, monkeypatch
     assert ("--rl-project=../pyproject.toml" in pytest_arguments(words)) is found
 
 
-def test_settings_reach_the_recipe_and_a_wrong_one_is_named(project, warm_lab):
-    recipe = training_recipe(warm_lab, project().trainings["PPO-pole"])
+def test_settings_reach_the_recipe_and_a_wrong_one_is_named(project, warm_probes):
+    recipe = training_recipe(warm_probes, project().trainings["PPO-pole"])
     assert (recipe["runners"], recipe["config"]["lr"]) == (1, 0.1)
     assert recipe["config"]["_model_config"] == {"fcnet_hiddens": [8]}
     assert "seed" not in recipe["config"]
     usual = project(CONFIG.replace("num_env_runners = 1, ", "")).trainings["PPO-pole"]
-    assert training_recipe(warm_lab, usual)["runners"] == 2
+    assert training_recipe(warm_probes, usual)["runners"] == 2
     wrong = project(CONFIG.replace("lr =", "gama =")).trainings["PPO-pole"]
     with pytest.raises(InputError, match="did you mean 'gamma'"):
-        training_recipe(warm_lab, wrong)
+        training_recipe(warm_probes, wrong)
 
 
 @pytest.mark.parametrize(
@@ -138,10 +140,10 @@ def test_settings_reach_the_recipe_and_a_wrong_one_is_named(project, warm_lab):
         ("return dict(), dict()", "", None, "obs has the keys []"),
     ],
 )
-def test_planted_environments(warm_lab, tmp_path, reset, step, difference, stray):
+def test_planted_environments(warm_probes, tmp_path, reset, step, difference, stray):
     (tmp_path / "own.py").write_text(ENVIRONMENT.format(reset=reset, step=step))
     environment = Environment("own", f"{tmp_path}/own.py:Env", {"size": 3}, tmp_path)
-    runs = warm_lab.twins(episodes(warm_lab, environment, 7))
+    runs = warm_probes.twins(episodes(warm_probes, environment, 7))
     repeats, inside = check_environment_repeats("own", runs), check_observations("own", runs[0])
     assert repeats.verdict == ("fail" if difference else "pass")
     assert not difference or f"at {difference}," in repeats.message
@@ -150,12 +152,12 @@ def test_planted_environments(warm_lab, tmp_path, reset, step, difference, stray
 
 
 @pytest.mark.parametrize("source", ["CartPole-v1", "gymnasium:CartPole-v1", "in_src:Env"])
-def test_the_ways_to_name_an_environment(warm_lab, tmp_path, source):
+def test_the_ways_to_name_an_environment(warm_probes, tmp_path, source):
     (tmp_path / "src").mkdir()
     (tmp_path / "src/in_src.py").write_text(
         "from gymnasium.envs.classic_control import CartPoleEnv as Env"
     )
-    run = warm_lab.run(episodes(warm_lab, Environment("it", source, {}, tmp_path), 7))
+    run = warm_probes.run(episodes(warm_probes, Environment("it", source, {}, tmp_path), 7))
     assert len(run["trace"]) > 200
 
 
