@@ -115,6 +115,7 @@ def test_the_released_suites_run(run_pytest, released, checkout):
     assert {case.verdict for case in cases} == {"pass", "known-fault", "unsupported"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("released", [LATEST], indirect=True)
 def test_the_released_suites_keep_every_case_id(run_pytest, released, checkout):
     def collected(folder):

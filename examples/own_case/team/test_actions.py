@@ -6,9 +6,9 @@ from rlconform.api import Job, Judgement, Verdict, conclude
 
 
 @pytest.mark.parametrize("seeded", ["reset", "space"])
-def test_actions_repeat(lab, seeded):
-    lab.target.require("gymnasium")
-    one, other = lab.twins(Job("sample_actions", {"seed_the_space": seeded == "space"}))
+def test_actions_repeat(probes, seeded):
+    probes.target.require("gymnasium")
+    one, other = probes.twins(Job("sample_actions", {"seed_the_space": seeded == "space"}))
     if one == other:
         conclude(Judgement(Verdict.PASS, f"{len(one['actions'])} actions repeat."))
     conclude(

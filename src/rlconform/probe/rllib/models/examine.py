@@ -25,7 +25,7 @@ from ..user_config import WATCHED
 from .agreement import compare_acting, compare_training
 from .passes import SOLE_POLICY, AgentModule
 from .routes import Routes
-from .training import Training, note_agents
+from .training import WatchedTraining, note_agents
 
 _STEPS = 12
 
@@ -48,13 +48,13 @@ class _Examination:
         self.watched = WATCHED[-1]
         self.watch, self.config = self.watched[0], runner.config
         self.agents_by_policy = note_agents(runner)
-        self.training: Training | None = None
+        self.training: WatchedTraining | None = None
 
     def run(self, algorithm: Any, reraise: Any) -> None:
         """The modules are examined after an error too, because their outputs may show its cause."""
         try:
             if algorithm:
-                self.training = Training(algorithm)
+                self.training = WatchedTraining(algorithm)
                 self.watch.mode, self.watch.perturbs = "exploration", True
                 self.training.run(self.recipe, reraise)
             self.watch.perturbs = False

@@ -45,7 +45,7 @@ def _targets(module: Any) -> set[int]:
     return set()
 
 
-class Training:
+class WatchedTraining:
     def __init__(self, algorithm: Any) -> None:
         self.algorithm, self.learner = algorithm, algorithm.learner_group._learner
         modules = self.learner.module
