@@ -115,7 +115,9 @@ def test_a_generator_in_the_module_starts_anew_in_each_run(ask, warm_probes):
 _NORMALISED = {
     "self.returns: list": "self.shift = np.zeros(inputs)\n        self.returns: list",
     "torch.as_tensor(observations)": "(torch.as_tensor(observations) - torch.tensor(self.shift))",
-    "self.entropy_weight *=": "self.shift = rollout[0].mean(0).numpy()\n        self.entropy_weight *=",
+    "self.entropy_weight *=": (
+        "self.shift = rollout[0].mean(0).numpy()\n        self.entropy_weight *="
+    ),
 }
 
 
