@@ -31,5 +31,10 @@ lint: setup
 test: lint
 	$(BIN)/pytest $(TESTS) -m 'not slow' $(ARGS)
 
-slow: setup
+.venv/jax/installed: | .venv/installed
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/jax
+	$(BIN)/uv pip install --quiet --python .venv/jax/bin/python jax optax gymnasium
+	touch $@
+
+slow: setup .venv/jax/installed
 	$(BIN)/pytest $(TESTS) -m slow $(ARGS)

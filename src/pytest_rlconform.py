@@ -41,19 +41,33 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     return pytest.main(config.stash[_JOINED]) if _JOINED in config.stash else None
 
 
-@pytest.fixture
-def assert_reproducible() -> Callable[..., Any]:
-    """Takes the arguments of `rlconform.api.check_reproducible`, and fails with the diagnosis."""
-    from rlconform.api import InputError, check_reproducible
+def _asserting(check: Callable[..., Any], holds: Callable[[Any], bool]) -> Callable[..., Any]:
+    from rlconform.api import InputError
 
-    def check(*arguments: Any, **options: Any) -> Any:
+    def assertion(*arguments: Any, **options: Any) -> Any:
         __tracebackhide__ = True
         try:
-            found = check_reproducible(*arguments, **options)
+            found = check(*arguments, **options)
         except InputError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
-        if not found.identical:
+        if not holds(found):
             pytest.fail(str(found), pytrace=False)
         return found
 
-    return check
+    return assertion
+
+
+@pytest.fixture
+def assert_reproducible() -> Callable[..., Any]:
+    """Takes the arguments of `rlconform.api.check_reproducible`, and fails with the diagnosis."""
+    from rlconform.api import check_reproducible
+
+    return _asserting(check_reproducible, lambda found: found.identical)
+
+
+@pytest.fixture
+def assert_sound() -> Callable[..., Any]:
+    """Takes the arguments of `rlconform.api.check_sound`, and fails with the findings."""
+    from rlconform.api import check_sound
+
+    return _asserting(check_sound, lambda found: not found.findings)

@@ -111,7 +111,7 @@ def test_an_unrelated_pytest_run_is_as_it_was(installed, tmp_path):
 def test_the_example_passes_in_all_its_suites(example):
     cases = read_results(example / "old.json").cases.values()
     passed = {case.suite for case in cases if case.verdict == "pass"}
-    assert passed == {"reproducibility", "events", "models", "checkpoints"}
+    assert passed == {"reproducibility", "events", "models", "learning", "checkpoints"}
     others = [(case.name, case.expectation) for case in cases if case.verdict != "pass"]
     assert others == [("test_training_logs[DQN-sensors]", "dqn-has-no-curves")]
 

@@ -80,6 +80,7 @@ def test_the_config(project, tmp_path):
         ("$(x)", "&& true", "no shell reads it"),
         ("$(x)", "'", "cannot be split"),
         ('train = "', 'train.runs = 1\ntrain.run = "', "runs should be at least 2"),
+        ('train = "', 'train.allow = ["no-grad"]\ntrain.run = "', "did you mean 'no-gradient'"),
         ('"CartPole-v1"', "CartPole", "not valid TOML"),
         ("[tool.rlconform.env", "[tool.rlconform]\nformat = 2\n[tool.rlconform.env", "is newer"),
         (CONFIG, "[tool.rlconform]", "nothing can run"),

@@ -1,9 +1,11 @@
-"""A project's own classes learn the values and actions that are known in closed form."""
+"""A project's classes learn what is known in closed form, and its commands pass an audit."""
 
 import pytest
 
 from rlconform.core.verdict import conclude
+from rlconform.project.commands import audited
 from rlconform.project.trainings import learns
+from rlconform.questions.audit.command import check_command_is_sound
 
 
 @pytest.mark.parametrize("question", ["discounting", "termination", "time_limit"])
@@ -13,3 +15,7 @@ def test_agent_learns_values(probes, project_agent, question, pytestconfig):
 
 def test_agent_learns_best_action(probes, project_agent, pytestconfig):
     conclude(learns(probes, project_agent, pytestconfig.option.rl_seed))
+
+
+def test_command_is_sound(probes, project_command):
+    conclude(check_command_is_sound(project_command.name, audited(probes, project_command)))

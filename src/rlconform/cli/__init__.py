@@ -14,6 +14,7 @@ __all__ = ["JSON_SCHEMA", "main", "print_json"]
 _COMMANDS = {
     "check": "run the suites, from any folder",
     "repro": "find where and why a training does not repeat",
+    "audit": "find out whether a training script is wired rightly",
     "events": "find out whether a run's metrics reached TensorBoard",
     "model": "show which network an observation space gets",
     "checkpoint": "show what a checkpoint holds, and what a restore from it loses",

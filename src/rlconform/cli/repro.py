@@ -4,17 +4,13 @@ Each {run} in the command becomes run-1, run-2 and so on, to give each run its o
 """
 
 import argparse
-import contextlib
 import os
 import signal
 import sys
-from collections.abc import Iterator
 from dataclasses import asdict
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
 from rlconform.cli.output import print_json
+from rlconform.cli.progress import interrupted_by_signals, progress_bar
 from rlconform.questions.reproducibility.outcome import Reproduction
 from rlconform.questions.reproducibility.runs import Request
 from rlconform.questions.reproducibility.search import Interrupted, reproduce
@@ -66,8 +62,8 @@ def run(options: argparse.Namespace) -> int:
     )
     arrived: list[int] = []
     try:
-        with _interrupted_by_signals(arrived):
-            found = _with_progress(request)
+        with interrupted_by_signals(arrived), progress_bar() as (show, say):
+            found = reproduce(request, show, say)
     except Interrupted as interrupted:
         stopped = f"Stopped by {signal.Signals(arrived[0]).name} before the answer was complete."
         if interrupted.known:
@@ -87,48 +83,3 @@ def _print(found: Reproduction, as_json: bool) -> None:
         print_json(**asdict(found))
     else:
         print(found)
-
-
-@contextlib.contextmanager
-def _interrupted_by_signals(arrived: list[int]) -> Iterator[None]:
-    """Only the first signal interrupts, so that a second cannot cut the clean-up short."""
-
-    def interrupt(number: int, _: object) -> None:
-        arrived.append(number)
-        if len(arrived) == 1:
-            raise Interrupted
-
-    numbers = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
-    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
-    before = {number: signal.signal(number, interrupt) for number in heeded}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-def _with_progress(request: Request) -> Reproduction:
-    console = Console(stderr=True)
-    columns = [
-        TextColumn("{task.description}"),
-        BarColumn(),
-        TextColumn("{task.completed} updates"),
-    ]
-    with Progress(
-        *columns,
-        TimeElapsedColumn(),
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-    ) as bar:
-        task = bar.add_task("starting", total=None)
-
-        def show(label: str, updates: int, last: int | None) -> None:
-            bar.update(task, description=label, completed=updates, total=last and last + 1)
-
-        def say(text: str) -> None:
-            with contextlib.suppress(OSError):  # the terminal may have gone
-                console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
-
-        return reproduce(request, show, say)

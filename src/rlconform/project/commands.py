@@ -14,6 +14,9 @@ from rlconform.core.errors import InputError
 from rlconform.core.verdict import not_run
 from rlconform.libraries.interface import libraries
 from rlconform.project.config import LOGS, Command
+from rlconform.questions.audit.audit import audit
+from rlconform.questions.audit.outcome import Audit
+from rlconform.questions.audit.runs import NothingToAudit
 from rlconform.questions.reproducibility.outcome import Reproduction
 from rlconform.questions.reproducibility.protocol import Plan
 from rlconform.questions.reproducibility.runs import Request, Runner
@@ -70,3 +73,11 @@ def logs_of(probes: ProbePool, command: Command) -> Iterator[Path]:
             if not run.whole:
                 raise run.failure(f"{command.name} exits with status {run.status}")
         yield logs
+
+
+def audited(probes: ProbePool, command: Command) -> Audit:
+    with _request(probes, command, "{run}") as (request, _):
+        try:
+            return audit(replace(request, steps=None, compare=()), command.allow)
+        except NothingToAudit as error:
+            raise not_run("audit", str(error)) from None

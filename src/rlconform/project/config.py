@@ -12,6 +12,7 @@ from typing import Any, NotRequired, TypedDict, cast
 from rlconform.core.errors import InputError
 from rlconform.core.tables import read_toml, suggestion, validated
 from rlconform.probe.protocol import EnvRequest, Settings
+from rlconform.questions.audit.outcome import KINDS
 from rlconform.questions.models.layouts import parse_layouts
 
 FORMAT = 1
@@ -65,6 +66,7 @@ class Limits(TypedDict, total=False):
 
 class _CommandTable(Limits):
     run: list[str]
+    allow: NotRequired[list[str]]
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,8 @@ class Command:
     words: list[str]
     folder: Path
     limits: Limits
+    #: The kinds of finding that the audit waives.
+    allow: Sequence[str] = ()
 
     @property
     def logs(self) -> bool:
@@ -279,7 +283,11 @@ def _command(where: str, name: str, entry: Any, folder: Path) -> Command:
         if table.get(key, least) < least:
             raise InputError(f"{where}: {key} should be at least {least}")
     del table["run"]
-    return Command(name, words, folder, cast(Limits, table))
+    allow = table.pop("allow", ())
+    for kind in allow:
+        if kind not in KINDS:
+            raise InputError(f"{where}: allow has {kind!r}; {suggestion(kind, KINDS)}")
+    return Command(name, words, folder, cast(Limits, table), allow)
 
 
 def _split(where: str, line: str) -> list[str]:

@@ -15,7 +15,9 @@ def _start() -> None:
     if os.environ.get("RLCONFORM_TRACE"):
         package = sys.modules["rlconform_traced"] = types.ModuleType("rlconform_traced")
         package.__path__ = [os.path.dirname(here)]  # noqa: PTH120
-        importlib.import_module("rlconform_traced.tracer.start").start()
+        plan = importlib.import_module("rlconform_traced.tracer.plan")
+        part = "audit" if plan.AUDIT else "tracer"
+        importlib.import_module(f"rlconform_traced.{part}.start").start()
     spec = importlib.machinery.PathFinder.find_spec("sitecustomize")
     if spec and spec.loader:
         theirs = sys.modules["sitecustomize"] = importlib.util.module_from_spec(spec)

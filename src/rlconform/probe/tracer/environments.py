@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
-from typing import Any
+from typing import Any, Callable
 from zlib import crc32
 
 from ..runtime import patching
@@ -77,9 +77,15 @@ def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     return outcome
 
 
+def passes_calls_on(env: Any) -> bool:
+    """Whether this is a wrapper, or a vector of other environments."""
+    bases = (base.__name__ for base in type(env).__mro__ if base.__module__.startswith("gym"))
+    return bool(_GO_BETWEENS.intersection(bases))
+
+
 def _made(env: Any) -> None:
     cls = type(env)
-    if _GO_BETWEENS.intersection(b.__name__ for b in cls.__mro__ if b.__module__.startswith("gym")):
+    if passes_calls_on(env):
         return
     # Not when the class is defined: one that is unpickled gets its methods after that.
     watch_method(cls, "reset", _reset)
@@ -97,8 +103,8 @@ def _made(env: Any) -> None:
 class _New:
     """A `__new__` that leaves each class its signature, and its refusal of stray arguments."""
 
-    def __init__(self, base: Any) -> None:
-        self._base = base
+    def __init__(self, base: Any, made: Callable[[Any], None]) -> None:
+        self._base, self._made = base, made
 
     def __get__(self, instance: Any, owner: Any) -> Any:
         def new(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -109,19 +115,24 @@ class _New:
                 raise TypeError(f"{cls.__name__}() takes no arguments")
             else:
                 env = inherited(cls)
-            _made(env)
+            self._made(env)
             return env
 
         return functools.update_wrapper(new, owner.__init__, updated=())
 
 
-def _watch(name: str, module: Any) -> None:
+def _watch(name: str, made: Callable[[Any], None], module: Any) -> None:
     base = getattr(module, name)
     if not any(isinstance(vars(parent).get("__new__"), _New) for parent in base.__mro__):
-        base.__new__ = _New(base)
+        base.__new__ = _New(base, made)
+
+
+def on_creation(made: Callable[[Any], None]) -> None:
+    """`made` gets each new environment, wrapper and vector, before its `__init__` runs."""
+    for package in ("gymnasium", "gym"):
+        after_import(f"{package}.core", functools.partial(_watch, "Env", made))
+        after_import(f"{package}.vector.vector_env", functools.partial(_watch, "VectorEnv", made))
 
 
 def install() -> None:
-    for package in ("gymnasium", "gym"):
-        after_import(f"{package}.core", functools.partial(_watch, "Env"))
-        after_import(f"{package}.vector.vector_env", functools.partial(_watch, "VectorEnv"))
+    on_creation(_made)

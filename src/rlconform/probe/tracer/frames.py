@@ -14,7 +14,7 @@ from .plan import Place
 
 _STANDARD = os.__file__.rpartition(os.sep)[0] + os.sep
 _OURS = __file__.rpartition(f"{os.sep}tracer{os.sep}")[0] + os.sep
-_TRACER = (f"{_OURS}trace", f"{_OURS}runtime{os.sep}patching")
+_TRACER = (f"{_OURS}trace", f"{_OURS}audit{os.sep}", f"{_OURS}runtime{os.sep}patching")
 _CELL = re.compile(r"<ipython-input-(\d+)-|.*[/\\]ipykernel_\d+[/\\]\d+\.py$")
 #: These schedule work, name things and talk to other processes. Pinning their clocks and IDs would
 #: stop the program, so they are left alone even when installed packages are searched.

@@ -29,6 +29,8 @@ REVERSE_LISTINGS: bool = _PLAN["perturb"]
 EPOCH: float = _PLAN["epoch"]
 #: Where Python itself must save files before it changes them, because no system call is watched.
 JOURNAL: str | None = _PLAN["journal"]
+#: In a run of `rlconform audit`: the `part` of probe/audit to install, and that part's settings.
+AUDIT: dict[str, Any] = _PLAN["audit"]
 
 PINNED_SEED = 20_240_229
 #: The file guard lets an `open` with this mode through at once. The kernel ignores its high bit.

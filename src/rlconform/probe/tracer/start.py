@@ -27,7 +27,7 @@ def _note_user_files() -> None:
         plan.note("user file", os.path.abspath(file))  # noqa: PTH100
 
 
-def _note_own_packages() -> None:
+def note_own_packages() -> None:
     """For the driver to refuse a misspelt `--own`."""
     for name in plan.OWN:
         after_import(name, lambda module: plan.note("own", module.__name__))
@@ -35,7 +35,7 @@ def _note_own_packages() -> None:
 
 def start() -> None:
     plan.note("python", text=sys.executable)
-    _note_own_packages()
+    note_own_packages()
     for part in (listings, writer, processes, files, optimizers, networks, environments, zoom):
         part.install()
     if plan.PINNING:

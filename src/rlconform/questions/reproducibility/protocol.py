@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Plan:
     journal: str | None = None
     #: In a native program: make each line that allocates memory a suspect of its own.
     heap_lines: bool = False
+    audit: dict[str, Any] = field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
         """The length of an environment variable would move a native program's stack."""

@@ -60,6 +60,20 @@ class Request:
     #: The descriptor from which every run gets the same standard input.
     stdin: int | None = None
 
+    def validate(self) -> None:
+        if not self.command:
+            raise InputError("there is no command to run; put it after --")
+        if self.runs < 2:
+            raise InputError("--runs should be at least 2")
+        for name, value in (("steps", self.steps), ("timeout", self.timeout)):
+            if value is not None and not value > 0:
+                raise InputError(f"--{name} should be above zero")
+        for package in self.own:
+            if not all(part.isidentifier() for part in package.split(".")):
+                raise InputError(
+                    f"--own takes the name that a package is imported by, not {package!r}"
+                )
+
 
 @dataclass
 class CommandRun:

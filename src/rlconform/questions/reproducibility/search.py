@@ -57,16 +57,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 def reproduce(request: Request, show: Show | None = None, say: Say | None = None) -> Reproduction:
-    if not request.command:
-        raise InputError("there is no command to run; put it after --")
-    if request.runs < 2:
-        raise InputError("--runs should be at least 2")
-    for name, value in (("steps", request.steps), ("timeout", request.timeout)):
-        if value is not None and not value > 0:
-            raise InputError(f"--{name} should be above zero")
-    for package in request.own:
-        if not all(part.isidentifier() for part in package.split(".")):
-            raise InputError(f"--own takes the name that a package is imported by, not {package!r}")
+    request.validate()
     with contextlib.ExitStack() as stack:
         environment, asked_for = {**os.environ, **request.env}, _outputs_of(request)
         files = FileGuard(request.folder, environment, say or (lambda _: None), asked_for)

@@ -1,0 +1,251 @@
+"""Watches every environment and wrapper: the actions it gets, and the episodes it plays."""
+
+from __future__ import annotations
+
+import threading
+import time
+from typing import Any
+
+from ...runtime.patching import after_import, replace_method, watch_method
+from ...tracer.environments import on_creation, passes_calls_on
+from ...tracer.frames import owner
+from .. import facts
+from ..facts import where
+from . import observations  # noqa: F401
+from .events import Counts, acted, emit, on
+
+_MOST_EPISODES = 5000
+
+
+class _Episode:
+    """The rewards so far of one environment, as it gave them and as each wrapper passed them on."""
+
+    def __init__(self) -> None:
+        self.total, self.steps, self.told = 0.0, 0, 0
+        self.wrapped: dict[type, float] = {}
+
+
+class _Calls(threading.local):
+    def __init__(self) -> None:
+        #: The environments whose `step` or `reset` is running, from the outside in.
+        self.stack: list[Any] = []
+        self.at: dict[str, Any] = {}
+        self.episode: _Episode | None = None
+
+
+_calls = _Calls()
+_episodes: dict[int, _Episode] = {}
+_vector_totals: dict[int, Any] = {}
+#: The environments and pipes that have been acted on, and the environments among them with a fault.
+_stepped: set[int] = set()
+_outside: set[int] = set()
+_told_episodes = 0
+
+
+def _is_vector(env: Any) -> bool:
+    return any(base.__name__ == "VectorEnv" for base in type(env).__mro__)
+
+
+def _is_outermost(env: Any) -> bool:
+    """Among the vectors if it is one, and otherwise among the single environments."""
+    return not _calls.stack or _is_vector(_calls.stack[-1]) > _is_vector(env)
+
+
+def _call(real: Any, env: Any, args: Any, kwargs: Any) -> Any:
+    _calls.stack.append(env)
+    try:
+        return real(env, *args, **kwargs)
+    finally:
+        _calls.stack.pop()
+
+
+def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
+    if _calls.stack and _calls.stack[-1] is env:  # it calls the `step` of its base class
+        return real(env, *args, **kwargs)
+    if not _calls.stack:
+        _calls.at = where()
+        emit("stepping", env)
+        acted()
+    is_base = not passes_calls_on(env)
+    if is_base and (args or kwargs):
+        emit("action", env, [*args, *kwargs.values()][0])
+    outcome = _call(real, env, args, kwargs)
+    if isinstance(outcome, tuple) and len(outcome) >= 4:
+        emit("outcome", env, outcome, is_base)
+        if _is_outermost(env):
+            emit("observation", env, outcome[0], "step", _calls.at, _is_vector(env), outcome[2:-1])
+    return outcome
+
+
+def _reset(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
+    if _calls.stack and _calls.stack[-1] is env:
+        return real(env, *args, **kwargs)
+    if not passes_calls_on(env):
+        emit("resetting", env)
+    outcome = _call(real, env, args, kwargs)
+    if _is_outermost(env):
+        paired = type(outcome) is tuple and len(outcome) == 2 and isinstance(outcome[1], dict)
+        observation = outcome[0] if paired else outcome
+        emit("observation", env, observation, "reset", where(), _is_vector(env), ())
+    return outcome
+
+
+def _made(env: Any) -> None:
+    watch_method(type(env), "step", _step)
+    watch_method(type(env), "reset", _reset)
+
+
+def _sent(real: Any, connection: Any, *args: Any, **kwargs: Any) -> Any:
+    """A library's own vector of subprocesses shows only as messages to them."""
+    if not _calls.stack and not Counts.environment_steps and _is_step(args[0] if args else None):
+        _stepped.add(id(connection))
+        Counts.environments = max(Counts.environments, len(_stepped))
+        acted()
+    return real(connection, *args, **kwargs)
+
+
+def _is_step(message: Any) -> bool:
+    first = message[0] if isinstance(message, (tuple, list)) and message else None
+    return isinstance(first, str) and first.startswith("step")
+
+
+@on("stepping")
+def _count(env: Any) -> None:
+    if id(env) not in _stepped:
+        _stepped.add(id(env))
+        size = env.num_envs if _is_vector(env) else len(_stepped)
+        Counts.environments = max(Counts.environments, size)
+        name = "single_action_space" if _is_vector(env) else "action_space"
+        space: Any = getattr(env, name, None)
+        if hasattr(space, "nvec"):
+            Counts.action_widths.update([int(space.nvec.sum()), *map(int, space.nvec.flat)])
+        elif hasattr(space, "low"):
+            Counts.action_widths.update([space.low.size, 2 * space.low.size])
+        elif type(space).__name__ == "Discrete":
+            Counts.action_widths.add(int(space.n))
+        facts.tell("stepped", at=_calls.at)
+
+
+def _why_outside(space: Any, action: Any) -> str | None:
+    """Returns "" for an action in the space, and None where that cannot be told."""
+    import numpy as np
+
+    kind, parts = type(space).__name__, getattr(space, "spaces", None)
+    if kind in ("Dict", "Tuple") and isinstance(action, (dict, tuple, list)):
+        keys = list(action) if isinstance(action, dict) else range(len(action))
+        return next(filter(None, (_why_outside(parts[key], action[key]) for key in keys)), "")  # type: ignore[index]
+    if kind == "Box":
+        low, high = space.low, space.high
+    elif kind in ("Discrete", "MultiDiscrete"):
+        low = np.asarray(getattr(space, "start", 0))
+        high = low + (space.n if kind == "Discrete" else space.nvec) - 1
+    else:
+        return None
+    try:
+        values = np.asarray(action.tolist() if hasattr(action, "tolist") else action, float).ravel()
+    except (TypeError, ValueError):  # such as the actions of several agents, by name
+        return None
+    low, high = (np.ravel(bound).astype(float) for bound in np.broadcast_arrays(low, high))
+    if values.size != low.size:
+        return None
+    inside = (values >= low - 1e-5 * (1 + abs(low))) & (values <= high + 1e-5 * (1 + abs(high)))
+    if kind != "Box":
+        inside &= values == values.round()
+    if inside.all():
+        return ""
+    i = int(inside.argmin())
+    return f"{values[i]:.4g}, but should get {low[i]:g} to {high[i]:g}"
+
+
+@on("action")
+def _check_action(env: Any, action: Any) -> None:
+    Counts.environment_steps += env.num_envs if _is_vector(env) else 1
+    if id(env) not in _outside:
+        problem = _why_outside(getattr(env, "action_space", None), action)
+        if problem is not None and Counts.environment_steps <= Counts.environments:
+            facts.tell("actions checked")
+        if problem:
+            _outside.add(id(env))
+            name, at = type(env).__name__, _calls.at
+            facts.tell("action outside", problem=problem, environment=name, at=at)
+
+
+def _tell_episode(key: int, total: float, wrapped: dict[type, float], whole: bool) -> None:
+    global _told_episodes
+    if _told_episodes < _MOST_EPISODES:
+        _told_episodes += 1
+        others = [
+            {"wrapper": cls.__name__, "total": value, "own": _is_users(cls)}
+            for cls, value in wrapped.items()
+            if value != total
+        ]
+        fact = {"environment": key, "total": total, "wrapped": others, "whole": whole}
+        facts.tell("episode", time=time.time(), **fact)
+        if _told_episodes == _MOST_EPISODES:
+            facts.tell("episodes cut off", time=time.time())
+
+
+def _is_users(cls: type) -> bool:
+    import sys
+
+    return owner(getattr(sys.modules.get(cls.__module__), "__file__", None) or "<>") == "user"
+
+
+def _end(episode: _Episode, whole: bool) -> None:
+    if episode.steps > episode.told:
+        episode.told = episode.steps
+        _tell_episode(id(episode), episode.total, episode.wrapped, whole)
+
+
+@on("resetting")
+def _resetting(env: Any) -> None:
+    """The program may end an episode itself."""
+    _vector_totals.pop(id(env), None)
+    if episode := _episodes.get(id(env)):
+        _end(episode, whole=True)
+        episode.total, episode.steps, episode.told, episode.wrapped = 0.0, 0, 0, {}
+
+
+@on("flush")
+def _flush() -> None:
+    for episode in _episodes.values():
+        _end(episode, whole=False)
+
+
+@on("outcome")
+def _add_reward(env: Any, outcome: Any, is_base: bool) -> None:
+    import numpy as np
+
+    try:
+        rewards = np.asarray(outcome[1], float).ravel()
+        ended = np.any([np.ravel(np.asarray(flag, bool)) for flag in outcome[2:-1]], axis=0)
+    except (TypeError, ValueError):
+        return
+    if not _calls.stack:
+        Counts.episodes += int(ended.sum())
+    if _is_vector(env):
+        if is_base:
+            totals = _vector_totals[id(env)] = _vector_totals.get(id(env), 0) + rewards
+            for i in np.flatnonzero(ended):
+                _tell_episode(id(env) + int(i), float(totals[i]), {}, whole=True)
+                totals[i] = 0
+        return
+    if rewards.size != 1:
+        return
+    if is_base:
+        _calls.episode = _episodes.setdefault(id(env), _Episode())
+        _calls.episode.total += float(rewards[0])
+        _calls.episode.steps += 1
+    if episode := _calls.episode:
+        if not is_base:
+            episode.wrapped[type(env)] = episode.wrapped.get(type(env), 0.0) + float(rewards[0])
+        if ended.any() and _is_outermost(env):
+            _end(episode, whole=True)
+
+
+def install() -> None:
+    on_creation(_made)
+    after_import(
+        "multiprocessing.connection",
+        lambda module: replace_method(module._ConnectionBase, "send", _sent),
+    )

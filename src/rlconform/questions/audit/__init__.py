@@ -1,0 +1,1 @@
+"""Is an unmodified training script wired rightly?"""

@@ -1,0 +1,1 @@
+"""Judges what a short run on the real environment has shown."""

@@ -1,0 +1,78 @@
+"""Each planted fault of wiring is found at its line, and no sound script gets a finding.
+
+AUDIT_SEEDS=5 repeats every case with five seeds.
+"""
+
+import os
+import runpy
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from rlconform.questions.audit.outcome import WIRING_KINDS
+
+_HERE = Path(__file__).parent
+plant = runpy.run_path(str(_HERE / "planting.py"))["plant"]
+fork_server = runpy.run_path(str(_HERE / "wiring_forks.py"))["fork_server"]
+_PLANTS = runpy.run_path(str(_HERE / "wiring_plants.py"))
+FAULTS, SHORT = _PLANTS["FAULTS"], _PLANTS["SHORT"]
+_FIRST_OF_KIND = {row.kind: name for name, row in reversed(FAULTS.items())}.values()
+
+
+def each(table, quick=()):
+    slow = pytest.mark.slow
+    rows = [pytest.param(table[n], id=n, marks=[] if n in quick else [slow]) for n in table]
+    return pytest.mark.parametrize("row", rows)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with fork_server(tmp_path_factory.mktemp("trace")) as watch:
+        yield watch
+
+
+@pytest.fixture(params=range(1, 1 + int(os.environ.get("AUDIT_SEEDS", 1))))
+def watch(server, tmp_path, request):
+    def run(script, edits=(), arguments=()):
+        path = plant(script, tmp_path, *edits)
+        return server(path, *SHORT[script], *arguments, "--seed", request.param)
+
+    return run
+
+
+def test_each_kind_is_planted_in_two_scripts():
+    scripts = defaultdict(set)
+    for row in FAULTS.values():
+        scripts[row.kind].add(row.script)
+    assert {kind for kind in scripts if len(scripts[kind]) > 1} == set(WIRING_KINDS)
+
+
+@each({name: name for name in SHORT}, quick=("dqn", "ppo_vector"))
+def test_a_sound_script_gets_no_finding(watch, row):
+    answers = watch(row)
+    assert (answers.findings, answers.warnings) == ([], [])
+    assert len(answers.checked) >= 8
+
+
+@each(FAULTS, quick=_FIRST_OF_KIND)
+def test_a_planted_fault_is_found(watch, row):
+    answers = watch(row.script, row.edits, row.arguments)
+    assert {one.kind for one in answers.findings} - set(row.also) == {row.kind}, answers
+    found = next(one for one in answers.findings if one.kind == row.kind)
+    assert found.file.endswith(f"{row.script}.py")
+    assert row.blamed in found.source
+    print(found.text())
+
+
+@each(_PLANTS["CAN_BE_MEANT"], quick=("copied rarely",))
+def test_what_can_be_meant_is_a_warning(watch, row):
+    answers = watch(row.script, row.edits, row.arguments)
+    assert (answers.findings, [one.kind for one in answers.warnings]) == ([], [row.kind])
+
+
+@each(_PLANTS["LOOK_ALIKES"])
+def test_what_only_resembles_a_fault_is_not_reported(watch, row):
+    answers = watch(row.script, row.edits, row.arguments)
+    assert (answers.findings, answers.warnings) == ([], [])
+    assert row.kind in {one.kind for one in answers.checked}
