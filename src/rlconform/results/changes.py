@@ -138,8 +138,8 @@ def _verdict_change(old: CaseResult, new: CaseResult) -> Iterator[Change]:
     """Goes by what the checks found as well as by the verdict, so an expectation hides nothing."""
     newly_red = new.verdict.is_red and not old.verdict.is_red
     both_known = old.verdict is new.verdict is Verdict.KNOWN_FAULT
-    is_same_fault = old.expectation == new.expectation or title_of(old.cause) == title_of(new.cause)
-    other_fault = both_known and not is_same_fault
+    same_id = old.expectation and old.expectation == new.expectation
+    other_fault = both_known and not same_id and title_of(old.cause) != title_of(new.cause)
     other_code = old.code and new.code and kind_of(old.code) != kind_of(new.code)
     unchanged = _outcome(old) == _outcome(new) and not other_code
     if (unchanged or new.found is Verdict.NOT_RUN) and not (newly_red or other_fault):
