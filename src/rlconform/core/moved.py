@@ -100,6 +100,7 @@ MOVED = {
     "recipes": "libraries.rllib.recipes core.tables",
     "repro.check": "questions.reproducibility.command",
     "results": "results.file",
+    "results.report.subjects": "results.report.case_ids",
     "speed.ratios": "results.ratios",
     "system": "target.system",
     "tables": "core.tables",
@@ -126,6 +127,7 @@ RENAMED = {
     "LESSONS": "ENVIRONMENTS",
     "Run": "CommandRun",
     "Study": "LearningRow",
+    "Subject": "CaseId",
     "TrainerAdapter": "Ray1Adapter",
     "Traveller": "CheckpointJudge",
     "Trip": "CheckpointRow",
@@ -133,6 +135,7 @@ RENAMED = {
     "check_acts_alone": "check_standalone_policy",
     "lesson_recipe": "TRAINERS.learning_recipe",
     "showing": "on_spaces",
+    "subject_of": "parse_case_id",
     "trip_recipe": "checkpoint_recipe",
 }
 #: The arguments through which a test takes rows.
