@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from rlconform.core.verdict import Judgement, Verdict, not_run
 from rlconform.libraries.custom.recipes import outcome
 from rlconform.probe.protocol import EnvSpaces, Recipe, Space
@@ -65,6 +63,8 @@ def judge_actions(probes: ProbePool, recipe: Recipe, seed: int, actions: str) ->
 
 def _actions_like(space: Space) -> str | None:
     """A class that has only met bounds around zero need not know any others."""
+    import numpy as np
+
     if space["kind"] == "Box":
         return "unit_box" if np.all(np.negative(space["low"]) == space["high"]) else "box"
     return {"Discrete": "discrete", "MultiDiscrete": "multi_discrete"}.get(space["kind"])

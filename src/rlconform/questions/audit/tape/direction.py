@@ -6,10 +6,9 @@ updates. Their actions then show the direction, whichever mix of actor and criti
 
 from dataclasses import replace
 
-import numpy as np
-
 from rlconform.questions.audit.result import Checked, NotChecked, Problem, Result
 from rlconform.questions.audit.tape import wording
+from rlconform.questions.audit.tape.influence import is_identical
 from rlconform.questions.audit.tape.twins import Play, Recording, Twin
 
 #: The second number is for a script whose first tape shows no direction.
@@ -36,11 +35,13 @@ def _later_actions(recording: Recording) -> dict[tuple[float, float], float]:
 def _direction(up: Recording, down: Recording) -> int:
     """1 towards the reward, -1 away from it, and 0 if it is not clear."""
     ups, downs = _later_actions(up), _later_actions(down)
-    gaps = np.array([ups[key] - downs[key] for key in ups.keys() & downs.keys()])
+    gaps = [ups[key] - downs[key] for key in ups.keys() & downs.keys()]
+    gaps = [gap for gap in gaps if abs(gap) > 0]  # NaN is left out too
     # The signs alone, so that a few large gaps cannot decide.
-    signs = np.sign(np.nan_to_num(gaps))
-    score = signs.sum() / max(1, np.count_nonzero(signs)) ** 0.5
-    return int(np.sign(score)) if abs(score) >= _CLEAR and score * gaps.sum() > 0 else 0
+    score = sum(1 if gap > 0 else -1 for gap in gaps) / max(1, len(gaps)) ** 0.5
+    if abs(score) < _CLEAR or score * sum(gaps) <= 0:
+        return 0
+    return 1 if score > 0 else -1
 
 
 def _ignores_reward(play: Play, twin: Twin, up: Recording, down: Recording) -> bool:
@@ -60,7 +61,7 @@ def check_direction(play: Play, survey: Recording) -> Result:
         in_a_row = _UPDATES_IN_A_ROW * all(direction == 1 for direction in seen)
         twin = Twin(prefers=1, updates=updates, updates_in_a_row=in_a_row, variant=variant)
         up, down = play(twin), play(replace(twin, prefers=-1))
-        if np.array_equal(up.gradients, down.gradients) and up.gradients.any():
+        if is_identical(up, down) and up.gradients.any():
             return Checked(covered, [Problem(wording.NO_REWARD, at, wording.NO_REWARD_FIX, True)])
         if seen == [0] and _ignores_reward(play, twin, up, down):
             return Checked(covered, [Problem(wording.CUT_OFF, at, wording.CUT_OFF_FIX)])

@@ -5,18 +5,18 @@ row's gradient moves only if the changed numbers enter that sample's loss. That 
 of which network is the critic.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeAlias
-
-import numpy as np
+from typing import TYPE_CHECKING, TypeAlias
 
 from rlconform.questions.audit.tape.twins import Play, Recording, Twin, Unanswerable
 
+if TYPE_CHECKING:
+    from numpy import ndarray
+
 #: Arrays with a truth value or a number for each row.
-Rows: TypeAlias = np.ndarray
-Sizes: TypeAlias = np.ndarray
+Rows: TypeAlias = "ndarray"
+Sizes: TypeAlias = "ndarray"
 _UPDATE, _LAYER, _INPUT, _GRADIENT = 0, 1, 3, 4
 #: A smaller change, relative to the layer's largest gradient, is float32's rounding.
 _ROUNDING = 2e-6
@@ -27,9 +27,12 @@ _PART_OF_A_BOOTSTRAP = 0.02
 _LEFT_ALONE = 0.2
 
 
+def _are_equal(one: "ndarray", other: "ndarray") -> bool:
+    return one.shape == other.shape and bool((one == other).all())
+
+
 def is_identical(one: Recording, other: Recording) -> bool:
-    pairs = ((one.rows, other.rows), (one.gradients, other.gradients))
-    return all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
+    return _are_equal(one.rows, other.rows) and _are_equal(one.gradients, other.gradients)
 
 
 class Influences:
@@ -39,7 +42,7 @@ class Influences:
         self._play, self.baseline = play, play(twin)
         self.twin = replace(twin, updates=self.baseline.notes["recorded"], surveys=False)
         self._played: dict[str, Recording] = {}
-        self._rows = np.nan_to_num(self.baseline.rows)
+        self._rows = self.baseline.rows
         if not len(self._rows):
             raise Unanswerable("no gradient passes through a linear layer")
         self._layer = self._rows[:, _LAYER].astype(int)
@@ -52,15 +55,17 @@ class Influences:
 
     def _largest(self, sizes: Sizes) -> Sizes:
         """For each row, the largest of `sizes` in its layer."""
+        import numpy as np
+
         largest = np.zeros(self._layer.max() + 1)
         np.maximum.at(largest, self._layer, np.abs(sizes))
         return largest[self._layer]
 
     def _difference(self, change: str, column: int) -> Sizes:
         rows = self.played(change).rows
-        if not np.array_equal(rows[:, :_INPUT], self._rows[:, :_INPUT]):
+        if not _are_equal(rows[:, :_INPUT], self._rows[:, :_INPUT]):
             raise Unanswerable("the sizes of its batches depend on the numbers that it is shown")
-        sizes = np.abs(np.nan_to_num(rows[:, column]) - self._rows[:, column])
+        sizes = abs(rows[:, column] - self._rows[:, column])
         return sizes * (sizes > _ROUNDING * self._largest(self._rows[:, column]))
 
     def new_inputs(self, change: str) -> Rows:
@@ -83,18 +88,17 @@ class Influences:
     def layers(self, rows: Rows) -> set[int]:
         return set(self._layer[rows].tolist())
 
-    def within(self, layers: Iterable[int]) -> Rows:
-        return np.isin(self._layer, list(layers))
-
     def separable(self, change: str) -> set[int]:
         """The layers in which a change of the first steps leaves the later ones alone.
 
         This control fails under a running normaliser, and under a statistic of the whole batch.
         """
+        import numpy as np
+
         changed = self.new_inputs(change) | (self._difference(change, _GRADIENT) > 0)
         found = set()
         for layer in self.layers(changed & self.learnt_from):
-            rows = self.within([layer]) & self.learnt_from
+            rows = (self._layer == layer) & self.learnt_from
             updates, moved = self._rows[rows, _UPDATE], changed[rows]
             beside = moved[np.isin(updates, updates[moved])]
             is_online = len(updates) == len(set(updates))

@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rlconform.core.paths import write_atomically
 from rlconform.questions.audit.runs import AuditRunner, Fact, Facts
 from rlconform.questions.audit.watch import UNCOMPILED, Watched
+
+if TYPE_CHECKING:  # NumPy is imported only when it is needed, since that is slow
+    from numpy import ndarray
 
 _POLL_SECONDS = 0.01
 #: A pool of threads does not survive a fork, and each twin would compile Numba's functions again.
@@ -66,11 +67,11 @@ class Twin:
 class Recording:
     #: For each sample in each layer: the update, the layer, its width, and a number each for the
     #: sample's input and for the gradient at its output.
-    rows: np.ndarray
+    rows: "ndarray"
     #: A sample of each weight's gradient in each update.
-    gradients: np.ndarray
+    gradients: "ndarray"
     #: For each step of any environment: its number, its count of steps, and the action.
-    steps: np.ndarray
+    steps: "ndarray"
     notes: dict[str, Any]
     #: What the twin's environments have told, by topic.
     told: dict[str, list[Fact]]
@@ -118,6 +119,8 @@ class Twins:
         raise Unanswerable("the script resets no environment of Gymnasium or Gym")
 
     def _play(self, twin: Twin, folder: Path, request: int, facts: Facts) -> Recording:
+        import numpy as np
+
         number = next(self._numbers)
         name, deadline = f"twin-{number}", time.monotonic() + self._seconds + 5
         settings = asdict(twin) | {"name": name, "seconds": self._seconds}
@@ -139,4 +142,5 @@ class Twins:
         with np.load(file) as arrays:
             notes = json.loads(arrays["notes"].item())
             steps = np.fromfile(folder / f"{name}.steps", count=3 * notes["steps"]).reshape(-1, 3)
-            return Recording(arrays["rows"], arrays["gradients"], steps, notes, told)
+            rows, gradients = (np.nan_to_num(arrays[key]) for key in ("rows", "gradients"))
+            return Recording(rows, gradients, steps, notes, told)
