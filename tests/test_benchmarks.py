@@ -42,7 +42,7 @@ def planted(warm_lab, tmp_path):
 
 def test_a_floor_needs_every_step_to_be_a_layer(planted):
     assert planted("real(*inputs)").verdict == "pass"
-    with pytest.raises(Decided, match="no floor"):
+    with pytest.raises(Decided, match="no bare network"):
         planted("real(*inputs) * 2")
 
 

@@ -68,7 +68,7 @@ def test_it_gets_the_cases_that_its_methods_allow_and_its_expectations(site):
     # Only torch's parameters count as weights, so its array is compared with the coefficients.
     wanted["test_restore_keeps[Tiny_Q-restore-coefficients]"] = "pass"
     assert verdicts(site) == wanted
-    assert re.search(r"not run +4 x OldLinearQ has no method save\(\)", done.stdout)
+    assert re.search(r"not run +4 x OldLinearQ has no methods save\(\) and restore", done.stdout)
 
 
 def test_its_expectations_cover_only_its_own_cases(site):

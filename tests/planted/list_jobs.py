@@ -4,14 +4,16 @@ import importlib
 import json
 import os
 import pkgutil
+import re
 import sys
 import tomllib
 from collections import defaultdict
 from pathlib import Path
 
 import pytest
-import rlconform.checks
 
+import rlconform.libraries
+import rlconform.questions
 import rlconform.target.interpreter
 from rlconform.core import paths
 from rlconform.core.verdict import Decided, Judgement, Verdict
@@ -52,10 +54,12 @@ rlconform.target.interpreter.inspect_target = lambda *_, **__: Target(
 ).with_registry(LIBRARY, {"adapter": ADAPTER, "algorithms": sorted(RECIPES["algorithms"])})
 ProbePool.run = ProbePool.alone = ProbePool.numbered = note_job
 native.trace_ddpg = native.forward_blocks = note_program
-for found in pkgutil.walk_packages(rlconform.checks.__path__, "rlconform.checks."):
-    module = importlib.import_module(found.name)
-    for name in [name for name in vars(module) if name.startswith("check_")]:
-        setattr(module, name, note_check(name))
+for package in (rlconform.questions, rlconform.libraries):
+    for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        module = importlib.import_module(found.name)
+        for name, value in list(vars(module).items()):
+            if name.startswith("check_") and re.search("checks|reservation", value.__module__):
+                setattr(module, name, note_check(name))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -30,7 +30,8 @@ DISTANCES = [1, 2, 3, 4, 8, 16, 509, 512, 1018, 1024, 2048, 4096]
 
 def compiled(source, folder, before=("-O2",), after=()):
     (folder / "sum.cpp").write_text(source)
-    words = ["g++", "-shared", "-fPIC", "-w", f"-I{paths.PACKAGE / 'repro'}", *before, "sum.cpp"]
+    sources = paths.PACKAGE / "questions" / "reproducibility"
+    words = ["g++", "-shared", "-fPIC", "-w", f"-I{sources}", *before, "sum.cpp"]
     subprocess.run([*words, *after, "-o", "sum.so"], cwd=folder, check=True)
     function = ctypes.CDLL(str(folder / "sum.so")).checksum
     function.argtypes, function.restype = (ctypes.c_void_p, ctypes.c_long), ctypes.c_uint64
