@@ -83,6 +83,12 @@ def test_monte_carlo_returns_get_a_warning(on_tape):
     assert "wrong-direction" in kinds(answers.checked)
 
 
+@pytest.mark.slow
+def test_a_script_that_waits_for_a_truncation_gets_one(on_tape):
+    answers = on_tape("td3", [("if terminated or truncated else", "if truncated else")])
+    assert (answers.findings, kinds(answers.checked)) == ([], {"wrong-direction"}), answers
+
+
 @each(_PLANTS["LOOK_ALIKES"])
 def test_what_only_resembles_a_fault_is_not_reported(on_tape, row):
     answers = on_tape(row.script, row.edits, row.arguments)

@@ -26,8 +26,8 @@ class Tape:
         self._steps = self._age = self._episode = 0
         #: How the last step ended its episode, until the reset, and how the episode before ended.
         self._end = self._previous_end = ""
-        #: Whether the script has stepped on past an end. It may be waiting for a termination.
-        self._overrun = False
+        #: Where the script has stepped on past one kind of end, it may be waiting for the other.
+        self._awaited = ""
         self._sum = self._squares = 0.0
         #: Set these where the real environment's rewards are integers, and where a wrapper takes
         #: several steps for each of the agent's.
@@ -69,8 +69,8 @@ class Tape:
         else:
             return ""
         ends = self._twin.ends
-        if self._overrun or ends in ("terminated", "truncated"):
-            return "terminated" if self._overrun else ends
+        if self._awaited or ends in ("terminated", "truncated"):
+            return self._awaited or ends
         return "terminated" if terminates == (ends == "mixed") else "truncated"
 
     def _reward(self, action: float) -> float:
@@ -103,15 +103,15 @@ class Tape:
     def reset(self) -> Any:
         if self._age:
             self._next_episode()
-        self._overrun = False
+        self._awaited = ""
         return self._observation()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool]:
         if self._end:
-            if not self._overrun:
+            if not self._awaited:
                 facts.tell("no reset", name=self._twin.name, end=self._end)
+            self._awaited = "truncated" if self._end == "terminated" else "terminated"
             self._next_episode()
-            self._overrun = True
         self._steps += 1
         self._age += 1
         self._end = self._ending()

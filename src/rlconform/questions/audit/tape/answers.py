@@ -9,7 +9,7 @@ from rlconform.questions.audit.outcome import TAPE_KINDS, Answers
 from rlconform.questions.audit.result import NotChecked, Result, answers_of
 from rlconform.questions.audit.runs import AuditRunner
 from rlconform.questions.audit.tape.direction import check_direction
-from rlconform.questions.audit.tape.episode_ends import EpisodeEnds
+from rlconform.questions.audit.tape.episode_ends import TERMINATED, EpisodeEnds, ignored_ends
 from rlconform.questions.audit.tape.twins import Play, Twin, Twins, Unanswerable
 from rlconform.questions.audit.watch import Watched, what_to_lower
 
@@ -41,7 +41,7 @@ def ask_twins(play: Play, must_repeat: bool = False) -> Answers:
     try:
         checks = EpisodeEnds(play, survey).checks()
     except Unanswerable as reason:
-        if must_repeat:
+        if must_repeat and TERMINATED not in ignored_ends(survey):
             raise
         results = dict.fromkeys(TAPE_KINDS, NotChecked(str(reason)))
     checks["wrong-direction"] = partial(check_direction, play, survey)

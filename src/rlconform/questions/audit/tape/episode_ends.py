@@ -31,10 +31,14 @@ def _steps_at_first_update(survey: Recording) -> dict[int, int]:
     return counts
 
 
+def ignored_ends(survey: Recording) -> set[str]:
+    return {fact["end"] for fact in survey.told["no reset"]}
+
+
 class EpisodeEnds:
     def __init__(self, play: Play, survey: Recording) -> None:
         self._play, self._survey = play, survey
-        self._ignored = {fact["end"] for fact in survey.told["no reset"]}
+        self._ignored = ignored_ends(survey)
         if TERMINATED in self._ignored:
             raise Unanswerable("it steps on after a termination, with no reset")
         twin = Twin(ends=TERMINATED if self._ignored else "mixed")
