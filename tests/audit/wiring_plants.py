@@ -35,7 +35,6 @@ class Reuses(gym.ObservationWrapper):
         self.buffer[:] = observation
         return self.buffer
 """
-_PPO_LAYERS = "nn.Linear(inputs, 32), nn.Tanh(), "
 _PPO_RATIO = "policy = agent.policy(b_obs[rows])\n"
 _TD3_TARGETS = "((actor_target, actor), (critic_target, critic))"
 

@@ -1,17 +1,15 @@
 """Runs an unmodified training command for a short while, and says whether it is wired rightly."""
 
 import argparse
-import os
 import signal
-import sys
 from dataclasses import asdict
 
+from rlconform.cli.command_options import add_command_arguments, request_of
 from rlconform.cli.output import print_json
 from rlconform.cli.progress import interrupted_by_signals, progress_bar
 from rlconform.questions.audit.audit import audit
 from rlconform.questions.audit.outcome import Audit
 from rlconform.questions.audit.runs import TIMEOUT_SECONDS
-from rlconform.questions.reproducibility.runs import Request
 from rlconform.questions.reproducibility.search import Interrupted
 
 EMPTY_JSON: dict[str, object] = asdict(Audit())
@@ -28,27 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help=f"the time limit of one run (default: {TIMEOUT_SECONDS:g})",
     )
-    add(
-        "--own",
-        action="append",
-        default=[],
-        metavar="PACKAGE",
-        help="treat this installed package as your own code",
-    )
-    add("--contain", action="store_true", help="keep the command on loopback, with a scratch HOME")
-    add("--json", action="store_true", help="print one JSON object")
-    add("command", nargs=argparse.REMAINDER, metavar="-- COMMAND")
+    add_command_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    request = Request(
-        options.command[options.command[:1] == ["--"] :],
-        steps=options.steps,
-        timeout=options.timeout,
-        contain=options.contain,
-        own=options.own,
-        stdin=None if sys.__stdin__ is None or os.isatty(0) else 0,
-    )
+    request = request_of(options)
     arrived: list[int] = []
     try:
         with interrupted_by_signals(arrived), progress_bar() as (show, say):

@@ -4,15 +4,13 @@ Each {run} in the command becomes run-1, run-2 and so on, to give each run its o
 """
 
 import argparse
-import os
 import signal
-import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
+from rlconform.cli.command_options import add_command_arguments, request_of
 from rlconform.cli.output import print_json
 from rlconform.cli.progress import interrupted_by_signals, progress_bar
 from rlconform.questions.reproducibility.outcome import Reproduction
-from rlconform.questions.reproducibility.runs import Request
 from rlconform.questions.reproducibility.search import Interrupted, reproduce
 
 EMPTY_JSON: dict[str, object] = {"first_divergence": None, "causes": []}
@@ -35,30 +33,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="also compare this file or folder; - is what the command prints",
     )
-    add(
-        "--own",
-        action="append",
-        default=[],
-        metavar="PACKAGE",
-        help="treat this installed package as your own code",
-    )
     add("--vary", choices=["threads"], help="see whether the thread count changes the result")
-    add("--contain", action="store_true", help="keep Ray on loopback, with a scratch HOME")
-    add("--json", action="store_true", help="print one JSON object")
-    add("command", nargs=argparse.REMAINDER, metavar="-- COMMAND")
+    add_command_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    request = Request(
-        options.command[options.command[:1] == ["--"] :],
+    request = replace(
+        request_of(options),
         runs=options.runs,
-        steps=options.steps,
-        timeout=options.timeout,
         compare=options.compare,
         vary_threads=options.vary == "threads",
-        contain=options.contain,
-        own=options.own,
-        stdin=None if sys.__stdin__ is None or os.isatty(0) else 0,
     )
     arrived: list[int] = []
     try:

@@ -77,6 +77,10 @@ def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     return outcome
 
 
+def is_vector(env: Any) -> bool:
+    return any(base.__name__ == "VectorEnv" for base in type(env).__mro__)
+
+
 def passes_calls_on(env: Any) -> bool:
     """Whether this is a wrapper, or a vector of other environments."""
     bases = (base.__name__ for base in type(env).__mro__ if base.__module__.startswith("gym"))

@@ -51,6 +51,10 @@ def user_files() -> set[str]:
     return {file for file in files if isinstance(file, str) and owner(file) == "user"}
 
 
+def is_users_class(cls: type) -> bool:
+    return owner(getattr(sys.modules.get(cls.__module__), "__file__", None) or "<>") == "user"
+
+
 def whose(frame: FrameType) -> str:
     return owner(frame.f_code.co_filename)
 

@@ -15,7 +15,7 @@ from time import monotonic
 from typing import Any
 
 from ...runtime.patching import watch_method
-from ...tracer.environments import on_creation, passes_calls_on
+from ...tracer.environments import is_vector, on_creation, passes_calls_on
 from .. import facts
 from ..facts import where
 from . import forks, normalisers, recording, twin
@@ -154,27 +154,23 @@ def _resets_in_next_step(vector: Any) -> bool:
     return not hasattr(vector, "step_wait") or hasattr(vector, "_autoreset_envs")
 
 
-def _is_vector(env: Any) -> bool:
-    return any(base.__name__ == "VectorEnv" for base in type(env).__mro__)
-
-
 def _reset(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     if getattr(_real_call, "active", False):
         return real(env, *args, **kwargs)
     if id(env) not in _players:
-        if _is_vector(env) and not _resets_in_next_step(env):
+        if is_vector(env) and not _resets_in_next_step(env):
             return real(env, *args, **kwargs)
         forks.begin()
         normalisers.hold_running_statistics()
         first = _call(real, env, *args, **kwargs)
-        _players[id(env)] = (_VectorPlayer if _is_vector(env) else _Player)(env, first)
+        _players[id(env)] = (_VectorPlayer if is_vector(env) else _Player)(env, first)
     return _players[id(env)].reset()
 
 
 def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     if getattr(_real_call, "active", False) or id(env) not in _players:
         return real(env, *args, **kwargs)
-    if _is_vector(env):
+    if is_vector(env):
         _tell_about_vector(env)
     recording.before_step()
     return _players[id(env)].step(real, env, *args, *kwargs.values())
@@ -209,7 +205,7 @@ def _made(env: Any) -> None:
     elif type(env).__name__ in ("SyncVectorEnv", "AsyncVectorEnv"):
         forks.begin()
         watch_method(type(env), "step", _vector_step)
-    elif not _is_vector(env):
+    elif not is_vector(env):
         _wrappers.add(env)
 
 

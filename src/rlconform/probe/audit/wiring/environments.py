@@ -7,8 +7,8 @@ import time
 from typing import Any
 
 from ...runtime.patching import after_import, replace_method, watch_method
-from ...tracer.environments import on_creation, passes_calls_on
-from ...tracer.frames import owner
+from ...tracer.environments import is_vector, on_creation, passes_calls_on
+from ...tracer.frames import is_users_class
 from .. import facts
 from ..facts import where
 from . import observations  # noqa: F401
@@ -42,13 +42,9 @@ _outside: set[int] = set()
 _told_episodes = 0
 
 
-def _is_vector(env: Any) -> bool:
-    return any(base.__name__ == "VectorEnv" for base in type(env).__mro__)
-
-
 def _is_outermost(env: Any) -> bool:
     """Among the vectors if it is one, and otherwise among the single environments."""
-    return not _calls.stack or _is_vector(_calls.stack[-1]) > _is_vector(env)
+    return not _calls.stack or is_vector(_calls.stack[-1]) > is_vector(env)
 
 
 def _call(real: Any, env: Any, args: Any, kwargs: Any) -> Any:
@@ -73,7 +69,7 @@ def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     if isinstance(outcome, tuple) and len(outcome) >= 4:
         emit("outcome", env, outcome, is_base)
         if _is_outermost(env):
-            emit("observation", env, outcome[0], "step", _calls.at, _is_vector(env), outcome[2:-1])
+            emit("observation", env, outcome[0], "step", _calls.at, is_vector(env), outcome[2:-1])
     return outcome
 
 
@@ -86,7 +82,7 @@ def _reset(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     if _is_outermost(env):
         paired = type(outcome) is tuple and len(outcome) == 2 and isinstance(outcome[1], dict)
         observation = outcome[0] if paired else outcome
-        emit("observation", env, observation, "reset", where(), _is_vector(env), ())
+        emit("observation", env, observation, "reset", where(), is_vector(env), ())
     return outcome
 
 
@@ -113,9 +109,9 @@ def _is_step(message: Any) -> bool:
 def _count(env: Any) -> None:
     if id(env) not in _stepped:
         _stepped.add(id(env))
-        size = env.num_envs if _is_vector(env) else len(_stepped)
+        size = env.num_envs if is_vector(env) else len(_stepped)
         Counts.environments = max(Counts.environments, size)
-        name = "single_action_space" if _is_vector(env) else "action_space"
+        name = "single_action_space" if is_vector(env) else "action_space"
         space: Any = getattr(env, name, None)
         if hasattr(space, "nvec"):
             Counts.action_widths.update([int(space.nvec.sum()), *map(int, space.nvec.flat)])
@@ -159,7 +155,7 @@ def _why_outside(space: Any, action: Any) -> str | None:
 
 @on("action")
 def _check_action(env: Any, action: Any) -> None:
-    Counts.environment_steps += env.num_envs if _is_vector(env) else 1
+    Counts.environment_steps += env.num_envs if is_vector(env) else 1
     if id(env) not in _outside:
         problem = _why_outside(getattr(env, "action_space", None), action)
         if problem is not None and Counts.environment_steps <= Counts.environments:
@@ -175,7 +171,7 @@ def _tell_episode(key: int, total: float, wrapped: dict[type, float], whole: boo
     if _told_episodes < _MOST_EPISODES:
         _told_episodes += 1
         others = [
-            {"wrapper": cls.__name__, "total": value, "own": _is_users(cls)}
+            {"wrapper": cls.__name__, "total": value, "own": is_users_class(cls)}
             for cls, value in wrapped.items()
             if value != total
         ]
@@ -183,12 +179,6 @@ def _tell_episode(key: int, total: float, wrapped: dict[type, float], whole: boo
         facts.tell("episode", time=time.time(), **fact)
         if _told_episodes == _MOST_EPISODES:
             facts.tell("episodes cut off", time=time.time())
-
-
-def _is_users(cls: type) -> bool:
-    import sys
-
-    return owner(getattr(sys.modules.get(cls.__module__), "__file__", None) or "<>") == "user"
 
 
 def _end(episode: _Episode, whole: bool) -> None:
@@ -223,7 +213,7 @@ def _add_reward(env: Any, outcome: Any, is_base: bool) -> None:
         return
     if not _calls.stack:
         Counts.episodes += int(ended.sum())
-    if _is_vector(env):
+    if is_vector(env):
         if is_base:
             totals = _vector_totals[id(env)] = _vector_totals.get(id(env), 0) + rewards
             for i in np.flatnonzero(ended):

@@ -9,7 +9,7 @@ from typing import Any, Iterator
 
 import torch
 
-from ...tracer.frames import callers, module_of, owner, place, whose
+from ...tracer.frames import callers, is_users_class, module_of, owner, place, whose
 from .. import facts
 from ..facts import where
 from . import weights
@@ -115,17 +115,13 @@ def _networks_by_name() -> Iterator[tuple[str, Any]]:
     for scope in scopes:
         for name, value in list(scope.items()):
             members = {name: value}
-            if name == "self" or _is_users(type(value)):
+            if name == "self" or is_users_class(type(value)):
                 own = getattr(value, "__dict__", {})
                 for attribute, member in {**own, **own.get("_modules", {})}.items():
                     members[f"{name}.{attribute}"] = member
             for label, member in members.items():
                 if torch.nn.Module in type(member).__mro__:
                     yield label, member
-
-
-def _is_users(cls: type) -> bool:
-    return owner(getattr(sys.modules.get(cls.__module__), "__file__", None) or "<>") == "user"
 
 
 def _aliases() -> Iterator[dict[str, Any]]:
