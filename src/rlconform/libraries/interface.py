@@ -22,6 +22,7 @@ from rlconform.libraries.rows import Logging
 from rlconform.probe.protocol import Recipe
 from rlconform.questions.checkpoints import rows as checkpoints
 from rlconform.questions.checkpoints.jobs import Opened, Repair
+from rlconform.questions.exact import rows as exact
 from rlconform.questions.learning import rows as learning
 from rlconform.questions.learning.probe_environments import PROBE_ENV, environment_for
 from rlconform.target.interpreter import Target
@@ -35,6 +36,7 @@ ARGUMENTS = (
     *ROW_KINDS,
     *learning.ARGUMENTS,
     *checkpoints.ARGUMENTS,
+    *exact.ARGUMENTS,
 )
 ENTRY_POINTS = "rlconform.libraries"
 #: Ours are named as entry points are, so that shared code imports none of them.
@@ -62,7 +64,7 @@ class Library(ABC):
 
     @abstractmethod
     def data_file(self, target: Target, kind: str) -> Path | None:
-        """Its file of "recipes", "learning" or "checkpoints". Without it there are no such rows."""
+        """Its file of "recipes", "learning", "checkpoints" or "exact", or None for no such rows."""
 
     def owns(self, name: str) -> bool:
         """Whether an algorithm's name, or a case's row, begins with its prefix."""
@@ -99,6 +101,8 @@ class Library(ABC):
             rows |= learning.learning_rows(file, names, self.covered(target))
         if file := self.data_file(target, "checkpoints"):
             rows |= checkpoints.checkpoint_rows(file, names, self.covered(target))
+        if (file := self.data_file(target, "exact")) and file.exists():
+            rows |= exact.exact_rows(file, names, self.covered(target))
         return rows
 
     def rows_if_missing(self) -> Rows:
@@ -129,6 +133,9 @@ class Library(ABC):
         recipe = self.recipe(target, row.algorithm, **{"env": PROBE_ENV, **changes})
         environment = environment_for(row.environment, recipe["actions"])
         return recipe | {"env_config": {**environment, **changes.get("env_config", {})}}
+
+    def exact_recipe(self, target: Target, row: exact.ExactRow) -> Recipe:
+        return self.recipe(target, row.algorithm, **{"env": exact.NUMBERED_ENV, **row.changes})
 
     def checkpoint_recipe(self, target: Target, row: checkpoints.CheckpointRow) -> Recipe:
         return self.recipe(target, row.algorithm, **dict(row.changes))
@@ -231,6 +238,10 @@ def default_recipe(target: Target, row: RowCase) -> Recipe:
 
 def learning_recipe(target: Target, row: learning.LearningRow, changes: Recipe) -> Recipe:
     return library_of(row.algorithm).learning_recipe(target, row, changes)
+
+
+def exact_recipe(target: Target, row: exact.ExactRow) -> Recipe:
+    return library_of(row.algorithm).exact_recipe(target, row)
 
 
 def checkpoint_recipe(target: Target, row: checkpoints.CheckpointRow) -> Recipe:

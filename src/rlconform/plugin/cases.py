@@ -20,6 +20,7 @@ from rlconform.libraries.interface import library_of
 from rlconform.plugin.options import RUN, required
 from rlconform.questions import jobs
 from rlconform.questions.checkpoints.jobs import CheckpointJudge
+from rlconform.questions.exact.jobs import ExactJudge
 from rlconform.questions.learning.jobs import LearningJudge
 from rlconform.questions.reproducibility.checks import DIFFERS
 from rlconform.questions.reproducibility.diagnosis import diagnosed
@@ -85,6 +86,12 @@ def probes(pytestconfig: pytest.Config, warm_probes: ProbePool) -> Iterator[Prob
 def learning_judge(pytestconfig: pytest.Config, probes: ProbePool) -> LearningJudge:
     """Judges the rows of the learning suite, with this run's options."""
     return LearningJudge(probes, pytestconfig.option.rl_seed, pytestconfig.option.rl_nightly)
+
+
+@pytest.fixture
+def exact_judge(pytestconfig: pytest.Config, probes: ProbePool) -> ExactJudge:
+    """Judges the rows of the update and experience suites."""
+    return ExactJudge(probes, pytestconfig.option.rl_seed)
 
 
 @pytest.fixture

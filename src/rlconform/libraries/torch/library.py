@@ -1,4 +1,4 @@
-"""Our own trainers, as the learning and checkpoint suites see them.
+"""Our own trainers, as the suites on learning, updates and checkpoints see them.
 
 They are not among `libraries()`: their names have no prefix, and their cases have their own files.
 """
@@ -12,6 +12,7 @@ from rlconform.core.moved import OLD_ARGUMENTS
 from rlconform.libraries.interface import Library
 from rlconform.libraries.torch.jobs import trainer_file
 from rlconform.probe.protocol import Recipe
+from rlconform.questions.exact.rows import ExactRow
 from rlconform.questions.learning.probe_environments import environment_for
 from rlconform.questions.learning.rows import LearningRow
 from rlconform.target.interpreter import Target
@@ -28,7 +29,7 @@ class Trainers(Library):
     covered = algorithms
 
     def data_file(self, target: Target, kind: str) -> Path | None:
-        return paths.FIXTURES / kind / "torch.toml" if kind == "learning" else None
+        return paths.FIXTURES / kind / "torch.toml" if kind in ("learning", "exact") else None
 
     def learning_recipe(self, target: Target, row: LearningRow, changes: Recipe) -> Recipe:
         """The row's algorithm may be the absolute path of a file like those of our trainers."""
@@ -43,6 +44,11 @@ class Trainers(Library):
             threaded=False,
             runners=0,
         )
+
+    def exact_recipe(self, target: Target, row: ExactRow) -> Recipe:
+        target.require("torch", "numpy")
+        file = str(trainer_file(row.algorithm))
+        return Recipe(library=self.NAME, algorithm=file, config={}) | row.changes
 
 
 TRAINERS = Trainers()

@@ -60,7 +60,7 @@ def _image(band: int) -> Any:
     return image
 
 
-def _plain_space(space: Space) -> Any:
+def plain_space(space: Space) -> Any:
     """A stand-in for a Gymnasium space, with the attributes that our torch trainers read."""
     if space["kind"] == "Box":
         low, high = (np.full(space["shape"], end, "f") for end in (space["low"], space["high"]))
@@ -75,8 +75,8 @@ class World:
         self.lesson, self.agent = lesson, agent
         self.observations = OBSERVATIONS[lesson.get("shown", "vector")]
         self.actions = ACTIONS[lesson["actions"]]
-        self.observation_space = _plain_space(self.observations)
-        self.action_space = _plain_space(self.actions)
+        self.observation_space = plain_space(self.observations)
+        self.action_space = plain_space(self.actions)
         self.rng = np.random.RandomState(0)
         self.age = 0
         self._log: Any = None

@@ -40,6 +40,12 @@ class Recipe(TypedDict, total=False):
     flattening: Settings
     multi_agent: Settings
     where_known: Settings
+    #: For the update suite: the settings of a training whose checkpoint is restored first,
+    saved_with: Settings
+    #: and one setting that is given last, as a user would give it.
+    varied: Settings
+    #: The gradient steps to watch, where the settings do not say how long it trains.
+    updates: int
     module: str
     remedies: list[str]
     encoders: list[Encoder]

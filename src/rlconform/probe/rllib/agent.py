@@ -94,6 +94,11 @@ class RllibAgent(Agent):
         of_agents = _FIGURES_OF_AGENTS if len(self._policies) > 1 else {}
         return _figures(self._result, {**_FIGURES, **of_agents})
 
+    def module_returns(self) -> dict[str, float]:
+        """With several agents, the mean return that it reports for each module."""
+        place = {"module return of": ("env_runners/module_episode_returns_mean",)}
+        return _figures(self._result, place)
+
     def weights(self) -> dict[str, Any]:
         if self.learns_remotely:
             return by_name(self._learners.get_weights())
@@ -166,7 +171,7 @@ class RllibAgent(Agent):
         found = snapshot(buffer, transient.skip_but_experience)
         return {".".join(path[1:]): value.held for path, value in found.items()}
 
-    def _remotely(self, work: Callable[[Any], Any]) -> list[Any]:
+    def on_remote_runners(self, work: Callable[[Any], Any]) -> list[Any]:
         import ray
 
         # The workers of ES and ARS hold perturbed weights, which each rollout is given anew.
@@ -180,13 +185,15 @@ class RllibAgent(Agent):
         return ray.get([worker.apply.remote(work) for worker in self._group.remote_workers()])
 
     def remote_states(self, read: Callable[[Mapping[str, Any], Skip], Any]) -> list[Any]:
-        return self._remotely(lambda runner: read(runner_roots(runner), transient.skip))
+        return self.on_remote_runners(lambda runner: read(runner_roots(runner), transient.skip))
 
     def settle(self) -> None:
         if self.asynchronous:
             wait_until_resting()
         if self._learner and self._group:
-            self._remotely(lambda _: None)  # a runner that is still busy would not get the weights
+            self.on_remote_runners(
+                lambda _: None
+            )  # a runner that is still busy would not get the weights
             only = {"inference_only": True} if self.on_modules else {}
             self._group.sync_weights(from_worker_or_learner_group=self._learners, **only)
         elif self.runner:
@@ -220,7 +227,7 @@ class RllibAgent(Agent):
             return self._seen
         if not self.runner:
             raise Unsupported("update", "it learns from no batch")
-        return (self._remotely(lambda runner: runner.sample()) or [self.runner.sample()])[0]
+        return (self.on_remote_runners(lambda runner: runner.sample()) or [self.runner.sample()])[0]
 
     def update(self, batch: Any) -> None:
         if not self._learner:
@@ -244,7 +251,7 @@ class RllibAgent(Agent):
 
     def play(self, steps: int) -> list[tuple[Any, Any]]:
         if getattr(self.runner, "env", None) is None:
-            remote = self._remotely(lambda runner: record_steps(runner, steps))
+            remote = self.on_remote_runners(lambda runner: record_steps(runner, steps))
             found = remote[0] if remote else "it has no env runner"
         else:
             found = record_steps(self.runner, steps)

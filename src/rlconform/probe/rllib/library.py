@@ -87,6 +87,16 @@ class RllibBackend(Backend):
         config = {**recipe["config"], **reading}
         return self.build({**recipe, "offline": False, "config": config}, seed)
 
+    def build_to_watch(self, recipe: Recipe, seed: int) -> ContextManager[Any]:
+        from .exact.building import build_to_watch
+
+        return build_to_watch(recipe, seed)
+
+    def numeric_settings(self, recipe: Recipe) -> dict[str, float | None]:
+        from .exact.building import numeric_settings
+
+        return numeric_settings(recipe)
+
     def sampler(self, recipe: Recipe, seed: int) -> Sampler:
         config = configure(recipe, seed)
         if torch := sys.modules.get("torch"):

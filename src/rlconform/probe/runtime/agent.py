@@ -165,6 +165,14 @@ class Backend(ABC):
         """An agent that learns from these episodes, and not from its environment."""
         raise Unsupported("build_offline")
 
+    def build_to_watch(self, recipe: Recipe, seed: int) -> ContextManager[Any]:
+        """A `Training` of observe/exact, for the update and experience suites."""
+        raise Unsupported("build_to_watch")
+
+    def numeric_settings(self, recipe: Recipe) -> dict[str, float | None]:
+        """The settings of the update that take a number, from the library's own signature."""
+        raise Unsupported("numeric_settings")
+
     def registry(self) -> Registry:
         """The algorithms of the installed version."""
         raise Unsupported("registry")

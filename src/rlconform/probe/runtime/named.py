@@ -88,9 +88,11 @@ def _load_file(path: str) -> Any:
 
 
 def resolve(value: Any) -> Any:
-    """A config in which each `{"find": NAME}` has become the object that it names."""
+    """A config in which `{"find": NAME}` is that object, and `{"make": NAME}` what it returns."""
     if not isinstance(value, dict):
         return value
     if set(value) == {"find"}:
         return find(value["find"])
+    if set(value) == {"make"}:
+        return find(value["make"])()
     return {key: resolve(item) for key, item in value.items()}

@@ -8,7 +8,7 @@ import json
 import os
 from typing import Any, Mapping
 
-from ..protocol import FUNCTIONS, Reply, checkpoints, learning  # noqa: F401  (they add operations)
+from ..protocol import FUNCTIONS, Reply, checkpoints, exact, learning  # noqa: F401  (operations)
 from . import shortcuts, state
 from .exceptions import Missing, describe
 from .library import call_backend

@@ -12,11 +12,14 @@ from ..runtime.agent import Agent, Backend, Sampler
 from . import algorithms, checkpoints, logs, models, networks, survey
 from .agent import Sb3Agent
 from .building import RUN_SETTINGS, built
+from .exact.building import build_to_watch, numeric_settings
 
 
 class Sb3Backend(Backend):
     log = staticmethod(logs.log)
     read_source = staticmethod(survey.read_source)
+    build_to_watch = staticmethod(build_to_watch)
+    numeric_settings = staticmethod(numeric_settings)
     fit = staticmethod(survey.fit)
     act_standalone = staticmethod(checkpoints.act_standalone)
 

@@ -57,8 +57,8 @@ def _wrapped(env: Any, recipe: Recipe, masked: bool, stream: Path | None) -> Any
     for wrapper in recipe["wrap"]:
         env = find(wrapper)(env)
     env = Monitor(env)
-    is_ours = recipe["env"] != OWN_ENV
-    return _Masked(env, recipe.get("layouts", {})) if masked and is_ours else env
+    needs_masks = masked and recipe["env"] != OWN_ENV and not hasattr(env.unwrapped, "action_masks")
+    return _Masked(env, recipe.get("layouts", {})) if needs_masks else env
 
 
 def _in_worker(recipe: Recipe, masked: bool, stream: Path | None) -> Any:

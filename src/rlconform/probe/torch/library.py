@@ -97,6 +97,11 @@ class TrainerBackend(Backend):
     ) -> ContextManager[Agent]:
         return contextlib.nullcontext(TrainerAgent(recipe, seed, device))
 
+    def build_to_watch(self, recipe: Recipe, seed: int) -> ContextManager[Any]:
+        from .exact import training_of
+
+        return contextlib.nullcontext(training_of(recipe, seed))
+
     def build_to_save(self, subject: Subject, seed: int, folder: Path) -> ContextManager[Agent]:
         agent = TrainerAgent(subject["recipe"], seed)
         agent.iteration_steps = _STEPS_BETWEEN_SAVES

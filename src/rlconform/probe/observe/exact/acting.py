@@ -1,0 +1,156 @@
+"""Runs the networks over the environments' steps, as they should have been run for acting."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from ...envs.numbered import Step, by_episode
+from ..rules.distributions import Gaussian
+from .recording import Recording, stacked
+from .rows import Found
+from .tally import Tally
+from .training import Evaluation
+
+#: The mean square of so many standard normal numbers lies within these bounds.
+_LEAST_DRAWS, _MEAN_SQUARES = 48, (0.3, 2.5)
+_LOST = "the stored state is that of an episode's start"
+
+
+class Acted(NamedTuple):
+    """What the networks give for one step."""
+
+    step: Step
+    rollout: int
+    inputs: Any
+    value: Any
+    next_value: Any
+
+
+@torch.no_grad()
+def act_again(
+    recording: Recording, rollouts: list[tuple[list[Step], dict[str, Any]]], training: bool = False
+) -> dict[Any, Acted]:
+    """Each rollout has its steps and its weights. A recurrent state lasts for one episode."""
+    acted, states = {}, {}
+    outputs = recording.training.networks.outputs
+    for number, (steps, weights) in enumerate(rollouts):
+        recording.load(weights, training)
+        for piece in by_episode([step for step in steps if step.observation is not None]):
+            episode = piece[0].key[:2]
+            now = outputs(stacked([step.observation for step in piece]), states.get(episode))
+            states[episode] = now.state
+            values = [None] * (len(piece) + 1)
+            if now.values is not None:
+                last = outputs(stacked([piece[-1].following]), now.state)
+                values = [*now.values.tolist(), *last.values.tolist()]
+            for n, step in enumerate(piece):
+                acted[step.key] = Acted(step, number, now.inputs[n : n + 1], *values[n : n + 2])
+    return acted
+
+
+def rollouts_of(recording: Recording) -> list[tuple[list[Step], dict[str, Any]]]:
+    """The steps between two turns of the learner, with the weights that it then had."""
+    steps, rollouts, start = recording.training.as_acted(recording.steps), [], 0
+    for update in recording.updates[: 1 if recording.training.asynchronous else None]:
+        if update.taken > start:
+            rollouts.append((steps[start : update.taken], update.inherited))
+            start = update.taken
+    return rollouts
+
+
+def _policy(recording: Recording, acted: Acted) -> Any:
+    masks = None if acted.step.mask.all() else torch.as_tensor(acted.step.mask)[None]
+    return recording.training.networks.distribution(acted.inputs, masks)
+
+
+def compare_acting(
+    recording: Recording, found: Found, acted: dict[Any, Acted], tally: Tally
+) -> None:
+    training = recording.training
+    for step in recording.steps:
+        if step.training_mode is not None:
+            tally.expect("mode for acting", not step.training_mode, step.place, "training", "eval")
+        _compare_legal(step, recording, tally)
+    for one in acted.values():
+        if not hasattr(policy := _policy(recording, one), "action"):
+            break
+        if (right := training.explored(one.step, policy.action[0].numpy())) is not None:
+            right = training.to_environment(right)
+            tally.compare("action with its noise", one.step.place, one.step.action, right)
+    deviations = {}
+    for update, steps in zip(recording.updates, found):
+        batch = update.batch
+        for row, step in enumerate(steps if batch.old_log_prob is not None else ()):
+            if step and step.key in acted and step.key not in deviations:
+                policy, action = _policy(recording, acted[step.key]), batch.actions[row : row + 1]
+                stored, right = batch.old_log_prob[row], policy.log_prob(action)
+                tally.compare("stored log-probability", step.place, stored, right)
+                is_gaussian = isinstance(policy, Gaussian)
+                deviations[step.key] = policy.standardised(action)[0] if is_gaussian else None
+    _compare_spread([one for one in deviations.values() if one is not None], tally)
+    _compare_stored_states(recording, found, acted, tally)
+
+
+def _compare_legal(step: Step, recording: Recording, tally: Tally) -> None:
+    if not step.mask.all():
+        sizes = np.reshape(recording.training.log.script.actions["n"], -1)
+        is_legal = step.mask[np.cumsum(sizes) - sizes + np.asarray(step.action, int)].all()
+        tally.expect("masked action", is_legal, step.place, step.action, "a legal one")
+
+
+def _compare_spread(deviations: list[Any], tally: Tally) -> None:
+    """The actions are drawn from the policy, and each with noise of its own."""
+    if len(deviations) * 2 < _LEAST_DRAWS:
+        return
+    rows = torch.stack(deviations)
+    spread, (least, most) = float((rows**2).mean()), _MEAN_SQUARES
+    found = f"{spread**0.5:.2g} times the policy's"
+    tally.expect("spread of the actions", least < spread < most, "", found, "the policy's")
+    free = rows[(rows.abs() < 1.9).all(1)]  # larger draws are cut, and so alike
+    twins = int((torch.pdist(free) < 1e-5).sum())
+    tally.expect("acting noise", twins == 0, "", f"the same in {twins} pairs of steps", "their own")
+
+
+@torch.no_grad()
+def _compare_stored_states(
+    recording: Recording, found: Found, acted: dict[Any, Acted], tally: Tally
+) -> None:
+    """From the state that the batch holds, the weights that acted give the same policy again."""
+    rollouts, networks = rollouts_of(recording), recording.training.networks
+    for update, steps in zip(recording.updates, found):
+        start = 0
+        for length, state in update.batch.sequences or ():
+            piece, start = steps[start : start + length], start + length
+            again = [acted[step.key] for step in piece if step and step.key in acted]
+            if again and piece[0] and len({one.rollout for one in again}) == 1:
+                recording.load(rollouts[again[0].rollout][1], training=False)
+                outputs = networks.outputs(stacked([one.step.observation for one in again]), state)
+                anew = networks.outputs(stacked([one.step.observation for one in again]), None)
+                for n, one in enumerate(again):
+                    for name, at, right in (("policy", 0, one.inputs), ("value", 1, one.value)):
+                        quantity, usual = f"{name} from the stored state", {_LOST: anew[at][n]}
+                        tally.compare(quantity, one.step.place, outputs[at][n], right, usual.copy)
+
+
+def compare_evaluation(recording: Recording, evaluation: Evaluation, tally: Tally) -> None:
+    tally.compare("evaluation's mean return", "", evaluation.reported, evaluation.right)
+    for step in evaluation.steps:
+        if step.training_mode is not None:
+            holds = not step.training_mode
+            tally.expect("mode for evaluation", holds, step.place, "training", "eval")
+    to_environment = recording.training.to_environment
+    for one in act_again(recording, [(evaluation.steps, recording.final)]).values():
+        policy = _policy(recording, one)
+        right = to_environment(policy.mode()[0].numpy())
+
+        def usual(policy: Any = policy, one: Acted = one) -> dict[str, Any]:
+            if hasattr(policy, "gaussian"):
+                mean = policy.gaussian.mean[0].numpy()
+                return {"the mean is not squashed by tanh": to_environment(mean)}
+            unmasked = recording.training.networks.distribution(one.inputs, None)
+            return {"the action masks are not applied": unmasked.mode()[0].numpy()}
+
+        tally.compare("evaluation's action", one.step.place, one.step.action, right, usual)

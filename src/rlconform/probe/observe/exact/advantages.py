@@ -1,0 +1,100 @@
+"""Compares the advantages and value targets in the batches with those of the true steps."""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+import numpy as np
+
+from ...envs.numbered import by_copy
+from ...protocol.exact import TOLERANCE
+from ..rules.advantages import GAE, Valued
+from .acting import Acted
+from .explaining import explain
+from .recording import Recording
+from .rows import Found
+from .tally import Tally, error_of
+
+
+class _Rollout:
+    """Called with some mistakes, it gives the error that is left in its value targets."""
+
+    def __init__(self, gae: GAE, stored: dict[Any, Any], acted: dict[Any, Acted]) -> None:
+        self._gae, self._sequences, self.steps = gae, [], []
+        for steps in by_copy(sorted((acted[key].step for key in stored), key=lambda s: s.key)):
+            self.steps += steps
+            self._sequences.append([self._valued(acted, step, step is steps[-1]) for step in steps])
+        self.values = np.array([acted[step.key].value for step in self.steps])
+        self.targets, self.advantages = np.array([stored[step.key] for step in self.steps]).T
+
+    @staticmethod
+    def _valued(acted: dict[Any, Acted], step: Any, is_last: bool) -> Valued:
+        own, start = acted[step.key], acted.get((step.copy, step.episode + 1, 0))
+        next_start = start.value if start and step.ended else own.next_value
+        ending = step.terminated, step.truncated
+        return Valued(own.step.reward, *ending, own.value, own.next_value, next_start, is_last)
+
+    def right(self, mistakes: Sequence[str]) -> Any:
+        gae = self._gae.making(mistakes)
+        return self.values + np.concatenate([gae.advantages(steps) for steps in self._sequences])
+
+    def __call__(self, mistakes: Sequence[str]) -> float:
+        return error_of(self.targets, self.right(mistakes))
+
+    def difference(self, mistakes: Sequence[str]) -> tuple[str, float, float]:
+        """The last step that is wrong, since its error runs back to the earlier ones."""
+        right = self.right(mistakes)
+        last = np.flatnonzero(~(np.abs(self.targets - right) <= TOLERANCE * np.abs(right).max()))
+        at = last[-1] if len(last) else 0
+        return self.steps[at].place, self.targets[at], right[at]
+
+
+def compare_advantages(
+    recording: Recording, found: Found, acted: dict[Any, Acted], tally: Tally
+) -> None:
+    if not (gae := recording.training.gae):
+        return
+    stored: dict[int, dict[Any, Any]] = {}
+    for update, steps in zip(recording.updates, found):
+        batch = update.batch
+        for row, step in enumerate(steps):
+            if step and step.key in acted:
+                advantage = np.nan if batch.advantages is None else float(batch.advantages[row])
+                numbers = float(batch.value_targets[row]), advantage
+                stored.setdefault(update.taken, {})[step.key] = numbers
+                if batch.old_values is not None:
+                    value = acted[step.key].value
+                    tally.compare("stored value", step.place, batch.old_values[row], value)
+    rollouts = [_Rollout(gae, rows, acted) for rows in stored.values()]
+    mistakes, unexplained = explain(rollouts, vars(GAE)["MISTAKES"])
+    for mistake in mistakes:
+        others = [other for other in mistakes if other != mistake]
+        shown_by = max(rollouts, key=lambda rollout: rollout(others))
+        tally.mismatch("value target", *shown_by.difference(others), mistake)
+    if isinstance(unexplained, _Rollout):
+        tally.mismatch("value target", *unexplained.difference(mistakes))
+    for number, rollout in enumerate(rollouts, 1):
+        if rollout(()) <= TOLERANCE:
+            tally.match("value target", rollout(()))
+        if recording.updates[0].batch.advantages is not None:
+            is_standardised = recording.training.standardises_rollout
+            _compare_scale(rollout, is_standardised, f"rollout {number}", tally)
+
+
+def _compare_scale(rollout: _Rollout, standardised: bool, where: str, tally: Tally) -> None:
+    found, plain = rollout.advantages, rollout.targets - rollout.values
+    if not standardised:
+        usual = {"the value is not taken off": rollout.targets}
+        return tally.compare("advantages", where, found, plain, lambda: usual)
+
+    def usual_scales() -> dict[str, Any]:
+        slope, offset = np.polyfit(plain, found, 1)
+        return {
+            "they are not standardised": plain,
+            "their mean and spread are not those of the rollout's steps": abs(slope) * plain
+            + offset,
+        }
+
+    scaled = [(plain - plain.mean()) / plain.std(ddof=ddof) for ddof in (0, 1)]
+    right = min(scaled, key=lambda one: error_of(found, one))
+    tally.compare("advantages", where, found, right, usual_scales)

@@ -1,0 +1,88 @@
+"""Records the random numbers that a library draws, so that a reference can use the same."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from typing import Any, Callable, Iterator, NamedTuple, Sequence
+from unittest.mock import patch
+
+import torch
+
+#: A larger draw would saturate tanh in float32, and rounding would then pass for a fault.
+_LARGEST = 2.0
+_MOST_CANDIDATES = 5
+
+
+class Kind(NamedTuple):
+    shape: tuple[int, ...]
+    uniform: bool
+
+
+class Draw(NamedTuple):
+    """Standard normal numbers, or uniform ones between 0 and 1."""
+
+    numbers: Any
+    uniform: bool
+
+    @property
+    def kind(self) -> Kind:
+        return Kind(tuple(self.numbers.shape), self.uniform)
+
+
+@contextlib.contextmanager
+def recording_draws(note: Callable[[Draw], None]) -> Iterator[None]:
+    real_randn, real_rand = torch.randn, torch.rand
+
+    def standard(*size: Any, **options: Any) -> Any:
+        numbers = real_randn(*size, **options)
+        numbers.data.clamp_(-_LARGEST, _LARGEST)
+        note(Draw(numbers.detach().double(), False))
+        return numbers
+
+    def uniform(*size: Any, **options: Any) -> Any:
+        note(Draw((numbers := real_rand(*size, **options)).detach().double(), True))
+        return numbers
+
+    def like(tensor: Any, **options: Any) -> Any:
+        return standard(tensor.shape, **{"dtype": tensor.dtype, "device": tensor.device, **options})
+
+    def normal(mean: Any, std: Any = 1.0, size: Any = None, **options: Any) -> Any:
+        shape = size or torch.as_tensor(mean + std).shape
+        return (mean + std * standard(shape, **options)).detach()
+
+    def fill(tensor: Any, mean: float = 0.0, std: float = 1.0, **options: Any) -> Any:
+        return tensor.copy_(mean + std * like(tensor, **options))
+
+    functions = {"randn": standard, "rand": uniform, "randn_like": like, "normal": normal}
+    with patch.multiple(torch, **functions), patch.object(torch.Tensor, "normal_", fill):
+        yield
+
+
+class NotDrawn(Exception):
+    """The rule needs random numbers of a shape that the library has not drawn."""
+
+
+class Noise:
+    """Gives each named need of a rule one of the library's draws. `order` says which."""
+
+    def __init__(self, draws: Sequence[Draw], order: dict[str, int] | None = None) -> None:
+        self._draws, self._order = draws, order or {}
+        self._needs: dict[str, Kind] = {}
+
+    def _fitting(self, kind: Kind) -> list[int]:
+        return [n for n, draw in enumerate(self._draws) if draw.kind == kind][:_MOST_CANDIDATES]
+
+    def __call__(self, name: str, shape: Sequence[int], uniform: bool = False) -> Any:
+        kind = self._needs[name] = Kind(tuple(shape), uniform)
+        if name not in self._order:
+            if not (free := [n for n in self._fitting(kind) if n not in self._order.values()]):
+                raise NotDrawn(kind.shape)
+            self._order[name] = free[0]
+        return self._draws[self._order[name]].numbers
+
+    def orders(self) -> Iterator[Noise]:
+        """After one use: every way to share the draws out. Their order is the library's affair."""
+        for choice in itertools.product(*map(self._fitting, self._needs.values())):
+            if len(set(choice)) == len(choice):
+                yield Noise(self._draws, dict(zip(self._needs, choice)))

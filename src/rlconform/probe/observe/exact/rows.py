@@ -1,0 +1,185 @@
+"""Finds each row that the learner consumes among the environments' steps, and compares the two."""
+
+from __future__ import annotations
+
+import collections
+from typing import Any, Sequence
+
+import numpy as np
+
+from ...envs.numbered import Script, Step, by_episode, flat, mapped
+from .recording import Recording, Update
+from .tally import Tally, matches
+
+#: For each update, the step of each row. None where the row is no step, or was not found.
+Found = Sequence[Sequence["Step | None"]]
+
+
+def row_of(column: Any, row: int) -> Any:
+    return mapped(lambda part: part[row].numpy(), column)
+
+
+def _signature(observation: Any) -> Any:
+    if isinstance(observation, dict):  # its goal may have been replaced
+        observation = observation.get("observation", observation)
+    return flat(observation)
+
+
+class _Steps:
+    """The steps as one update should see them."""
+
+    def __init__(self, steps: list[Step], script: Script) -> None:
+        self.all, self.by_key, self._script = steps, {step.key: step for step in steps}, script
+        self.episodes = {episode[0].key[:2]: episode for episode in by_episode(steps)}
+        self._rewards = np.array([step.reward for step in steps])
+        is_known = steps[0].observation is not None
+        self._table = np.stack([_signature(s.observation) for s in steps]) if is_known else None
+
+    def nearest(self, observation: Any, reward: float | None) -> Step:
+        """The reward decides where observations are alike or unknown, as behind a filter."""
+        distances = 1e-4 * np.abs(self._rewards - (reward or 0))
+        signature = _signature(observation)
+        if self._table is not None and signature.shape == self._table.shape[1:]:
+            distances += np.abs(self._table - signature).sum(1)
+        return self.all[int(distances.argmin())]
+
+    def after(self, step: Step, count: int = 1) -> Step | None:
+        """A later step of the same episode."""
+        return self.by_key.get((step.copy, step.episode, step.number + count))
+
+    def next_start(self, step: Step) -> Any:
+        first = self.by_key.get((step.copy, step.episode + 1, 0))
+        return first.observation if first else self._script.observation(step.copy, step.episode + 1, 0)
+
+
+def compare_rows(recording: Recording, tally: Tally) -> Found:
+    found, steps, training = [], {}, recording.training
+    for update in recording.updates:
+        if update.taken not in steps:
+            seen = training.as_learnt(recording.steps, update.taken)
+            steps[update.taken] = _Steps(seen, training.log.script)
+        compare = _Rows(recording, update, steps[update.taken], tally).compare
+        found.append([compare(row) for row in range(len(update.batch))])
+    if training.replay:
+        _compare_kinds_drawn(recording, found, tally)
+    if training.uses:
+        _compare_uses(recording, found, training.uses, tally)
+    return found
+
+
+class _Rows:
+    def __init__(self, recording: Recording, update: Update, steps: _Steps, tally: Tally) -> None:
+        self._training, self._update, self._batch = recording.training, update, update.batch
+        self._steps, self._tally = steps, tally
+        #: The last step of each copy at each time that the learner had its turn.
+        self._pauses = {
+            key
+            for taken in {other.taken for other in recording.updates[: update.number]}
+            for key in {step.copy: step.key for step in recording.steps[:taken]}.values()
+        }
+
+    def compare(self, row: int) -> Step | None:
+        batch, tally = self._batch, self._tally
+        if batch.is_step is not None and not batch.is_step[row]:
+            return None
+        observation = row_of(batch.observations, row)
+        step = self._steps.nearest(
+            observation, None if batch.rewards is None else float(batch.rewards[row])
+        )
+        episode = self._steps.episodes[step.key[:2]]
+        step = self._training.relabelled(step, episode, observation, tally)
+        if step.observation is not None and not matches(observation, step.observation):
+            return self._stray(row, observation, step)
+        tally.match("observation")
+        tally.compare(
+            "action",
+            step.place,
+            self._training.to_environment(row_of(batch.actions, row)),
+            step.action,
+        )
+        if batch.masks is not None:
+            tally.compare("action mask", step.place, batch.masks[row].numpy(), step.mask)
+        if batch.rewards is not None:
+            self._compare_outcome(row, step)
+        return step
+
+    def _stray(self, row: int, observation: Any, nearest: Step) -> None:
+        ends = [s for s in self._steps.all if s.ended and matches(observation, s.following)]
+        where = f"row {row + 1} of update {self._update.number}"
+        if ends:
+            found = f"the last one of {ends[0].place}"
+            mistake = "the step that only resets the environment is learnt from"
+            self._tally.mismatch("observation", where, found, "one that was acted on", mistake)
+        else:
+            where += f", which is nearest to {nearest.place}"
+            self._tally.mismatch("observation", where, observation, nearest.observation)
+
+    def _compare_outcome(self, row: int, step: Step) -> None:
+        batch, tally, replay = self._batch, self._tally, self._training.replay
+        gamma, n_step = (replay.gamma, replay.n_step) if replay else (1.0, 1)
+        ahead = [step, *(later for n in range(1, n_step) if (later := self._steps.after(step, n)))]
+        following = batch.next_observations is not None and row_of(batch.next_observations, row)
+        # The sum may end early where the later steps had not been taken when it was stored.
+        for count, last in enumerate(ahead, 1):
+            is_there = last.following is None or matches(following, last.following)
+            if last.key in self._pauses and is_there and last.following is not None:
+                ahead = ahead[:count]
+                break
+        last, rewards = ahead[-1], [later.reward for later in ahead]
+        where = step.place + f", with {len(ahead)} steps summed" * (n_step > 1)
+
+        def usual_rewards() -> dict[str, Any]:
+            earlier, later = self._steps.after(step, -1), self._steps.after(step)
+            return {
+                "only the first reward is counted": rewards[0],
+                "the rewards are summed with no discount": sum(rewards),
+                "the reward is a step late": earlier.reward if earlier else 0,
+                "the reward is a step early": later.reward if later else 0,
+            }
+
+        total = sum(gamma**n * reward for n, reward in enumerate(rewards))
+        tally.compare("reward", where, batch.rewards[row], total, usual_rewards)
+        is_terminated = bool(batch.terminated[row])
+        mistake = "a time limit is taken for the end" * (is_terminated and last.truncated)
+        mistake = mistake or "a terminated episode is bootstrapped" * last.terminated
+        holds = is_terminated == last.terminated
+        tally.expect("terminated flag", holds, where, is_terminated, last.terminated, mistake)
+        if following is not False and last.following is not None and not last.terminated:
+            usual = {
+                "it is the first observation of the next episode": self._steps.next_start(last),
+                "it is the step's own observation": last.observation,
+                "it is only one step ahead": step.following,
+            }
+            tally.compare("next observation", where, following, last.following, lambda: usual)
+        if batch.discounts is not None and not last.terminated:
+            usual = {
+                "it is discounted n_step times, though fewer steps are summed": gamma**n_step,
+                "it is discounted once, though more steps are summed": gamma,
+            }
+            right = gamma ** len(ahead)
+            tally.compare("discount", where, batch.discounts[row], right, lambda: usual)
+
+
+def _compare_kinds_drawn(recording: Recording, found: Found, tally: Tally) -> None:
+    """Replay draws from every copy, and from the start and both kinds of end of an episode."""
+
+    def kinds(step: Step) -> list[str]:
+        end = "a terminated" if step.terminated else "a truncated"
+        named = [f"the steps of copy {step.copy + 1}"]
+        named += ["the first step of an episode"] * (step.number == 0)
+        return named + [f"the last step of {end} episode"] * step.ended
+
+    drawn = {kind for rows in found for step in rows if step for kind in kinds(step)}
+    taken = recording.updates[len(recording.updates) // 2].taken
+    early = recording.training.as_learnt(recording.steps, taken)[:taken]
+    for kind in sorted({kind for step in early for kind in kinds(step)}) if drawn else ():
+        tally.expect("replay", kind in drawn, kind, "never drawn", "drawn")
+
+
+def _compare_uses(recording: Recording, found: Found, uses: range, tally: Tally) -> None:
+    counts = collections.Counter(step.key for rows in found for step in rows if step)
+    right = " or ".join(map(str, uses))
+    for step in recording.steps[: recording.updates[-1].taken] if counts else ():
+        tally.expect(
+            "number of uses", counts[step.key] in uses, step.place, counts[step.key], right
+        )

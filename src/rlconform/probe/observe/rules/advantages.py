@@ -1,0 +1,93 @@
+"""Generalised advantage estimation (Schulman et al. 2016), with time limits (Pardo et al. 2018)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Sequence
+
+from .rule import Mistakes, Rule
+
+
+class Valued(NamedTuple):
+    """A step with the critic's values."""
+
+    reward: float
+    terminated: bool
+    truncated: bool
+    value: float
+    #: Of the observation that the step gave, and of the one that the next step started from.
+    next_value: float
+    next_start_value: float
+    ends_rollout: bool
+
+
+@dataclass
+class GAE(Rule):
+    gamma: float = 0.99
+    lam: float = 1.0
+
+    MISTAKES: ClassVar[Mistakes] = {
+        "lambda is ignored and taken as 1": {"lam": 1.0},
+        "lambda is ignored and taken as 0": {"lam": 0.0},
+        "lambda is ignored and taken as 0.95": {"lam": 0.95},
+        "gamma is ignored and taken as 0.99": {"gamma": 0.99},
+        "rewards are not discounted": {"gamma": 1.0},
+        "a time limit is taken for the end": {
+            "at_time_limit": lambda rule, step: 0.0,
+        },
+        "a time limit is bootstrapped from the next episode": {
+            "at_time_limit": lambda rule, step: step.next_start_value
+        },
+        "a time limit is bootstrapped from the step's own observation": {
+            "at_time_limit": lambda rule, step: step.value
+        },
+        "the bootstrap at a time limit is not discounted": {
+            "at_time_limit": lambda rule, step: step.next_value / rule.gamma
+        },
+        "the end of a rollout is taken for the end of the episode": {
+            "at_rollout_end": lambda rule, step: 0.0
+        },
+        "a terminated episode is bootstrapped": {"at_end": lambda rule, step: step.next_value},
+        "an episode that terminates just at its time limit is bootstrapped": {
+            "at_end": lambda rule, step: step.next_value * step.truncated
+        },
+        "an episode's end is overlooked in a rollout's last step": {
+            "ahead": lambda rule, step: (
+                GAE.ahead(rule, step)
+                + step.next_start_value
+                * (step.ends_rollout and (step.terminated or step.truncated))
+            )
+        },
+        "advantages run on into the next episode": {"goes_on": lambda rule, step: True},
+        "advantages run on through a time limit": {
+            "goes_on": lambda rule, step: not step.terminated
+        },
+    }
+
+    def advantages(self, steps: Sequence[Valued]) -> list[float]:
+        """For the steps of one environment in one rollout."""
+        advantages, later = [], 0.0
+        for step in reversed(steps):
+            surprise = step.reward + self.gamma * self.ahead(step) - step.value
+            later = surprise + self.gamma * self.lam * later * self.goes_on(step)
+            advantages.append(later)
+        return advantages[::-1]
+
+    def goes_on(self, step: Valued) -> bool:
+        return not (step.terminated or step.truncated)
+
+    def ahead(self, step: Valued) -> float:
+        if step.terminated:
+            return self.at_end(step)
+        if step.truncated:
+            return self.at_time_limit(step)
+        return self.at_rollout_end(step) if step.ends_rollout else step.next_value
+
+    def at_end(self, step: Valued) -> float:
+        return 0.0
+
+    def at_time_limit(self, step: Valued) -> float:
+        return step.next_value
+
+    def at_rollout_end(self, step: Valued) -> float:
+        return step.next_value

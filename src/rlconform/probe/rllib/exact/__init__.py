@@ -1,0 +1,1 @@
+"""RLlib in the update and experience suites."""

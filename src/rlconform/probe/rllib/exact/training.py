@@ -1,0 +1,235 @@
+"""An algorithm of RLlib in a watched training."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+from typing import Any, Callable, List, Mapping, Sequence
+
+import numpy as np
+
+from ...envs.numbered import Step, StepLog, by_copy, by_episode, flat
+from ...envs.spaces import make_space
+from ...observe.exact.preprocessing import changed, with_frames
+from ...observe.exact.tally import Tally
+from ...observe.exact.training import Evaluation, Replay, Targets, Training
+from ...observe.rules.advantages import GAE
+from ...observe.rules.rule import Batch, Rule
+from ...observe.training import OutOfTime, time_limit
+from ...protocol import Recipe, Settings
+from .. import learner_threads
+from ..agent import RllibAgent
+from .batches import batch_of
+from .filters import WatchedFilters, counts_in
+from .learners import LearnerParts
+from .policies import PolicyParts
+from .rules import Now, rule_of
+
+#: The steps of each agent.
+Episode = List[List[Step]]
+_FIGURES = {
+    "mean return": "reported returns",
+    "mean length": "reported lengths",
+    "module return": "reported return of a module",
+}
+_ON_VTRACE = ("IMPALA", "APPO")
+#: What the manual multiplies the KL coefficient by, where the KL is far above or below its target.
+_KL_RAISED, _KL_LOWERED = 1.5, 0.5
+
+
+class LearnerTraining(Training):
+    """The learner's side, which the offline algorithms share."""
+
+    def __init__(
+        self, recipe: Recipe, settings: Settings, parts: LearnerParts | PolicyParts
+    ) -> None:
+        """`settings` are the recipe's and the defaults. None is read from the algorithm."""
+        self.recipe, self.settings, self._parts, self.name = (
+            recipe,
+            settings,
+            parts,
+            recipe["algorithm"],
+        )
+        self.log = StepLog(recipe["env_config"])
+        self.log.forget()
+        self.space = make_space(self.log.script.actions)
+        self.modules, self.extras, self.networks = parts.modules, parts.extras, parts.networks
+        self.optimizers, self.parts = parts.optimizers, parts.parts
+        self.asynchronous, self.begun = self.name in _ON_VTRACE, 0
+        self._rules: list[Rule] = []
+        if self.name in ("PPO", "A2C", "MARWIL"):
+            self.gae = GAE(gamma=settings["gamma"], lam=settings["lambda_"])
+        if parts.pairs:
+            period = None if self.asynchronous else settings["target_network_update_freq"]
+            self.targets = Targets(parts.pairs, settings.get("tau", 1.0), period, "steps")
+        self.delays = {"actor": settings.get("policy_delay", 1)}
+
+    def watch(self, before_update: Callable[[Batch], None]) -> None:
+        fragment = self.settings["rollout_fragment_length"] if self.asynchronous else None
+
+        def begin(columns: Mapping[str, Any]) -> bool:
+            if self.asynchronous and self.begun >= self.recipe["updates"]:
+                return False
+            self.begun += 1
+            before_update(batch_of(columns, self.settings, fragment))
+            return True
+
+        self._parts.watch(begin)
+
+    def rule(self) -> Rule:
+        held = self._parts.coefficients()
+        if self.networks.log_temperature is not None:
+            held["temperature"] = float(self.networks.log_temperature.detach().exp())
+        now = Now(self._parts.on_learner, self.space, self.begun, **held)
+        self._rules.append(rule_of(self.name, self.settings, now))
+        return self._rules[-1]
+
+    def rate(self, optimizer: str) -> float:
+        return self._parts.rates[optimizer]
+
+    def compare_more(self, tally: Tally, batches: Sequence[Batch]) -> None:
+        if "saved_with" in self.recipe:
+            return
+        if "temperature" in self.parts:
+            found = vars(self._rules[0])["temperature"]
+            tally.compare("first temperature", "", found, self.settings["initial_alpha"])
+        if self.name == "PPO":  # the recipes' targets are far from any KL that occurs
+            found = list(dict.fromkeys(vars(rule)["kl_weight"] for rule in self._rules))
+            factor = _KL_RAISED if self.settings["kl_target"] < 1 else _KL_LOWERED
+            right = self.settings["kl_coeff"] * factor ** np.arange(max(len(found), 2))
+            tally.compare("KL coefficient", "each iteration", found, right)
+
+
+class AlgorithmTraining(LearnerTraining):
+    def __init__(self, recipe: Recipe, settings: Settings, algorithm: Any) -> None:
+        self._agent = RllibAgent(algorithm, recipe.get("policies"))
+        name = recipe.get("policies", ["default_policy"])[0]
+        learner = getattr(getattr(algorithm, "learner_group", None), "_learner", None)
+        space = make_space(StepLog(recipe["env_config"]).script.actions)
+        parts = (
+            LearnerParts(learner, name, settings, space)
+            if learner
+            else PolicyParts(algorithm.get_policy(name), settings, space)
+        )
+        super().__init__(recipe, settings, parts)
+        self._config, self._filters = recipe["env_config"], WatchedFilters()
+        #: The steps that had been taken as each iteration began.
+        self._taken: list[int] = []
+        self.values_in_training_mode = self._agent.on_modules
+        if self.name == "PPO":
+            epochs = settings.get("num_epochs") or settings["num_sgd_iter"]
+            # Its minibatches run on into the next epoch, so some rows get one turn more.
+            self.standardises_rollout, self.uses = True, range(epochs, epochs + 2)
+        if parts.pairs and not self.asynchronous:
+            buffer = settings["replay_buffer_config"]
+            is_prioritised = "Prioritized" in str(buffer["type"])
+            exponent = buffer.get("alpha", 0) * buffer.get("beta", 0) * is_prioritised
+            self.replay = Replay(settings["gamma"], settings.get("n_step", 1), exponent)
+
+    def run(self, before_update: Callable[[Batch], None]) -> None:
+        self.watch(before_update)
+        is_late = time_limit()
+        with (
+            self._filters.watching() if self._config.get("normalize") else contextlib.nullcontext()
+        ):
+            # A coefficient changes only between two iterations.
+            while self.begun < self.recipe["updates"] or len(self._taken) < 2:
+                self._taken.append(len(self.log.steps()))
+                self._agent.train(0)
+                if is_late():
+                    raise OutOfTime
+        if self.asynchronous:
+            learner_threads.wait_until_resting()
+
+    def as_acted(self, steps: list[Step]) -> list[Step]:
+        return self._shaped(
+            self._filters.applied(steps) if self._config.get("normalize") else steps
+        )
+
+    def _shaped(self, steps: list[Step]) -> list[Step]:
+        if isinstance(steps[0].observation, dict):
+            steps = changed(steps, flat)
+        frames = self._config.get("frame_stack")
+        return with_frames(steps, frames) if frames else steps
+
+    def to_environment(self, action: Any) -> Any:
+        """By default a policy's actions from -1 to 1 are stretched to the bounds, and clipped."""
+        if not hasattr(self.space, "high"):
+            return action
+        low, high = self.space.low, self.space.high
+        return np.clip(low + (action + 1) / 2 * (high - low), low, high)
+
+    def evaluate(self) -> Evaluation | None:
+        if not self.settings["evaluation_interval"]:
+            return None
+        log = StepLog(self.settings["evaluation_config"]["env_config"])
+        log.forget()
+        result = self._agent.algorithm.evaluate()
+        result = result.get("env_runners") or result.get("evaluation") or result
+        reported = result.get("episode_return_mean", result.get("episode_reward_mean"))
+        steps = log.steps()
+        right = float(np.mean([*map(_return, self._episodes(steps))]))
+        if self._config.get("normalize"):  # by default the filter goes on learning in evaluation
+            return Evaluation(changed(steps, lambda _: None), reported, right)
+        return Evaluation(self._shaped(steps), reported, right)
+
+    def _episodes(self, steps: list[Step]) -> list[Episode]:
+        """The episodes that have ended, each with the steps of each of its agents."""
+        agents, joined = 2 if "policies" in self.recipe else 1, {}
+        for episode in by_episode(steps):
+            joined.setdefault((episode[0].copy // agents, episode[0].episode), []).append(episode)
+        return [own for own in joined.values() if all(episode[-1].ended for episode in own)]
+
+    def compare_more(self, tally: Tally, batches: Sequence[Batch]) -> None:
+        super().compare_more(tally, batches)
+        steps = self.log.steps()
+        if self._config.get("normalize"):
+            self._compare_statistics(steps, tally)
+        if self.asynchronous or "saved_with" in self.recipe:  # its figures lag, or count on
+            return
+        figures = {**self._agent.figures(), **self._agent.module_returns()}
+        episodes = self._episodes(steps)
+        earlier = [one[0][0].key for one in self._episodes(steps[: self._taken[-1]])]
+        latest = [episode for episode in episodes if episode[0][0].key not in earlier]
+        for name, found in figures.items():
+            if quantity := _FIGURES.get(name.partition(" of ")[0]):
+                measure = _length if "length" in name else _return
+                usual = functools.partial(_usual_means, measure, episodes, latest)
+                tally.compare(quantity, "", found, np.mean([*map(measure, episodes)]), usual)
+
+    def _compare_statistics(self, steps: list[Step], tally: Tally) -> None:
+        lasts = [copy[-1] for copy in by_copy(steps)]
+        starts = [self.log.script.observation(s.copy, s.episode + 1, 0) for s in lasts if s.ended]
+        if not self.recipe["runners"]:
+            return self._filters.compare_counts(steps, starts, tally)
+        least = len(steps) + len(by_episode(steps))
+        for counts in self._agent.on_remote_runners(counts_in):
+            holds = least <= sum(counts) <= least + len(starts)
+            found, right = f"{sum(counts)} observations", f"{least}"
+            tally.expect("statistics", holds, "a remote runner's filter", found, right)
+
+
+def _return(episode: Episode) -> float:
+    return sum(step.reward for steps in episode for step in steps)
+
+
+def _length(episode: Episode) -> float:
+    return max(map(len, episode))
+
+
+def _usual_means(
+    measure: Callable[[Episode], float], episodes: list[Episode], latest: list[Episode]
+) -> dict[str, Any]:
+    def mean(some: list[Episode]) -> float:
+        return float(np.mean([*map(measure, some)])) if some else np.nan
+
+    copies = itertools.groupby(latest, lambda episode: episode[0][0].copy)
+    unsmoothed = "only the last iteration's episodes count, whatever the smoothing"
+    return {
+        unsmoothed: mean(latest),
+        f"{unsmoothed}, and each runner's alike": np.mean([mean([*own]) for _, own in copies]),
+        "it is one agent's, and not the sum of them": np.mean(
+            [measure([steps]) for episode in episodes for steps in episode]
+        ),
+    }

@@ -1,0 +1,62 @@
+"""Imports RLlib as if only its declared requirements were installed."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import subprocess
+import sys
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from ..protocol.exact import Imports
+
+#: What the manual tells a user to install. A virtualenv comes with the last.
+_WANTED = ("ray[rllib]", "torch", "setuptools")
+_MISSING_STATUS = 3
+
+
+def _required(texts: tuple[str, ...]) -> set[str]:
+    seen, waiting = set(), [Requirement(text) for text in texts]
+    while waiting:
+        name, extras = canonicalize_name((wanted := waiting.pop()).name), wanted.extras
+        for extra in {"", *extras} - {extra for known, extra in seen if known == name}:
+            seen.add((name, extra))
+            try:
+                needs = map(Requirement, importlib.metadata.requires(name) or ())
+            except importlib.metadata.PackageNotFoundError:
+                continue
+            waiting += [n for n in needs if not n.marker or n.marker.evaluate({"extra": extra})]
+    return {name for name, _ in seen}
+
+
+def _other_modules(required: set[str]) -> dict[str, str]:
+    """The top-level modules that no required package has, each with its package."""
+    owners: dict[str, set[str]] = {}
+    for package in importlib.metadata.distributions():
+        for file in package.files or ():
+            module = file.parts[0].partition(".")[0]
+            owners.setdefault(module, set()).add(canonicalize_name(package.metadata["Name"]))
+    return {
+        module: min(names) for module, names in owners.items() if module and not names & required
+    }
+
+
+def undeclared() -> Imports:
+    hidden, needed = _other_modules(_required(_WANTED)), []
+    script = "import sys; sys.modules.update(dict.fromkeys(set(sys.argv[1:]) - set(sys.modules)))\n"
+    script += "try: import ray.rllib.algorithms.ppo\n"
+    script += f"except ModuleNotFoundError as e: print(e.name); sys.exit({_MISSING_STATUS})"
+    while True:
+        allowed = _required(tuple(needed))
+        words = [module for module, package in hidden.items() if package not in allowed]
+        done = subprocess.run(
+            [sys.executable, "-c", script, *words], capture_output=True, text=True
+        )
+        if done.returncode != _MISSING_STATUS:
+            done.check_returncode()
+            return {"undeclared": needed, "requirement": _WANTED[0]}
+        module = done.stdout.split()[-1].partition(".")[0]
+        needed.append(hidden.get(module, module))
+        if module not in words:  # it is not installed at all
+            return {"undeclared": needed, "requirement": _WANTED[0]}

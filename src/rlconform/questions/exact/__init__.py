@@ -1,0 +1,1 @@
+"""The update and experience suites, which share their rows and their trainings."""
