@@ -32,7 +32,7 @@ Rows = dict[str, Mapping[str, Any]]
 ARGUMENTS = (
     *("any_algorithm", "any_online_algorithm", "algorithm", "online_algorithm"),
     *("distributed_algorithm", "flattening_algorithm"),
-    *("logged_training", "reported_number", "forward_pass"),
+    *("logged_training", "reported_number", "forward_pass", "vector_row"),
     *ROW_KINDS,
     *learning.ARGUMENTS,
     *checkpoints.ARGUMENTS,
@@ -43,6 +43,7 @@ ENTRY_POINTS = "rlconform.libraries"
 _BUILT_IN = {
     "rllib": "rlconform.libraries.rllib.library:RLlib",
     "sb3": "rlconform.libraries.sb3.library:StableBaselines3",
+    "gymnasium": "rlconform.libraries.gymnasium.library:Gymnasium",
 }
 
 
@@ -103,6 +104,10 @@ class Library(ABC):
             rows |= checkpoints.checkpoint_rows(file, names, self.covered(target))
         if (file := self.data_file(target, "exact")) and file.exists():
             rows |= exact.exact_rows(file, names, self.covered(target))
+        if file and file.exists() and "restore_row" in rows:
+            method = self.restore_method(target)
+            covering = exact.covering_restores(file, names, self.covered(target), method)
+            rows["restore_row"] = {**rows["restore_row"], **covering}
         return rows
 
     def rows_if_missing(self) -> Rows:

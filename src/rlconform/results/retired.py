@@ -30,6 +30,10 @@ RETIRED = (
     ),
     Retired(f"{_FLATTENED}[*]", _REPEATED, ("trainers",)),
     Retired(f"{_FLATTENED}[*]", _REPEATED, ("policies",), kept=("*[PG-*]",)),
+    Retired(
+        "learning/*::test_{,trainer_}learns_values[*-lambda-*]",
+        "every lambda has the same right values; test_advantages_follow_the_rule tells them apart",
+    ),
 )
 
 

@@ -75,7 +75,7 @@ class RLlib(RegistryLibrary, FixesModels):
         return super().learning_recipe(target, row, changes)
 
     def checkpoint_recipe(self, target: Target, row: CheckpointRow) -> Recipe:
-        if "policies" in row.changes:
+        if "policies" in row.changes and "env" not in row.changes:
             return merged(multi_agent_recipe(target, row.algorithm, "policy_each"), row.changes)
         return super().checkpoint_recipe(target, row)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from .facts import Raised
 from .operations import NoRequest, Operation, SeededRequest
 
 #: The relative error that float32 may have beside a float64 reference.
@@ -31,8 +32,13 @@ class Comparison(TypedDict):
     mismatches: list[Mismatch]
 
 
-class Comparisons(TypedDict):
+class _Comparisons(TypedDict):
     comparisons: list[Comparison]
+
+
+class Comparisons(_Comparisons, total=False):
+    #: It is kept apart, so that it hides nothing that the training has shown.
+    evaluation_error: Raised
 
 
 class Sensitivity(TypedDict):
@@ -48,16 +54,18 @@ class SettingsRequest(SeededRequest):
 class SettingEffects(TypedDict):
     #: Whether two trainings with the same settings end with the same weights.
     repeats: bool
-    #: For each numeric setting: its two values in words, and whether the weights then differ.
+    #: For each numeric setting: its two values in words, and whether the updates then differ.
     tried: dict[str, tuple[str, bool]]
     #: The numeric settings that have no value to start from.
     unset: list[str]
+    #: What the training raised when a setting was changed.
+    errors: dict[str, Raised]
 
 
 class StackRequest(TypedDict):
     """Environments with no algorithm above them."""
 
-    #: "sync", "async", or "single" for an environment that is not vectorised.
+    #: "sync" or "async".
     vector: str
     autoreset: str
     wrapper: str

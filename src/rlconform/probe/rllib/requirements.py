@@ -14,6 +14,24 @@ from ..protocol.exact import Imports
 #: What the manual tells a user to install. A virtualenv comes with the last.
 _WANTED = ("ray[rllib]", "torch", "setuptools")
 _MISSING_STATUS = 3
+#: Its arguments are the modules to hide. Ray's own copies of some packages stay visible.
+_SCRIPT = f"""
+import sys
+from importlib.machinery import PathFinder
+
+find = PathFinder.find_spec
+
+def find_unless_hidden(name, path=None, target=None):
+    spec = find(name, path, target)
+    return None if name in sys.argv[1:] and spec and "/ray/" not in str(spec.origin) else spec
+
+PathFinder.find_spec = find_unless_hidden
+try:
+    import ray.rllib.algorithms.ppo
+except ModuleNotFoundError as error:
+    print(error.name)
+    sys.exit({_MISSING_STATUS})
+"""
 
 
 def _required(texts: tuple[str, ...]) -> set[str]:
@@ -44,14 +62,11 @@ def _other_modules(required: set[str]) -> dict[str, str]:
 
 def undeclared() -> Imports:
     hidden, needed = _other_modules(_required(_WANTED)), []
-    script = "import sys; sys.modules.update(dict.fromkeys(set(sys.argv[1:]) - set(sys.modules)))\n"
-    script += "try: import ray.rllib.algorithms.ppo\n"
-    script += f"except ModuleNotFoundError as e: print(e.name); sys.exit({_MISSING_STATUS})"
     while True:
         allowed = _required(tuple(needed))
         words = [module for module, package in hidden.items() if package not in allowed]
         done = subprocess.run(
-            [sys.executable, "-c", script, *words], capture_output=True, text=True
+            [sys.executable, "-c", _SCRIPT, *words], capture_output=True, text=True
         )
         if done.returncode != _MISSING_STATUS:
             done.check_returncode()

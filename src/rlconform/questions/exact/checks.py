@@ -1,7 +1,9 @@
 """Judges the comparisons of a watched training, and the effects of its settings."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+from rlconform.core.raised import judge_error
 from rlconform.core.verdict import Judgement, Verdict, make_code
 from rlconform.probe.protocol.exact import (
     Comparison,
@@ -9,6 +11,7 @@ from rlconform.probe.protocol.exact import (
     Imports,
     Mismatch,
     SettingEffects,
+    StackRequest,
 )
 from rlconform.questions.exact.quantities import QUANTITIES
 
@@ -48,6 +51,8 @@ def _failure(name: str, comparison: Comparison, mismatch: Mismatch) -> Judgement
 
 def check_comparisons(name: str, facts: Comparisons, question: str | None = None) -> Judgement:
     """Judges those that belong to the question, or else all."""
+    if question == "evaluation" and "evaluation_error" in facts:
+        return judge_error(facts["evaluation_error"])
     comparisons = [
         one
         for one in facts["comparisons"]
@@ -68,6 +73,11 @@ def check_comparisons(name: str, facts: Comparisons, question: str | None = None
     )
 
 
+def stack_name(row: StackRequest) -> str:
+    wrapper = f" and the wrapper {row['wrapper']}" if row["wrapper"] else ""
+    return f"{row['vector'].capitalize()}VectorEnv with {row['autoreset']} autoreset{wrapper}"
+
+
 def check_settings(name: str, facts: SettingEffects, exempt: Mapping[str, str]) -> Judgement:
     if not facts["repeats"] or not facts["tried"]:
         reason = "has no numeric setting" if facts["repeats"] else "does not repeat with one seed"
@@ -77,7 +87,7 @@ def check_settings(name: str, facts: SettingEffects, exempt: Mapping[str, str]) 
     failures = [
         Judgement(
             Verdict.FAIL,
-            f"{name} ends with the same weights when {setting} goes from {change}, but should not: "
+            f"{name} makes the same updates when {setting} goes from {change}, but should not: "
             f"{setting} is ignored.",
             fix=f"Let the update read {setting}. {listing}",
             code=make_code("setting-ignored", setting),
@@ -95,10 +105,13 @@ def check_settings(name: str, facts: SettingEffects, exempt: Mapping[str, str]) 
         )
         for setting in facts["unset"]
     ]
+    for setting, error in facts["errors"].items():
+        crash = judge_error(error)
+        failures.append(replace(crash, message=f"With another {setting}: {crash.message}"))
     if failures:
         return failures[0].beside(failures)
     left_out = "\n".join(f"{setting}: {reason}" for setting, reason in exempt.items())
-    message = f"Each of these changes {name}'s weights: {', '.join(facts['tried'])}."
+    message = f"Each of these changes {name}'s updates: {', '.join(facts['tried'])}."
     return Judgement(Verdict.PASS, message, details={"not tried": left_out})
 
 

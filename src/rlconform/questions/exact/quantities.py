@@ -52,7 +52,7 @@ QUANTITIES = {
         "steps",
         "Store a copy of what the environment gave, and an episode's last observation before its reset.",
         *("observation", "next observation", "action", "action mask", "reward", "terminated flag"),
-        "truncated flag",
+        *("truncated flag", "info", "number of steps", "reset step's reward and flags"),
     ),
     **_all("steps", "Discount once for each step that is summed.", "discount"),
     **_all("steps", "Let the learner have every step alike.", "replay", "number of uses"),
@@ -63,6 +63,7 @@ QUANTITIES = {
         *("hindsight goal", "number of hindsight rows"),
     ),
     **_all("steps", "Count each observation and each return once.", "statistics"),
+    **_all("steps", "Start each return anew with its own episode.", "normalised reward"),
     **_all(
         "acting",
         "Act with the latest weights, in evaluation mode, on the observation that is stored.",
@@ -87,6 +88,6 @@ QUANTITIES = {
         "figures",
         "Sum each episode's own rewards and steps, once.",
         *("reported returns", "reported lengths", "reported number of steps"),
-        "reported return of a module",
+        *("reported return of a module", "smoothed return"),
     ),
 }

@@ -87,7 +87,9 @@ def _row(file: dict[str, Any], algorithm: str, options: Sequence[str]) -> ExactR
     changes, own_keys = Recipe(), {*_Option.__annotations__, *_Algorithm.__annotations__}
     own_keys -= set(Recipe.__annotations__)
     for layer in [file["algorithms"][algorithm], *(file["options"][name] for name in options)]:
+        remedies = [*changes.get("remedies", ()), *layer.get("remedies", ())]
         changes = merged(changes, {k: v for k, v in layer.items() if k not in own_keys})
+        changes["remedies"] = remedies
     reason = changes.pop("not_run", "")
     return ExactRow(algorithm, changes, tuple(options), not_run=reason)
 
@@ -108,7 +110,9 @@ def exact_rows(
             continue
         for label in ["", *entry.get("covering", ()), *entry.get("rows", ())]:
             row = _row(file, name, label.split("+") if label else ())
-            asked = [file["options"][one].get("questions", QUESTION_ARGUMENTS) for one in row.options]
+            asked = [
+                file["options"][one].get("questions", QUESTION_ARGUMENTS) for one in row.options
+            ]
             for question in (q for q in entry["questions"] if all(q in some for some in asked)):
                 found[QUESTION_ARGUMENTS[question]][case_name(name, label or "plain")] = row
         if "exempt" in entry:

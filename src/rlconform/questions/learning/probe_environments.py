@@ -64,7 +64,7 @@ def _cue(argument: str = "action_row", **config: Any) -> Kind:
 
 #: Where several names share an environment, a library's file gives each its settings.
 ENVIRONMENTS = {
-    **dict.fromkeys(("values", "n_step", "lambda", "entropy", "vector", "runners"), _VALUES),
+    **dict.fromkeys(("values", "n_step", "entropy", "vector", "runners"), _VALUES),
     "short_episodes": replace(_VALUES, questions=("discounting",)),
     "integer_rewards": Kind("value_row", {**_EPISODES, **_INTEGER_REWARDS}, ("discounting",)),
     "integer_time_limit": Kind("value_row", _INTEGER_TIME_LIMIT, ("time_limit",)),

@@ -44,7 +44,8 @@ def act_again(
             states[episode] = now.state
             values = [None] * (len(piece) + 1)
             if now.values is not None:
-                last = outputs(stacked([piece[-1].following]), now.state)
+                following = piece[-1].following
+                last = now if following is None else outputs(stacked([following]), now.state)
                 values = [*now.values.tolist(), *last.values.tolist()]
             for n, step in enumerate(piece):
                 acted[step.key] = Acted(step, number, now.inputs[n : n + 1], *values[n : n + 2])

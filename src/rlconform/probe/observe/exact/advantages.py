@@ -9,7 +9,7 @@ import numpy as np
 from ...envs.numbered import by_copy
 from ...protocol.exact import TOLERANCE
 from ..rules.advantages import GAE, Valued
-from .acting import Acted
+from .acting import Acted, act_again
 from .explaining import explain
 from .recording import Recording
 from .rows import Found
@@ -32,7 +32,12 @@ class _Rollout:
         own, start = acted[step.key], acted.get((step.copy, step.episode + 1, 0))
         next_start = start.value if start and step.ended else own.next_value
         ending = step.terminated, step.truncated
-        return Valued(own.step.reward, *ending, own.value, own.next_value, next_start, is_last)
+        later = acted.get((step.copy, step.episode, step.number + 1))
+        values, next_terminates = (
+            (own.value, own.next_value, next_start),
+            later and later.step.terminated,
+        )
+        return Valued(step.reward, *ending, *values, is_last, bool(next_terminates))
 
     def right(self, mistakes: Sequence[str]) -> Any:
         gae = self._gae.making(mistakes)
@@ -65,8 +70,10 @@ def compare_advantages(
                 if batch.old_values is not None:
                     value = acted[step.key].value
                     tally.compare("stored value", step.place, batch.old_values[row], value)
+    if recording.training.steps_ahead:
+        acted = _bootstrapped_later(recording, stored, acted)
     rollouts = [_Rollout(gae, rows, acted) for rows in stored.values()]
-    mistakes, unexplained = explain(rollouts, vars(GAE)["MISTAKES"])
+    mistakes, unexplained = explain(rollouts, vars(GAE)["MISTAKES"], most=3)
     for mistake in mistakes:
         others = [other for other in mistakes if other != mistake]
         shown_by = max(rollouts, key=lambda rollout: rollout(others))
@@ -79,6 +86,16 @@ def compare_advantages(
         if recording.updates[0].batch.advantages is not None:
             is_standardised = recording.training.standardises_rollout
             _compare_scale(rollout, is_standardised, f"rollout {number}", tally)
+
+
+def _bootstrapped_later(
+    recording: Recording, stored: dict[int, dict[Any, Any]], acted: dict[Any, Acted]
+) -> dict[Any, Acted]:
+    """A step that was taken ahead has its next value from the weights of the next rollout."""
+    weights = {update.taken: update.inherited for update in reversed(recording.updates)}
+    rollouts = [([acted[key].step for key in rows], weights[at]) for at, rows in stored.items()]
+    later = act_again(recording, rollouts)
+    return {key: acted[key]._replace(next_value=one.next_value) for key, one in later.items()}
 
 
 def _compare_scale(rollout: _Rollout, standardised: bool, where: str, tally: Tally) -> None:

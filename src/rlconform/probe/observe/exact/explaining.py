@@ -11,27 +11,28 @@ from ...protocol.exact import TOLERANCE
 Error = Callable[[Sequence[str]], float]
 
 
-def explain(errors: Sequence[Error], mistakes: Iterable[str]) -> tuple[list[str], Error | None]:
-    """The mistakes that explain the most of these comparisons, and the first that none explains."""
+def explain(
+    errors: Sequence[Error], mistakes: Iterable[str], most: int = 2
+) -> tuple[list[str], Error | None]:
+    """The mistakes that explain these comparisons, and the first comparison that none explain.
+
+    Up to `most` mistakes are tried together for one comparison.
+    """
     found: list[str] = []
-    mistakes, unexplained = list(mistakes), None
+    mistakes, failures = list(mistakes), 0
     for error in errors:
-        if (left := error(found)) <= TOLERANCE:
+        if failures > 1 or (left := error(found)) <= TOLERANCE:
             continue
         effects = {name: error([*found, name]) for name in mistakes if name not in found}
         fitting = [[name] for name, effect in effects.items() if effect <= TOLERANCE]
-        if not fitting and not unexplained:  # pairs take long, so they are tried only once
-            names = sorted((name for name in effects if effects[name] != left), key=effects.get)
-            pairs = map(list, itertools.combinations(names, 2))
-            fitting = [*itertools.islice((p for p in pairs if error(found + p) <= TOLERANCE), 1)]
-        if not fitting:
-            if unexplained:
-                break
-            unexplained = error
-            continue
         if len(fitting) > 1:
             fitting.sort(key=lambda more: _misfits(errors, found + more))
-        found = found + fitting[0]
+        if not fitting and not failures:  # groups take long, so they are given up after one try
+            names = sorted((n for n in effects if effects[n] != left), key=effects.__getitem__)
+            groups = (itertools.combinations(names, size) for size in range(2, most + 1))
+            tried = map(list, itertools.chain.from_iterable(groups))
+            fitting = [*itertools.islice((g for g in tried if error(found + g) <= TOLERANCE), 1)]
+        found, failures = found + (fitting[0] if fitting else []), failures + (not fitting)
     return found, next((error for error in errors if error(found) > TOLERANCE), None)
 
 

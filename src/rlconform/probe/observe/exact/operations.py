@@ -9,7 +9,7 @@ from typing import Iterator
 from ...envs.numbered import latest_pass
 from ...protocol import Recipe
 from ...protocol.exact import Comparisons, Sensitivity
-from ...runtime.exceptions import stage
+from ...runtime.exceptions import describe, stage
 from ...runtime.library import backend_of
 from . import acting
 from .advantages import compare_advantages
@@ -33,15 +33,18 @@ def recorded(recipe: Recipe, seed: int) -> Iterator[Recording]:
 
 
 def watch(recipe: Recipe, seed: int) -> Comparisons:
-    tally = Tally()
+    tally, raised = Tally(), None
     with recorded(recipe, seed) as recording:
         training = recording.training
         if not any(update.steps for update in recording.updates):
             tally.mismatch("optimizer step", "every optimizer", "never made", "made")
             return tally.facts()
         training.compare_more(tally, [update.batch for update in recording.updates])
-        with stage("evaluation"):
-            evaluation = training.evaluate()
+        try:
+            with stage("evaluation"):
+                evaluation = training.evaluate()
+        except Exception as error:
+            evaluation, raised = None, describe(error)
         compare_targets(recording, tally)
         compare_steps(recording, tally)
         recording.turn_to_float64()
@@ -55,7 +58,7 @@ def watch(recipe: Recipe, seed: int) -> Comparisons:
         compare_advantages(recording, found, acted, tally)
         if evaluation:
             acting.compare_evaluation(recording, evaluation, tally)
-    return tally.facts()
+    return {**tally.facts(), "evaluation_error": raised} if raised else tally.facts()
 
 
 def sensitivity(recipe: Recipe, seed: int) -> Sensitivity:

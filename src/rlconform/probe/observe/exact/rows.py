@@ -29,11 +29,12 @@ class _Steps:
     """The steps as one update should see them."""
 
     def __init__(self, steps: list[Step], script: Script) -> None:
-        self.all, self.by_key, self._script = steps, {step.key: step for step in steps}, script
+        self.by_key, self._script = {step.key: step for step in steps}, script
         self.episodes = {episode[0].key[:2]: episode for episode in by_episode(steps)}
-        self._rewards = np.array([step.reward for step in steps])
-        is_known = steps[0].observation is not None
-        self._table = np.stack([_signature(s.observation) for s in steps]) if is_known else None
+        known = [step for step in steps if step.observation is not None]
+        self.all = known or steps
+        self._rewards = np.array([step.reward for step in self.all])
+        self._table = np.stack([_signature(s.observation) for s in known]) if known else None
 
     def nearest(self, observation: Any, reward: float | None) -> Step:
         """The reward decides where observations are alike or unknown, as behind a filter."""
@@ -49,7 +50,9 @@ class _Steps:
 
     def next_start(self, step: Step) -> Any:
         first = self.by_key.get((step.copy, step.episode + 1, 0))
-        return first.observation if first else self._script.observation(step.copy, step.episode + 1, 0)
+        return (
+            first.observation if first else self._script.observation(step.copy, step.episode + 1, 0)
+        )
 
 
 def compare_rows(recording: Recording, tally: Tally) -> Found:
@@ -71,11 +74,15 @@ class _Rows:
     def __init__(self, recording: Recording, update: Update, steps: _Steps, tally: Tally) -> None:
         self._training, self._update, self._batch = recording.training, update, update.batch
         self._steps, self._tally = steps, tally
+        turns = {other.taken for other in recording.updates} | {*self._training.iteration_starts}
+        turns = {taken for taken in turns if taken <= update.taken}
         #: The last step of each copy at each time that the learner had its turn.
         self._pauses = {
             key
-            for taken in {other.taken for other in recording.updates[: update.number]}
-            for key in {step.copy: step.key for step in recording.steps[:taken]}.values()
+            for taken in turns
+            for key in {
+                step.copy: step.key for step in self._training.handed_over(recording.steps[:taken])
+            }.values()
         }
 
     def compare(self, row: int) -> Step | None:
@@ -104,11 +111,12 @@ class _Rows:
         return step
 
     def _stray(self, row: int, observation: Any, nearest: Step) -> None:
-        ends = [s for s in self._steps.all if s.ended and matches(observation, s.following)]
+        ends = [s for s in self._steps.all if s.ended and s.following is not None]
+        ends = [step for step in ends if matches(observation, step.following)]
         where = f"row {row + 1} of update {self._update.number}"
         if ends:
             found = f"the last one of {ends[0].place}"
-            mistake = "the step that only resets the environment is learnt from"
+            mistake = "a step that only resets is learnt from, or an array is stored without a copy"
             self._tally.mismatch("observation", where, found, "one that was acted on", mistake)
         else:
             where += f", which is nearest to {nearest.place}"
@@ -179,7 +187,8 @@ def _compare_kinds_drawn(recording: Recording, found: Found, tally: Tally) -> No
 def _compare_uses(recording: Recording, found: Found, uses: range, tally: Tally) -> None:
     counts = collections.Counter(step.key for rows in found for step in rows if step)
     right = " or ".join(map(str, uses))
-    for step in recording.steps[: recording.updates[-1].taken] if counts else ():
+    steps = recording.training.handed_over(recording.steps[: recording.updates[-1].taken])
+    for step in steps if counts else ():
         tally.expect(
             "number of uses", counts[step.key] in uses, step.place, counts[step.key], right
         )

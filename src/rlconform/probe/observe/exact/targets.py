@@ -23,7 +23,7 @@ def _pairs(recording: Recording, targets: Targets, tally: Tally) -> list[_Pair]:
     for source, target in targets.pairs:
         sources = source.state_dict(keep_vars=True)
         for key, tensor in target.state_dict(keep_vars=True).items():
-            if tensor.is_floating_point() and tensor.numel():
+            if id(tensor) in recording.names:
                 names = recording.names[id(sources[key])], recording.names[id(tensor)]
                 is_own = tensor.data_ptr() != sources[key].data_ptr()
                 tally.expect("target's memory", is_own, names[1], "its source's", "its own")

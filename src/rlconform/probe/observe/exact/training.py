@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
-from ...envs.numbered import Step, StepLog
+from ...envs.numbered import Step, StepLog, by_copy
 from ..rules.advantages import GAE
 from ..rules.rule import Batch, Networks, Rule
 from .tally import Tally
@@ -65,6 +65,10 @@ class Training(ABC):
     uses: range | None = None
     #: It samples while it learns, so only the first rollout's weights are known.
     asynchronous = False
+    #: Each copy takes one more step before the learner has its turn, which a later batch gets.
+    steps_ahead = False
+    #: The steps that had been taken as each iteration began, where one may bring no update.
+    iteration_starts: Sequence[int] = ()
 
     @abstractmethod
     def run(self, before_update: Callable[[Batch], None]) -> None:
@@ -77,6 +81,11 @@ class Training(ABC):
     @abstractmethod
     def rate(self, optimizer: str) -> float:
         """The learning rate that the settings give this optimizer now."""
+
+    def handed_over(self, steps: list[Step]) -> list[Step]:
+        """Of the steps that have been taken, those that the learner may have."""
+        lasts = {copy[-1].key for copy in by_copy(steps)} if self.steps_ahead else set()
+        return [step for step in steps if step.key not in lasts]
 
     def as_acted(self, steps: list[Step]) -> list[Step]:
         """The steps as the policy should have seen them, behind normalisers and frame stacks."""

@@ -19,6 +19,7 @@ class Valued(NamedTuple):
     next_value: float
     next_start_value: float
     ends_rollout: bool
+    next_terminates: bool
 
 
 @dataclass
@@ -58,6 +59,9 @@ class GAE(Rule):
                 * (step.ends_rollout and (step.terminated or step.truncated))
             )
         },
+        "the value of a terminated episode's last step is taken as 0 in the step before": {
+            "within": lambda rule, step: step.next_value * (rule.lam if step.next_terminates else 1)
+        },
         "advantages run on into the next episode": {"goes_on": lambda rule, step: True},
         "advantages run on through a time limit": {
             "goes_on": lambda rule, step: not step.terminated
@@ -81,7 +85,10 @@ class GAE(Rule):
             return self.at_end(step)
         if step.truncated:
             return self.at_time_limit(step)
-        return self.at_rollout_end(step) if step.ends_rollout else step.next_value
+        return self.at_rollout_end(step) if step.ends_rollout else self.within(step)
+
+    def within(self, step: Valued) -> float:
+        return step.next_value
 
     def at_end(self, step: Valued) -> float:
         return 0.0

@@ -31,10 +31,9 @@ _COLUMNS = {
 
 def batch_of(columns: Mapping[str, Any], settings: Settings, fragment: int | None) -> Batch:
     """With a `fragment` length it is for V-trace, and keeps the rows to bootstrap from."""
-    names = set(columns.keys())
-    rows = {ours: columns[name] for ours, name in _COLUMNS.items() if name in names}
+    rows = {ours: columns[name] for ours, name in _COLUMNS.items() if name in columns}
     rows = {name: mapped(torch.as_tensor, column) for name, column in rows.items()}
-    is_recurrent = "state_in" in names and bool(tree.flatten(columns["state_in"]))
+    is_recurrent = "state_in" in columns and bool(tree.flatten(columns["state_in"]))
     shape = rows["actions"].shape[: 1 + is_recurrent]
     kept = torch.ones(shape, dtype=torch.bool)
     if is_recurrent:

@@ -72,8 +72,8 @@ def numeric_settings(recipe: Recipe) -> dict[str, float | None]:
         for name, parameter in inspect.signature(base.training).parameters.items():
             kinds = set(re.findall(r"\w+", str(parameter.annotation)))
             is_number = kinds & {"int", "float", "LearningRateOrSchedule"}
-            is_table = kinds & {"Dict", "dict"} or name.endswith("_schedule")
-            if is_number and not is_table and parameter.default != -1:
-                value = settings.get(name)
+            is_table = kinds & {"Dict", "dict", "List", "Callable"} or name.endswith("_schedule")
+            value = settings.get(name)
+            if is_number and not is_table and parameter.default != -1 and type(value) is not list:
                 found[name] = value if type(value) in (int, float) else None
     return found

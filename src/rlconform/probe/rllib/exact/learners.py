@@ -92,8 +92,9 @@ def _soft_actor_critic(module: Any, space: Any) -> Networks:
     def critics(*names: str) -> Any:
         def values(observations: Any, actions: Any) -> Any:
             batch = {"obs": observations, **({} if actions is None else {"actions": actions})}
-            found = [through(name, batch) for name in names if hasattr(module, name)]
-            return torch.stack(found).squeeze(-1)
+            heads = [name for name in names if hasattr(module, name)]
+            layers = [(getattr(module, f"{name}_encoder"), getattr(module, name)) for name in heads]
+            return torch.stack([module._qf_forward_train_helper(batch, *own) for own in layers])
 
         return values
 

@@ -68,15 +68,17 @@ def _dqn(settings: Settings, now: Now) -> Rule:
 
 
 def _ddpg(settings: Settings, now: Now) -> Rule:
-    noise = settings["target_noise"] * settings["smooth_target_policy"]
+    noise = settings["target_noise"] * bool(settings["smooth_target_policy"])
     return actor_critic.TD3(loss_factor=0.5, noise=noise, noise_limit=settings["target_noise_clip"])
 
 
 def _soft(settings: Settings, now: Now) -> Settings:
-    """With discrete actions, the target entropy is that of Christodoulou 2019."""
     aim, space = settings["target_entropy"], now.action_space
-    if aim in (None, "auto"):
-        aim = 0.98 * math.log(space.n) if hasattr(space, "n") else -math.prod(space.shape)
+    if aim in (None, "auto") and hasattr(space, "n"):
+        # The manual's for a Learner, and that of Christodoulou 2019 for a Policy.
+        aim = -space.n if now.on_learner else 0.98 * math.log(space.n)
+    elif aim in (None, "auto"):
+        aim = -math.prod(space.shape)
     return {"temperature": now.temperature, "target_entropy": aim}
 
 

@@ -12,13 +12,12 @@ import numpy as np
 from ...envs.numbered import Step, StepLog, by_copy, by_episode, flat
 from ...envs.spaces import make_space
 from ...observe.exact.preprocessing import changed, with_frames
-from ...observe.exact.tally import Tally
+from ...observe.exact.tally import Tally, matches
 from ...observe.exact.training import Evaluation, Replay, Targets, Training
 from ...observe.rules.advantages import GAE
 from ...observe.rules.rule import Batch, Rule
 from ...observe.training import OutOfTime, time_limit
 from ...protocol import Recipe, Settings
-from .. import learner_threads
 from ..agent import RllibAgent
 from .batches import batch_of
 from .filters import WatchedFilters, counts_in
@@ -72,7 +71,11 @@ class LearnerTraining(Training):
             if self.asynchronous and self.begun >= self.recipe["updates"]:
                 return False
             self.begun += 1
-            before_update(batch_of(columns, self.settings, fragment))
+            batch = batch_of(columns, self.settings, fragment)
+            if fragment and batch.old_log_prob is None:  # APPO's policy computes it again
+                acted = self.networks.distribution(batch.old_inputs, None)
+                batch.old_log_prob = acted.log_prob(batch.actions)
+            before_update(batch)
             return True
 
         self._parts.watch(begin)
@@ -84,6 +87,10 @@ class LearnerTraining(Training):
         now = Now(self._parts.on_learner, self.space, self.begun, **held)
         self._rules.append(rule_of(self.name, self.settings, now))
         return self._rules[-1]
+
+    def tensors(self) -> dict[str, Any]:
+        """DDPG's policy keeps the bounds of its actions as parameters."""
+        return {name: t for name, t in super().tensors().items() if "_squashed." not in name}
 
     def rate(self, optimizer: str) -> float:
         return self._parts.rates[optimizer]
@@ -114,9 +121,10 @@ class AlgorithmTraining(LearnerTraining):
         )
         super().__init__(recipe, settings, parts)
         self._config, self._filters = recipe["env_config"], WatchedFilters()
-        #: The steps that had been taken as each iteration began.
-        self._taken: list[int] = []
+        self.iteration_starts: list[int] = []
+        self._first_figures: dict[str, float] = {}
         self.values_in_training_mode = self._agent.on_modules
+        self.steps_ahead = not self._agent.on_modules
         if self.name == "PPO":
             epochs = settings.get("num_epochs") or settings["num_sgd_iter"]
             # Its minibatches run on into the next epoch, so some rows get one turn more.
@@ -130,17 +138,19 @@ class AlgorithmTraining(LearnerTraining):
     def run(self, before_update: Callable[[Batch], None]) -> None:
         self.watch(before_update)
         is_late = time_limit()
+        least = 1 if "varied" in self.recipe else 2  # a coefficient changes between two iterations
         with (
             self._filters.watching() if self._config.get("normalize") else contextlib.nullcontext()
         ):
-            # A coefficient changes only between two iterations.
-            while self.begun < self.recipe["updates"] or len(self._taken) < 2:
-                self._taken.append(len(self.log.steps()))
+            while self.begun < self.recipe["updates"] or len(self.iteration_starts) < least:
+                self.iteration_starts.append(len(self.log.steps()))
                 self._agent.train(0)
+                if len(self.iteration_starts) == 1:
+                    self._first_figures = {**self._agent.figures(), **self._agent.module_returns()}
                 if is_late():
                     raise OutOfTime
         if self.asynchronous:
-            learner_threads.wait_until_resting()
+            self._agent.settle()
 
     def as_acted(self, steps: list[Step]) -> list[Step]:
         return self._shaped(
@@ -185,18 +195,25 @@ class AlgorithmTraining(LearnerTraining):
         super().compare_more(tally, batches)
         steps = self.log.steps()
         if self._config.get("normalize"):
-            self._compare_statistics(steps, tally)
+            self._compare_statistics(self.handed_over(steps), tally)
         if self.asynchronous or "saved_with" in self.recipe:  # its figures lag, or count on
             return
-        figures = {**self._agent.figures(), **self._agent.module_returns()}
-        episodes = self._episodes(steps)
-        earlier = [one[0][0].key for one in self._episodes(steps[: self._taken[-1]])]
-        latest = [episode for episode in episodes if episode[0][0].key not in earlier]
-        for name, found in figures.items():
+        # The first iteration's figures are plain means. Each version smooths later ones its own way.
+        first = self._episodes(self.handed_over(steps[: self.iteration_starts[1]]))
+        for name, found in self._first_figures.items() if first else ():
             if quantity := _FIGURES.get(name.partition(" of ")[0]):
                 measure = _length if "length" in name else _return
-                usual = functools.partial(_usual_means, measure, episodes, latest)
-                tally.compare(quantity, "", found, np.mean([*map(measure, episodes)]), usual)
+                usual = functools.partial(_usual_means, measure, first)
+                right = np.mean([*map(measure, first)])
+                tally.compare(quantity, "the first iteration", found, right, usual)
+        episodes = self._episodes(self.handed_over(steps))
+        earlier = self._episodes(self.handed_over(steps[: self.iteration_starts[-1]]))
+        known = {episode[0][0].key for episode in earlier}
+        if latest := [_return(episode) for episode in episodes if episode[0][0].key not in known]:
+            found, right = self._agent.figures()["mean return"], np.mean([*map(_return, episodes)])
+            holds = matches(found, right) or not matches(found, np.mean(latest))
+            mistake = "only the last iteration's episodes count"
+            tally.expect("smoothed return", holds, "the last iteration", found, right, mistake)
 
     def _compare_statistics(self, steps: list[Step], tally: Tally) -> None:
         lasts = [copy[-1] for copy in by_copy(steps)]
@@ -218,18 +235,11 @@ def _length(episode: Episode) -> float:
     return max(map(len, episode))
 
 
-def _usual_means(
-    measure: Callable[[Episode], float], episodes: list[Episode], latest: list[Episode]
-) -> dict[str, Any]:
-    def mean(some: list[Episode]) -> float:
-        return float(np.mean([*map(measure, some)])) if some else np.nan
-
-    copies = itertools.groupby(latest, lambda episode: episode[0][0].copy)
-    unsmoothed = "only the last iteration's episodes count, whatever the smoothing"
+def _usual_means(measure: Callable[[Episode], float], episodes: list[Episode]) -> dict[str, Any]:
+    copies = itertools.groupby(episodes, lambda episode: episode[0][0].copy)
+    means = [np.mean([*map(measure, own)]) for _, own in copies]
+    of_agents = np.array([[measure([steps]) for steps in episode] for episode in episodes])
     return {
-        unsmoothed: mean(latest),
-        f"{unsmoothed}, and each runner's alike": np.mean([mean([*own]) for _, own in copies]),
-        "it is one agent's, and not the sum of them": np.mean(
-            [measure([steps]) for episode in episodes for steps in episode]
-        ),
+        "each runner's mean counts alike, however many episodes it has": np.mean(means),
+        "it is the mean of its agents', and not their sum": of_agents.mean(),
     }

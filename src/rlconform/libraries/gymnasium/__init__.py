@@ -1,0 +1,1 @@
+"""Gymnasium, which has no algorithms."""

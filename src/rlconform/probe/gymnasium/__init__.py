@@ -1,0 +1,1 @@
+"""Gymnasium in the experience suite: its vector environments and its wrappers."""
