@@ -34,6 +34,7 @@ OBSERVATIONS: dict[str, Space] = {
     "vector": _box(4),
     "dict": {"kind": "Dict", "spaces": {"position": _box(3), "speed": _box(2)}},
     "image": _box(8, 8, 1, low=0, high=255, dtype="uint8"),
+    "channels_first": _box(1, 8, 8, low=0, high=255, dtype="uint8"),
     "float_image": _box(8, 8, 1),
     "goal": {
         "kind": "Dict",

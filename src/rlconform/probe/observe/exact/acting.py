@@ -16,6 +16,7 @@ from .training import Evaluation
 
 #: The mean square of so many standard normal numbers lies within these bounds.
 _LEAST_DRAWS, _MEAN_SQUARES = 48, (0.3, 2.5)
+_MODE = "dropout and batch norm are switched on"
 _LOST = "the stored state is that of an episode's start"
 
 
@@ -73,7 +74,9 @@ def compare_acting(
     training = recording.training
     for step in recording.steps:
         if step.training_mode is not None:
-            tally.expect("mode for acting", not step.training_mode, step.place, "training", "eval")
+            tally.expect(
+                "mode for acting", not step.training_mode, step.place, "training", "eval", _MODE
+            )
         _compare_legal(step, recording, tally)
     for one in acted.values():
         if not hasattr(policy := _policy(recording, one), "action"):
@@ -141,7 +144,7 @@ def compare_evaluation(recording: Recording, evaluation: Evaluation, tally: Tall
     for step in evaluation.steps:
         if step.training_mode is not None:
             holds = not step.training_mode
-            tally.expect("mode for evaluation", holds, step.place, "training", "eval")
+            tally.expect("mode for evaluation", holds, step.place, "training", "eval", _MODE)
     to_environment = recording.training.to_environment
     for one in act_again(recording, [(evaluation.steps, recording.final)]).values():
         policy = _policy(recording, one)

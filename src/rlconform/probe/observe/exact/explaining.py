@@ -28,7 +28,9 @@ def explain(
         if len(fitting) > 1:
             fitting.sort(key=lambda more: _misfits(errors, found + more))
         if not fitting and not failures:  # groups take long, so they are given up after one try
-            names = sorted((n for n in effects if effects[n] != left), key=effects.__getitem__)
+            # A mistake that changes nothing by itself is left out, unless larger groups are cheap.
+            names = [name for name in effects if most > 2 or effects[name] != left]
+            names.sort(key=effects.__getitem__)
             groups = (itertools.combinations(names, size) for size in range(2, most + 1))
             tried = map(list, itertools.chain.from_iterable(groups))
             fitting = [*itertools.islice((g for g in tried if error(found + g) <= TOLERANCE), 1)]

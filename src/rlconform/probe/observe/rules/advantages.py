@@ -48,6 +48,9 @@ class GAE(Rule):
         "the end of a rollout is taken for the end of the episode": {
             "at_rollout_end": lambda rule, step: 0.0
         },
+        "the end of a rollout is bootstrapped from the step's own observation": {
+            "at_rollout_end": lambda rule, step: step.value
+        },
         "a terminated episode is bootstrapped": {"at_end": lambda rule, step: step.next_value},
         "an episode that terminates just at its time limit is bootstrapped": {
             "at_end": lambda rule, step: step.next_value * step.truncated

@@ -11,6 +11,7 @@ from typing import Any, Iterator
 from ...observe.exact.training import Training
 from ...protocol import Recipe, Settings
 from ...runtime.exceptions import stage
+from .. import learner_threads
 from ..building import adapter, built, configure
 from .training import AlgorithmTraining
 
@@ -53,6 +54,7 @@ def build_to_watch(recipe: Recipe, seed: int) -> Iterator[Training]:
             # The restored algorithm must use the settings that it shows.
             settings.update({name: algorithm.config[name] for name in recipe.get("saved_with", ())})
             yield AlgorithmTraining(recipe, settings, algorithm)
+        learner_threads.end_all()  # another training may follow within this case
 
 
 def _saved(recipe: Recipe, seed: int, folder: str) -> str:

@@ -122,6 +122,8 @@ class AlgorithmTraining(LearnerTraining):
         super().__init__(recipe, settings, parts)
         self._config, self._filters = recipe["env_config"], WatchedFilters()
         self.iteration_starts: list[int] = []
+        #: Of the first iteration in which an episode ends.
+        self._first_episodes: list[Episode] = []
         self._first_figures: dict[str, float] = {}
         self.values_in_training_mode = self._agent.on_modules
         self.steps_ahead = not self._agent.on_modules
@@ -145,7 +147,8 @@ class AlgorithmTraining(LearnerTraining):
             while self.begun < self.recipe["updates"] or len(self.iteration_starts) < least:
                 self.iteration_starts.append(len(self.log.steps()))
                 self._agent.train(0)
-                if len(self.iteration_starts) == 1:
+                if not self._first_episodes:
+                    self._first_episodes = self._episodes(self.handed_over(self.log.steps()))
                     self._first_figures = {**self._agent.figures(), **self._agent.module_returns()}
                 if is_late():
                     raise OutOfTime
@@ -198,14 +201,18 @@ class AlgorithmTraining(LearnerTraining):
             self._compare_statistics(self.handed_over(steps), tally)
         if self.asynchronous or "saved_with" in self.recipe:  # its figures lag, or count on
             return
-        # The first iteration's figures are plain means. Each version smooths later ones its own way.
-        first = self._episodes(self.handed_over(steps[: self.iteration_starts[1]]))
+        # The first figures are plain means. Each version smooths later ones its own way.
+        first = self._first_episodes
         for name, found in self._first_figures.items() if first else ():
             if quantity := _FIGURES.get(name.partition(" of ")[0]):
                 measure = _length if "length" in name else _return
                 usual = functools.partial(_usual_means, measure, first)
                 right = np.mean([*map(measure, first)])
-                tally.compare(quantity, "the first iteration", found, right, usual)
+                tally.compare(quantity, "the first episodes", found, right, usual)
+        if "metrics_num_episodes_for_smoothing" in self.recipe["config"]:
+            self._compare_smoothing(steps, tally)
+
+    def _compare_smoothing(self, steps: list[Step], tally: Tally) -> None:
         episodes = self._episodes(self.handed_over(steps))
         earlier = self._episodes(self.handed_over(steps[: self.iteration_starts[-1]]))
         known = {episode[0][0].key for episode in earlier}
@@ -242,4 +249,5 @@ def _usual_means(measure: Callable[[Episode], float], episodes: list[Episode]) -
     return {
         "each runner's mean counts alike, however many episodes it has": np.mean(means),
         "it is the mean of its agents', and not their sum": of_agents.mean(),
+        "it is one agent's, and not the sum of all": of_agents[:, -1].mean(),
     }

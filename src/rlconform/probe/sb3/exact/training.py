@@ -41,6 +41,9 @@ class Sb3Training(Training):
         return Normaliser(settings, self.log.script, steps) if settings else None
 
     def shaped(self, steps: list[Step]) -> list[Step]:
+        """A policy gets an image's channels first, and its frames are stacked along them."""
+        if self.log.script.config.get("observations") == "channels_first":
+            steps = changed(steps, lambda image: image.transpose(1, 2, 0))
         if self.settings["frame_stack"]:
             steps = with_frames(steps, self.settings["frame_stack"])
         is_image = np.ndim(steps[0].observation) == 3
