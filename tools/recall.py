@@ -88,7 +88,9 @@ def stages(plant: Plant) -> Iterator[list[str]]:
 def run(plant: Plant) -> Outcome:
     environment = {**os.environ, "PYTHONPATH": str(PLANTS / "hook")}
     environment["RLCONFORM_PLANT"] = json.dumps(plant)
-    tries = (red_cases([*words, f"--maxfail={MOST_FAILURES}"], environment) for words in stages(plant))
+    tries = (
+        red_cases([*words, f"--maxfail={MOST_FAILURES}"], environment) for words in stages(plant)
+    )
     outcome = Outcome(plant, next(filter(None, tries), []))
     verdict = "named" if outcome.naming else "found" if outcome.red else "MISSED"
     shown = outcome.naming or next(iter(outcome.red), None)

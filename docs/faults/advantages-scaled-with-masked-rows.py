@@ -31,7 +31,7 @@ def show(batch, **options):
 
 config = PPOConfig().environment(Env).env_runners(num_env_runners=0)
 algorithm = config.training(
-    train_batch_size_per_learner=96, minibatch_size=128, num_epochs=1
+    train_batch_size_per_learner=96, minibatch_size=96, num_epochs=1
 ).build()
 learner = algorithm.learner_group._learner
 update, learner._update = learner._update, show

@@ -4,7 +4,7 @@ import torch
 from ray.rllib.algorithms.ppo import PPOConfig
 
 config = PPOConfig().environment("CartPole-v1").env_runners(num_env_runners=0)
-config.rl_module(model_config={"use_lstm": True}).training(
+config.rl_module(model_config={"use_lstm": True, "max_seq_len": 8}).training(
     train_batch_size_per_learner=128, num_epochs=2
 )
 algorithm = config.build()

@@ -78,6 +78,9 @@ class Library(ABC):
     def is_installed(self, target: Target) -> bool:
         return self.package in target.versions
 
+    def can_run(self, target: Target) -> bool:
+        return self.is_installed(target) and bool(self.data_file(target, "recipes"))
+
     def require(self, target: Target) -> None:
         """Ends the case unless the target can run the library."""
         target.require(self.PACKAGE)

@@ -65,7 +65,7 @@ class RunSettings:
         return [
             replace(entry, prefix=library.PREFIX)
             for library in libraries()
-            if library.is_installed(self.target) and library.data_file(self.target, "recipes")
+            if library.can_run(self.target)
             # A copy of suites/ may be older than a library. Nothing is then expected of that one.
             if (file := library.EXPECTATIONS) and (file.exists() or file.parent != paths.SUITES)
             for entry in load_expectations(file)

@@ -35,6 +35,9 @@ class Gymnasium(Library):
     def data_file(self, target: Target, kind: str) -> Path | None:
         return None
 
+    def can_run(self, target: Target) -> bool:
+        return self.is_installed(target)
+
     def rows(self, target: Target) -> Rows:
         stacks = [
             (vector, mode, "", env)

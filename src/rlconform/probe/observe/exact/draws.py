@@ -67,7 +67,7 @@ class Noise:
     """Gives each named need of a rule one of the library's draws. `order` says which."""
 
     def __init__(self, draws: Sequence[Draw], order: dict[str, int] | None = None) -> None:
-        self._draws, self._order = draws, order or {}
+        self._draws, self.order = draws, order or {}
         self._needs: dict[str, Kind] = {}
 
     def _fitting(self, kind: Kind) -> list[int]:
@@ -75,14 +75,15 @@ class Noise:
 
     def __call__(self, name: str, shape: Sequence[int], uniform: bool = False) -> Any:
         kind = self._needs[name] = Kind(tuple(shape), uniform)
-        if name not in self._order:
-            if not (free := [n for n in self._fitting(kind) if n not in self._order.values()]):
+        if self.order.get(name) not in self._fitting(kind):
+            if not (free := [n for n in self._fitting(kind) if n not in self.order.values()]):
                 raise NotDrawn(kind.shape)
-            self._order[name] = free[0]
-        return self._draws[self._order[name]].numbers
+            self.order[name] = free[0]
+        return self._draws[self.order[name]].numbers
 
-    def orders(self) -> Iterator[Noise]:
-        """After one use: every way to share the draws out. Their order is the library's affair."""
+    def other_orders(self) -> Iterator[Noise]:
+        """After one use: every other way to share the draws out. Their order is the library's affair."""
         for choice in itertools.product(*map(self._fitting, self._needs.values())):
-            if len(set(choice)) == len(choice):
-                yield Noise(self._draws, dict(zip(self._needs, choice)))
+            order = dict(zip(self._needs, choice))
+            if len(set(choice)) == len(choice) and not order.items() <= self.order.items():
+                yield Noise(self._draws, order)

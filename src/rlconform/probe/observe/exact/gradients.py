@@ -33,7 +33,15 @@ def _joined(tensors: Sequence[Any]) -> Any:
 class StepGradient:
     """One optimizer step. Called with some mistakes, it gives the error that is left."""
 
-    def __init__(self, recording: Recording, update: Update, step: OptimizerStep) -> None:
+    def __init__(
+        self,
+        recording: Recording,
+        update: Update,
+        step: OptimizerStep,
+        likely_order: dict[str, int],
+    ) -> None:
+        """All steps share `likely_order`, which is the order of the draws that has last fitted."""
+        self._likely_order = likely_order
         self._recording, self._update, self._step = recording, update, step
         self.names, self.found = list(step.gradients), list(step.gradients.values())
         self.where = f"update {update.number}" + f", for the {step.optimizer}'s optimizer" * (
@@ -74,11 +82,12 @@ class StepGradient:
 
     def _best(self, mistakes: Sequence[str]) -> tuple[float, Noise]:
         if (key := tuple(mistakes)) not in self._known:
-            first, tried = Noise(self._update.draws), []
+            first, tried = Noise(self._update.draws, dict(self._likely_order)), []
             # The orders are known only once the first has been used.
-            for noise in itertools.chain([first], itertools.islice(first.orders(), 1, None)):
+            for noise in itertools.chain([first], first.other_orders()):
                 tried.append((max(_errors(self.found, self.right(mistakes, noise))), noise))
                 if tried[-1][0] <= TOLERANCE:
+                    self._likely_order.update(noise.order)
                     break
             self._known[key] = min(tried, key=lambda pair: pair[0])
         return self._known[key]
@@ -133,7 +142,10 @@ def _with_factor(term: str, factor: float) -> str:
 
 def step_gradients(recording: Recording) -> list[StepGradient]:
     steps = [(update, step) for update in recording.updates for step in update.steps]
-    return [StepGradient(recording, update, step) for update, step in steps if step.gradients]
+    order: dict[str, int] = {}
+    return [
+        StepGradient(recording, update, step, order) for update, step in steps if step.gradients
+    ]
 
 
 def compare_gradients(recording: Recording, tally: Tally) -> list[str]:
@@ -153,7 +165,7 @@ def compare_gradients(recording: Recording, tally: Tally) -> list[str]:
     mistakes, unexplained = explain(steps, type(recording.updates[0].rule).mistakes())
     for mistake in mistakes:
         others = [other for other in mistakes if other != mistake]
-        shown_by = max(steps, key=lambda step: step(others) - step(mistakes))
+        shown_by = next((step for step in steps if step(others) > TOLERANCE), steps[0])
         tally.mismatch("gradient", *shown_by.difference(()), mistake)
     if isinstance(unexplained, StepGradient):
         cause = _accumulated(steps, unexplained, mistakes) or unexplained.term_at_fault(mistakes)
@@ -180,7 +192,7 @@ def _compare_idle_weights(recording: Recording, steps: list[StepGradient], tally
         for name, gradient in zip(step.names, step.found):
             largest[name] = max(largest[name], float(gradient.abs().max()))
     everything = update.steps[-1]._replace(optimizer="", gradients=update.weights)
-    whole = StepGradient(recording, update, everything)
+    whole = StepGradient(recording, update, everything, {})
     reached = whole.gradient(whole.terms((), Noise(update.draws)))
     for name, gradient in zip(whole.names, reached):
         if gradient is None:
