@@ -3,7 +3,8 @@
 tox -m pinned && python tools/fault_page.py results/*.json
 
 A fault that none of the given files shows keeps the script that it has. Only the scripts of RLlib
-are generated; those of Stable-Baselines3 are short, and written one by one.
+are generated. Those of the other libraries, and of the update and experience suites, are written
+one by one.
 """
 
 import re
@@ -19,10 +20,9 @@ from packaging.version import Version
 from rlconform.core import paths
 from rlconform.core.tables import merged
 from rlconform.core.verdict import Verdict
-from rlconform.libraries.interface import all_rows, default_recipe, recipe
+from rlconform.libraries.interface import all_rows, default_recipe, libraries, recipe
 from rlconform.libraries.recipes import read_recipes
 from rlconform.libraries.rllib.recipes import multi_agent_recipe
-from rlconform.libraries.sb3.library import StableBaselines3
 from rlconform.probe.protocol import Recipe
 from rlconform.questions import jobs
 from rlconform.questions.models.script_parts import literal, space_source
@@ -46,6 +46,8 @@ _OWN_TEMPLATES = {
     "test_default_trains": "defaults",
     "test_default_reserves_enough": "defaults",
 }
+#: The faults that only these cases show keep the scripts that they have.
+_NO_TEMPLATE = re.compile(r"^(updates|experience)/|test_whole_model|_its_requirements|\+")
 #: The algorithms that most readers know come first, as examples.
 _FAMILIAR = ("[PPO", "[IMPALA", "[DQN", "[SAC", "[PG")
 #: Variants that would make a script longer, and show no more.
@@ -142,7 +144,7 @@ def _script(entry: Expectation, case: CaseResult, results: Results) -> str:
 
 
 def _suite(entry: Expectation) -> str:
-    test = entry.cases[0].partition("[")[0]
+    test = entry.cases[0].partition("[")[0].replace("*", "test_gradients_follow_the_rule")
     files = paths.SUITES.glob("*/test_*.py")
     return next(file.parent.name for file in files if f"def {test}(" in file.read_text())
 
@@ -170,7 +172,7 @@ def _versions(entries: list[Expectation]) -> str:
 def _algorithms(entries: list[Expectation]) -> str:
     """Those that the fault's cases name. A wildcard names none."""
     names = {parse_case_id(case).algorithm for entry in entries for case in entry.cases}
-    names = {name.removeprefix(entries[0].prefix or "") for name in names if name != "SB3"}
+    names = {name.removeprefix(entries[0].prefix or "") for name in names - {"SB3", "Gymnasium"}}
     return ", ".join(sorted(filter(str.isidentifier, names)))
 
 
@@ -179,15 +181,16 @@ def main(files: list[str]) -> None:
     known = load_expectations(paths.SUITES / "expectations.toml")
     for results in map(read_results, map(Path, files)):
         for case in results.cases.values():
-            # The faults that only a whole model shows keep the scripts that they have.
-            if case.verdict is Verdict.KNOWN_FAULT and "test_whole_model" not in case.name:
+            if case.verdict is Verdict.KNOWN_FAULT and not _NO_TEMPLATE.search(case.id):
                 for entry in known:  # one case may show several faults
                     # A script shows what a case leads with, and none of its further symptoms.
                     is_shown = entry.id in case.faults and entry.has_code(case.code)
                     if is_shown and entry.sighting == 0 and entry.covers(case.id):
                         seen[entry.id].append((case, results))
     faults: defaultdict[str, list[Expectation]] = defaultdict(list)
-    for entry in [*known, *load_expectations(StableBaselines3.EXPECTATIONS)]:
+    titles = {library.package: library.TITLE for library in libraries()}
+    files = [str(library.EXPECTATIONS) for library in libraries()]
+    for entry in (entry for file in files for entry in load_expectations(Path(file))):
         if entry.verdict is Verdict.KNOWN_FAULT:
             faults[entry.id].append(entry)
     rows = []
@@ -208,7 +211,7 @@ def main(files: list[str]) -> None:
         elif not script.exists():
             sys.exit(f"{entry.id} has no script; give a result file that shows it")
         (cell,) = re.findall(r"\(cell (\S+)\)", script.read_text())
-        heading = _suite(entry).capitalize() if entry.package == "ray" else StableBaselines3.TITLE
+        heading = _suite(entry).capitalize() if entry.package == "ray" else titles[entry.package]
         fault = Fault(entries, heading, script.name)
         rows.append(
             {

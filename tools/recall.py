@@ -39,7 +39,7 @@ class Plant(TypedDict):
     source: NotRequired[str]
     module: str
     old: str
-    new: str
+    new: NotRequired[str]
     #: A message that names the true cause matches this.
     cause: str
     #: For `-k`: the cases to try first.

@@ -103,6 +103,20 @@ jobs:
       - run: sudo apt-get update && sudo apt-get install -y strace && sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make slow
 
+  recall:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    env:
+      UV_TORCH_BACKEND: cpu
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Let probes have network namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make setup && .venv/bin/python tools/recall.py
+
   cuda:
     if: vars.RLCONFORM_CUDA == 'true'
     runs-on: [self-hosted, linux]

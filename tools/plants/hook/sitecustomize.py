@@ -12,7 +12,7 @@ _get_code = SourceFileLoader.get_code
 def _planted_code(loader: Any, name: str) -> Any:
     if name != PLANT["module"]:
         return _get_code(loader, name)
-    source = loader.get_source(name).replace(PLANT["old"], PLANT["new"])
+    source = loader.get_source(name).replace(PLANT["old"], PLANT.get("new", ""))
     return compile(source, loader.path, "exec", dont_inherit=True)
 
 

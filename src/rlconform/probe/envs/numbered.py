@@ -140,12 +140,14 @@ class Numbered:
     def __init__(self, config: Mapping[str, Any]) -> None:
         self.script, self._folder = Script(config), config.get("log")
         self.copy, self.episode, self.number = config.get("copy", 0), -1, 0
-        self._is_claimed, self._array = False, None
+        self._is_claimed = False
+        self._array: Any = None
 
-    def _claim(self) -> None:
-        for self.copy in itertools.count(self.copy):
+    def _claim(self, folder: str) -> None:
+        while True:
             with contextlib.suppress(FileExistsError):
-                return Path(self._folder, str(self.copy)).touch(exist_ok=False)
+                return Path(folder, str(self.copy)).touch(exist_ok=False)
+            self.copy += 1
 
     def _given(self, observation: Any) -> Any:
         """With `reuses`, every observation is written into the same array."""
@@ -160,7 +162,7 @@ class Numbered:
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if self._folder and not self._is_claimed:
-            self._claim()
+            self._claim(self._folder)
         self._is_claimed, self.episode, self.number = True, self.episode + 1, 0
         return self._given(self.script.observation(self.copy, self.episode, 0)), {}
 
@@ -168,7 +170,7 @@ class Numbered:
         return self.script.mask(self.copy, self.episode, self.number)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        key = [self.copy, self.episode, self.number]
+        key = self.copy, self.episode, self.number
         if self._folder:
             row = [*key, np.reshape(action, -1).tolist(), getattr(latest_pass, "training", None)]
             with Path(self._folder, str(self.copy)).open("a") as log:

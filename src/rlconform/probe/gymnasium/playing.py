@@ -1,4 +1,4 @@
-"""Steps a vector environment as its manual says for each autoreset mode, and keeps what it gives."""
+"""Steps a vector environment as the manual says for its autoreset mode, and keeps what it gives."""
 
 from __future__ import annotations
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable, NamedTuple
 
 import numpy as np
@@ -54,8 +55,7 @@ def _normalised(steps: list[Step]) -> list[Step]:
 
     result = []
     for copy in by_copy(steps):
-        moments = Moments()
-        result += _each_episode(lambda seen, moments=moments: change(moments, seen))(copy)
+        result += _each_episode(functools.partial(change, Moments()))(copy)
     return result
 
 

@@ -35,7 +35,7 @@ _FIGURES_OF_AGENTS = {
 }
 
 
-def _figures(result: dict[str, Any], places: dict[str, tuple[str, ...]]) -> dict[str, float]:
+def _figures(result: dict[str, Any], places: Mapping[str, tuple[str, ...]]) -> dict[str, float]:
     figures = {}
     for name, paths in places.items():
         for path in paths:

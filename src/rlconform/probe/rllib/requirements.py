@@ -35,7 +35,8 @@ except ModuleNotFoundError as error:
 
 
 def _required(texts: tuple[str, ...]) -> set[str]:
-    seen, waiting = set(), [Requirement(text) for text in texts]
+    seen: set[tuple[str, str]] = set()
+    waiting = [Requirement(text) for text in texts]
     while waiting:
         name, extras = canonicalize_name((wanted := waiting.pop()).name), wanted.extras
         for extra in {"", *extras} - {extra for known, extra in seen if known == name}:
@@ -61,7 +62,8 @@ def _other_modules(required: set[str]) -> dict[str, str]:
 
 
 def undeclared() -> Imports:
-    hidden, needed = _other_modules(_required(_WANTED)), []
+    hidden = _other_modules(_required(_WANTED))
+    needed: list[str] = []
     while True:
         allowed = _required(tuple(needed))
         words = [module for module, package in hidden.items() if package not in allowed]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, Callable
 
@@ -71,7 +72,8 @@ class OnPolicyTraining(TrainerTraining):
         self.standardises_rollout = True
 
     def run(self, before_update: Callable[[Batch], None]) -> None:
-        trainer, take_rollout, latest = self.trainer, self.trainer.take_rollout, []
+        trainer, take_rollout = self.trainer, self.trainer.take_rollout
+        latest: list[Batch] = []
 
         def watched(smoothing: float) -> Any:
             steps, advantages, targets = rollout = take_rollout(smoothing)
@@ -112,7 +114,7 @@ class OffPolicyTraining(TrainerTraining):
         def watched(steps: Any) -> Any:
             rows = stack(steps)
             discounts = torch.full_like(rows.reward, self.trainer.gamma)
-            before_update(Batch(*rows[:5], discounts=discounts))
+            before_update(replace(Batch(*rows[:5]), discounts=discounts))
             return rows
 
         self.trainer.stack = watched

@@ -87,8 +87,8 @@ def check_settings(name: str, facts: SettingEffects, exempt: Mapping[str, str]) 
     failures = [
         Judgement(
             Verdict.FAIL,
-            f"{name} makes the same updates when {setting} goes from {change}, but should not: "
-            f"{setting} is ignored.",
+            f"{name} makes the same updates when {setting} goes from {change}, but should "
+            f"not: {setting} is ignored.",
             fix=f"Let the update read {setting}. {listing}",
             code=make_code("setting-ignored", setting),
             evidence=setting,
@@ -99,7 +99,7 @@ def check_settings(name: str, facts: SettingEffects, exempt: Mapping[str, str]) 
         Judgement(
             Verdict.FAIL,
             f"{name}'s setting {setting} is not tried, but every numeric one should be.",
-            fix=f"Give it a number under `varying`, in the library's file in fixtures/exact. {listing}",
+            fix=f"Give it a number under `varying`, in fixtures/exact. {listing}",
             code="not-covered",
             evidence=setting,
         )
@@ -122,7 +122,7 @@ def check_imports(title: str, facts: Imports) -> Judgement:
     names = " ".join(facts["undeclared"])
     return Judgement(
         Verdict.FAIL,
-        f"{title} does not import without {names}, but should: {requirement} does not require that.",
+        f"{title} does not import without {names}, but should: {requirement} leaves that out.",
         fix=f"pip install {names}",
         code="undeclared-requirement",
         evidence=names,

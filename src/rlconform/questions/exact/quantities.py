@@ -20,7 +20,7 @@ QUANTITIES = {
     ),
     **_all(
         "gradients",
-        "Give the weight to an optimizer, and let the loss reach it with no clamp or detach between.",
+        "Give the weight to an optimizer, and let no clamp or detach keep the loss from it.",
         "trained weight",
     ),
     **_all(
@@ -50,7 +50,7 @@ QUANTITIES = {
     ),
     **_all(
         "steps",
-        "Store a copy of what the environment gave, and an episode's last observation before its reset.",
+        "Store a copy of what the environment gave, with each episode's true last observation.",
         *("observation", "next observation", "action", "action mask", "reward", "terminated flag"),
         *("truncated flag", "info", "number of steps", "reset step's reward and flags"),
     ),

@@ -1,4 +1,4 @@
-"""Reads a library's rows of the update and experience suites. docs/updates.md describes the keys."""
+"""Reads a library's rows of the update and experience suites. docs/updates.md has the keys."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -74,7 +74,8 @@ class ExactRow:
 
 def read_exact_file(path: Path, known: Collection[str]) -> dict[str, Any]:
     questions = {"questions": QUESTION_ARGUMENTS}
-    file = {"options": {}} | read_data_file(path, _File, known, questions)
+    file = read_data_file(path, _File, known, questions)
+    file.setdefault("options", {})
     for name, entry in file["algorithms"].items():
         rows = [*entry.get("options", ()), *entry.get("covering", ()), *entry.get("rows", ())]
         for option in {part for row in rows for part in row.split("+")} - set(file["options"]):
@@ -130,7 +131,7 @@ def covering_restores(
     file, found = read_exact_file(path, known), dict[str, CheckpointRow]()
     for name in filter(file["algorithms"].__contains__, algorithms):
         for label in file["algorithms"][name].get("covering", ()):
-            changes = merged({"env": NUMBERED_ENV}, _row(file, name, label.split("+")).changes)
+            changes = merged(Recipe(env=NUMBERED_ENV), _row(file, name, label.split("+")).changes)
             for question in QUESTIONS:
                 row = CheckpointRow(name, method, question, changes, nightly=True)
                 found[case_name(name, label, method, question)] = row

@@ -35,7 +35,8 @@ def act_again(
     recording: Recording, rollouts: list[tuple[list[Step], dict[str, Any]]], training: bool = False
 ) -> dict[Any, Acted]:
     """Each rollout has its steps and its weights. A recurrent state lasts for one episode."""
-    acted, states = {}, {}
+    acted: dict[Any, Acted] = {}
+    states: dict[Any, Any] = {}
     outputs = recording.training.networks.outputs
     for number, (steps, weights) in enumerate(rollouts):
         recording.load(weights, training)
@@ -84,6 +85,13 @@ def compare_acting(
         if (right := training.explored(one.step, policy.action[0].numpy())) is not None:
             right = training.to_environment(right)
             tally.compare("action with its noise", one.step.place, one.step.action, right)
+    _compare_log_probs(recording, found, acted, tally)
+    _compare_stored_states(recording, found, acted, tally)
+
+
+def _compare_log_probs(
+    recording: Recording, found: Found, acted: dict[Any, Acted], tally: Tally
+) -> None:
     deviations = {}
     for update, steps in zip(recording.updates, found):
         batch = update.batch
@@ -95,7 +103,6 @@ def compare_acting(
                 is_gaussian = isinstance(policy, Gaussian)
                 deviations[step.key] = policy.standardised(action)[0] if is_gaussian else None
     _compare_spread([one for one in deviations.values() if one is not None], tally)
-    _compare_stored_states(recording, found, acted, tally)
 
 
 def _compare_legal(step: Step, recording: Recording, tally: Tally) -> None:

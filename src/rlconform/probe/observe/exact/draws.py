@@ -54,8 +54,8 @@ def recording_draws(note: Callable[[Draw], None]) -> Iterator[None]:
     def fill(tensor: Any, mean: float = 0.0, std: float = 1.0, **options: Any) -> Any:
         return tensor.copy_(mean + std * like(tensor, **options))
 
-    functions = {"randn": standard, "rand": uniform, "randn_like": like, "normal": normal}
-    with patch.multiple(torch, **functions), patch.object(torch.Tensor, "normal_", fill):
+    functions = patch.multiple(torch, randn=standard, rand=uniform, randn_like=like, normal=normal)
+    with functions, patch.object(torch.Tensor, "normal_", fill):
         yield
 
 
@@ -82,7 +82,7 @@ class Noise:
         return self._draws[self.order[name]].numbers
 
     def other_orders(self) -> Iterator[Noise]:
-        """After one use: every other way to share the draws out. Their order is the library's affair."""
+        """After one use: every other way to share out the draws, whose order is not fixed."""
         for choice in itertools.product(*map(self._fitting, self._needs.values())):
             order = dict(zip(self._needs, choice))
             if len(set(choice)) == len(choice) and not order.items() <= self.order.items():

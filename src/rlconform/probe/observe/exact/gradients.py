@@ -15,7 +15,7 @@ from .explaining import explain
 from .recording import OptimizerStep, Recording, Update
 from .tally import Tally
 
-#: A tensor's error is measured against its own gradient, or this share of the whole if that is more.
+#: A tensor's error is measured against its own gradient, or at least this share of the whole.
 _SMALLEST_SHARE = 0.02
 _NO_GRADIENT = 1e-6
 
@@ -58,14 +58,15 @@ class StepGradient:
 
     def gradient(self, terms: Sequence[Term]) -> list[Any]:
         """None for a weight that none of the terms reaches."""
-        weights, total = [self._recording.tensors[name] for name in self.names], {}
+        weights = [self._recording.tensors[name] for name in self.names]
+        total: dict[int, Any] = {}
         # An optimizer may also hold a shared layer, which only another part trains.
         parts, own_part = {term.trains for term in terms}, self._step.optimizer
         is_named = own_part in self._recording.training.parts and "all" not in parts
         for part in parts & {own_part} if is_named else parts:
             trained = set(map(id, self._recording.training.parts.get(part, weights)))
             own = [w for w in weights if id(w) in trained and w.requires_grad]
-            loss = sum(term.loss for term in terms if term.trains == part)
+            loss: Any = sum(term.loss for term in terms if term.trains == part)
             if own and loss.requires_grad:
                 gradients = torch.autograd.grad(loss, own, retain_graph=True, allow_unused=True)
                 for weight, gradient in zip(own, gradients):
@@ -103,7 +104,7 @@ class StepGradient:
         return f"{self.names[worst]} in {self.where}", self.found[worst], right[worst]
 
     def term_at_fault(self, mistakes: Sequence[str]) -> str:
-        """Fits a factor to each term. Failing that, names the terms that reach the wrong weights."""
+        """Fits a factor to each term. Failing that, names those that reach the wrong weights."""
         noise = self._best(mistakes)[1]
         terms = {term.name: self._filled([term]) for term in self.terms(mistakes, noise)}
         terms = {name: gradient for name, gradient in terms.items() if _joined(gradient).any()}
@@ -187,7 +188,8 @@ def _accumulated(steps: list[StepGradient], step: StepGradient, mistakes: Sequen
 
 def _compare_idle_weights(recording: Recording, steps: list[StepGradient], tally: Tally) -> None:
     """Each weight that the loss reaches is in an optimizer, and gets a gradient at some time."""
-    update, largest = recording.updates[0], collections.defaultdict(float)
+    update = recording.updates[0]
+    largest: dict[str, float] = collections.defaultdict(float)
     for step in steps:
         for name, gradient in zip(step.names, step.found):
             largest[name] = max(largest[name], float(gradient.abs().max()))

@@ -28,17 +28,14 @@ def compare_priorities(
     for update, steps in zip(recording.updates, found):
         if not isinstance(rule := update.rule.making(mistakes), DQN) or rule.atoms > 1:
             return
-        rows = [n for n, s in enumerate(steps) if s and errors.get(s.key, 0) > _LEAST_ERROR]
-        if len(rows) > 1:
-            weights = update.batch.weights[rows].numpy()
-            right = np.array([errors[steps[n].key] for n in rows]) ** -replay.priority_exponent
-            tally.compare(
-                "importance weights",
-                f"update {update.number}, as shares of the first row's",
-                weights / weights[0],
-                right / right[0],
-                lambda ones=right**0: {"the priorities are never updated": ones},
-            )
+        last = np.array([errors.get(step.key, 0) if step else 0 for step in steps])
+        if (known := last > _LEAST_ERROR).sum() > 1:
+            weights = update.batch.weights.numpy()[known]
+            right = last[known] ** -replay.priority_exponent
+            where = f"update {update.number}, as shares of the first row's"
+            usual = {"the priorities are never updated": np.ones(len(right))}
+            shares = weights / weights[0], right / right[0]
+            tally.compare("importance weights", where, *shares, usual.copy)
         recording.load(update.weights, rule.training_mode, rule.target_training_mode)
         latest = rule.td_errors(recording.training.networks, update.batch).tolist()
         errors.update({step.key: error for step, error in zip(steps, latest) if step})

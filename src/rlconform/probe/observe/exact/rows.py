@@ -96,7 +96,8 @@ class _Rows:
         episode = self._steps.episodes[step.key[:2]]
         step = self._training.relabelled(step, episode, observation, tally)
         if step.observation is not None and not matches(observation, step.observation):
-            return self._stray(row, observation, step)
+            self._stray(row, observation, step)
+            return None
         tally.match("observation")
         tally.compare(
             "action",

@@ -117,7 +117,7 @@ class Training(ABC):
 
     def tensors(self) -> dict[str, Any]:
         """Every weight and buffer, under its first name."""
-        named = {}
+        named: dict[int, tuple[str, Any]] = {}
         for number, module in enumerate(self.modules):
             for name, tensor in module.state_dict(keep_vars=True).items():
                 named.setdefault(id(tensor), ("target." * bool(number) + name, tensor))

@@ -18,7 +18,7 @@ SomeRule = TypeVar("SomeRule", bound="Rule")
 
 @dataclass
 class Batch:
-    """The rows of one gradient step, without padding. An algorithm fills the columns that it has."""
+    """The rows of one gradient step, without padding. Each algorithm fills its own columns."""
 
     observations: Any
     actions: Any

@@ -71,7 +71,7 @@ def numeric_settings(recipe: Recipe) -> dict[str, float | None]:
     for base in type(adapter().default_config(recipe["algorithm"])).__mro__:
         if "training" not in vars(base):
             continue
-        for name, parameter in inspect.signature(base.training).parameters.items():
+        for name, parameter in inspect.signature(vars(base)["training"]).parameters.items():
             kinds = set(re.findall(r"\w+", str(parameter.annotation)))
             is_number = kinds & {"int", "float", "LearningRateOrSchedule"}
             is_table = kinds & {"Dict", "dict", "List", "Callable"} or name.endswith("_schedule")

@@ -119,7 +119,8 @@ class LearnerParts:
     def __init__(self, learner: Any, name: str, settings: Settings, space: Any) -> None:
         self._learner, self._name = learner, name
         module = learner.module[name].unwrapped()
-        self.modules, self.extras = [module], {}
+        self.modules = [module]
+        self.extras: dict[str, Any] = {}
         self.pairs = module.get_target_network_pairs() if _has_targets(module) else []
         self.optimizers = dict(learner.get_optimizers_for_module(name))
         self.rates = {key: settings[_OPTIMIZERS.get(key, ("", "lr"))[1]] for key in self.optimizers}
@@ -151,7 +152,8 @@ class LearnerParts:
 
     def watch(self, begin: Callable[[Mapping[str, Any]], bool]) -> None:
         """`begin` gets each gradient step's columns, and says whether it is still wanted."""
-        learner, results = self._learner, []
+        learner = self._learner
+        results: list[Any] = []
         update, after = learner._update, getattr(learner, "after_gradient_based_update", None)
 
         def watched(batch: Any, **options: Any) -> Any:

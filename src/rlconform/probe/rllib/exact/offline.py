@@ -1,4 +1,4 @@
-"""An offline algorithm's learner, which gets episodes of random actions with no Ray Data between."""
+"""An offline algorithm's learner, which gets episodes of random actions without Ray Data."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ _STEPS_PER_UPDATE = 20
 
 def random_episodes(env: Any, rng: Any, steps: int) -> list[Any]:
     """Whole episodes, with at least so many steps together."""
-    episodes, space = [], env.action_space
+    episodes: list[Any] = []
+    space = env.action_space
     while sum(map(len, episodes)) < steps:
         episode = SingleAgentEpisode(observation_space=env.observation_space, action_space=space)
         episode.add_env_reset(env.reset()[0])
@@ -38,8 +39,7 @@ def random_episodes(env: Any, rng: Any, steps: int) -> list[Any]:
                 truncated=truncated,
                 extra_model_outputs={"weights": 1.0, "n_step": 1},
             )
-        episodes.append(getattr(episode, "to_numpy", None) or episode.finalize)
-        episodes[-1] = episodes[-1]()
+        episodes.append(episode.to_numpy() if hasattr(episode, "to_numpy") else episode.finalize())
     return episodes
 
 

@@ -62,7 +62,8 @@ class PolicyParts:
     def __init__(self, policy: Any, settings: Settings, space: Any) -> None:
         self._policy, model = policy, policy.model
         target = (getattr(policy, "target_models", None) or {}).get(model)
-        self.modules, self.extras = [model, *[target] * bool(target)], {}
+        self.modules = [model, target] if target else [model]
+        self.extras: dict[str, Any] = {}
         self.pairs = [(model, target)] * bool(target)
         self.parts: dict[str, list[Any]] = {}
         rates = {"policy": settings["lr"]}

@@ -189,7 +189,8 @@ class AlgorithmTraining(LearnerTraining):
 
     def _episodes(self, steps: list[Step]) -> list[Episode]:
         """The episodes that have ended, each with the steps of each of its agents."""
-        agents, joined = 2 if "policies" in self.recipe else 1, {}
+        agents = 2 if "policies" in self.recipe else 1
+        joined: dict[tuple[int, int], Episode] = {}
         for episode in by_episode(steps):
             joined.setdefault((episode[0].copy // agents, episode[0].episode), []).append(episode)
         return [own for own in joined.values() if all(episode[-1].ended for episode in own)]

@@ -19,7 +19,12 @@ from .off_policy import DQNTraining, SACTraining, TD3Training
 from .on_policy import OnPolicyTraining
 from .training import Sb3Training
 
-_TRAININGS = {"DQN": DQNTraining, "SAC": SACTraining, "TD3": TD3Training, "DDPG": TD3Training}
+_TRAININGS: dict[str, Any] = {
+    "DQN": DQNTraining,
+    "SAC": SACTraining,
+    "TD3": TD3Training,
+    "DDPG": TD3Training,
+}
 
 
 @contextlib.contextmanager
@@ -43,10 +48,10 @@ def _restored(recipe: Recipe, seed: int, env: Any, changes: dict[str, Any]) -> A
     """The manual says that the keywords of `load` change the saved model."""
     unlogged = {key: value for key, value in recipe["env_config"].items() if key != "log"}
     config = {**recipe["config"], **recipe["saved_with"]}
-    with built({**recipe, "config": config, "env_config": unlogged}, seed) as earlier:
-        with tempfile.TemporaryDirectory() as folder, stage("restore"):
-            earlier.model.save(f"{folder}/model")
-            model = type(earlier.model).load(f"{folder}/model", env, "cpu", **changes)
+    saved: Recipe = {**recipe, "config": config, "env_config": unlogged}
+    with built(saved, seed) as earlier, tempfile.TemporaryDirectory() as folder, stage("restore"):
+        earlier.model.save(f"{folder}/model")
+        model = type(earlier.model).load(f"{folder}/model", env, "cpu", **changes)
     model.set_logger(Logger(None, []))
     return model
 
