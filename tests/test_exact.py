@@ -80,7 +80,11 @@ def test_settings_show_nothing_where_a_training_does_not_repeat():
 
 #: For each rule, rows that should together make each of its mistakes matter.
 ROWS = {
-    "PPO": ["SB3_PPO-value_clip", "SB3_PPO-unstandardised", "SB3_MaskablePPO-image+dropout+multi_discrete"],
+    "PPO": [
+        "SB3_PPO-value_clip",
+        "SB3_PPO-unstandardised",
+        "SB3_MaskablePPO-image+dropout+multi_discrete",
+    ],
     "TD3": ["SB3_TD3-plain"],
     "SAC": ["SB3_SAC-plain"],
     "DQN": ["SB3_DQN-envs+frame_stack+image+dropout+n_step"],
@@ -117,7 +121,9 @@ def planted(target, monkeypatch):
 
     def plant(module, old, new):
         monkeypatch.setenv("PYTHONPATH", str(TOOLS / "plants" / "hook"))
-        monkeypatch.setenv("RLCONFORM_PLANT", json.dumps({"module": module, "old": old, "new": new}))
+        monkeypatch.setenv(
+            "RLCONFORM_PLANT", json.dumps({"module": module, "old": old, "new": new})
+        )
         return probes
 
     yield plant

@@ -7,6 +7,7 @@ fault's run ends once it is found. It exits 1 below the two goals.
 """
 
 import argparse
+import functools
 import json
 import os
 import re
@@ -75,21 +76,22 @@ def red_cases(words: list[str], environment: Mapping[str, str]) -> list[CaseResu
         return [case for case in read_results(results).cases.values() if case.verdict.is_red]
 
 
-def stages(plant: Plant) -> Iterator[list[str]]:
+def stages(plant: Plant, only_exact: bool) -> Iterator[list[str]]:
     """Parts of the default run. The last two together are all its cases of the plant's library."""
     library = LIBRARIES[plant["id"].partition("-")[0]]
     if "near" in plant:
         yield [*EXACT_SUITES, "-k", f"({library}) and ({plant['near']})"]
     yield [*EXACT_SUITES, "-k", library]
-    if library != "Gymnasium":
+    if library != "Gymnasium" and not only_exact:
         yield ["-k", library, *(f"--ignore={suite}" for suite in EXACT_SUITES)]
 
 
-def run(plant: Plant) -> Outcome:
+def run(plant: Plant, only_exact: bool) -> Outcome:
     environment = {**os.environ, "PYTHONPATH": str(PLANTS / "hook")}
     environment["RLCONFORM_PLANT"] = json.dumps(plant)
     tries = (
-        red_cases([*words, f"--maxfail={MOST_FAILURES}"], environment) for words in stages(plant)
+        red_cases([*words, f"--maxfail={MOST_FAILURES}"], environment)
+        for words in stages(plant, only_exact)
     )
     outcome = Outcome(plant, next(filter(None, tries), []))
     verdict = "named" if outcome.naming else "found" if outcome.red else "MISSED"
@@ -108,13 +110,17 @@ def summary(title: str, outcomes: list[Outcome]) -> tuple[float, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ids", nargs="*", help="plant only these; `*` matches anything")
-    patterns = parser.parse_args().ids or ["*"]
+    parser.add_argument("--only-exact", action="store_true", help="try no other suite on a miss")
+    options = parser.parse_args()
+    patterns, tried = options.ids or ["*"], functools.partial(run, only_exact=options.only_exact)
     groups = {
         path.stem: [p for p in read_plants(path) if any(map(Path(p["id"]).match, patterns))]
         for path in sorted(PLANTS.glob("*.toml"))
     }
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        outcomes = {name: list(pool.map(run, plants)) for name, plants in groups.items() if plants}
+        outcomes = {
+            name: list(pool.map(tried, plants)) for name, plants in groups.items() if plants
+        }
     if not (everything := [outcome for group in outcomes.values() for outcome in group]):
         raise InputError(f"no plant in {PLANTS} has such an id")
     # The control: with no plant, the case that found each one is not red.

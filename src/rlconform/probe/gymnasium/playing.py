@@ -37,15 +37,20 @@ def _own_info(infos: Any, copy: int) -> dict[str, Any]:
     }
 
 
-def play(env: Any, autoreset: str) -> list[list[Given]]:
-    """By call and copy. Nothing is read before the end, so an array that is written again shows."""
+def play(env: Any, autoreset: str, restarts: bool) -> list[list[Given]]:
+    """By call and copy. Nothing is read before the end, so an array that is written again shows.
+
+    With `restarts` it once resets all copies, just after an episode has ended.
+    """
     observations, calls, ended = env.reset(seed=0)[0], [], np.zeros(COPIES, bool)
     for turn in range(_TURNS):
         actions = (np.arange(COPIES) + turn) % env.single_action_space.n
         outcome = env.step(actions)
         calls.append((observations, actions, outcome, ended & (autoreset == "next_step")))
         observations, ended = outcome[0], outcome[2] | outcome[3]
-        if autoreset == "disabled" and ended.any():
+        if restarts and turn > _TURNS // 2 and ended.any():
+            observations, ended, restarts = env.reset()[0], np.zeros(COPIES, bool), False
+        elif autoreset == "disabled" and ended.any():
             observations = env.reset(options={"reset_mask": ended.copy()})[0]
     return [[_given(copy, *call) for copy in range(COPIES)] for call in calls]
 

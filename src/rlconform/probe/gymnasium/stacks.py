@@ -63,12 +63,13 @@ def compare(vector: str, autoreset: str, wrapper: str, env_config: Any) -> Compa
             with stage("build"):
                 outer = _wrapped(env, wrapper) if wrapper.startswith("vector_") else env
             with stage("step"):
-                calls = play(outer, autoreset)
+                calls = play(outer, autoreset, restarts="normal" not in wrapper)
         log = StepLog(config)
         steps = WRAPPERS[wrapper].reference(log.steps()) if wrapper else log.steps()
     counts = [sum(not call[copy].resets for call in calls) for copy in range(COPIES)]
     taken = [len(copy) for copy in by_copy(steps)]
-    tally.compare("number of steps", "each copy", taken, counts)
+    mistake = "a step is lost to an extra reset" * (sum(taken) < sum(counts))
+    tally.expect("number of steps", taken == counts, "each copy", taken, counts, mistake)
     if taken == counts:
         _compare_calls(calls, steps, wrapper, log, tally)
     if wrapper == "vector_statistics":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,10 +100,19 @@ def _compare_log_probs(
             if step and step.key in acted and step.key not in deviations:
                 policy, action = _policy(recording, acted[step.key]), batch.actions[row : row + 1]
                 stored, right = batch.old_log_prob[row], policy.log_prob(action)
-                tally.compare("stored log-probability", step.place, stored, right)
+                usual = functools.partial(_with_no_state, recording, acted[step.key], action)
+                tally.compare("stored log-probability", step.place, stored, right, usual)
                 is_gaussian = isinstance(policy, Gaussian)
                 deviations[step.key] = policy.standardised(action)[0] if is_gaussian else None
     _compare_spread([one for one in deviations.values() if one is not None], tally)
+
+
+@torch.no_grad()
+def _with_no_state(recording: Recording, acted: Acted, action: Any) -> dict[str, Any]:
+    recording.load(rollouts_of(recording)[acted.rollout][1], training=False)
+    inputs = recording.training.networks.outputs(stacked([acted.step.observation]), None).inputs
+    log_prob = _policy(recording, acted._replace(inputs=inputs)).log_prob(action)
+    return {"the recurrent state is reset within an episode": log_prob}
 
 
 def _compare_legal(step: Step, recording: Recording, tally: Tally) -> None:

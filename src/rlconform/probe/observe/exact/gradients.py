@@ -223,4 +223,5 @@ def compare_steps(recording: Recording, tally: Tally) -> None:
         holds = gaps == [delay] and len(numbers) >= len(updates) // delay
         found = f"made in the updates {numbers[:6]}" if numbers else "never made"
         right = f"made once in {delay} updates" if delay > 1 else "made once in each update"
-        tally.expect("optimizer step", holds, f"the {name}'s optimizer", found, right)
+        mistake = "the policy delay is not kept" * (delay > 1 and bool(numbers))
+        tally.expect("optimizer step", holds, f"the {name}'s optimizer", found, right, mistake)

@@ -90,8 +90,10 @@ class Recording:
             self._disturb()
         batch = Batch(**in_float64(vars(batch)))
         batch.masks = None if batch.masks is None else batch.masks > 0
-        number = len(self.updates) + 1
-        self.updates.append(Update(number, batch, training.rule(), taken, inherited, self.copied()))
+        number, rule = len(self.updates) + 1, training.rule()
+        if training.replay:
+            vars(rule)["gamma"] = training.replay.gamma
+        self.updates.append(Update(number, batch, rule, taken, inherited, self.copied()))
         self._draws, self._thread = [], threading.current_thread()
 
     def _disturb(self) -> None:

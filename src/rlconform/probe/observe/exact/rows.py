@@ -13,6 +13,7 @@ from .tally import Tally, matches
 
 #: For each update, the step of each row. None where the row is no step, or was not found.
 Found = Sequence[Sequence["Step | None"]]
+_RAW = "it is raw, and not normalised or stacked"
 
 
 def row_of(column: Any, row: int) -> Any:
@@ -73,7 +74,7 @@ def compare_rows(recording: Recording, tally: Tally) -> Found:
 class _Rows:
     def __init__(self, recording: Recording, update: Update, steps: _Steps, tally: Tally) -> None:
         self._training, self._update, self._batch = recording.training, update, update.batch
-        self._steps, self._tally = steps, tally
+        self._steps, self._tally, self._raw = steps, tally, recording.steps
         turns = {other.taken for other in recording.updates} | {*self._training.iteration_starts}
         turns = {taken for taken in turns if taken <= update.taken}
         #: The last step of each copy at each time that the learner had its turn.
@@ -115,7 +116,11 @@ class _Rows:
         ends = [s for s in self._steps.all if s.ended and s.following is not None]
         ends = [step for step in ends if matches(observation, step.following)]
         where = f"row {row + 1} of update {self._update.number}"
-        if ends:
+        raws = [step for step in self._raw if matches(observation, step.observation)]
+        if raws:
+            where, right = f"{where}, {raws[0].place}", self._steps.by_key[raws[0].key].observation
+            self._tally.mismatch("observation", where, observation, right, _RAW)
+        elif ends:
             found = f"the last one of {ends[0].place}"
             mistake = "a step that only resets is learnt from, or an array is stored without a copy"
             self._tally.mismatch("observation", where, found, "one that was acted on", mistake)
@@ -158,6 +163,7 @@ class _Rows:
                 "it is the first observation of the next episode": self._steps.next_start(last),
                 "it is the step's own observation": last.observation,
                 "it is only one step ahead": step.following,
+                _RAW: self._training.log.script.step(*last.key).following,
             }
             tally.compare("next observation", where, following, last.following, lambda: usual)
         if batch.discounts is not None and not last.terminated:

@@ -18,13 +18,15 @@ class Bootstrapping(Rule):
     #: "huber" or "squared", and the constant that the library puts before it.
     loss: str = "squared"
     loss_factor: float = 1.0
+    #: Only for a mistake: the rule takes each row's own discount from the batch.
+    gamma: float = 0.99
 
     MISTAKES: ClassVar[Mistakes] = {
         "a terminated episode is bootstrapped": {"discounts": lambda rule, batch: batch.discounts},
         "the next value is not discounted": {"discounts": lambda rule, b: 1 - b.terminated},
         "the next value is left out": {"discounts": lambda rule, batch: 0 * batch.discounts},
-        "the discount is the same for every n_step": {
-            "discounts": lambda rule, batch: (1 - batch.terminated) * batch.discounts.max()
+        "the next value is discounted once, whatever n_step is": {
+            "discounts": lambda rule, batch: (1 - batch.terminated) * rule.gamma
         },
         "the gradient flows into the bootstrapped target": {"fixed": lambda rule, target: target},
         "the loss is the squared error, and not Huber's": {"loss": "squared"},

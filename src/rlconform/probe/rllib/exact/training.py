@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import functools
-import itertools
-from typing import Any, Callable, List, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
 from ...envs.numbered import Step, StepLog, by_copy, by_episode, flat
 from ...envs.spaces import make_space
 from ...observe.exact.preprocessing import changed, with_frames
-from ...observe.exact.tally import Tally, matches
+from ...observe.exact.tally import Tally
 from ...observe.exact.training import Evaluation, Replay, Targets, Training
 from ...observe.rules.advantages import GAE
 from ...observe.rules.rule import Batch, Rule
@@ -20,18 +18,12 @@ from ...observe.training import OutOfTime, time_limit
 from ...protocol import Recipe, Settings
 from ..agent import RllibAgent
 from .batches import batch_of
+from .figures import Report, compare_figures, ended_episodes, return_of
 from .filters import WatchedFilters, counts_in
 from .learners import LearnerParts
 from .policies import PolicyParts
 from .rules import Now, rule_of
 
-#: The steps of each agent.
-Episode = List[List[Step]]
-_FIGURES = {
-    "mean return": "reported returns",
-    "mean length": "reported lengths",
-    "module return": "reported return of a module",
-}
 _ON_VTRACE = ("IMPALA", "APPO")
 #: What the manual multiplies the KL coefficient by, where the KL is far above or below its target.
 _KL_RAISED, _KL_LOWERED = 1.5, 0.5
@@ -122,9 +114,8 @@ class AlgorithmTraining(LearnerTraining):
         super().__init__(recipe, settings, parts)
         self._config, self._filters = recipe["env_config"], WatchedFilters()
         self.iteration_starts: list[int] = []
-        #: Of the first iteration in which an episode ends.
-        self._first_episodes: list[Episode] = []
-        self._first_figures: dict[str, float] = {}
+        self._reports: list[Report] = []
+        self._agents = 2 if "policies" in recipe else 1
         self.values_in_training_mode = self._agent.on_modules
         self.steps_ahead = not self._agent.on_modules
         if self.name == "PPO":
@@ -147,9 +138,8 @@ class AlgorithmTraining(LearnerTraining):
             while self.begun < self.recipe["updates"] or len(self.iteration_starts) < least:
                 self.iteration_starts.append(len(self.log.steps()))
                 self._agent.train(0)
-                if not self._first_episodes:
-                    self._first_episodes = self._episodes(self.handed_over(self.log.steps()))
-                    self._first_figures = {**self._agent.figures(), **self._agent.module_returns()}
+                figures = {**self._agent.figures(), **self._agent.module_returns()}
+                self._reports.append(Report(figures, self.handed_over(self.log.steps())))
                 if is_late():
                     raise OutOfTime
         if self.asynchronous:
@@ -182,18 +172,10 @@ class AlgorithmTraining(LearnerTraining):
         result = result.get("env_runners") or result.get("evaluation") or result
         reported = result.get("episode_return_mean", result.get("episode_reward_mean"))
         steps = log.steps()
-        right = float(np.mean([*map(_return, self._episodes(steps))]))
+        right = float(np.mean([*map(return_of, ended_episodes(steps, self._agents))]))
         if self._config.get("normalize"):  # by default the filter goes on learning in evaluation
             return Evaluation(changed(steps, lambda _: None), reported, right)
         return Evaluation(self._shaped(steps), reported, right)
-
-    def _episodes(self, steps: list[Step]) -> list[Episode]:
-        """The episodes that have ended, each with the steps of each of its agents."""
-        agents = 2 if "policies" in self.recipe else 1
-        joined: dict[tuple[int, int], Episode] = {}
-        for episode in by_episode(steps):
-            joined.setdefault((episode[0].copy // agents, episode[0].episode), []).append(episode)
-        return [own for own in joined.values() if all(episode[-1].ended for episode in own)]
 
     def compare_more(self, tally: Tally, batches: Sequence[Batch]) -> None:
         super().compare_more(tally, batches)
@@ -202,26 +184,8 @@ class AlgorithmTraining(LearnerTraining):
             self._compare_statistics(self.handed_over(steps), tally)
         if self.asynchronous or "saved_with" in self.recipe:  # its figures lag, or count on
             return
-        # The first figures are plain means. Each version smooths later ones its own way.
-        first = self._first_episodes
-        for name, found in self._first_figures.items() if first else ():
-            if quantity := _FIGURES.get(name.partition(" of ")[0]):
-                measure = _length if "length" in name else _return
-                usual = functools.partial(_usual_means, measure, first)
-                right = np.mean([*map(measure, first)])
-                tally.compare(quantity, "the first episodes", found, right, usual)
-        if "metrics_num_episodes_for_smoothing" in self.recipe["config"]:
-            self._compare_smoothing(steps, tally)
-
-    def _compare_smoothing(self, steps: list[Step], tally: Tally) -> None:
-        episodes = self._episodes(self.handed_over(steps))
-        earlier = self._episodes(self.handed_over(steps[: self.iteration_starts[-1]]))
-        known = {episode[0][0].key for episode in earlier}
-        if latest := [_return(episode) for episode in episodes if episode[0][0].key not in known]:
-            found, right = self._agent.figures()["mean return"], np.mean([*map(_return, episodes)])
-            holds = matches(found, right) or not matches(found, np.mean(latest))
-            mistake = "only the last iteration's episodes count"
-            tally.expect("smoothed return", holds, "the last iteration", found, right, mistake)
+        smoothing = self.recipe["config"].get("metrics_num_episodes_for_smoothing")
+        compare_figures(self._reports, self._agents, smoothing, tally)
 
     def _compare_statistics(self, steps: list[Step], tally: Tally) -> None:
         lasts = [copy[-1] for copy in by_copy(steps)]
@@ -233,22 +197,3 @@ class AlgorithmTraining(LearnerTraining):
             holds = least <= sum(counts) <= least + len(starts)
             found, right = f"{sum(counts)} observations", f"{least}"
             tally.expect("statistics", holds, "a remote runner's filter", found, right)
-
-
-def _return(episode: Episode) -> float:
-    return sum(step.reward for steps in episode for step in steps)
-
-
-def _length(episode: Episode) -> float:
-    return max(map(len, episode))
-
-
-def _usual_means(measure: Callable[[Episode], float], episodes: list[Episode]) -> dict[str, Any]:
-    copies = itertools.groupby(episodes, lambda episode: episode[0][0].copy)
-    means = [np.mean([*map(measure, own)]) for _, own in copies]
-    of_agents = np.array([[measure([steps]) for steps in episode] for episode in episodes])
-    return {
-        "each runner's mean counts alike, however many episodes it has": np.mean(means),
-        "it is the mean of its agents', and not their sum": of_agents.mean(),
-        "it is one agent's, and not the sum of all": of_agents[:, -1].mean(),
-    }
