@@ -7,7 +7,7 @@ from typing import Any, Required, TypedDict
 
 from rlconform.core.errors import InputError
 from rlconform.core.tables import merged, suggestion
-from rlconform.libraries.data_files import case_name, read_data_file
+from rlconform.libraries.data_files import Choices, case_name, read_data_file
 from rlconform.probe.protocol import Recipe
 from rlconform.questions.checkpoints.checks import QUESTIONS
 from rlconform.questions.checkpoints.rows import CheckpointRow
@@ -37,6 +37,10 @@ class _Option(Recipe, total=False):
     questions: list[str]
 
 
+class _Restoring(Recipe, total=False):
+    asks: list[str]
+
+
 class _Algorithm(Recipe, total=False):
     questions: list[str]
     options: list[str]
@@ -45,6 +49,7 @@ class _Algorithm(Recipe, total=False):
     exempt: dict[str, str]
     varying: Recipe
     splits: bool
+    restoring: _Restoring
 
 
 class _File(TypedDict, total=False):
@@ -73,7 +78,7 @@ class ExactRow:
 
 
 def read_exact_file(path: Path, known: Collection[str]) -> dict[str, Any]:
-    questions = {"questions": QUESTION_ARGUMENTS}
+    questions: Choices = {"questions": QUESTION_ARGUMENTS, "asks": QUESTIONS}
     file = read_data_file(path, _File, known, questions)
     file.setdefault("options", {})
     for name, entry in file["algorithms"].items():
@@ -84,10 +89,14 @@ def read_exact_file(path: Path, known: Collection[str]) -> dict[str, Any]:
     return file
 
 
-def _row(file: dict[str, Any], algorithm: str, options: Sequence[str]) -> ExactRow:
-    changes, own_keys = Recipe(), {*_Option.__annotations__, *_Algorithm.__annotations__}
+def _row(file: dict[str, Any], algorithm: str, options: Sequence[str], *more: Any) -> ExactRow:
+    changes, own_keys = Recipe(), {*_Option.__annotations__, *_Algorithm.__annotations__, "asks"}
     own_keys -= set(Recipe.__annotations__)
-    for layer in [file["algorithms"][algorithm], *(file["options"][name] for name in options)]:
+    for layer in [
+        file["algorithms"][algorithm],
+        *(file["options"][name] for name in options),
+        *more,
+    ]:
         remedies = [*changes.get("remedies", ()), *layer.get("remedies", ())]
         changes = merged(changes, {k: v for k, v in layer.items() if k not in own_keys})
         changes["remedies"] = remedies
@@ -117,7 +126,7 @@ def exact_rows(
             for question in (q for q in entry["questions"] if all(q in some for some in asked)):
                 found[QUESTION_ARGUMENTS[question]][case_name(name, label or "plain")] = row
         if "exempt" in entry:
-            changes = merged(plain.changes, entry.get("varying", {}))
+            changes = _row(file, name, (), entry.get("varying", {})).changes
             found["settings_row"][name] = ExactRow(name, changes, exempt=entry["exempt"])
         if entry.get("splits"):
             found["learners_row"][name] = plain
@@ -130,9 +139,10 @@ def covering_restores(
     """The rows of the checkpoint suite for the covering of common settings."""
     file, found = read_exact_file(path, known), dict[str, CheckpointRow]()
     for name in filter(file["algorithms"].__contains__, algorithms):
-        for label in file["algorithms"][name].get("covering", ()):
-            changes = merged(Recipe(env=NUMBERED_ENV), _row(file, name, label.split("+")).changes)
-            for question in QUESTIONS:
-                row = CheckpointRow(name, method, question, changes, nightly=True)
+        entry = file["algorithms"][name]
+        for label in entry.get("covering", ()) if "restoring" in entry else ():
+            changes = _row(file, name, label.split("+"), entry["restoring"]).changes
+            for question in entry["restoring"]["asks"]:
+                row = CheckpointRow(name, method, question, {"env": NUMBERED_ENV, **changes}, True)
                 found[case_name(name, label, method, question)] = row
     return found

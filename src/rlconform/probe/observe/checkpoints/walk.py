@@ -173,9 +173,18 @@ class StateTree:
                 if present.write:
                     present.write(value.held)
             elif is_torch(present, "Tensor") and is_torch(value.held, "Tensor"):
-                present.data = value.held.clone()
+                _write_tensor(present, value.held)
             elif not isinstance(container, tuple):
                 container[key] = copy.deepcopy(value.held)
+
+
+def _write_tensor(present: Any, held: Any) -> None:
+    """In place where it fits: a library may keep a second tensor that shares the memory."""
+    kinds = [(tensor.shape, tensor.dtype, tensor.device) for tensor in (present, held)]
+    if kinds[0] == kinds[1] and present.is_contiguous():
+        present.data.copy_(held)
+    else:
+        present.data = held.clone()
 
 
 def same(one: Value, other: Value | None) -> bool:

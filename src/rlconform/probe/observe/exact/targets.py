@@ -92,10 +92,10 @@ def _compare_move(
     is_along = (move - share * gap).norm() <= 5 * TOLERANCE * gap.norm() * rate
     found = f"{share:.3g} of the way to its source" if is_along else "not towards its source"
     named = {
-        0: "it does not follow its source",
         1 - rate: "the rate tau is applied the wrong way round",
         1 - (1 - rate) ** 2: "it is moved twice",
         1: "it is copied, whatever the rate tau",
+        0: "it does not follow its source",
     }
     mistake = next((text for at, text in named.items() if is_along and abs(share - at) < 1e-3), "")
     if pair.is_buffer and not is_along:

@@ -44,7 +44,7 @@ def compare(recipe: Recipe, seed: int) -> Comparisons:
         step.id_ = str(number)
     weights = None
     for count in (0, 2):
-        config = config_of(recipe, seed).learners(num_learners=count, num_cpus_per_learner=0)
+        config = config_of(recipe, seed).learners(num_learners=count)
         with stage("build"):
             group = config.build_learner_group(spaces=spaces)
         try:
