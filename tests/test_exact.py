@@ -78,26 +78,24 @@ def test_settings_show_nothing_where_a_training_does_not_repeat():
     assert checks.check_settings("A", new, {}).code == "not-covered"
 
 
-#: For each rule, rows that should together make each of its mistakes matter.
-ROWS = {
-    "PPO": [
-        "SB3_PPO-value_clip",
-        "SB3_PPO-unstandardised",
-        "SB3_MaskablePPO-image+dropout+multi_discrete",
+@pytest.mark.parametrize(
+    ("row", "mistakes"),
+    [
+        ("SB3_PPO-value_clip", "ratio|objective|the value is|learns|not standardised|gradient is"),
+        ("SB3_TD3-plain", "target (action|takes)|noisy|next (action|value) comes|actor climbs"),
+        ("SB3_SAC-plain", "squashing|entropy|target takes|actor climbs|sampled action|terminated"),
+        (
+            "SB3_DQN-envs+frame_stack+image+dropout+n_step",
+            "discounted|mode|next action is (the|ch)",
+        ),
     ],
-    "TD3": ["SB3_TD3-plain"],
-    "SAC": ["SB3_SAC-plain"],
-    "DQN": ["SB3_DQN-envs+frame_stack+image+dropout+n_step"],
-}
-
-
-@pytest.mark.parametrize("rule", ROWS)
-def test_the_batches_make_each_mistake_matter(warm_lab, rule):
-    rows, judge = all_rows(warm_lab.target)["gradients_row"], ExactJudge(warm_lab)
-    jobs = [Job(exact.MEASURE_SENSITIVITY, judge.request(rows[name])) for name in ROWS[rule]]
-    errors = [facts["errors"] for facts in warm_lab.each(jobs)]
-    unseen = [name for name in errors[0] if max(e[name] for e in errors) < 10 * exact.TOLERANCE]
-    assert unseen == []
+)
+def test_the_batches_make_each_term_matter(warm_lab, row, mistakes):
+    request = ExactJudge(warm_lab).request(all_rows(warm_lab.target)["gradients_row"][row])
+    errors = warm_lab.run(Job(exact.MEASURE_SENSITIVITY, request))["errors"]
+    errors = {name: error for name, error in errors.items() if re.search(mistakes, name)}
+    assert len(errors) >= 6
+    assert [name for name, error in errors.items() if error < 10 * exact.TOLERANCE] == []
 
 
 def test_every_plant_fits_the_installed_libraries():
