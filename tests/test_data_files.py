@@ -25,7 +25,7 @@ MISSPELT = [
     ("recipes", "layouts =", "layout =", "did you mean 'layouts'"),
     ("recipes", 'algorithms = ["PPO"', 'algorithms = ["PPPO"', "algorithms has .* mean 'PPO'"),
     ("learning", "lessons =", "lesons =", r"algorithms.PPO\]: .* mean 'lessons'"),
-    ("learning", '"lambda"', '"lamda"', "nightly has .* mean 'lambda'"),
+    ("learning", '"runners"', '"runers"', "nightly has .* mean 'runners'"),
     ("learning", "in.walks.steps", "in.walk.steps", "in has .* mean 'walks'"),
     ("learning", "in.walks.steps", "in.walks.step", r"PPO.in.walks\]: .* mean 'steps'"),
     ("learning", "[algorithms.IQL]", "[algorithms.IQLL]", "did you mean 'IQL'"),

@@ -33,7 +33,7 @@ def test_quick_has_each_fault_and_each_algorithm(run_pytest, target, tmp_path):
     )
     printed = run_pytest("--co", "-q", "-m", "quick", f"--rl-expectations={file}").stdout
     quick = re.findall(r"(?m)^suites/(.*::.*)$", printed)
-    assert 50 < len(quick) < 200
+    assert 50 < len(quick) < 300
     assert not [case for case in quick if "cuda" in case]
     assert any(case.endswith("[DQN-multi_binary]") for case in quick)
     listed = [entry for entry in load_expectations(file) if entry.verdict != "not-run"]
@@ -44,6 +44,7 @@ def test_quick_has_each_fault_and_each_algorithm(run_pytest, target, tmp_path):
     for name in ("PPO", "DQN", "SAC", "SB3_PPO", "SB3_TD3"):
         suites = {case.partition("/")[0] for case in passing if re.search(rf"\[{name}[-\]]", case)}
         assert suites >= {"reproducibility", "events", "models", "learning", "checkpoints"}
+        assert suites >= {"updates", "experience"}
 
 
 OF_A_NEIGHBOUR = """

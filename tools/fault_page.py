@@ -211,7 +211,7 @@ def main(files: list[str]) -> None:
         elif not script.exists():
             sys.exit(f"{entry.id} has no script; give a result file that shows it")
         (cell,) = re.findall(r"\(cell (\S+)\)", script.read_text())
-        heading = _suite(entry).capitalize() if entry.package == "ray" else titles[entry.package]
+        heading = titles[entry.package] + (f": {_suite(entry)}" if entry.package == "ray" else "")
         fault = Fault(entries, heading, script.name)
         rows.append(
             {

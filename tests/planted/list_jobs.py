@@ -37,7 +37,7 @@ def note_job(lab, job, *_, **__):
 
 def note_check(name):
     def check(*arguments, **__):
-        takes_question = name in ("check_values", "check_restored")
+        takes_question = name in ("check_values", "check_restored", "check_comparisons")
         asked.append(f"{name} {arguments[-1]}" if takes_question else name)
         raise Decided(Judgement(Verdict.NOT_RUN, "listed"))
 

@@ -157,7 +157,7 @@ def test_a_stored_file_of_the_first_release_gives_a_page(cli, tmp_path):
 
 def test_our_own_faults_are_found_with_their_scripts():
     ours = load_catalogue()
-    (entry,) = (entry for entry in ours.faults if entry.id == "vtrace-loses-bootstrap")
+    entry = next(entry for entry in ours.faults if entry.id == "vtrace-loses-bootstrap")
     assert "IMPALA" in ours.script(entry)
     assert ours.library_of("learning/f.py::test_learns_values[APEX_DDPG-values]") == "ray"
     assert ours.in_words("dict_image_vector") == "an image in a Dict"

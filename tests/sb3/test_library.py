@@ -40,7 +40,8 @@ def test_a_target_without_ray_says_so_once(run_pytest, tmp_path):
             (site / package.name).symlink_to(package)
     words = [f"--rl-python={tmp_path}/env", "-m", "not control"]
     listed = re.findall(r"::(test_.*)", run_pytest(*words, "--co", "-q").stdout)
-    assert [name for name in listed if "[SB3" not in name] == ["test_library_is_installed[RLlib]"]
+    others = [name for name in listed if not re.search(r"\[(SB3|Gymnasium)", name)]
+    assert others == ["test_library_is_installed[RLlib]"]
     assert len(listed) > 500
     words += [f"--rl-results={tmp_path}/out.json", "-k", "installed or same_seed[SB3_PPO-cpu]"]
     done = run_pytest(*words, "--require", "ray")

@@ -1,5 +1,6 @@
 """Reads the TOML files that users write, and says what is wrong with them in one line."""
 
+import contextlib
 import difflib
 import re
 import tomllib
@@ -67,7 +68,9 @@ def validated(where: str, table: object, kind: type[Table]) -> Table:
         if key in vars(kind)["__required_keys__"] and table.get(key) in (None, "", [], {}):
             raise InputError(f"{where}: {key} is missing or empty")
     try:
-        converted(table, kind)
+        # The torch cases run without msgspec. All but the types of the values is checked then.
+        with contextlib.suppress(ModuleNotFoundError):
+            converted(table, kind)
     except ValueError as error:
         raise InputError(f"{where}: {error}") from None
     return cast(Table, table)

@@ -3,7 +3,6 @@
 A TypedDict describes each kind of file. A key or a name that it does not allow is an error.
 """
 
-import contextlib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
@@ -48,9 +47,7 @@ def _check(path: Path, heading: str, table: Any, kind: type[Any], choices: Choic
     for key in filter(lambda key: key in table, hints):
         for name, inner, inner_kind in _inner_tables(key, table[key], hints[key]):
             _check(path, f"{heading}.{name}".lstrip("."), inner, inner_kind, choices)
-    # The torch cases run without msgspec. All but the types of the values is checked then.
-    with contextlib.suppress(ModuleNotFoundError):
-        validated(where, table, kind)
+    validated(where, table, kind)
     for key in filter(lambda key: key in table, choices):
         for name in [table[key]] if isinstance(table[key], str) else table[key]:
             if name not in choices[key]:

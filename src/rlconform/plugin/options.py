@@ -61,7 +61,7 @@ class RunSettings:
         return confined(entries, [library.PREFIX for library in libraries()])
 
     def _libraries_entries(self) -> list[Expectation]:
-        """Only of the libraries that can run: reading needs msgspec, which the torch cases lack."""
+        """Only of the libraries that can run: the others have no cases for them."""
         return [
             replace(entry, prefix=library.PREFIX)
             for library in libraries()

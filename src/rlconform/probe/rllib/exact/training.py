@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
@@ -132,9 +131,7 @@ class AlgorithmTraining(LearnerTraining):
         self.watch(before_update)
         is_late = time_limit()
         least = 1 if "varied" in self.recipe else 2  # a coefficient changes between two iterations
-        with (
-            self._filters.watching() if self._config.get("normalize") else contextlib.nullcontext()
-        ):
+        with self._filters.watching():
             while self.begun < self.recipe["updates"] or len(self.iteration_starts) < least:
                 self.iteration_starts.append(len(self.log.steps()))
                 self._agent.train(0)
