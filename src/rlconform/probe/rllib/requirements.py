@@ -28,7 +28,9 @@ def find_unless_hidden(name, path=None, target=None):
 PathFinder.find_spec = find_unless_hidden
 try:
     import ray.rllib.algorithms.ppo
-except ModuleNotFoundError as error:
+except ImportError as error:
+    while error.name is None and isinstance(error.__context__, ImportError):
+        error = error.__context__  # Ray raises an error of its own words
     print(error.name)
     sys.exit({_MISSING_STATUS})
 """
