@@ -28,9 +28,8 @@ def explain(
         if len(fitting) > 1:
             fitting.sort(key=lambda more: _misfits(errors, found + more))
         if not fitting and not failures:  # groups take long, so they are given up after one try
-            # A mistake that changes nothing by itself is left out, unless larger groups are cheap.
-            names = [name for name in effects if most > 2 or effects[name] != left]
-            names.sort(key=effects.__getitem__)
+            # A mistake that changes nothing by itself may still matter beside another.
+            names = sorted(effects, key=lambda name: (effects[name] == left, effects[name]))
             groups = (itertools.combinations(names, size) for size in range(2, most + 1))
             tried = map(list, itertools.chain.from_iterable(groups))
             fitting = [*itertools.islice((g for g in tried if error(found + g) <= TOLERANCE), 1)]
