@@ -16,6 +16,7 @@ from rlconform.questions.exact import checks
 from rlconform.questions.exact.jobs import ExactJudge
 from rlconform.questions.exact.quantities import QUANTITIES
 from rlconform.questions.exact.rows import exact_rows
+from rlconform.target.client import Options
 from rlconform.target.pool import Job, ProbePool
 
 TOOLS = paths.DATA / "tools"
@@ -114,8 +115,8 @@ def test_recall_finds_and_names_a_planted_fault():
 
 @pytest.fixture
 def planted(target, monkeypatch):
-    """Probes in which a module's source is changed."""
-    probes = ProbePool(target)
+    """Probes in which a module's source is changed. A forked Ray worker would not get the change."""
+    probes = ProbePool(target, options=Options(cold=True))
 
     def plant(module, old, new):
         monkeypatch.setenv("PYTHONPATH", str(TOOLS / "plants" / "hook"))
