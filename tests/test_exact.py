@@ -115,7 +115,7 @@ def test_recall_finds_and_names_a_planted_fault():
 
 @pytest.fixture
 def planted(target, monkeypatch):
-    """Probes in which a module's source is changed. A forked Ray worker would not get the change."""
+    """Probes in which a module's source is changed. A forked Ray worker would miss that."""
     probes = ProbePool(target, options=Options(cold=True))
 
     def plant(module, old, new):
