@@ -12,13 +12,14 @@ import grimp
 from rlconform.core import paths
 
 ROOT = Path(__file__).parent.parent
+REMEDIES = [paths.PACKAGE / "__init__.py", *paths.REMEDIES.glob("*.py")]
 
 
 def test_the_driver_imports_neither_torch_nor_ray():
     code = """
-import importlib, pkgutil, sys, rlconform
+import importlib, pkgutil, re, sys, rlconform
 for module in pkgutil.walk_packages(rlconform.__path__, "rlconform."):
-    if not module.name.startswith(("rlconform.probe.", "rlconform.__main__")):
+    if not re.match(r"rlconform.(probe\\.|remedies\\.|__main__)", module.name):
         importlib.import_module(module.name)
 print(sorted({"torch", "ray", "numpy", "gymnasium"} & set(sys.modules)))
 """
@@ -28,7 +29,14 @@ print(sorted({"torch", "ray", "numpy", "gymnasium"} & set(sys.modules)))
 def test_the_probe_imports_nothing_of_the_driver():
     for folder in (ROOT / "src/rlconform/probe", ROOT / "fixtures"):
         for file in folder.rglob("*.py"):
-            assert not re.search(r"^\s*(from|import) rlconform\b", file.read_text(), re.M), file
+            driver = r"^\s*(from|import) rlconform\b(?!\.remedies)"
+            assert not re.search(driver, file.read_text(), re.M), file
+
+
+def test_the_remedies_import_nothing_of_the_driver():
+    code = "import sys, rlconform.remedies; print(*(m for m in sys.modules if 'rlconform.' in m))"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {name.split(".")[1] for name in loaded} == {"remedies"}
 
 
 def test_there_is_no_import_cycle():
@@ -57,7 +65,7 @@ from probe.observe.learning import actions, figures, settings, values
 
 
 def test_the_probe_and_the_fixtures_parse_as_python_3_8():
-    for file in [*paths.PROBE.rglob("*.py"), *paths.FIXTURES.rglob("*.py")]:
+    for file in [*paths.PROBE.rglob("*.py"), *paths.FIXTURES.rglob("*.py"), *REMEDIES]:
         assert ast.parse(file.read_text(), str(file), feature_version=(3, 8))
 
 

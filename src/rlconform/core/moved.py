@@ -3,7 +3,6 @@
 import contextlib
 import importlib
 import importlib.util
-import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from operator import attrgetter
@@ -174,14 +173,7 @@ def attributes_of(old: str) -> Callable[[str], object]:
     return find
 
 
-class _OldPaths:
-    """Finds and loads a stand-in for each old module."""
-
-    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
-        if not name.startswith(_PACKAGE) or _now(name) is None:
-            return None
-        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
-
+class _Loader:
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
@@ -189,5 +181,8 @@ class _OldPaths:
         vars(module)["__getattr__"] = attributes_of(module.__name__)
 
 
-def install() -> None:
-    sys.meta_path.append(_OldPaths())
+def stand_in(old: str) -> ModuleSpec | None:
+    """A module that finds the names of an old one. None if no release had that module."""
+    if _now(old) is None:
+        return None
+    return ModuleSpec(old, _Loader(), is_package=True)  # type: ignore[arg-type]

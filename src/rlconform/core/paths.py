@@ -15,6 +15,7 @@ FIXTURES = DATA / "fixtures"
 CHECK_SETTINGS = PACKAGE / "cli" / "check.ini"
 INCLUDE = PACKAGE / "questions" / "reproducibility" / "include"
 PROBE = PACKAGE / "probe"
+REMEDIES = PACKAGE / "remedies"
 
 
 def cache_dir(name: str) -> Path:

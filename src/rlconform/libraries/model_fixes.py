@@ -27,8 +27,8 @@ class Script:
     """A training script that holds the remedies it uses, and needs nothing of rlconform."""
 
     def __init__(self, path: Path, setup: Mapping[str, Any], imports: str, names: str, glob: str):
-        """The template uses `imports` and defines `names`. `glob` finds its fixtures/remedies."""
-        files = (paths.FIXTURES / "remedies").glob(glob)
+        """The template uses `imports` and defines `names`. `glob` finds its remedies."""
+        files = paths.REMEDIES.glob(glob)
         self._remedies = {file.stem: file.read_text() for file in files}
         self._offered = source_text.imports_of(imports)
         #: The modules of the remedies that it uses.

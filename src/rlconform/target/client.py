@@ -81,10 +81,15 @@ def ray_containment(scratch: Path, environment: Mapping[str, str]) -> dict[str, 
 
 def probe_variables(scratch: Path, options: Options) -> dict[str, str]:
     (modules := scratch / "modules").mkdir()
-    # Two stub packages load our folders by path, in the probe and in its Ray workers.
-    for name, folder in (("rlconform_probe", paths.PROBE), ("rlconform_fixtures", paths.FIXTURES)):
+    # Stub packages load our folders by path, in the probe and in its Ray workers. That of
+    # `rlconform` is for the remedies, so that a target need not have them installed.
+    for name, folder, text in (
+        ("rlconform_probe", paths.PROBE, ""),
+        ("rlconform_fixtures", paths.FIXTURES, ""),
+        ("rlconform", paths.PACKAGE, (paths.PACKAGE / "__init__.py").read_text()),
+    ):
         (modules / name).mkdir()
-        (modules / name / "__init__.py").write_text(f"__path__ = [{str(folder)!a}]\n")
+        (modules / name / "__init__.py").write_text(f"{text}__path__ = [{str(folder)!a}]\n")
     users = [Path(p).absolute() for p in os.environ.get("PYTHONPATH", "").split(os.pathsep) if p]
     return {
         **_ONE_THREAD,

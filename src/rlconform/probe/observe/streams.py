@@ -39,7 +39,7 @@ class Recorded(gym.Wrapper):
 
 
 def prepared(env: Any, steps: list[str], layouts: dict[str, str] | None) -> Any:
-    """`steps` names functions of fixtures/remedies/observations.py, to be applied."""
+    """`steps` names functions of remedies/observations.py, to be applied."""
     if not steps:
         return env
     functions = [find(f"remedies.observations.{step}") for step in steps]

@@ -9,7 +9,8 @@ import tree
 from ray.rllib.core.models.base import ENCODER_OUT
 from ray.rllib.models import MODEL_DEFAULTS
 from ray.rllib.models.torch.complex_input_net import ComplexInputNetwork
-from rlconform_fixtures.remedies.mixed_encoder import (
+
+from rlconform.remedies.mixed_encoder import (
     FEATURES,
     MixedEncoderConfig,
     MixedLSTMConfig,

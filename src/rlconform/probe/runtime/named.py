@@ -17,10 +17,15 @@ from .exceptions import stage
 
 
 def find(name: str) -> Any:
-    """`module.attribute` in fixtures/, `package.module:attribute`, or `FILE.py:attribute`."""
+    """`package.module:attribute` or `FILE.py:attribute`.
+
+    With no colon it is `remedies.module.attribute`, or else `module.attribute` in fixtures/.
+    """
     source, colon, attribute = name.rpartition(":")
     if not colon:
-        source, _, attribute = f"rlconform_fixtures.{name}".rpartition(".")
+        name = name[len("rlconform.") :] if name.startswith("rlconform.remedies.") else name
+        package = "rlconform" if name.startswith("remedies.") else "rlconform_fixtures"
+        source, _, attribute = f"{package}.{name}".rpartition(".")
     return functools.reduce(getattr, attribute.split("."), load(source))
 
 
