@@ -6,6 +6,7 @@ from rlconform.core.verdict import conclude
 from rlconform.libraries.interface import library_of
 from rlconform.project.trainings import judged
 from rlconform.questions.checkpoints.checks import QUESTIONS
+from rlconform.remedies.catalogue import RESTORING
 
 
 @pytest.mark.parametrize("question", QUESTIONS)
@@ -13,9 +14,7 @@ def test_training_restore_keeps(checkpoint_judge, project_training, question):
     def judge(plan):
         if project_training.agent:
             return checkpoint_judge.keeps(project_training.name, plan.recipe, "restore", question)
-        library, target = library_of(plan.recipe["algorithm"]), checkpoint_judge.probes.target
-        unused = [r for r in library.repairs(target) if r.remedy not in project_training.functions]
-        method = library.restore_method(target)
-        return checkpoint_judge.keeps(project_training.name, plan.recipe, method, question, unused)
+        method = library_of(plan.recipe["algorithm"]).restore_method(checkpoint_judge.probes.target)
+        return checkpoint_judge.keeps(project_training.name, plan.recipe, method, question)
 
-    conclude(judged(checkpoint_judge.probes, project_training, judge))
+    conclude(judged(checkpoint_judge.probes, project_training, judge, mends=RESTORING))

@@ -8,6 +8,7 @@ from rlconform.core.verdict import conclude
 from rlconform.libraries.setups import examine
 from rlconform.project.trainings import judged, require_library
 from rlconform.questions.models.checks import check_model
+from rlconform.remedies.catalogue import ACTING
 
 
 def test_training_model(probes, project_training):
@@ -16,4 +17,4 @@ def test_training_model(probes, project_training):
     def judge(plan):
         return check_model(project_training.name, examine(probes, plan, train=True))
 
-    conclude(judged(probes, project_training, judge, examined=True))
+    conclude(judged(probes, project_training, judge, examined=True, mends=ACTING))

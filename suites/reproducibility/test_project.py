@@ -11,6 +11,7 @@ from rlconform.questions.environments.checks import (
 )
 from rlconform.questions.reproducibility.checks import check_other_seed, check_same_seed
 from rlconform.questions.reproducibility.command import check_command_repeats
+from rlconform.remedies.catalogue import REPEATING
 
 
 def test_environment_repeats(probes, project_environment):
@@ -33,7 +34,7 @@ def test_training_repeats(probes, project_training):
         runs = probes.twins(jobs.training(plan.recipe), plan.recipe["runs"])
         return check_same_seed(project_training.name, runs)
 
-    conclude(judged(probes, project_training, judge))
+    conclude(judged(probes, project_training, judge, mends=REPEATING))
 
 
 def test_training_follows_its_seed(probes, project_training):
@@ -42,7 +43,7 @@ def test_training_follows_its_seed(probes, project_training):
         runs = probes.each([job, job.but(seed=jobs.OTHER_SEED)])
         return check_other_seed(project_training.name, runs, probes.twins(job, plan.recipe["runs"]))
 
-    conclude(judged(probes, project_training, judge))
+    conclude(judged(probes, project_training, judge, mends=REPEATING))
 
 
 def test_command_repeats(probes, project_command):

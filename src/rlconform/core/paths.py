@@ -11,6 +11,8 @@ PACKAGE = Path(__file__).resolve().parent.parent
 _CHECKOUT = PACKAGE.parent.parent
 DATA = _CHECKOUT if (_CHECKOUT / "suites" / "expectations.toml").exists() else PACKAGE / "_data"
 SUITES = DATA / "suites"
+#: The file of each suite that holds a project's cases.
+PROJECT_CASES = "test_project.py"
 FIXTURES = DATA / "fixtures"
 CHECK_SETTINGS = PACKAGE / "cli" / "check.ini"
 INCLUDE = PACKAGE / "questions" / "reproducibility" / "include"

@@ -10,7 +10,7 @@ from packaging.version import Version
 from rlconform.core.verdict import Verdict
 from rlconform.results.expectations import NOT_SEEN_BEFORE
 from rlconform.results.file import CaseResult
-from rlconform.results.tally import tally_of
+from rlconform.results.tally import KNOWN_FAULT, is_projects, row_of, tally_of
 
 _CONTROLS = "our own trainers"
 _MESSAGE_WIDTH = 160
@@ -26,7 +26,7 @@ def closing_lines(
     `nearest` has, for each package on an untested version, the versions whose expectations apply.
     """
     lines = [*_about_setups(cases), "", *_faults(cases), "", *_counts(cases, controls)]
-    if reasons := _not_run(cases):
+    if reasons := _not_run(cases) + _not_checked(cases):
         lines += ["", *reasons]
     for package, versions in nearest.items():
         name, beside = package.capitalize(), " and ".join(map(str, versions))
@@ -39,8 +39,7 @@ def _about_setups(cases: Sequence[CaseResult]) -> list[str]:
     changed: defaultdict[str, set[str]] = defaultdict(set)
     notes: set[tuple[str, str]] = set()
     for case in cases:
-        row = case.name.partition("[")[2].removesuffix("]")
-        row = row.rpartition("-")[0] if case.suite == "checkpoints" else row  # without the question
+        row = row_of(case)
         changed[row].update(filter(None, _SETTING.split(case.details.get("settings changed", ""))))
         notes.update((row, note) for note in case.details.get("notes", "").splitlines())
     lines = [
@@ -57,6 +56,8 @@ def _faults(cases: Sequence[CaseResult]) -> list[str]:
     lines = [str(tally)]
     for alike in tally.unexpected:
         lines.append(f"unexpected  {len(alike):>3} x {alike[0].name}: {_brief(alike[0].message)}")
+        if KNOWN_FAULT in alike[0].details:
+            lines.append(f"{'':<18}{alike[0].cause}")
     for title, showing in sorted(tally.known.items()):
         is_new = all(NOT_SEEN_BEFORE in case.details for case in showing)
         news = " (Not seen on this version before.)" * is_new
@@ -90,6 +91,18 @@ def _not_run(cases: Sequence[CaseResult]) -> list[str]:
     reasons = Counter(
         f"{case.message.rstrip('.')}. {case.fix}".strip()
         for case in cases
-        if case.verdict is Verdict.NOT_RUN
+        if case.verdict is Verdict.NOT_RUN and not is_projects(case)
     )
     return [f"not run     {reasons[reason]:>3} x {reason}" for reason in sorted(reasons)]
+
+
+def _not_checked(cases: Sequence[CaseResult]) -> list[str]:
+    """What a project's cases have left open, with the algorithms and commands that it concerns."""
+    rows: defaultdict[str, set[str]] = defaultdict(set)
+    for case in filter(is_projects, cases):
+        reasons = case.details.get("not checked", "").splitlines()
+        if case.verdict is Verdict.NOT_RUN:
+            reasons = [f"{case.name.partition('[')[0]}: {case.message.rstrip('.')}. {case.fix}"]
+        for reason in reasons:
+            rows[reason.strip()].add(row_of(case))
+    return [f"not checked {', '.join(sorted(rows[why]))}: {why}" for why in sorted(rows)]

@@ -18,7 +18,8 @@ from rlconform.project.config import PROJECT_CASES
 
 def _rows(run: RunSettings, argument: str) -> Mapping[str, Any] | None:
     """For an argument that ranges over what the target or the project offers: its values by ID."""
-    if argument in ("project_environment", "project_training", "project_agent", "project_command"):
+    kinds = ("environment", "training", "algorithm", "agent", "command")
+    if argument in [f"project_{kind}" for kind in kinds]:
         return getattr(run.project, f"{argument.removeprefix('project_')}s", {})
     return run.rows.get(argument)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
 
+from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.tables import read_toml, suggestion, validated
 from rlconform.probe.protocol import EnvRequest, Settings
@@ -18,8 +19,7 @@ from rlconform.questions.models.layouts import parse_layouts
 FORMAT = 1
 #: In a command, a new folder for its logs.
 LOGS = "{logs}"
-#: The file of each suite that holds a project's cases.
-PROJECT_CASES = "test_project.py"
+PROJECT_CASES = paths.PROJECT_CASES
 _YAML = (".yaml", ".yml")
 _WAYS_TO_LOG = ("tune", "train")
 #: A name goes into case IDs, where `-` separates two of them.
@@ -126,6 +126,11 @@ class Project:
     expectations: Path | None
     #: Files with rlconform's pytest hooks.
     plugins: tuple[Path, ...] = ()
+
+    @property
+    def algorithms(self) -> dict[str, Training]:
+        """The trainings that a library runs."""
+        return {name: training for name, training in self.trainings.items() if not training.agent}
 
     @property
     def agents(self) -> dict[str, Training]:

@@ -1,6 +1,7 @@
 """Turns a project's algorithms and environments into recipes and jobs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Judgement, not_run
@@ -19,8 +20,12 @@ from rlconform.probe.protocol import (
     Recipe,
     Run,
 )
+from rlconform.probe.protocol.scripted import PLAY_ENDINGS, Endings
 from rlconform.probe.protocol.setups import Checked, Source
 from rlconform.project.config import Environment, Training
+from rlconform.project.remedies import trying_remedies
+from rlconform.questions.scripted.jobs import Check, ScriptedTraining
+from rlconform.remedies.catalogue import LEARNING
 from rlconform.target.pool import Job, ProbePool
 
 
@@ -36,6 +41,10 @@ def episodes(probes: ProbePool, environment: Environment, seed: int) -> Job[Play
 
 def checker(probes: ProbePool, environment: Environment) -> Job[EnvRequest, Checked]:
     return Job(RUN_CHECKER, _request(probes, environment))
+
+
+def endings(probes: ProbePool, environment: Environment) -> Job[EnvRequest, Endings]:
+    return Job(PLAY_ENDINGS, _request(probes, environment))
 
 
 def _asked(training: Training) -> Asked:
@@ -69,14 +78,42 @@ def judged(
     judge: Callable[[Plan], Judgement],
     *,
     examined: bool = False,
+    mends: str = "",
 ) -> Judgement:
     """What `judge` finds under the tiny budget, with the settings that this has changed.
 
     Where the budget may have caused an error, the setup is judged again at its own sizes.
+    A failure is tried again with the known remedies of the kind `mends`.
     """
     if training.agent:
         return _judged_as_agent(probes, training, judge)
-    return setups.judged(probes, _asked(training), judge, examined=examined)
+    judge = trying_remedies(probes, judge, mends) if mends else judge
+    found = setups.judged(probes, _asked(training), judge, examined=examined)
+    ours = [name.rpartition(".")[2] for name in training.functions if name.startswith("remedies.")]
+    note = f"only this check has {', '.join(ours)}; import them from rlconform.remedies to train"
+    return _noted(found, note * bool(ours))
+
+
+def _noted(found: Judgement, note: str) -> Judgement:
+    notes = "\n".join(filter(None, [found.details.get("notes"), note]))
+    return replace(found, details={**found.details, "notes": notes})
+
+
+def judged_on_scripts(
+    probes: ProbePool,
+    training: Training,
+    seed: int,
+    check: Check,
+    note: Callable[[ScriptedTraining], str] = lambda _: "",
+) -> Judgement:
+    """What `check` finds when the setup trains on scripted rewards and ends."""
+    probes.target.require("torch")
+
+    def judge(plan: Plan) -> Judgement:
+        scripted = ScriptedTraining(probes, training.name, plan.recipe, seed)
+        return _noted(check(scripted), note(scripted))
+
+    return judged(probes, training, judge, mends=LEARNING)
 
 
 def _judged_as_agent(

@@ -4,17 +4,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from rlconform.core.paths import PROJECT_CASES
 from rlconform.core.text import several
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.results.expectations import Expectation, title_of
 from rlconform.results.file import CaseResult
+
+#: The detail of a project's red case that names the library's fault, which a remedy has cured.
+KNOWN_FAULT = "known fault"
 
 
 @dataclass(frozen=True)
 class Tally:
     #: For each known fault's title, the cases that show it.
     known: Mapping[str, list[CaseResult]]
-    #: The red cases. Those of one test that fail with one code count as one fault.
+    #: The red cases, by their distinct faults.
     unexpected: Sequence[list[CaseResult]]
 
     @property
@@ -40,6 +44,25 @@ def recorded_faults(case: CaseResult) -> dict[str, str]:
     return {case.expectation: title_of(case.cause)}
 
 
+def is_projects(case: CaseResult) -> bool:
+    return f"/{PROJECT_CASES}::" in case.id
+
+
+def row_of(case: CaseResult) -> str:
+    """For a project's case: the name of its algorithm, environment or command."""
+    row = case.name.partition("[")[2].removesuffix("]")
+    return row.rpartition("-")[0] if case.suite == "checkpoints" else row  # without the question
+
+
+def _cause(case: CaseResult) -> tuple[str, str]:
+    """Cases of one test with one code have one fault. A project's tests share their faults."""
+    if not is_projects(case):
+        return case.id.partition("[")[0], case.code or case.verdict
+    if known := case.details.get(KNOWN_FAULT):
+        return KNOWN_FAULT, known
+    return row_of(case), case.details.get("raised at") or case.code or case.verdict
+
+
 def tally_of(
     cases: Iterable[CaseResult],
     titles: Callable[[CaseResult], Iterable[str]] = lambda case: recorded_faults(case).values(),
@@ -48,7 +71,7 @@ def tally_of(
     unexpected: defaultdict[tuple[str, str], list[CaseResult]] = defaultdict(list)
     for case in sorted(cases, key=lambda case: case.id):
         if case.verdict.is_red:
-            unexpected[case.id.partition("[")[0], case.code or case.verdict].append(case)
+            unexpected[_cause(case)].append(case)
         for title in dict.fromkeys(titles(case)):
             known[title].append(case)
     return Tally(dict(known), list(unexpected.values()))

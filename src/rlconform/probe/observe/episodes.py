@@ -22,7 +22,7 @@ _STEPS, _STEPS_AFTER_LAST_RESET = 200, 10
 _UNDECLARED = "a declared space"
 
 
-class _Player:
+class Player:
     """Takes seeded random actions, and only legal ones where there is a mask."""
 
     def __init__(self, agents: Agents, seed: int) -> None:
@@ -91,7 +91,7 @@ def play(
     with inside(folder), stage("environment"):
         env = make(name, config, folder, imports)
         agents = Agents(env, layouts)
-        player = _Player(agents, seed)
+        player = Player(agents, seed)
         actions = reset("seeded reset", seed=seed)
         for step in range(1, _STEPS + _STEPS_AFTER_LAST_RESET + 1):
             observations, reward, *ended, infos = env.step(agents.joined(actions))

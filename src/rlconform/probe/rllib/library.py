@@ -12,10 +12,13 @@ import tempfile
 from pathlib import Path
 from typing import Any, ContextManager, Iterator
 
+from rlconform.remedies.applying import missing_from
+
 from ..protocol import Fitted, Logs, Model, Recipe, Registry, SettingNames
+from ..protocol.scripted import Remedies, Script
 from ..protocol.setups import Own, Source
 from ..runtime.agent import Agent, Backend, Sampler
-from ..runtime.exceptions import stage
+from ..runtime.exceptions import Missing, stage
 from ..runtime.named import find
 from . import cluster
 from .agent import RllibAgent
@@ -91,6 +94,23 @@ class RllibBackend(Backend):
         from .exact.building import build_to_watch
 
         return build_to_watch(recipe, seed)
+
+    def build_to_script(self, recipe: Recipe, seed: int, script: Script) -> ContextManager[Any]:
+        if adapter().name != "modules":
+            raise Missing(
+                "learning", "this Ray has no env runners to follow", "Use Ray 2.40 or later."
+            )
+        from .scripted import build_to_script
+
+        return build_to_script(recipe, seed, script)
+
+    def missing_remedies(self, recipe: Recipe) -> Remedies:
+        from .user_config import as_written
+
+        found = missing_from(as_written(adapter(), recipe).config)
+        return {
+            "missing": [{"name": r.name, "mends": r.mends, "faults": [*r.faults]} for r in found]
+        }
 
     def numeric_settings(self, recipe: Recipe) -> dict[str, float | None]:
         from .exact.building import numeric_settings

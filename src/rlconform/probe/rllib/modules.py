@@ -11,8 +11,13 @@ from ..runtime.agent import Sampler
 from .adapter import Adapter, SizeNames
 
 #: The folders of RLlib whose classes are its own, and not examples.
-_RLLIBS_OWN = ("ray.rllib.algorithms.", "ray.rllib.core.", "ray.rllib.utils.", "ray.tune.")
+_RLLIBS_OWN = tuple(f"ray.rllib.{name}." for name in ("algorithms", "connectors", "core", "utils"))
 _OTHER_PACKAGES = ("builtins", "abc", "typing", "torch")
+
+
+def is_users(cls: type) -> bool:
+    is_rays = cls.__module__.startswith((*_RLLIBS_OWN, "ray.tune."))
+    return not is_rays and cls.__module__.partition(".")[0] not in _OTHER_PACKAGES
 
 
 def module_specs(config: Any) -> list[Any]:
@@ -84,13 +89,7 @@ class ModuleAdapter(Adapter):
         given = [found for spec in specs for found in (spec.module_class, spec.catalog_class)]
         given += [getattr(config._rl_module_spec, "multi_rl_module_class", None)]
         given += [config._learner_class, config.algo_class, type(config)]
-        return [
-            base
-            for found in given
-            for base in getattr(found, "__mro__", ())
-            if not base.__module__.startswith(_RLLIBS_OWN)
-            and base.__module__.partition(".")[0] not in _OTHER_PACKAGES
-        ]
+        return [base for found in given for base in getattr(found, "__mro__", ()) if is_users(base)]
 
     def can_examine_models(self, config: Any) -> bool:
         return bool(config.enable_env_runner_and_connector_v2)

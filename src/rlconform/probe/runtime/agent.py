@@ -14,6 +14,7 @@ from typing import Any, Callable, ContextManager, Iterator, Mapping, NamedTuple,
 
 from ..protocol import Fitted, Logs, Model, Recipe, Registry, SettingNames
 from ..protocol.checkpoints import Saved, Subject
+from ..protocol.scripted import Remedies, Script
 from ..protocol.setups import Own, Source
 from .exceptions import Missing, stage
 
@@ -168,6 +169,14 @@ class Backend(ABC):
     def build_to_watch(self, recipe: Recipe, seed: int) -> ContextManager[Any]:
         """A `Training` of observe/exact, for the update and experience suites."""
         raise Unsupported("build_to_watch")
+
+    def build_to_script(self, recipe: Recipe, seed: int, script: Script) -> ContextManager[Any]:
+        """A `Learning` of observe/scripted, for the cases on a user's own training."""
+        raise Unsupported("build_to_script")
+
+    def missing_remedies(self, recipe: Recipe) -> Remedies:
+        """The remedies that a user config needs on this version, and has not got."""
+        return {"missing": []}
 
     def numeric_settings(self, recipe: Recipe) -> dict[str, float | None]:
         """The settings of the update that take a number, from the library's own signature."""

@@ -8,7 +8,8 @@ import json
 import os
 from typing import Any, Mapping
 
-from ..protocol import FUNCTIONS, Reply, checkpoints, exact, learning  # noqa: F401  (operations)
+# Importing a module of the protocol lists its operations.
+from ..protocol import FUNCTIONS, Reply, checkpoints, exact, learning, scripted  # noqa: F401
 from . import shortcuts, state
 from .exceptions import Missing, describe
 from .library import call_backend

@@ -13,12 +13,14 @@ from . import algorithms, checkpoints, logs, models, networks, survey
 from .agent import Sb3Agent
 from .building import RUN_SETTINGS, built
 from .exact.building import build_to_watch, numeric_settings
+from .scripted import build_to_script
 
 
 class Sb3Backend(Backend):
     log = staticmethod(logs.log)
     read_source = staticmethod(survey.read_source)
     build_to_watch = staticmethod(build_to_watch)
+    build_to_script = staticmethod(build_to_script)
     numeric_settings = staticmethod(numeric_settings)
     fit = staticmethod(survey.fit)
     act_standalone = staticmethod(checkpoints.act_standalone)

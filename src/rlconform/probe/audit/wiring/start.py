@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import time
-from typing import Any
+from typing import Any, Iterator
 
 from ...runtime.patching import after_import, replace
 from ...tracer import plan, processes
@@ -27,6 +28,7 @@ _TICK_SECONDS = 0.25
 
 class _Watch:
     began: float | None = None
+    may_end = True
     learnt_at_last_round = 0
     next_progress = next_look = 0.0
 
@@ -62,11 +64,19 @@ def _report(ended: bool) -> None:
         facts.tell("watched", ended=ended, **counts)
 
 
+@contextlib.contextmanager
+def watching_to_the_end() -> Iterator[None]:
+    """For a training that ends by itself, and is reported on then."""
+    _Watch.may_end = False
+    yield
+    _report(ended=True)
+
+
 def _tick(may_end: bool) -> None:
     if (now := time.monotonic()) > _Watch.next_progress:
         _Watch.next_progress = now + _TICK_SECONDS
         facts.progress(Counts.updates, Counts.environment_steps)
-    if may_end and _Watch.began is not None and _has_seen_enough(_Watch.began):
+    if may_end and _Watch.may_end and _Watch.began is not None and _has_seen_enough(_Watch.began):
         _report(ended=False)
         facts.finish()
 

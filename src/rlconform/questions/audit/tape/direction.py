@@ -4,7 +4,9 @@ Two twins with the same random numbers get opposite rewards for their actions, a
 updates. Their actions then show the direction, whichever mix of actor and critic has learnt it.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from rlconform.questions.audit.result import Checked, NotChecked, Problem, Result
 from rlconform.questions.audit.tape import wording
@@ -18,7 +20,7 @@ _UPDATES_IN_A_ROW = 16
 #: A tape shows a direction if the twins' actions differ by so many standard errors.
 _CLEAR = 3.5
 #: One tape's result may be luck. So many must agree, and none may disagree.
-_TAPES_FOR, _TAPES_AGAINST, _MOST_TAPES = 2, 4, 6
+TAPES_FOR, TAPES_AGAINST, MOST_TAPES = 2, 4, 6
 #: So many different numbers are not equal in two twins by chance.
 _DISTINCT_ACTIONS = 8
 
@@ -32,9 +34,8 @@ def _later_actions(recording: Recording) -> dict[tuple[float, float], float]:
     return _actions(recording, notes.get("learnt", notes.get("first_update", 0)))
 
 
-def _direction(up: Recording, down: Recording) -> int:
-    """1 towards the reward, -1 away from it, and 0 if it is not clear."""
-    ups, downs = _later_actions(up), _later_actions(down)
+def sign_of(ups: Mapping[Any, float], downs: Mapping[Any, float]) -> int:
+    """From the twins' actions at the same steps: 1 towards the reward, -1 away, 0 if not clear."""
     gaps = [ups[key] - downs[key] for key in ups.keys() & downs.keys()]
     gaps = [gap for gap in gaps if abs(gap) > 0]  # NaN is left out too
     # The signs alone, so that a few large gaps cannot decide.
@@ -56,7 +57,7 @@ def _ignores_reward(play: Play, twin: Twin, up: Recording, down: Recording) -> b
 def check_direction(play: Play, survey: Recording) -> Result:
     at, seen = survey.notes.get("at"), list[int]()
     covered = "whether opposite rewards lead to opposite actions"
-    for variant in range(_MOST_TAPES):
+    for variant in range(MOST_TAPES):
         updates = _UPDATES[0 in seen]
         in_a_row = _UPDATES_IN_A_ROW * all(direction == 1 for direction in seen)
         twin = Twin(prefers=1, updates=updates, updates_in_a_row=in_a_row, variant=variant)
@@ -65,12 +66,12 @@ def check_direction(play: Play, survey: Recording) -> Result:
             return Checked(covered, [Problem(wording.NO_REWARD, at, wording.NO_REWARD_FIX, True)])
         if seen == [0] and _ignores_reward(play, twin, up, down):
             return Checked(covered, [Problem(wording.CUT_OFF, at, wording.CUT_OFF_FIX)])
-        seen.append(_direction(up, down))
+        seen.append(sign_of(_later_actions(up), _later_actions(down)))
         if (1 in seen and -1 in seen) or seen == [0, 0]:
             break
-        if seen.count(1) >= _TAPES_FOR:
+        if seen.count(1) >= TAPES_FOR:
             return Checked(covered)
-        if seen.count(-1) >= _TAPES_AGAINST:
-            message = wording.DIRECTION.format(tapes=_TAPES_AGAINST)
+        if seen.count(-1) >= TAPES_AGAINST:
+            message = wording.DIRECTION.format(tapes=TAPES_AGAINST)
             return Checked(covered, [Problem(message, at, wording.DIRECTION_FIX)])
     return NotChecked(f"after {updates} updates, its actions show no clear direction")

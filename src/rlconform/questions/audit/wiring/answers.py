@@ -1,9 +1,9 @@
 """Asks each check of the wiring, where the run could show its kind of fault."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from rlconform.questions.audit.outcome import Answers
+from rlconform.questions.audit.outcome import WIRING_KINDS, Answers
 from rlconform.questions.audit.result import NotChecked, Result, answers_of
 from rlconform.questions.audit.runs import Facts
 from rlconform.questions.audit.watch import Watched
@@ -37,8 +37,9 @@ _CHECKS = (
 )
 
 
-def judge_wiring(watched: Watched) -> Answers:
-    return answers_of({c.kind: _obstacle(c, watched) or c.judge(watched.facts) for c in _CHECKS})
+def judge_wiring(watched: Watched, kinds: Sequence[str] = WIRING_KINDS) -> Answers:
+    checks = [check for check in _CHECKS if check.kind in kinds]
+    return answers_of({c.kind: _obstacle(c, watched) or c.judge(watched.facts) for c in checks})
 
 
 def _obstacle(check: _Check, watched: Watched) -> NotChecked | None:

@@ -1,0 +1,78 @@
+"""Tries the library's known remedies on a project's red case, before anything is diagnosed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from rlconform.core.verdict import Decided, Judgement, Verdict
+from rlconform.libraries.setups import Plan
+from rlconform.probe.protocol.scripted import LIST_REMEDIES, KnownRemedy
+from rlconform.results.tally import KNOWN_FAULT
+from rlconform.target.pool import Job, ProbePool
+
+Judge = Callable[[Plan], Judgement]
+
+
+def _with(judge: Judge, plan: Plan, remedies: Sequence[KnownRemedy]) -> Judgement:
+    names = [*plan.recipe["remedies"], *(remedy["name"] for remedy in remedies)]
+    try:
+        return judge(replace(plan, recipe=plan.recipe | {"remedies": names}))
+    except Decided as decided:
+        return decided.judgement
+
+
+def _fewest(judge: Judge, plan: Plan, remedies: list[KnownRemedy]) -> list[KnownRemedy]:
+    """Of remedies that cure the case together."""
+
+    def cure(some: list[KnownRemedy]) -> bool:
+        return some == remedies or _with(judge, plan, some).verdict is Verdict.PASS
+
+    if single := next((remedy for remedy in remedies if cure([remedy])), None):
+        return [single]
+    needed = remedies
+    for remedy in remedies:
+        if len(fewer := [other for other in needed if other != remedy]) > 1 and cure(fewer):
+            needed = fewer
+    return needed
+
+
+def _functions(remedies: Sequence[KnownRemedy]) -> list[str]:
+    return [remedy["name"].rpartition(".")[2] for remedy in remedies]
+
+
+def _recognised(found: Judgement, remedies: Sequence[KnownRemedy]) -> Judgement:
+    functions = _functions(remedies)
+    faults = "; ".join(" or ".join(remedy["faults"]) for remedy in remedies)
+    verb = "alone cures" if len(remedies) == 1 else "together cure"
+    calls = "\n".join(f"    config = {function}(config)" for function in functions)
+    return replace(
+        found,
+        details={**found.details, KNOWN_FAULT: faults},
+        cause=f"A known fault of the library. {' and '.join(functions)} {verb} it on this setup.",
+        fix=f"End your config with:\n    from rlconform.remedies import {', '.join(functions)}\n"
+        f"{calls}\nOr call apply_remedies from there, which has all that your version needs.",
+    )
+
+
+def trying_remedies(probes: ProbePool, judge: Judge, mends: str) -> Judge:
+    """`mends` is the kind of remedy that bears on the case. A cured case stays red."""
+
+    def judge_with_remedies(plan: Plan) -> Judgement:
+        found = _with(judge, plan, [])
+        if found.verdict not in (Verdict.FAIL, Verdict.CRASH) or found.code == "raised:build":
+            return found
+        (listed,) = probes.each([Job(LIST_REMEDIES, {"recipe": plan.recipe})])
+        if not (remedies := [remedy for remedy in listed["missing"] if remedy["mends"] == mends]):
+            return found
+        compared, remedied = probes.compared, _with(judge, plan, remedies)
+        if remedied.verdict is Verdict.PASS:
+            found = _recognised(found, _fewest(judge, plan, remedies))
+            probes.compared = None  # nothing is left to diagnose
+            return found
+        if remedied.verdict is not Verdict.FAIL:
+            probes.compared = compared
+            return found
+        # A diagnosis takes the job that has the remedies, so it finds only what they leave.
+        tried = f"{', '.join(_functions(remedies))}, in vain"
+        return replace(found, details={**found.details, "remedies tried": tried})
+
+    return judge_with_remedies
