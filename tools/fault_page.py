@@ -7,6 +7,7 @@ are generated. Those of the other libraries, and of the update and experience su
 one by one.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from pathlib import Path
 import fault_values
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from packaging.version import Version
+from run_fault_scripts import cell_of
 
 from rlconform.core import paths
 from rlconform.core.tables import merged
@@ -26,13 +28,12 @@ from rlconform.libraries.rllib.recipes import multi_agent_recipe
 from rlconform.probe.protocol import Recipe
 from rlconform.questions import jobs
 from rlconform.questions.models.script_parts import literal, space_source
-from rlconform.results.expectations import Expectation, load_expectations
+from rlconform.results.expectations import CLASSES, Expectation, load_expectations
 from rlconform.results.file import CaseResult, Results, read_results
-from rlconform.results.report.case_ids import parse_case_id
-from rlconform.results.report.faults import Fault
+from rlconform.results.known_faults import current_faults, every_fault
+from rlconform.results.report.catalogue import load_catalogue
 from rlconform.target.interpreter import Target
 
-DOCS = paths.DATA / "docs"
 TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("fault_scripts")),
     undefined=StrictUndefined,
@@ -143,37 +144,25 @@ def _script(entry: Expectation, case: CaseResult, results: Results) -> str:
     return text
 
 
-def _suite(entry: Expectation) -> str:
-    test = entry.cases[0].partition("[")[0].replace("*", "test_gradients_follow_the_rule")
-    files = paths.SUITES.glob("*/test_*.py")
-    return next(file.parent.name for file in files if f"def {test}(" in file.read_text())
+def _printed(*words: str) -> str:
+    """A `faults` command with its output, which names the checkout's files from its top."""
+    command = [sys.executable, "-m", "rlconform", "faults", *words]
+    text = subprocess.check_output(command, text=True, env={**os.environ, "COLUMNS": "100"})
+    return f"$ rlconform faults {' '.join(words)}\n{text.replace(f'{paths.DATA}/', '').strip()}"
 
 
-def _versions(entries: list[Expectation]) -> str:
-    """As in "2.6.3, 2.40.0 to 2.61.0". Ranges that overlap are joined."""
-    ranges = []
-    for choice in (choice for entry in entries for choice in entry.versions[entry.package]):
-        ends = sorted(choice, key=lambda end: Version(end.version))
-        ranges.append(
-            (Version(ends[0].version), Version(ends[-1].version), ends[-1].operator != "<")
-        )
-    joined: list[tuple[Version, tuple[Version, bool]]] = []
-    for first, last, is_included in sorted(ranges):
-        if joined and first <= joined[-1][1][0]:
-            joined[-1] = joined[-1][0], max(joined[-1][1], (last, is_included))
-        else:
-            joined.append((first, (last, is_included)))
-    return ", ".join(
-        str(first) if first == last else f"{first} to {'' if is_included else 'before '}{last}"
-        for first, (last, is_included) in joined
-    )
-
-
-def _algorithms(entries: list[Expectation]) -> str:
-    """Those that the fault's cases name. A wildcard names none."""
-    names = {parse_case_id(case).algorithm for entry in entries for case in entry.cases}
-    names = {name.removeprefix(entries[0].prefix or "") for name in names - {"SB3", "Gymnasium"}}
-    return ", ".join(sorted(filter(str.isidentifier, names)))
+def page() -> str:
+    entries = load_catalogue().faults
+    current = {fault.first.id for fault in current_faults(entries)}
+    sections = []
+    for library in libraries():
+        if faults := every_fault(entry for entry in entries if entry.package == library.package):
+            now = [fault for fault in faults if fault.first.id in current]
+            earlier = [fault for fault in faults if fault.first.id not in current]
+            newest = max(faults[0].first.tested)
+            sections.append({"library": library, "newest": newest, "now": now, "earlier": earlier})
+    template = TEMPLATES.get_template("page.md.jinja")
+    return template.render(sections=sections, classes=CLASSES, printed=_printed, cell_of=cell_of)
 
 
 def main(files: list[str]) -> None:
@@ -187,16 +176,8 @@ def main(files: list[str]) -> None:
                     is_shown = entry.id in case.faults and entry.has_code(case.code)
                     if is_shown and entry.sighting == 0 and entry.covers(case.id):
                         seen[entry.id].append((case, results))
-    faults: defaultdict[str, list[Expectation]] = defaultdict(list)
-    titles = {library.package: library.TITLE for library in libraries()}
-    files = [str(library.EXPECTATIONS) for library in libraries()]
-    for entry in (entry for file in files for entry in load_expectations(Path(file))):
-        if entry.verdict is Verdict.KNOWN_FAULT:
-            faults[entry.id].append(entry)
-    rows = []
-    for entries in faults.values():
-        entry = entries[0]
-        script = DOCS / "faults" / f"{entry.id}.py"
+    for fault in every_fault(load_catalogue().faults):
+        entry = fault.first
         if sightings := seen[entry.id]:
             case, results = min(
                 sightings,
@@ -207,23 +188,10 @@ def main(files: list[str]) -> None:
                     s[1].cell != "default",
                 ),
             )
-            paths.write_atomically(script, _script(entry, case, results))
-        elif not script.exists():
+            paths.write_atomically(fault.script, _script(entry, case, results))
+        elif not fault.script.exists():
             sys.exit(f"{entry.id} has no script; give a result file that shows it")
-        (cell,) = re.findall(r"\(cell (\S+)\)", script.read_text())
-        heading = titles[entry.package] + (f": {_suite(entry)}" if entry.package == "ray" else "")
-        fault = Fault(entries, heading, script.name)
-        rows.append(
-            {
-                "fault": fault,
-                "cell": cell,
-                "versions": _versions(entries),
-                "algorithms": _algorithms(entries),
-            }
-        )
-    paths.write_atomically(
-        DOCS / "faults.md", TEMPLATES.get_template("page.md.jinja").render(rows=rows)
-    )
+    paths.write_atomically(paths.DATA / "docs" / "faults.md", page())
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Measures rlconform's own commands against a reference, as ratios within one run.
 
-python tools/measure.py {events|model}...
+python tools/measure.py {events|model|faults}...
 """
 
 import contextlib
@@ -109,11 +109,22 @@ def model(folder: Path) -> None:
     )
 
 
+def faults(folder: Path) -> None:
+    """Exits with 1 if the median of a question's eleven runs is above a second."""
+    medians = []
+    for words in ("", "--algo PPO", "ray==2.40.0 --json", "vtrace-loses-bootstrap"):
+        times = [timed(*RLCONFORM, "faults", *words.split())[0] for _ in range(11)]
+        medians.append(statistics.median(times))
+        print(f"faults {words}: {medians[-1]:.2f} s, the slowest {max(times):.2f} s", flush=True)
+    if max(medians) > 1:
+        sys.exit("faults takes more than a second")
+
+
 if __name__ == "__main__":
     # Both sides of every ratio get bytecode, from the same place.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ.update(PYTHONPYCACHEPREFIX=str(paths.cache_dir("bytecode")), OMP_NUM_THREADS="1")
-    measurements = {f.__name__: f for f in (events, model)}
+    measurements = {f.__name__: f for f in (events, model, faults)}
     for chosen in sys.argv[1:] or measurements:
         with tempfile.TemporaryDirectory() as scratch:
             measurements[chosen](Path(scratch))

@@ -39,6 +39,11 @@ jobs:
       - name: Let probes have network namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: uvx --with tox-uv tox -e ${{ matrix.cell }} -- --rl-nightly
+      - name: Run this cell's scripts of the current releases' faults
+        if: always()
+        run: >-
+          uvx --with tox-uv tox exec -e ${{ matrix.cell }} -- sh -c
+          'python tools/run_fault_scripts.py ${{ matrix.cell }} "$(python tools/run_cell.py --install-only)"'
       - if: always()
         uses: actions/upload-artifact@v4
         with:
@@ -152,6 +157,23 @@ jobs:
         with:
           name: results-${{ matrix.os }}
           path: results/${{ matrix.os }}.json
+
+  faults-command:
+    needs: [cell, sweep]
+    if: always()
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: astral-sh/setup-uv@v6
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: results-*
+          path: results
+          merge-multiple: true
+      - run: uv venv --python 3.11 && uv pip install --editable . hypothesis gymnasium
+      - name: Hold `rlconform faults` against the result files
+        run: RLCONFORM_RESULT_FILES=results .venv/bin/pytest tests/test_faults_agree.py
+      - run: .venv/bin/python tools/measure.py faults
 
   report:
     needs: [list, cell, sweep, bench, cuda, platform]

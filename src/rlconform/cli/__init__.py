@@ -12,6 +12,7 @@ from rlconform.core.verdict import Decided
 __all__ = ["JSON_SCHEMA", "main", "print_json"]
 
 _COMMANDS = {
+    "faults": "list the known faults of your libraries' versions, without a run",
     "check": "run the suites, from any folder",
     "repro": "find where and why a training does not repeat",
     "audit": "find out whether a training script is wired rightly",

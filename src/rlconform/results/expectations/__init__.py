@@ -1,6 +1,7 @@
 """Known library faults and refusals, and what they make of a case's judgement."""
 
 from rlconform.results.expectations.entry import (
+    CLASSES,
     Expectation,
     applicable,
     confined,
@@ -11,6 +12,7 @@ from rlconform.results.expectations.file import FORMAT, load_expectations
 from rlconform.results.expectations.settling import NOT_SEEN_BEFORE, settle
 
 __all__ = [
+    "CLASSES",
     "FORMAT",
     "NOT_SEEN_BEFORE",
     "Expectation",

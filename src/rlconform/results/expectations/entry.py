@@ -11,6 +11,9 @@ from packaging.version import InvalidVersion, Version
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.results.case_patterns import any_of
 
+#: The values of a fault's `class`, the worst first.
+CLASSES = ("bug", "pitfall", "limit")
+
 
 @dataclass(frozen=True)
 class Expectation:
@@ -48,6 +51,11 @@ class Expectation:
     former_ids: tuple[str, ...] = ()
     #: What the names of its library's algorithms begin with. None if its file is no library's.
     prefix: str | None = None
+    #: One of `CLASSES` or empty, and the address of the library's page or file that shows it.
+    fault_class: str = ""
+    source: str = ""
+    #: The algorithms that have the fault, where its cases do not name just those. "*" is all.
+    algorithms: tuple[str, ...] = ()
 
     @property
     def key(self) -> tuple[str, int]:

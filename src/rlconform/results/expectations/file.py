@@ -12,10 +12,10 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from rlconform.core.errors import InputError
-from rlconform.core.tables import read_toml, validated
+from rlconform.core.tables import read_toml, suggestion, validated
 from rlconform.core.verdict import Verdict
 from rlconform.results.case_patterns import expand
-from rlconform.results.expectations.entry import Expectation
+from rlconform.results.expectations.entry import CLASSES, Expectation
 
 FORMAT = 2
 _SECTIONS = {
@@ -42,6 +42,7 @@ _Sighting = TypedDict(
     {
         "cases": list[str],
         "except": list[str],
+        "algorithms": list[str],
         "versions": dict[str, str | list[str]],
         "without": list[str],
         "code": str,
@@ -55,9 +56,10 @@ _Sighting = TypedDict(
     },
     total=False,
 )
+_Classed = TypedDict("_Classed", {"class": str, "source": str}, total=False)
 
 
-class _Entry(_Sighting, total=False):
+class _Entry(_Sighting, _Classed, total=False):
     """Its own keys hold for each table under `seen` that does not set them."""
 
     id: Required[str]
@@ -124,6 +126,8 @@ def _expectation(where: str, table: _Entry, verdict: Verdict) -> Expectation:
         raise InputError(f"{where}: {missing} is missing or empty")
     if not (table.get("match") or table.get("code")):
         raise InputError(f"{where}: match is missing or empty; give it, or a code")
+    if "class" in table and (given := table["class"]) not in CLASSES:
+        raise InputError(f"{where}: unknown class {given!r}; {suggestion(given, CLASSES)}")
     _expanded(where, [table.get("code", "")])
     try:
         versions = {
@@ -151,4 +155,7 @@ def _expectation(where: str, table: _Entry, verdict: Verdict) -> Expectation:
         link=table.get("link", ""),
         intermittent=table.get("intermittent", False),
         hides_others=table.get("hides_others", False),
+        fault_class=table.get("class", ""),
+        source=table.get("source", ""),
+        algorithms=tuple(table.get("algorithms", ())),
     )
