@@ -328,3 +328,13 @@ def test_a_mistake_in_a_nested_table_is_named(load, old, new, error):
 def test_each_of_our_faults_has_one_entry():
     faults = [entry for entry in SHIPPED if entry.verdict == "known-fault"]
     assert len({entry.id for entry in faults}) == len({entry.title for entry in faults})
+
+
+def test_a_class_is_optional_and_one_of_three(load):
+    def classed(name):
+        return load(NESTED.replace('id = "a"', f'id = "a"\nclass = "{name}"'))
+
+    assert [entry.fault_class for entry in load(NESTED)] == ["", ""]
+    assert [entry.fault_class for entry in classed("limit")] == ["limit", "limit"]
+    with pytest.raises(InputError, match="unknown class 'bugs'; did you mean 'bug'"):
+        classed("bugs")

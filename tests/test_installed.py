@@ -98,6 +98,16 @@ def test_the_install_is_whole_and_brings_no_stack(installed):
     assert not {"torch", "ray", "gymnasium", "pytest_benchmark"} & {p.name for p in site.iterdir()}
 
 
+def test_faults_answers_without_the_libraries(installed):
+    done = run(installed / "rlconform", "faults")
+    assert (done.returncode, "name a version" in done.stderr) == (2, True)
+    for words in (["ray==2.61.0"], [STACK]):
+        done = run(installed / "rlconform", "faults", "--json", "--algo=SAC", *words)
+        scripts = {f["id"]: Path(f["script"]) for f in json.loads(done.stdout)["faults"]}
+        assert scripts["temperature-lost"].is_relative_to(installed.parent)
+        assert all(script.is_file() for script in scripts.values())
+
+
 def test_an_unrelated_pytest_run_is_as_it_was(installed, tmp_path):
     (tmp_path / "test_it.py").write_text("def test_it(): pass")
     printed = [
@@ -231,7 +241,7 @@ def test_the_readmes_commands(installed, example):
     for line in lines:
         _, name, *words = shlex.split(line, comments=True)
         words = [sys.executable if word == "python" else word for word in words]
-        stack = [STACK] if name in ("check", "model") else []
+        stack = [STACK] if name in ("check", "model", "faults") else []
         done = run(installed / "rlconform", name, *stack, *words, cwd=example)
         assert done.returncode in (0, 1), (line, done.stdout, done.stderr)
         assert "Traceback" not in done.stderr

@@ -112,7 +112,7 @@ def model(folder: Path) -> None:
 def faults(folder: Path) -> None:
     """Exits with 1 if the median of a question's eleven runs is above a second."""
     medians = []
-    for words in ("", "--algo PPO", "ray==2.40.0 --json", "vtrace-loses-bootstrap"):
+    for words in ("", "--algo PPO ray==2.49.2", "ray==2.40.0 --json", "vtrace-loses-bootstrap"):
         times = [timed(*RLCONFORM, "faults", *words.split())[0] for _ in range(11)]
         medians.append(statistics.median(times))
         print(f"faults {words}: {medians[-1]:.2f} s, the slowest {max(times):.2f} s", flush=True)
