@@ -42,6 +42,12 @@ def test_every_fault_has_a_class_and_each_current_one_a_source():
     assert [name for name, source in sources.items() if not source.startswith("https://")] == []
 
 
+def test_every_remedy_that_a_fix_names_is_there():
+    named = {name for entry in ENTRIES for name in re.findall(r"remedies\.(\w+)", entry.fix)}
+    assert "replay_seed" in named
+    assert named - {file.stem for file in (paths.PACKAGE / "remedies").glob("*.py")} == set()
+
+
 def test_it_answers_for_what_is_installed(ask):
     answer = ask("")
     libraries = ("ray", "gymnasium", "stable-baselines3")

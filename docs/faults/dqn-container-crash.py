@@ -48,7 +48,7 @@ def configure(**more):
 
 
 algorithm, config = configure()
-sys.path.append("fixtures/remedies")  # any encoder for a Dict will do
+sys.path.append("src/rlconform/remedies")  # any encoder for a Dict will do
 config = importlib.import_module("mixed_encoder").use_mixed_encoder(config)
 trained = algorithm(config=config)
 print(trained.get_module())
