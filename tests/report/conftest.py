@@ -1,10 +1,14 @@
-"""Two made-up libraries with a few faults, and runs of them."""
+"""Two made-up libraries with a few faults, runs of them and of the real ones, and a browser."""
 
 import dataclasses
+import os
+import shlex
+import shutil
 
 import pytest
 
 from rlconform.core.verdict import Verdict
+from rlconform.libraries.listing import listed_cases
 from rlconform.results.file import CaseResult, Results
 from rlconform.results.report.catalogue import load_catalogue
 
@@ -109,9 +113,8 @@ def catalogue(tmp_path_factory):
     return dataclasses.replace(load_catalogue(folder), scripts=folder)
 
 
-@pytest.fixture(scope="session")
-def run(catalogue):
-    """A run that goes as the expectations say, but for its races, which pass."""
+def runs_of(catalogue):
+    """Makes runs that go as the expectations say, but for their races, which pass."""
 
     def result(case, versions):
         entries = [e for e in catalogue.entries if e.holds_for(versions) and e.covers(case)]
@@ -120,6 +123,7 @@ def run(catalogue):
         first = entries[0]
         faults = {e.id: e.title for e in entries if e.verdict is Verdict.KNOWN_FAULT}
         told = {"cause": first.reason, "expectation": first.id, "code": first.code}
+        told |= {"fix": first.fix, "command": shlex.join(["pytest", f"suites/{case}"])}
         return CaseResult(case, first.verdict, Verdict.FAIL, "It is not.", faults=faults, **told)
 
     def make(ray, *, cell="", without=(), cases=FULL, more=(), **packages):
@@ -131,3 +135,60 @@ def run(catalogue):
         return Results(cell or ray, versions, "Linux", "", True, cases={c.id: c for c in found})
 
     return make
+
+
+@pytest.fixture(scope="session")
+def run(catalogue):
+    return runs_of(catalogue)
+
+
+@pytest.fixture(scope="session")
+def real_catalogue():
+    return dataclasses.replace(load_catalogue(), listed=listed_cases)
+
+
+@pytest.fixture(scope="session")
+def real_run(real_catalogue):
+    """A run of some real cases on the default stack, which goes as the real expectations say."""
+
+    def make(*cases):
+        others = {"stable-baselines3": "2.9.2", "sb3-contrib": "2.9.2", "pillow": ""}
+        results = runs_of(real_catalogue)("2.61.0", cell="default", cases=cases, **others)
+        return dataclasses.replace(results, adapter="modules")
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = (
+        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    )
+    if not chromium:
+        assert not os.environ.get("CI"), "CI must install Chromium"
+        pytest.skip("Chromium is not installed")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@pytest.fixture
+def visit(browser):
+    """Whatever a test does, a page asks for nothing, raises nothing, and keeps text as text."""
+    pages, files, requests, errors = [], set(), set(), []
+
+    def opened(address, width=1280):
+        pages.append(page := browser.new_page(viewport={"width": width, "height": 720}))
+        files.add(address.partition("#")[0])
+        page.on("request", lambda request: requests.add(request.url.partition("#")[0]))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(address)
+        return page
+
+    yield opened
+    foreign = sum(page.locator("img, a:not([href^='#'])").count() for page in pages)
+    assert (requests, errors, foreign) == (files, [], 0)
+    for page in pages:
+        page.close()

@@ -7,6 +7,7 @@ import pytest
 from rlconform.core.verdict import Verdict
 from rlconform.results.file import CaseResult
 from rlconform.results.report.advice import advise, remedy_name
+from rlconform.results.report.faults import State
 from rlconform.results.report.libraries import build_libraries
 from rlconform.results.report.table import build_table
 
@@ -24,7 +25,7 @@ def advice(catalogue):
 
 
 def picked(advice):
-    return [(s.release.cell, s.remedy and remedy_name(s.remedy)) for s in advice.picks.values()]
+    return [(s.release.cell, s.remedy and remedy_name(s.remedy.id)) for s in advice.picks.values()]
 
 
 def test_the_newest_version_with_the_fewest_faults_is_picked(advice, run):
@@ -60,12 +61,32 @@ def test_a_fault_that_was_not_tried_counts_against_a_version(advice, run):
     assert picked(found)[0] == ("3.0", None)
 
 
-def test_a_wildcard_touches_every_algorithm_until_a_whole_run_shows_its_cases(advice, run):
-    """The pattern is test_metrics_logged[*-tune], and of these cases only PPO has such a one."""
-    bare = run("4.0", pillow="")
-    for results, counts in ((bare, [1, 2]), (replace(bare, unfiltered=True), [1, 1])):
-        found = [advice([results], algorithm, "") for algorithm in ("PPO", "IMPALA")]
-        assert [one.candidates[0].faults for one in found] == counts
+def test_a_wildcard_touches_the_algorithms_that_have_such_a_case(catalogue, run):
+    """The pattern is test_metrics_logged[*-tune]. It ran with PPO, and APPO has such a case too."""
+    listed = replace(
+        catalogue, listed=lambda _: {"events/f.py::test_metrics_logged[APPO-tune]": {}}
+    )
+    (library,) = build_libraries(build_table([run("4.0", pillow="")]), listed)
+    logs = [fault.title for fault in library.faults].index("Tune needs Pillow.")
+    states = {one.algorithm: one.faults.get(logs) for one in advise(library, listed)}
+    assert states == {"PPO": (State.SEEN,), "APPO": (State.PRESUMED,), "IMPALA": None}
+
+
+def test_a_fault_that_another_algorithm_shows_is_absent_if_this_ones_case_passes(advice, run):
+    case = "learning/f.py::test_learns_values[APPO-vector-time_limit]"
+    runs = [run("2.0", more=[case]), run("3.0", more=[CaseResult(case, *[Verdict.PASS] * 2, "")])]
+    assert list(advice(runs, "APPO", "").faults.values()) == [(State.SEEN, State.ABSENT)]
+
+
+def test_a_version_that_did_not_try_the_observation_comes_after_one_that_did(advice, run):
+    untried = run("4.0", without=["[PPO-vector]"])
+    assert picked(advice([run("2.0"), untried])) == [("2.0", None), ("4.0", None)]
+    assert picked(advice([untried])) == [("4.0", None)]
+
+
+def test_a_listed_refusal_counts_though_its_case_did_not_run(advice, run):
+    found = advice([run("4.0", without=[f"[PPO-{IMAGE}"])], observation=IMAGE)
+    assert (picked(found), found.newest.support.refuses) == ([], True)
 
 
 CRASH = CaseResult("learning/f.py::test_clips[PPO-clipping]", Verdict.CRASH, Verdict.CRASH, "")
@@ -76,7 +97,6 @@ CRASH = CaseResult("learning/f.py::test_clips[PPO-clipping]", Verdict.CRASH, Ver
     [
         (lambda run: run("4.0", without=["[PPO-"]), "no case of PPO ran"),
         (lambda run: run("4.0", without=["checkpoints"]), "PPO was not tried for checkpoints"),
-        (lambda run: run("4.0", without=["[PPO-vector]"]), "this observation was not tried"),
         (lambda run: run("4.0", more=[CRASH]), "it has unexpected results"),
         (lambda run: replace(run("4.0"), complete=False), "the run is incomplete"),
         (

@@ -145,8 +145,21 @@ def test_the_summary_counts_faults_and_keeps_text_as_text(catalogue, run):
     rows = ("| old | 2 faults, 0 unexpected", "| new | 4 faults, 1 unexpected", "| lost | missing")
     assert sorted(rows, key=text.index) == list(rows)
     assert f"| {BOOTSTRAP} | Seen on 2.0. | Absent on 1.0. |\n" in text
-    assert r"\</script\>\<img src=x\> \| \[a\]\(b\) \`c\`" in text
+    assert r"\</script\>\<img src=x\> \| \[a\]\(b\) `c`" in text
     assert "green" not in text
+
+
+def test_the_summary_begins_with_what_is_unexpected_and_its_command(catalogue, run):
+    told = {"command": "pytest 'm/f::x[a]'\n# <b>", "fix": "Use `a|b` or `c``<b>`."}
+    red = CaseResult("m/f::x[a]", Verdict.FAIL, Verdict.FAIL, "`x_y` is 1.", **told)
+    table = build_table([run("1.0"), run("2.0", cell="new", more=[red])])
+    assert render_markdown(table, catalogue).split("\n\n")[1:6] == [
+        "### Unexpected in new",
+        r"- **Cell new:** x\[a\], fail. `x_y` is 1.",
+        r"  Fix: Use <code>a\|b</code> or `c`<code>\<b\></code>.",
+        "      pytest 'm/f::x[a]'\n      # <b>",
+        "### Runs",
+    ]
 
 
 def test_a_stored_file_of_the_first_release_gives_a_page(cli, tmp_path):

@@ -1,10 +1,13 @@
 """Writes index.html and summary.md, which show faults, speed and cases against versions."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from rlconform.core.paths import write_atomically
+from rlconform.libraries.listing import listed_cases
 from rlconform.results.file import read_results
+from rlconform.results.report.catalogue import load_catalogue
 from rlconform.results.report.render import render_html, render_markdown
 from rlconform.results.report.table import build_table
 
@@ -29,7 +32,8 @@ def run(options: argparse.Namespace) -> int:
     ]
     expected = [cell for cells in options.expect for cell in cells.split(",") if cell]
     table = build_table([read_results(file) for file in files], expected)
-    for name, text in (("index.html", render_html(table)), ("summary.md", render_markdown(table))):
-        write_atomically(options.output / name, text)
+    catalogue = replace(load_catalogue(), listed=listed_cases)
+    for name, render in (("index.html", render_html), ("summary.md", render_markdown)):
+        write_atomically(options.output / name, render(table, catalogue))
         print(options.output / name)
     return 0

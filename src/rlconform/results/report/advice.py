@@ -1,21 +1,24 @@
 """Which version suits an algorithm and a kind of observation, and why the others do not."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from typing import Any
 
 from rlconform.core.verdict import Verdict
+from rlconform.results.expectations import Expectation
 from rlconform.results.file import CaseResult
 from rlconform.results.report.case_ids import (
     DEFAULT_MODEL,
     FLATTENED_MODEL,
+    REMEDIED_MODEL,
     observations_touched,
     parse_case_id,
     spelled_out,
 )
-from rlconform.results.report.catalogue import Catalogue
+from rlconform.results.report.catalogue import Catalogue, is_in_a_project
 from rlconform.results.report.faults import LibraryHistory, Release, State
 from rlconform.results.tally import tally_of
 
@@ -25,7 +28,43 @@ class Role(Enum):
     AS_IT_IS = auto()
     #: The newest version with the fewest faults, whether or not it needs a remedy.
     WITH_REMEDY = auto()
+    #: The same, whether or not a case tried the observation there.
+    UNTRIED = auto()
     NEWEST = auto()
+
+
+@dataclass(frozen=True)
+class Support:
+    """What is known of one release's default model for an algorithm and an observation."""
+
+    #: Its case, if that ran.
+    default: CaseResult | None = None
+    #: The refusal or the fault that the expectations list for that case.
+    listed: Expectation | None = None
+    #: The passing case of the remedy that it needs, if it needs one.
+    remedy: CaseResult | None = None
+    #: That remedy's name and changes. Where none has passed, those of the ones that did not run.
+    remedies: tuple[tuple[str, Mapping[str, Any]], ...] = ()
+
+    @property
+    def is_sound(self) -> bool:
+        return bool(self.default and self.default.found is Verdict.PASS)
+
+    @property
+    def is_unknown(self) -> bool:
+        return not (self.default or self.listed)
+
+    @property
+    def refuses(self) -> bool:
+        known = self.default or self.listed
+        return bool(known and known.verdict is Verdict.UNSUPPORTED)
+
+    @property
+    def obstacle(self) -> str:
+        if self.is_sound or self.remedy or self.is_unknown:
+            return ""
+        fails = "refuses" if self.refuses else "has a fault with"
+        return f"it {fails} this observation, and no remedy was seen to pass"
 
 
 @dataclass(frozen=True)
@@ -38,8 +77,13 @@ class Candidate:
     unexpected: int
     #: Why it cannot be recommended, if it cannot.
     obstacle: str
-    #: The passing case of the remedy that it needs for the observation, if it needs one.
-    remedy: CaseResult | None
+    support: Support
+    #: How many cases of the algorithm ran.
+    ran: int
+
+    @property
+    def remedy(self) -> CaseResult | None:
+        return self.support.remedy
 
     @property
     def faults(self) -> int:
@@ -60,6 +104,15 @@ class Advice:
     #: For each fault that affects the choice, by its index: its state in each release.
     faults: dict[int, tuple[State, ...]]
     candidates: list[Candidate]
+    #: For each of those faults, the entries by which it affects the choice.
+    entries: dict[int, list[Expectation]]
+
+    @property
+    def newest(self) -> Candidate:
+        """The fullest cell of the newest version that ran the algorithm."""
+        ran = [candidate for candidate in self.candidates if candidate.ran]
+        newest = [s for s in ran if s.release.version == ran[-1].release.version]
+        return max(newest, key=lambda candidate: candidate.ran)
 
     @property
     def picks(self) -> dict[Role, Candidate]:
@@ -77,9 +130,11 @@ class Advice:
                 ),
             )
 
+        tried = [s for s in usable if not (self.observation and s.support.is_unknown)]
         fields = {
-            Role.AS_IT_IS: [candidate for candidate in usable if not candidate.remedy],
-            Role.WITH_REMEDY: usable,
+            Role.AS_IT_IS: [candidate for candidate in tried if not candidate.remedy],
+            Role.WITH_REMEDY: tried,
+            Role.UNTRIED: usable,
             Role.NEWEST: [s for s in usable if s.release.version == versions[-1]],
         }
         picks: dict[Role, Candidate] = {}
@@ -93,45 +148,52 @@ class Advice:
 def advise(library: LibraryHistory, catalogue: Catalogue) -> Iterator[Advice]:
     """For each algorithm that ran: with no particular observation, and then with each kind."""
     by_algorithm = [_by_algorithm(release, catalogue) for release in library.releases]
-    files = [release.results for release in library.releases]
-    held = {case for file in files for case in file.cases}
-    unfiltered = {case for file in files if file.unfiltered for case in file.cases}
-    # Where a run held all of an algorithm's cases, it shows which of them a wildcard means.
-    fully_listed = {parse_case_id(case).algorithm for case in unfiltered}
-    spelled = {e.key: spelled_out(e, held, unfiltered) for f in library.faults for e in f.entries}
+    listed = [
+        {} if any(map(is_in_a_project, release.cases)) else catalogue.listed(release.results)
+        for release in library.releases
+    ]
+    # A wildcard means the algorithms that have such a case, in the suites or in a run.
+    ids = set[str]().union(*listed, *(release.results.cases for release in library.releases))
+    spelled = {e.key: spelled_out(e, ids) for fault in library.faults for e in fault.entries}
+    observing = {parsed.algorithm for parsed in map(parse_case_id, ids) if parsed.observation}
     for algorithm in sorted({name for cases in by_algorithm for name in cases} - {""}):
         every = [case for cases in by_algorithm for case in cases[algorithm]]
         suites = {case.suite for case in every}
         runs = [
-            _AlgorithmRun(release, algorithm, cases[algorithm], cases[""], suites)
-            for release, cases in zip(library.releases, by_algorithm, strict=True)
+            _AlgorithmRun(release, algorithm, cases[algorithm], cases[""], suites, rows)
+            for release, cases, rows in zip(library.releases, by_algorithm, listed, strict=True)
         ]
-        exact = spelled if algorithm in fully_listed else {}
         touched = {
-            entry.key: observations_touched(
-                exact.get(entry.key, entry), algorithm, catalogue.spaces, catalogue.library_names
-            )
-            for fault in library.faults
-            for entry in fault.entries
+            key: observations_touched(entry, algorithm, catalogue.spaces, catalogue.library_names)
+            for key, entry in spelled.items()
         }
-        observes = any(parse_case_id(case.id).observation for case in every)
-        for kind in ["", *(catalogue.spaces if observes else ())]:
+        for kind in ["", *(catalogue.spaces if algorithm in observing else ())]:
             keys = {key for key, kinds in touched.items() if kinds is None or kind in kinds}
-            faults = _states_of(library, keys)
-            candidates = [
-                run.candidate(kind, Counter(states[place] for states in faults.values()))
-                for place, run in enumerate(runs)
-            ]
-            yield Advice(algorithm, kind, faults, candidates)
+            yield _advice(library, runs, kind, keys)
 
 
-def _states_of(library: LibraryHistory, keys: set[tuple[str, int]]) -> dict[int, tuple[State, ...]]:
-    """The faults that some release has, going only by the entries with these keys."""
-    faults = {}
+def _advice(
+    library: LibraryHistory, runs: Sequence["_AlgorithmRun"], kind: str, keys: set[tuple[str, int]]
+) -> Advice:
+    """Goes only by the entries with these keys."""
+    entries, tried, faults = {}, [], {}
     for number, fault in enumerate(library.faults):
-        if entries := [entry for entry in fault.entries if entry.key in keys]:
-            faults[number] = library.states(entries)
-    return {n: states for n, states in faults.items() if any(state.has_it for state in states)}
+        if chosen := [entry for entry in fault.entries if entry.key in keys]:
+            of_any = library.states(chosen)
+            pairs = zip(runs, of_any, strict=True)
+            states = tuple(run.narrowed(state, chosen, kind) for run, state in pairs)
+            if any(state.has_it for state in states):
+                entries[number], faults[number] = chosen, states
+                tried.append(of_any)
+    candidates = [
+        run.candidate(
+            kind,
+            Counter(states[place] for states in faults.values()),
+            Counter(states[place] for states in tried),
+        )
+        for place, run in enumerate(runs)
+    ]
+    return Advice(runs[0].algorithm, kind, faults, candidates, entries)
 
 
 def _by_algorithm(release: Release, catalogue: Catalogue) -> defaultdict[str, list[CaseResult]]:
@@ -154,23 +216,43 @@ class _AlgorithmRun:
     general: list[CaseResult]
     #: The suites that ran the algorithm on any release.
     suites: set[str]
+    #: The cases that the suites have for this release, with their rows' changes.
+    listed: Mapping[str, Mapping[str, Any]]
 
-    def candidate(self, kind: str, states: Counter[State]) -> Candidate:
-        red = [
-            case
-            for case in (*self.cases, *self.general)
-            if case.verdict.is_red and parse_case_id(case.id).observation in ("", kind)
-        ]
-        unusable, remedy = self._support(kind) if kind else ("", None)
-        mostly_presumed = states[State.PRESUMED] > states[State.SEEN] + states[State.ABSENT]
+    @cached_property
+    def _by_id(self) -> dict[str, CaseResult]:
+        return {case.id: case for case in (*self.cases, *self.general)}
+
+    def _is_about(self, case: str, kind: str) -> bool:
+        return case in self._by_id and parse_case_id(case).observation in ("", kind)
+
+    def narrowed(self, state: State, entries: Sequence[Expectation], kind: str) -> State:
+        """A fault that only another algorithm or observation shows is not seen for this choice."""
+        showing = self.release.showing(entries) if state is State.SEEN else []
+        if not showing or any(self._is_about(case.id, kind) for case in showing):
+            return state
+        passed = [c.id for c in self.cases if c.found is Verdict.PASS and not c.intermittent]
+        is_absent = any(
+            self._is_about(case, kind) and entry.covers(case)
+            for entry in entries
+            if entry.key in self.release.seen
+            for case in passed
+        )
+        return State.ABSENT if is_absent else State.PRESUMED
+
+    def candidate(self, kind: str, states: Counter[State], tried: Counter[State]) -> Candidate:
+        """`tried` counts the states of the same faults, by the cases of any algorithm."""
+        red = [c for c in self._by_id.values() if c.verdict.is_red and self._is_about(c.id, kind)]
+        support = self._support(kind) if kind else Support()
+        mostly_presumed = tried[State.PRESUMED] > tried[State.SEEN] + tried[State.ABSENT]
         obstacles = (
             self._gap,
             "it has unexpected results" if red else "",
-            unusable,
+            support.obstacle,
             "most of its faults were not tried" if mostly_presumed else "",
         )
-        obstacle = next(filter(None, obstacles), "")
-        return Candidate(self.release, states, len(tally_of(red).unexpected), obstacle, remedy)
+        obstacle, unexpected = next(filter(None, obstacles), ""), len(tally_of(red).unexpected)
+        return Candidate(self.release, states, unexpected, obstacle, support, len(self.cases))
 
     @cached_property
     def _gap(self) -> str:
@@ -187,23 +269,29 @@ class _AlgorithmRun:
             return f"no case of {self.algorithm} passes"
         return ""
 
-    def _support(self, kind: str) -> tuple[str, CaseResult | None]:
-        """Why the release is not shown to read the observation, or the remedy that it needs."""
+    @cached_property
+    def _remedies(self) -> list[str]:
+        """The cases of the suites that give the algorithm a remedy for an observation."""
+        return [case for case in self.listed if f"::{REMEDIED_MODEL}[{self.algorithm}-" in case]
+
+    def _support(self, kind: str) -> Support:
         models = [case for case in self.cases if parse_case_id(case.id).observation == kind]
         default = next((c for c in models if parse_case_id(c.id).test == DEFAULT_MODEL), None)
-        remedy = next((c for c in models if c.found is Verdict.PASS), None)
         if default and default.found is Verdict.PASS:
-            return "", None
-        # A remedy's pass does not show that the default needs it.
+            return Support(default)
         name = f"{DEFAULT_MODEL}[{self.algorithm}-{kind}]"
-        if remedy and (default or any(entry.covers(name) for entry in self.release.expected)):
-            return "", remedy
-        if default is None:
-            return "this observation was not tried", None
-        fails = "refuses" if default.verdict is Verdict.UNSUPPORTED else "has a fault with"
-        return f"it {fails} this observation, and no remedy was seen to pass", None
+        listed = next((entry for entry in self.release.expected if entry.covers(name)), None)
+        if not (default or listed):  # a remedy's pass does not show that the default needs it
+            return Support()
+        remedy = next((c for c in models if c.found is Verdict.PASS), None)
+        untried = (c for c in self._remedies if c not in self._by_id)
+        ids = (
+            [remedy.id] if remedy else [c for c in untried if parse_case_id(c).observation == kind]
+        )
+        remedies = tuple((remedy_name(case), self.listed.get(case, {})) for case in ids)
+        return Support(default, listed, remedy, remedies)
 
 
-def remedy_name(case: CaseResult) -> str:
-    parsed = parse_case_id(case.id)
+def remedy_name(case: str) -> str:
+    parsed = parse_case_id(case)
     return "flattening" if parsed.test == FLATTENED_MODEL else "-".join(parsed.row[2:])

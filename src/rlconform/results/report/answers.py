@@ -1,12 +1,17 @@
 """Puts the advice into words, and packs it for the page's script."""
 
+import fnmatch
+import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rlconform.core.text import several
-from rlconform.results.report.advice import Advice, Candidate, Role, remedy_name
+from rlconform.results.expectations import Expectation
+from rlconform.results.report.advice import Advice, Candidate, Role
+from rlconform.results.report.case_ids import parse_case_id
 from rlconform.results.report.faults import LibraryHistory, State
 from rlconform.results.report.grid import Numbered
+from rlconform.results.report.markup import Fixes, Text, with_code
 
 _WHERE = {
     State.SEEN: "Seen on",
@@ -24,29 +29,79 @@ def where_seen(library: LibraryHistory, states: Sequence[State]) -> tuple[str, s
     return held, others
 
 
-def _pick(library: LibraryHistory, candidate: Candidate, opening: str) -> tuple[str, str, int]:
-    """A recommendation's headline, its evidence, and the index of its release."""
-    release, remedy, states = candidate.release, candidate.remedy, candidate.states
-    needs = f", with the remedy {remedy_name(remedy)}" if remedy else ""
+def _on_observation(
+    advice: Advice, candidate: Candidate, stack: str, fixes: Fixes
+) -> Iterator[Text]:
+    """What the release does with the observation, the remedy, and the command that applies it."""
+    algorithm, kind, support = advice.algorithm, advice.observation, candidate.support
+    if not kind or support.is_sound:
+        return
+    if support.is_unknown:
+        yield (
+            f"No refusal or fault of its model is listed. With {stack} installed, this tries it:",
+        )
+        yield (fixes.model_command(algorithm, kind, fix=False),)
+        return
+    default, listed = support.default, support.listed
+    fails = "refuses" if support.refuses else "has a fault with"
+    presumed = "" if default else ", by the expectations; no case tried it"
+    cause = (default.cause or default.message) if default else listed.cause if listed else ""
+    yield with_code(f"{algorithm} {fails} this observation on {stack}{presumed}. {cause}")
+    for name, changes in support.remedies:
+        tried = "It passed there." if support.remedy else "No case tried it there."
+        yield (f"The known remedy is {name}. {tried}",)
+        yield from fixes.explained(changes)
+    if listed and listed.fix and not support.remedies:
+        yield ("The known fix: ", *fixes.marked(listed.fix, algorithm, kind))
+    yield (f"With {stack} installed, this looks for a fix, and writes a training script with it:",)
+    yield (fixes.model_command(algorithm, kind, fix=True),)
+
+
+def _evidence(advice: Advice, candidate: Candidate) -> Text:
+    states, cell = candidate.states, candidate.release.cell
     presumed = f" ({states[State.PRESUMED]} presumed)" * bool(states[State.PRESUMED])
     notes = [f"It has {several(candidate.faults, 'known fault')}{presumed} for this choice."]
     if untried := states[State.UNTRIED]:
         others = f"{several(untried, 'fault')} of other versions"
         notes.append(f"Not tried there, and so counted against it: {others}.")
-    if remedy:
-        notes.append(
-            f"It does not read this observation rightly as it is. With the remedy, {remedy.name} "
-            "passes; `rlconform model --fix` writes a script with a remedy for your space."
-        )
-    notes.append(f"The cell {release.cell} ran {several(len(release.cases), 'case')}.")
-    headline = f"{opening} {library.package} {release.version}{needs}."
-    return headline, " ".join(notes), library.releases.index(release)
+    notes.append(f"The cell {cell} ran {several(candidate.ran, 'case')} of {advice.algorithm}.")
+    return (" ".join(notes),)
 
 
-def _picks(library: LibraryHistory, advice: Advice) -> Iterator[tuple[str, str, int]]:
-    for number, (role, candidate) in enumerate(advice.picks.items()):
-        further = "The newest that qualifies is" if role is Role.NEWEST else "Or use"
-        yield _pick(library, candidate, further if number else "Use")
+def _picks(
+    library: LibraryHistory, advice: Advice, fixes: Fixes
+) -> Iterator[tuple[str, tuple[Text, ...], int]]:
+    """Each recommendation's headline, its lines, and the index of its release.
+
+    Where there is none, the newest release is described in its place.
+    """
+    picks = advice.picks
+    for number, (role, candidate) in enumerate((picks or {Role.NEWEST: advice.newest}).items()):
+        stack = f"{library.package} {candidate.release.version}"
+        lines = [*_on_observation(advice, candidate, stack, fixes), _evidence(advice, candidate)]
+        if picks:
+            further = "The newest that qualifies is" if role is Role.NEWEST else "Or use"
+            needs = (
+                f", with the remedy {candidate.support.remedies[0][0]}" if candidate.remedy else ""
+            )
+            if advice.observation and candidate.support.is_unknown:
+                needs = ", though no case tried this observation there"
+            headline = f"{further if number else 'Use'} {stack}{needs}."
+        else:
+            headline = "No version can be recommended from these runs."
+            lines.insert(0, (f"The newest that ran {advice.algorithm} is {stack}.",))
+        yield headline, tuple(lines), library.releases.index(candidate.release)
+
+
+def _example(
+    library: LibraryHistory, entries: Sequence[Expectation], kinds: Iterable[str]
+) -> tuple[str, str]:
+    """An algorithm and an observation for the command in a fault's fix, where none is chosen."""
+    seen = [case.id for release in library.releases[::-1] for case in release.showing(entries)]
+    for case in map(parse_case_id, [*seen, *(case for entry in entries for case in entry.cases)]):
+        for kind in fnmatch.filter(kinds, case.observation):
+            return case.row[0].replace("*", "PPO"), kind  # every library has PPO
+    return "", ""
 
 
 def _passed_over(library: LibraryHistory, advice: Advice) -> tuple[str, ...]:
@@ -60,12 +115,24 @@ def _passed_over(library: LibraryHistory, advice: Advice) -> tuple[str, ...]:
     return tuple(sorted(f"{library.listed(found)}: {why}." for why, found in reasons.items()))
 
 
-def answer_data(library: LibraryHistory, advice: Sequence[Advice]) -> dict[str, object]:
+def answer_data(
+    library: LibraryHistory, advice: Sequence[Advice], fixes: Fixes
+) -> dict[str, object]:
     """Choices share most of their data, so it is stored once in `parts` and used by index."""
     parts = Numbered[object]()
 
-    def row(states: Sequence[State]) -> int:
-        return parts((tuple(states), *where_seen(library, states)))
+    @functools.cache
+    def where(states: tuple[State, ...]) -> int:
+        return parts((states, *where_seen(library, states)))
+
+    @functools.cache
+    def fix(text: str, algorithm: str, kind: str) -> int:
+        return parts(fixes.marked(text, algorithm, kind))
+
+    def row(states: tuple[State, ...], entries: Sequence[Expectation], *choice: str) -> int:
+        """Where a fault is, and its fixes."""
+        texts = dict.fromkeys(entry.fix for entry in entries if entry.fix)
+        return parts((where(states), *(fix(text, *choice) for text in texts)))
 
     def head(columns: Sequence[tuple[Counter[State], int]]) -> int:
         """The lines of counts above the chart."""
@@ -76,7 +143,12 @@ def answer_data(library: LibraryHistory, advice: Sequence[Advice]) -> dict[str, 
 
     every = [library.states(fault.entries) for fault in library.faults]
     overview = {
-        "rows": {number: row(states) for number, states in enumerate(every)},
+        "rows": {
+            number: row(
+                every[number], fault.entries, *_example(library, fault.entries, fixes.spaces)
+            )
+            for number, fault in enumerate(library.faults)
+        },
         "head": head(
             [
                 (Counter(states[place] for states in every), len(release.tally.unexpected))
@@ -87,11 +159,15 @@ def answer_data(library: LibraryHistory, advice: Sequence[Advice]) -> dict[str, 
     choices: defaultdict[str, dict[str, object]] = defaultdict(dict)
     for one in advice:
         choices[one.algorithm][one.observation] = {
-            "rows": {number: row(states) for number, states in one.faults.items()},
+            "rows": {
+                number: row(states, one.entries[number], one.algorithm, one.observation)
+                for number, states in one.faults.items()
+            },
             "head": head(
                 [(candidate.states, candidate.unexpected) for candidate in one.candidates]
             ),
-            "picks": list(map(parts, _picks(library, one))),
+            "picks": list(map(parts, _picks(library, one, fixes))),
+            "recommends": bool(one.picks),
             "passedOver": parts(_passed_over(library, one)),
         }
     return {"overview": overview, "choices": choices, "parts": parts.values}

@@ -11,9 +11,10 @@ from rlconform.results.expectations import Expectation
 
 #: The tests of an algorithm's default model, and of its model with flattened observations.
 DEFAULT_MODEL, FLATTENED_MODEL = "test_default_model", "test_flattened_model"
+REMEDIED_MODEL = "test_remedied_model"
 #: The tests whose rows begin ALGORITHM-OBSERVATION. Elsewhere "vector" or "discrete" means more
 #: environments or a kind of action.
-_ON_OBSERVATIONS = (DEFAULT_MODEL, FLATTENED_MODEL, "test_remedied_model")
+_ON_OBSERVATIONS = (DEFAULT_MODEL, FLATTENED_MODEL, REMEDIED_MODEL)
 #: Our own trainers, and a project's environments and commands.
 _OF_NO_LIBRARY = re.compile(r"test_(trainer|libtorch|environment|command)_")
 
@@ -58,18 +59,11 @@ def prefix_of(algorithm: str) -> str:
     return algorithm[: algorithm.find("_") + 1]
 
 
-def spelled_out(
-    entry: Expectation, cases: Collection[str], unfiltered: Collection[str]
-) -> Expectation:
-    """The entry, with each wildcard pattern replaced by the `cases` that it matches.
-
-    A pattern stays as it is unless it matches a case of the `unfiltered` runs.
-    """
-    patterns: list[str] = []
-    for pattern in entry.cases:
-        matching = list(filter(any_of([pattern]).fullmatch, cases)) if "*" in pattern else []
-        patterns += matching if any(case in unfiltered for case in matching) else [pattern]
-    return replace(entry, cases=tuple(patterns))
+def spelled_out(entry: Expectation, cases: Collection[str]) -> Expectation:
+    """The entry, with each pattern that has a `*` for its algorithm replaced by its `cases`."""
+    wild = [p for p in entry.cases if "*" in "".join(parse_case_id(p).row[:1])]
+    matching = filter(entry.covers, filter(any_of(wild).fullmatch, cases)) if wild else ()
+    return replace(entry, cases=(*(p for p in entry.cases if p not in wild), *matching))
 
 
 def observations_touched(

@@ -7,17 +7,20 @@
   const FEW = 60;
   const classOf = verdict => verdict.replace(" ", "-");
 
-  function show(row, column) {
+  function drawDialog() {
+    const row = rowsById.get(view.get("case")), column = columns.indexOf(view.get("cell"));
+    if (!row?.cells[column]) return dialog.close();
     const [verdict, ...pairs] = row.cells[column].map(text => texts[text]);
     dialog.querySelector("h2").textContent = `${row.name} on ${columns[column]}: ${verdict}`;
-    dialog.querySelector("dl").replaceChildren(...pairs.map((text, i) => element(i % 2 ? "dd" : "dt", {}, text)));
-    dialog.showModal();
+    dialog.querySelector("dl").replaceChildren(...pairs.map((text, i) =>
+      i % 2 ? element("dd", {}, ...marked(text)) : element("dt", {}, text)));
+    if (!dialog.open) dialog.showModal();
   }
 
   function drawRow(row) {
     return element("tr", {}, element("th", {scope: "row"}, row.name), ...row.cells.map((cell, column) => cell
       ? element("td", {className: classOf(texts[cell[0]])},
-          element("button", {tabIndex: -1, onclick: () => show(row, column)}, texts[cell[0]]))
+          element("button", {tabIndex: -1, onclick: () => go({case: row.id, cell: columns[column]})}, texts[cell[0]]))
       : element("td", {className: "missing"}, "missing")));
   }
 
@@ -45,9 +48,13 @@
       event.target.tabIndex = 0;
     });
     group.details.append(table);
+    // With many cells, an unexpected result may lie beyond the right edge.
+    const red = body.querySelector(".fail, .crash, .timeout");
+    if (red) table.scrollLeft = red.offsetLeft + red.offsetWidth - table.clientWidth + 20;
   }
 
   function filter() {
+    fill(form);
     const words = wordsIn(form.text);
     for (const group of groups) {
       group.shown = form.suite.value && group.suite !== form.suite.value ? [] : group.rows.filter(row =>
@@ -55,32 +62,26 @@
     }
     const count = key => groups.reduce((sum, group) => sum + group[key].length, 0);
     const shown = count("shown");
+    for (const group of groups) group.details.hidden = !group.shown.length;
+    for (const suite of suites.values()) suite.hidden = !suite.querySelector("details:not([hidden])");
     for (const group of groups) {
-      group.details.hidden = !group.shown.length;
-      group.details.open = shown <= FEW || group.counts[0][0] === "unexpected";
+      group.details.toggleAttribute("data-open", shown <= FEW || group.counts[0][0] === "unexpected");
+      group.details.open = isOpen(group.details);
       drawTable(group);
     }
-    for (const suite of suites.values()) suite.hidden = !suite.querySelector("details:not([hidden])");
     form.querySelector("output").value = `${shown} of ${count("rows")} cases`;
   }
 
-  function follow() {
-    const link = linked();
-    form.text.value = link.get("text") ?? "";
-    form.suite.value = link.get("suite") ?? "";
-    form.differs.checked = link.has("differs");
-    filter();
-  }
-
-  const suites = new Map();
+  const suites = new Map(), rowsById = new Map();
   for (const group of groups) {
     for (const row of group.rows) {
-      const said = new Set(row.cells.flatMap(cell => cell ? [texts[cell[0]], texts[cell[2]]] : ["missing"]));
-      row.searched = [row.name, ...said].join(" ").toLowerCase();
+      const said = new Set(row.cells.flatMap(cell => cell ? [texts[cell[0]], ...texts[cell[2]] ?? []] : ["missing"]));
+      row.searched = [row.name, ...said].map(span => typeof span === "string" ? span : span[1]).join(" ").toLowerCase();
+      rowsById.set(row.id = `${group.suite}/${row.name}`, row);
     }
     const counts = group.counts.map(([verdict, count]) =>
       element("span", {className: `badge ${classOf(verdict)}`}, `${count} ${verdict}`));
-    group.details = element("details", {}, element("summary", {}, `${group.property} `, ...counts));
+    group.details = element("details", {id: `${group.suite}-${group.property}`}, element("summary", {}, `${group.property} `, ...counts));
     group.details.addEventListener("toggle", () => {
       if (group.details.open !== Boolean(group.details.querySelector(".scroll"))) drawTable(group);
     });
@@ -88,8 +89,8 @@
     suites.get(group.suite).append(group.details);
   }
   document.getElementById("groups").append(...suites.values());
-  form.addEventListener("input", filter);
   form.addEventListener("submit", event => event.preventDefault());
-  follow();
-  if (["text", "suite", "differs"].some(key => linked().has(key))) form.scrollIntoView();
+  dialog.addEventListener("close", () => dialog.open || go({case: "", cell: ""}));
+  draws(["text", "suite", "differs"], filter);
+  draws(["case", "cell"], drawDialog);
 }

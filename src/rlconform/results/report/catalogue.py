@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from rlconform.core import paths
 from rlconform.core.tables import read_toml
@@ -27,6 +28,9 @@ class Catalogue:
     #: Each fault's title as the last of the reported files has it, by whether it is a project's own
     #: and by its id.
     recorded: Mapping[tuple[bool, str], str] = field(default_factory=dict)
+    #: The cases that the suites have for a file's stack, each with the changes that its row makes
+    #: to the recipe. A quick run holds few of them.
+    listed: Callable[[Results], Mapping[str, Mapping[str, Any]]] = lambda results: {}
 
     def reporting(self, files: Iterable[Results | None]) -> "Catalogue":
         recorded = {
@@ -46,6 +50,13 @@ class Catalogue:
     @cached_property
     def faults(self) -> list[Expectation]:
         return [entry for entry in self.entries if entry.verdict is Verdict.KNOWN_FAULT]
+
+    @cached_property
+    def _by_title(self) -> dict[str, list[Expectation]]:
+        entries: dict[str, list[Expectation]] = {}
+        for entry in self.faults:
+            entries.setdefault(entry.title, []).append(entry)
+        return entries
 
     @cached_property
     def packages(self) -> list[str]:
@@ -80,9 +91,8 @@ class Catalogue:
         """Our entries whose faults the case shows. A project's own entries are not among them."""
         if not recorded_faults(case):
             return []
-        covering = [entry for entry in self.faults if entry.covers(case.id)]
-        titles = set(self._titles_of(case))
-        shown = [entry for entry in covering if entry.title in titles]
+        titles = dict.fromkeys(self._titles_of(case))
+        shown = [e for title in titles for e in self._by_title.get(title, ()) if e.covers(case.id)]
         # Where a fault is seen in one case on several versions, this version's entry is meant.
         here = {entry.id for entry in shown if entry.holds_for(versions)}
         shown = [entry for entry in shown if entry.id not in here or entry.holds_for(versions)]
@@ -90,8 +100,8 @@ class Catalogue:
             # Old files record one fault a case, though every entry that covered it had matched.
             shown += [
                 entry
-                for entry in covering
-                if entry.holds_for(versions) and not entry.intermittent
+                for entry in self.faults
+                if entry.covers(case.id) and entry.holds_for(versions) and not entry.intermittent
                 if not case.code or entry.has_code(case.code)
             ]
         return shown

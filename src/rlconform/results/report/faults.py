@@ -36,8 +36,8 @@ class Release:
     tally: Tally
     #: The entries that the expectations give this cell, refusals too.
     expected: list[Expectation]
-    #: The keys of the entries whose faults its cases show.
-    seen: set[tuple[str, int]] = field(default_factory=set)
+    #: By the key of an entry, the cases that show its fault.
+    seen: dict[tuple[str, int], list[CaseResult]] = field(default_factory=dict)
     #: Its version, and its name too where other cells share the version.
     label: str = ""
 
@@ -53,6 +53,9 @@ class Release:
         if expected:
             return State.ABSENT if all(map(self._rules_out, expected)) else State.PRESUMED
         return State.ABSENT if any(map(self._rules_out, entries)) else State.UNTRIED
+
+    def showing(self, entries: Sequence[Expectation]) -> list[CaseResult]:
+        return [case for entry in entries for case in self.seen.get(entry.key, ())]
 
     def _rules_out(self, entry: Expectation) -> bool:
         return any(

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from rlconform.results.file import CaseResult
 from rlconform.results.report.case_ids import parse_case_id
+from rlconform.results.report.markup import Fixes, Span, Text, with_code
 from rlconform.results.report.table import Row, Table
 
 _Value = TypeVar("_Value", bound=Hashable)
@@ -33,21 +34,25 @@ def _worst(row: Row) -> int:
     return min(map(_ORDER.index, labels))
 
 
-def _described(cell: CaseResult, texts: Numbered[str]) -> list[int]:
+def _described(cell: CaseResult, texts: Numbered[str | Text], fixes: Fixes) -> list[int]:
     """The numbers of the case's verdict, and then of each label and its text."""
-    rows = {"message": cell.message, **cell.details, "cause": cell.cause, "fix": cell.fix}
-    rows |= {"upstream": cell.link, "run again": cell.command}
-    pairs = [(label, str(text)) for label, text in rows.items() if text]
-    return [texts(cell.verdict.label), *(texts(text) for pair in pairs for text in pair)]
+    said = {"message": cell.message, **cell.details, "cause": cell.cause}
+    rows = {label: with_code(str(text)) for label, text in said.items()} | {
+        "fix": fixes.of_case(cell.fix, cell.id),
+        "upstream": with_code(cell.link),
+        "run again": (Span("command", cell.command),) if cell.command else (),
+    }
+    pairs = [(texts(label), texts(text)) for label, text in rows.items() if text]
+    return [texts(cell.verdict.label), *(number for pair in pairs for number in pair)]
 
 
-def grid_data(table: Table) -> dict[str, object]:
+def grid_data(table: Table, fixes: Fixes) -> dict[str, object]:
     """A group holds the cases of one test, which asks about one property."""
     tests: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in sorted(table.rows, key=lambda row: (_worst(row), not row.differs)):
         tests[row.case.suite, parse_case_id(row.id).test].append(row)
     suites = list(dict.fromkeys(suite for suite, _ in tests))  # by their worst case, as rows are
-    texts = Numbered[str]()
+    texts = Numbered[str | Text]()
     groups = []
     for (suite, test), rows in sorted(tests.items(), key=lambda item: suites.index(item[0][0])):
         counts = Counter(map(_worst, rows))
@@ -60,7 +65,7 @@ def grid_data(table: Table) -> dict[str, object]:
                     {
                         "name": row.case.name,
                         "differs": row.differs,
-                        "cells": [cell and _described(cell, texts) for cell in row.cells],
+                        "cells": [cell and _described(cell, texts, fixes) for cell in row.cells],
                     }
                     for row in rows
                 ],

@@ -55,9 +55,10 @@ def _releases(
         is_only_timed = all(parse_case_id(c.id).is_benchmark and not c.code for c in cases)
         if package and not is_only_timed:
             tally = catalogue.tally(results, cases)
-            seen = {
-                entry.key for case in cases for entry in catalogue.entries_shown(case, versions)
-            }
+            seen: dict[tuple[str, int], list[CaseResult]] = {}
+            for case in cases:
+                for entry in catalogue.entries_shown(case, versions):
+                    seen.setdefault(entry.key, []).append(case)
             held = list(_within_reach(expected, cases))
             yield package, Release(cell, versions[package], results, cases, tally, held, seen)
 
@@ -109,7 +110,7 @@ def _unlisted_entries(library: LibraryHistory, catalogue: Catalogue) -> list[Exp
                 ours = catalogue.entries_shown(case, release.results.versions)
                 if title not in {e.title for e in ours if package_of(e) == library.package}:
                     showing[title].append(case)
-                    release.seen.add((title, 0))
+                    release.seen.setdefault((title, 0), []).append(case)
     return [_entry_from(title, cases) for title, cases in showing.items()]
 
 

@@ -33,6 +33,13 @@ class Column:
         return len(self.results.ran()) if self.results else 0
 
     @property
+    def problems(self) -> list[str]:
+        """What is wrong with the run, apart from its cases."""
+        if self.results is None:
+            return ["the cell left no result file."]
+        return self.results.problems + ["the run is incomplete."] * (not self.results.complete)
+
+    @property
     def state(self) -> str:
         if self.results is None:
             return "missing"
