@@ -6,6 +6,7 @@ from dataclasses import replace
 from rlconform.core.verdict import Decided, Judgement, Verdict
 from rlconform.libraries.setups import Plan
 from rlconform.probe.protocol.scripted import LIST_REMEDIES, KnownRemedy
+from rlconform.remedies.catalogue import ACTING, LEARNING
 from rlconform.results.tally import KNOWN_FAULT
 from rlconform.target.pool import Job, ProbePool
 
@@ -53,6 +54,18 @@ def _recognised(found: Judgement, remedies: Sequence[KnownRemedy]) -> Judgement:
     )
 
 
+def _missing(probes: ProbePool, plan: Plan, *kinds: str) -> list[KnownRemedy]:
+    (listed,) = probes.each([Job(LIST_REMEDIES, {"recipe": plan.recipe})])
+    return [remedy for remedy in listed["missing"] if remedy["mends"] in kinds]
+
+
+def unmended(probes: ProbePool, plan: Plan) -> str:
+    """A note on the known faults that only the library's own cases, which are exact, can show."""
+    remedies = _missing(probes, plan, LEARNING, ACTING)
+    faults = ", ".join(remedy["faults"][0] for remedy in remedies)
+    return faults and f"this version has known faults that apply_remedies would mend: {faults}"
+
+
 def trying_remedies(probes: ProbePool, judge: Judge, mends: str) -> Judge:
     """`mends` is the kind of remedy that bears on the case. A cured case stays red."""
 
@@ -60,8 +73,7 @@ def trying_remedies(probes: ProbePool, judge: Judge, mends: str) -> Judge:
         found = _with(judge, plan, [])
         if found.verdict not in (Verdict.FAIL, Verdict.CRASH) or found.code == "raised:build":
             return found
-        (listed,) = probes.each([Job(LIST_REMEDIES, {"recipe": plan.recipe})])
-        if not (remedies := [remedy for remedy in listed["missing"] if remedy["mends"] == mends]):
+        if not (remedies := _missing(probes, plan, mends)):
             return found
         compared, remedied = probes.compared, _with(judge, plan, remedies)
         if remedied.verdict is Verdict.PASS:

@@ -23,7 +23,7 @@ from rlconform.probe.protocol import (
 from rlconform.probe.protocol.scripted import PLAY_ENDINGS, Endings
 from rlconform.probe.protocol.setups import Checked, Source
 from rlconform.project.config import Environment, Training
-from rlconform.project.remedies import trying_remedies
+from rlconform.project.remedies import trying_remedies, unmended
 from rlconform.questions.scripted.jobs import Check, ScriptedTraining
 from rlconform.remedies.catalogue import LEARNING
 from rlconform.target.pool import Job, ProbePool
@@ -94,8 +94,8 @@ def judged(
     return _noted(found, note * bool(ours))
 
 
-def _noted(found: Judgement, note: str) -> Judgement:
-    notes = "\n".join(filter(None, [found.details.get("notes"), note]))
+def _noted(found: Judgement, *more: str) -> Judgement:
+    notes = "\n".join(filter(None, [found.details.get("notes"), *more]))
     return replace(found, details={**found.details, "notes": notes})
 
 
@@ -111,7 +111,7 @@ def judged_on_scripts(
 
     def judge(plan: Plan) -> Judgement:
         scripted = ScriptedTraining(probes, training.name, plan.recipe, seed)
-        return _noted(check(scripted), note(scripted))
+        return _noted(check(scripted), note(scripted), unmended(probes, plan))
 
     return judged(probes, training, judge, mends=LEARNING)
 

@@ -10,7 +10,8 @@ from .guard import guarded
 NEWEST_TESTED = "2.61.0"
 _ON_MODULES = f">=2.40.0,<={NEWEST_TESTED}"
 #: What a remedy mends.
-REPEATING, RESTORING, LEARNING, ACTING = "repeating", "restoring", "learning", "acting"
+REPEATING, RESTORING, LEARNING = "repeating", "restoring", "learning"
+ACTING, REPORTING = "acting", "reporting"
 
 
 class Remedy(NamedTuple):
@@ -188,7 +189,7 @@ REMEDIES = (
     Remedy(
         "episode_copies",
         "copy_episodes",
-        LEARNING,
+        REPORTING,
         ("episode-length-too-long",),
         (_ON_MODULES,),
         _on_modules("PPO"),

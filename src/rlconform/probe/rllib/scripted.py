@@ -1,7 +1,4 @@
-"""A user's algorithm of RLlib, in a training on scripted episodes.
-
-Each step's ticket joins its model outputs, which connectors and buffers carry to the learner.
-"""
+"""A user's algorithm of RLlib, in a training on scripted episodes."""
 
 from __future__ import annotations
 
@@ -13,7 +10,6 @@ from unittest.mock import patch
 import numpy as np
 import torch
 from ray.rllib.core.rl_module.apis import ValueFunctionAPI
-from ray.rllib.env.single_agent_episode import SingleAgentEpisode
 
 from rlconform.remedies.applying import missing_from
 from rlconform.remedies.catalogue import REPEATING
@@ -23,12 +19,12 @@ from ..envs.scripted import StepLog
 from ..observe.scripted.learning import TARGET_PERIOD, Learning, Unfollowed, overridden
 from ..protocol import Recipe
 from ..protocol.scripted import Row, Script
+from . import tickets
 from .agent import RllibAgent
 from .building import adapter, built, configure
 from .learner_threads import wait_until_resting
 from .modules import is_users
 
-_TICKET = "rlconform_ticket"
 _PERIOD = "target_network_update_freq"
 #: All runs in this process, where it can be watched. An evaluation is no part of learning.
 _IN_THIS_PROCESS = {
@@ -44,7 +40,7 @@ _COLUMNS = {"reward": "rewards", "steps": "n_step", "target": "value_targets"}
 
 
 class RllibLearning(Learning):
-    ticket_key = _TICKET
+    ticket_key = tickets.KEY
 
     def __init__(self, algorithm: Any) -> None:
         agent = self.agent = RllibAgent(algorithm)
@@ -67,6 +63,8 @@ class RllibLearning(Learning):
         if not self._is_watching:  # only now, so that the library's own may have been put in
             compute = self._learner.compute_losses
             self._learner.compute_losses = functools.partial(self._losses, compute, log)
+            if self._replays:
+                tickets.through(self._algorithm.local_replay_buffer)
             self._is_watching = True
         self.agent.train(0)
         wait_until_resting()
@@ -76,7 +74,7 @@ class RllibLearning(Learning):
         with contextlib.ExitStack() as stack:
             for name, outputs in fwd_out.items():
                 self._inputs[name] = outputs.get("action_dist_inputs")
-                if _TICKET in (columns := batch[name]):
+                if tickets.KEY in (columns := batch[name]):
                     rows, module = self._new_rows(name, columns, log), self._modules[name]
                     if "value_targets" in columns and hasattr(module, "compute_values"):
                         usual, targets = module.compute_values, columns["value_targets"]
@@ -84,26 +82,26 @@ class RllibLearning(Learning):
                         stack.enter_context(patch.object(module, "compute_values", watched))
             return compute(fwd_out=fwd_out, batch=batch, **more)
 
-    def _new_rows(self, name: str, columns: Any, log: StepLog) -> dict[int, Row]:
+    def _new_rows(self, policy: str, columns: Any, log: StepLog) -> dict[int, Row]:
         """The rows of the steps that no earlier batch has had, by their places in this one."""
-        tickets = columns[_TICKET].flatten().tolist()
+        column = columns[tickets.KEY].flatten().tolist()
         names = {**_COLUMNS, "is_real": "loss_mask"}
         names.update({"terminal": "terminateds"} if self._replays else {})
         values = {
-            key: columns[column].flatten().tolist()
-            for key, column in names.items()
-            if column in columns and columns[column].numel() == len(tickets)
+            key: columns[name].flatten().tolist()
+            for key, name in names.items()
+            if name in columns and columns[name].numel() == len(column)
         }
-        real = values.pop("is_real", [True] * len(tickets))
+        real = values.pop("is_real", [True] * len(column))
         if self._has_learnt:
             values.pop("target", None)
         rows = {}
-        for at, ticket in enumerate(tickets):
+        for at, ticket in enumerate(column):
             place = log.places.get(round(ticket))
             if real[at] and ticket and place is not None and place not in self._rows:
-                row: Any = {key: column[at] for key, column in values.items()}
+                row: Any = {key: held[at] for key, held in values.items()}
                 rows[at] = self._rows[place] = row
-                row.update(step=place, policy=str(name))
+                row.update(step=place, policy=str(policy))
         return rows
 
     def rows(self, log: StepLog) -> list[Row]:
@@ -121,7 +119,7 @@ class RllibLearning(Learning):
     def exploit(self, steps: int) -> None:
         if self._replays:
             self.agent.settle()
-            self._runner.sample(num_timesteps=steps, explore=False)
+            self._runner.sample(num_timesteps=steps, explore=False, force_reset=True)
 
     def draw_actions(self, count: int) -> tuple[Any, Any] | None:
         for name, inputs in self._inputs.items():
@@ -149,13 +147,6 @@ def _watch_values(
     return values
 
 
-def _add_env_step(usual: Any, episode: Any, *given: Any, **options: Any) -> Any:
-    info = episode.get_infos(-1) if len(episode.infos) else None
-    ticket = np.float32(info.get(_TICKET, 0) if isinstance(info, dict) else 0)
-    options["extra_model_outputs"] = {**(options.get("extra_model_outputs") or {}), _TICKET: ticket}
-    return usual(episode, *given, **options)
-
-
 @contextlib.contextmanager
 def build_to_script(recipe: Recipe, seed: int, script: Script) -> Iterator[Learning]:
     config = configure({**recipe, "runners": 0}, seed)
@@ -173,8 +164,5 @@ def build_to_script(recipe: Recipe, seed: int, script: Script) -> Iterator[Learn
     vars(config).update({key: value for key, value in changes.items() if key in vars(config)})
     for remedy in missing_from(config):  # twins are compared, so they must repeat
         config = remedy.apply(config) if remedy.mends == REPEATING else config
-    adding = functools.partialmethod(
-        functools.partial(_add_env_step, SingleAgentEpisode.add_env_step)
-    )
-    with patch.object(SingleAgentEpisode, "add_env_step", adding), built(recipe, config) as made:
-        yield RllibLearning(made)
+    with tickets.in_episodes(), built(recipe, config) as algorithm:
+        yield RllibLearning(algorithm)
