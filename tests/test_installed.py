@@ -89,6 +89,7 @@ def test_the_install_is_whole_and_brings_no_stack(installed):
     for name in (
         "py.typed",
         "results/report/page.html",
+        "remedies/mixed_encoder.py",
         "_data/fixtures/remedies/mixed_encoder.py",
     ):
         assert (site / "rlconform" / name).is_file()
@@ -121,7 +122,7 @@ def test_an_unrelated_pytest_run_is_as_it_was(installed, tmp_path):
 def test_the_example_passes_in_all_its_suites(example):
     cases = read_results(example / "old.json").cases.values()
     passed = {case.suite for case in cases if case.verdict == "pass"}
-    assert passed == {"reproducibility", "events", "models", "learning", "checkpoints"}
+    assert passed == {path.parent.name for path in ROOT.glob("suites/*/test_project.py")}
     others = [(case.name, case.expectation) for case in cases if case.verdict != "pass"]
     assert others == [("test_training_logs[DQN-sensors]", "dqn-has-no-curves")]
 
@@ -201,13 +202,13 @@ def test_a_planted_fault_of_each_kind_is_caught(installed, example, tmp_path):
 def test_a_restore_that_loses_something_names_the_remedy_that_was_left_out(installed, tmp_path):
     folder = shutil.copytree(ROOT / "examples" / "parking", tmp_path / "parking")
     settings = folder / "pyproject.toml"
-    settings.write_text(re.sub(r'(?m)^    "remedies\..*\n', "", settings.read_text()))
+    settings.write_text(re.sub(r"(?m)^functions = .*\n", "", settings.read_text()))
     words = ["check", STACK, "-n", "0", "--rl-results=out.json", "-k", "restore and PPO"]
     run(installed / "rlconform", *words, cwd=folder)
     cases = read_results(folder / "out.json").cases.values()
-    named = {case.name.split("-")[-1]: re.findall(r"remedies\.\w+", case.fix) for case in cases}
-    assert named["weights]"] == ["remedies.restores"]
-    assert named["coefficients]"] == ["remedies.learner_state"]
+    named = {case.name.split("-")[-1]: re.findall(r"= (\w+)\(", case.fix) for case in cases}
+    assert named["weights]"] == ["send_restored_weights"]
+    assert named["coefficients]"] == ["keep_learner_state"]
 
 
 @pytest.mark.slow

@@ -1,9 +1,11 @@
 """Runs one case: gives it the probe pool, takes its judgement, and applies the expectations."""
 
 import contextlib
+import functools
 import json
 import shlex
 import shutil
+import sys
 import tempfile
 from collections.abc import Generator, Iterator
 from dataclasses import replace
@@ -161,6 +163,13 @@ def _full_disk() -> str:
     return ""
 
 
+def _say(item: pytest.Item, text: str) -> None:
+    """A diagnosis takes minutes. A worker's stderr reaches the terminal at once."""
+    capture = item.config.pluginmanager.get_plugin("capturemanager")
+    with capture.global_and_fixture_disabled() if capture else contextlib.nullcontext():
+        print(f"diagnosing {item.name}, {text}", file=sys.stderr, flush=True)
+
+
 def _record(item: pytest.Function, found: Judgement) -> Judgement:
     option, run = item.config.option, item.config.stash[RUN]
     nearest = run.nearest.get(library_of(item.name.partition("[")[2]).package, [])
@@ -179,6 +188,8 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
     again += [f"--rl-plugin={file}" for file in option.rl_plugin]
     again += [f"--rl-python={option.rl_python}"] if option.rl_python else []
     again += [f"--rl-project={option.rl_project}"] if option.rl_project else []
+    again += [f"--require={name}" for name in option.require or ()]
+    again += [f"--rl-expectations={option.rl_expectations}"] if option.rl_expectations else []
     again += ["--rl-strict"] if option.rl_strict else []
     again += ["--rl-nightly"] if option.rl_nightly else []
     again += [f"--rl-seed={option.rl_seed}"] if option.rl_seed != jobs.SEED else []
@@ -190,7 +201,7 @@ def _record(item: pytest.Function, found: Judgement) -> Judgement:
     ]
     traceable = probes.compared and "torch" in probes.target.versions
     if wanted and traceable and kind_of(judgement.code) == DIFFERS:
-        judgement = diagnosed(judgement, probes, probes.compared)
+        judgement = diagnosed(judgement, probes, probes.compared, functools.partial(_say, item))
     item.stash[_RESULT] = CaseResult(
         id=case_id(item),
         verdict=judgement.verdict,

@@ -1,5 +1,6 @@
 """Turns a project's algorithms and environments into recipes and jobs."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -27,6 +28,8 @@ from rlconform.project.remedies import trying_remedies, unmended
 from rlconform.questions.scripted.jobs import Check, ScriptedTraining
 from rlconform.remedies.catalogue import LEARNING
 from rlconform.target.pool import Job, ProbePool
+
+_OUR_REMEDY = re.compile(r"(rlconform\.)?remedies\b")
 
 
 def _request(probes: ProbePool, environment: Environment) -> EnvRequest:
@@ -89,8 +92,8 @@ def judged(
         return _judged_as_agent(probes, training, judge)
     judge = trying_remedies(probes, judge, mends) if mends else judge
     found = setups.judged(probes, _asked(training), judge, examined=examined)
-    ours = [name.rpartition(".")[2] for name in training.functions if name.startswith("remedies.")]
-    note = f"only this check has {', '.join(ours)}; import them from rlconform.remedies to train"
+    ours = [name for name in training.functions if _OUR_REMEDY.match(name) and training.source]
+    note = f"only this check has {', '.join(ours)}; your own training must call that too"
     return _noted(found, note * bool(ours))
 
 

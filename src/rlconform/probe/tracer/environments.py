@@ -21,6 +21,7 @@ _origins: dict[int, str] = {}
 #: and its values. A reset that is thrown away is no part of the training.
 _resets: dict[int, tuple[bool, str, dict[str, Any]]] = {}
 _inside: set[int] = set()
+_checks = 0
 
 
 def _reset(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
@@ -52,7 +53,7 @@ def _step_fields(outcome: tuple[Any, ...]) -> str:
 
 
 def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
-    if patching.is_compiling() or (key := id(env)) in _inside or key not in _origins:
+    if patching.is_compiling() or _checks or (key := id(env)) in _inside or key not in _origins:
         return real(env, *args, **kwargs)
     if optimizers.unrecorded:
         optimizers.record_initial_weights()
@@ -138,5 +139,19 @@ def on_creation(made: Callable[[Any], None]) -> None:
         after_import(f"{package}.vector.vector_env", functools.partial(_watch, "VectorEnv", made))
 
 
+def _unrecorded(check: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
+    """RLlib tries an environment with unseeded actions. Those steps are no part of the training."""
+    global _checks
+    _checks += 1
+    try:
+        return check(env, *args, **kwargs)
+    finally:
+        _checks -= 1
+
+
 def install() -> None:
     on_creation(_made)
+    after_import(
+        "ray.rllib.utils.pre_checks.env",
+        lambda module: patching.replace(module, "check_multiagent_environments", _unrecorded),
+    )

@@ -9,13 +9,16 @@ from typing import Any
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Judgement
 from rlconform.probe.protocol import PLAY, Run
-from rlconform.questions.reproducibility.runs import Request
+from rlconform.questions.reproducibility.runs import Request, Say
 from rlconform.questions.reproducibility.search import reproduce
 from rlconform.target.client import Options, probe_variables
 from rlconform.target.pool import Job, ProbePool
 
 
-def diagnosed(judgement: Judgement, lab: ProbePool, job: Job[Any, Run]) -> Judgement:
+def diagnosed(
+    judgement: Judgement, lab: ProbePool, job: Job[Any, Run], say: Say | None = None
+) -> Judgement:
+    """`say` gets a line for each of the runs that this takes."""
     once = [
         "-m",
         "rlconform_probe.runtime.once",
@@ -33,7 +36,7 @@ def diagnosed(judgement: Judgement, lab: ProbePool, job: Job[Any, Run]) -> Judge
             env=variables,
         )
         try:
-            found = reproduce(request)
+            found = reproduce(request, say=say)
         except InputError as error:
             return replace(judgement, details={**judgement.details, "diagnosis": str(error)})
     confirmed = [cause for cause in found.causes if cause.confirmed]

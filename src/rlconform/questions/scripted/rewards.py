@@ -5,7 +5,7 @@ import itertools
 from rlconform.core.verdict import Judgement, Verdict, make_code
 from rlconform.probe.protocol.scripted import OWN, WIDE, Trained
 from rlconform.questions.scripted.episodes import placed_rows
-from rlconform.questions.scripted.jobs import ScriptedTraining
+from rlconform.questions.scripted.jobs import ScriptedTraining, with_cause
 from rlconform.questions.scripted.relation import Relation, Sample, neighbours, relation
 
 FAULTY = ("dropped", "partly-dropped", "shifted", "negated")
@@ -30,7 +30,7 @@ def learnt_rewards(training: ScriptedTraining) -> tuple[Relation | None, int]:
     return relation(samples), len(samples)
 
 
-def check_rewards(training: ScriptedTraining) -> Judgement:
+def _check_rewards(training: ScriptedTraining) -> Judgement:
     found, count = learnt_rewards(training)
     if not found or found.kind == "unrelated":
         reason = "its learner's rewards cannot be traced to the environment's steps"
@@ -64,7 +64,7 @@ def _smallest_ignored_error(*runs: Trained) -> float | None:
     return min((error for error in ignored if error > most), default=None)
 
 
-def check_critic_reaches_rewards(training: ScriptedTraining) -> Judgement | None:
+def _check_critic(training: ScriptedTraining) -> Judgement | None:
     """None unless the critic ignores large errors, and the real rewards give only such."""
     if _smallest_ignored_error(wide := training.run(rewards=WIDE)) is None:
         return None
@@ -89,3 +89,8 @@ def check_critic_reaches_rewards(training: ScriptedTraining) -> Judgement | None
         ),
         code="no-gradient:large-rewards",
     )
+
+
+def check_experience(training: ScriptedTraining) -> Judgement:
+    found = with_cause(_check_rewards, training)
+    return found if found.verdict.is_red else _check_critic(training) or found
