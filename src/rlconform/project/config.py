@@ -21,6 +21,7 @@ FORMAT = 1
 LOGS = "{logs}"
 PROJECT_CASES = paths.PROJECT_CASES
 _YAML = (".yaml", ".yml")
+_YAML_ENTRY = re.compile(r"(?i)(.*\.ya?ml)\s*:\s*(.*)")
 _WAYS_TO_LOG = ("tune", "train")
 #: A name goes into case IDs, where `-` separates two of them.
 _NAME = re.compile(r"\w+")
@@ -156,7 +157,17 @@ def _like_ours(tools: object) -> list[str]:
 
 def load_project(path: Path) -> Project:
     file = (path / "pyproject.toml" if path.is_dir() else path).absolute()
-    tools = read_toml(file).get("tool", {})
+    return project_in(read_toml(file), file)
+
+
+def has_our_table(document: dict[str, Any]) -> bool:
+    """A misspelling of it counts too."""
+    return bool(_like_ours(document.get("tool")))
+
+
+def project_in(document: dict[str, Any], file: Path) -> Project:
+    """`document` is what `file` holds, or will hold."""
+    tools = document.get("tool", {})
     for name in _like_ours(tools):
         if name != "rlconform":
             raise InputError(f"{file}: unknown table [tool.{name}]; did you mean 'rlconform'?")
@@ -196,12 +207,14 @@ def _located_module(where: str, name: str, folder: Path) -> str:
 
 
 def _located(where: str, source: str, folder: Path) -> str:
+    if entry := _YAML_ENTRY.fullmatch(source.strip()):  # an environment's ID may have a colon
+        return f"{_located_module(where, entry[1], folder)}:{entry[2]}"
     file, _, name = (part.strip() for part in source.rpartition(":"))
     if name.endswith(".py"):
         raise InputError(f"{where}: name what to take from the file, as in {name}:NAME")
     if name.lower().endswith(_YAML):
         return _located_module(where, source, folder)
-    if not file.lower().endswith((".py", *_YAML)):
+    if not file.lower().endswith(".py"):
         return source.strip()
     return f"{_located_module(where, file, folder)}:{name}"
 

@@ -1,13 +1,14 @@
 """Stable-Baselines3, as the suites see it."""
 
 import functools
+from pathlib import Path
 
 from rlconform.core import paths
 from rlconform.core.tables import merged
 from rlconform.libraries.interface import RegistryLibrary, Rows, by_name
 from rlconform.libraries.model_fixes import FixesModels
 from rlconform.libraries.rows import NUMBER_KINDS, ForwardPass, Logging, ReportedNumber
-from rlconform.libraries.sb3 import advice, checkpoint_files, script, setups
+from rlconform.libraries.sb3 import advice, checkpoint_files, script, setups, zoo
 from rlconform.probe.protocol import LOG_SB3_NUMBER, TIME_SB3_FORWARD, BenchRequest, Block, Recipe
 from rlconform.questions.jobs import benchmark_spaces
 from rlconform.questions.models.spaces.build import parse_space
@@ -35,7 +36,12 @@ class StableBaselines3(RegistryLibrary, FixesModels):
     claims = setups.claims
     open_checkpoint = checkpoint_files.open_checkpoint
     answer = staticmethod(advice.answer)
-    fix_script = staticmethod(script.fix_script)
+    environment = staticmethod(zoo.environment)
+
+    def fix_script(self, path: Path, setup: advice.Sb3Fix) -> str:
+        if "filed" in setup["own"]:  # the Zoo trains it, so only the parts of the fix are written
+            setup = merged(setup, {"own": {"source": "", "keeps_env": True}, "env": None})
+        return script.fix_script(path, setup)
 
     def rows(self, target: Target) -> Rows:
         names = self.algorithms(target)

@@ -11,11 +11,13 @@ from rlconform.questions.models.setting_values import check_value, located
 _POLICY = "policy_kwargs"
 #: It is a number, or a number with its unit.
 _OF_SEVERAL_KINDS = ("train_freq",)
+#: It is true or false, or a table of arguments.
+_NORMALIZE = "normalize"
 
 
 def _with_objects(value: Any, folder: Path) -> Any:
     """`package.module:NAME` and `FILE.py:NAME` stand for that class, function or object."""
-    if isinstance(value, dict):
+    if isinstance(value, dict) and set(value) != {"find"}:
         return {key: _with_objects(item, folder) for key, item in value.items()}
     return {"find": located(value, folder)} if isinstance(value, str) and ":" in value else value
 
@@ -30,7 +32,7 @@ def as_config(settings: Settings, known: SettingNames, where: str, folder: Path)
                 hint = suggestion(path[0], [*known["algorithm"], *known["model"]], list_all=False)
                 raise InputError(f"{where}: there is no setting {path[0]!r}; {hint}")
             path.insert(0, _POLICY)
-        elif key not in _OF_SEVERAL_KINDS:
+        elif key not in _OF_SEVERAL_KINDS and not (key == _NORMALIZE and isinstance(value, dict)):
             check_value(where, key, value, known)
         if known["kinds"].get(key) == ["whole"] and isinstance(value, float):
             value = int(value)  # as in 1e4

@@ -5,13 +5,15 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import inspect
-from typing import Any
+from typing import Any, Dict
 
 import stable_baselines3
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
-from ..protocol import Space, is_image
+from ..protocol import Recipe, Space, is_image
+from ..protocol.setups import Own
+from ..runtime.named import find
 
 PREFIX = "SB3_"
 #: Those of sb3-contrib that the suites cover.
@@ -33,9 +35,20 @@ def contributed() -> dict[str, Any]:
     return _classes(importlib.import_module("sb3_contrib")) if is_there else {}
 
 
+class _Registry(Dict[str, Any]):
+    def __missing__(self, name: str) -> Any:
+        return contributed()[name]
+
+
 def registry() -> dict[str, Any]:
+    """It lists the algorithms that the suites cover, and also finds sb3-contrib's others."""
     covered = {name: cls for name, cls in contributed().items() if cls.__name__ in _CONTRIBUTED}
-    return {**_classes(stable_baselines3), **covered}
+    return _Registry({**_classes(stable_baselines3), **covered})
+
+
+def class_for(recipe: Recipe) -> Any:
+    named = recipe.get("own", Own()).get("algorithm_class")
+    return find(named) if named else registry()[recipe["algorithm"]]
 
 
 def nearest(cls: Any) -> str:

@@ -18,7 +18,7 @@ from ..protocol.setups import Own
 from ..runtime.exceptions import Missing, stage
 from ..runtime.import_paths import inside
 from ..runtime.named import find, in_project, resolve
-from . import algorithms, vectors
+from . import algorithms, vectors, zoo
 from .environments import is_model
 from .saved import class_of, is_saved_model, read
 
@@ -34,7 +34,7 @@ RUN_SETTINGS: Settings = {
     "save_policy": False,
 }
 #: What the budget may shrink in the user's own model.
-_SIZES = ("n_steps", "batch_size", "n_epochs", "learning_starts", "buffer_size")
+_SIZES = ("n_steps", "batch_size", "n_epochs", "learning_starts", "buffer_size", "n_envs")
 
 
 class Built(NamedTuple):
@@ -59,9 +59,11 @@ def _given(recipe: Recipe) -> tuple[Settings, Settings]:
     own = recipe.get("own", Own())
     with inside(own["folder"]) if "folder" in own else contextlib.nullcontext():
         settings = resolve(copy.deepcopy(recipe["config"]))
+        budget = {key: settings.pop(key) for key in own.get("budget", ()) if key in settings}
+        if "filed" in own:
+            settings = zoo.with_entry(own["filed"], settings)
     if isinstance(settings.get("train_freq"), list):
         settings["train_freq"] = tuple(settings["train_freq"])
-    budget = {key: settings.pop(key) for key in own.get("budget", ()) if key in settings}
     # A full replay buffer for images would not fit in memory.
     kept = ("buffer_size",) if own.get("full_size") else _SIZES
     return settings, {key: size for key, size in budget.items() if key in kept}
@@ -86,18 +88,21 @@ def budgeted(recipe: Recipe) -> tuple[Settings, list[str]]:
     """The settings of a recipe that has no source, and what the budget has changed."""
     settings, budget = _given(recipe)
     changed: list[str] = []
-    usual = algorithms.defaults(algorithms.registry()[recipe["algorithm"]])
+    usual = algorithms.defaults(algorithms.class_for(recipe))
     settings.update(_shrunk(budget, {**usual, **settings}, changed))
     return _through_functions(recipe, settings), changed
 
 
 def _from_settings(recipe: Recipe, seed: int, device: str, make_env: Callable[..., Any]) -> Built:
-    cls, (settings, changed) = algorithms.registry()[recipe["algorithm"]], budgeted(recipe)
+    cls, (settings, changed) = algorithms.class_for(recipe), budgeted(recipe)
     around = {key: settings.pop(key, default) for key, default in RUN_SETTINGS.items()}
     for key in set() if "own" in recipe else settings.keys() - algorithms.defaults(cls).keys():
         reason = f"this version of {cls.__name__} has no setting {key}"
         raise Missing(key, reason, "Upgrade Stable-Baselines3.")
+    around["vec_env_wrapper"] = settings.pop("vec_env_wrapper", ())
     env = make_env(around, algorithms.takes_masks(cls))
+    if noise := settings.pop("noise", None):
+        settings.setdefault("action_noise", zoo.action_noise(env.action_space, *noise))
     settings.setdefault("policy", algorithms.usual_policy(cls, spec_of(env.observation_space)))
     return Built(cls(env=env, seed=seed, device=device, **settings), around, changed)
 
@@ -145,7 +150,7 @@ def _from_source(recipe: Recipe, seed: int, device: str, make_env: Callable[...,
     given = [] if own.get("keeps_env") else [make_env(settings, algorithms.takes_masks(cls))]
     source = own["source"]
     if "algorithm_class" in own:
-        cls = find(own["algorithm_class"])
+        cls = algorithms.class_for(recipe)
     elif is_saved_model(source):
         cls = class_of(read(source), otherwise=recipe["algorithm"])
     else:

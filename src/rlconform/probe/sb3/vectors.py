@@ -80,6 +80,8 @@ def _vectorized(recipe: Recipe, count: int, masked: bool, streams: str | None) -
 def make(recipe: Recipe, settings: Settings, masked: bool, streams: str | None = None) -> Any:
     """Each of the recipe's `runners` is a process of a SubprocVecEnv."""
     env = _vectorized(recipe, recipe["runners"] or settings.get("n_envs", 1), masked, streams)
+    for wrapper, arguments in settings.get("vec_env_wrapper", ()):
+        env = wrapper(env, **arguments)
     if normalize := settings.get("normalize"):
         env = VecNormalize(env, **(normalize if isinstance(normalize, dict) else {}))
     return VecFrameStack(env, settings["frame_stack"]) if settings.get("frame_stack") else env
