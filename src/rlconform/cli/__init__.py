@@ -13,6 +13,7 @@ __all__ = ["JSON_SCHEMA", "main", "print_json"]
 
 _COMMANDS = {
     "faults": "list the known faults of your libraries' versions, without a run",
+    "init": "write a first [tool.rlconform] for your config, agent or command",
     "check": "run the suites, from any folder",
     "repro": "find where and why a training does not repeat",
     "audit": "find out whether a training script is wired rightly",
