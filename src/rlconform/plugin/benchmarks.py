@@ -1,16 +1,18 @@
 """The `bench` fixture: measures in the probe, and hands the times to pytest-benchmark."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Judgement
 from rlconform.plugin.cases import case_id
 from rlconform.probe.protocol import Block
+from rlconform.project.config import PROJECT_CASES
 from rlconform.questions.speed.checks import check_speed
 from rlconform.questions.speed.measuring import Blocks, measure
 from rlconform.results.file import read_results
@@ -58,6 +60,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="FILE",
         help="fail the benchmarks whose ratio is worse than in this result file",
     )
+
+
+@pytest.hookimpl(wrapper=True)  # before xdist counts its workers
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
+    """A project's cases run in parallel by default, but not where the run is there to measure."""
+    option, ours = config.option, paths.SUITES / "benchmarks" / PROJECT_CASES
+    named = {Path(word.partition("::")[0]).absolute() for word in config.args}
+    is_parallel = option.rl_project and getattr(option, "numprocesses", None) == "auto"
+    if is_parallel and (option.rl_baseline or named == {ours}):
+        option.numprocesses = 0
+    return (yield)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -166,7 +179,7 @@ def pytest_terminal_summary(config: pytest.Config, terminalreporter: Any) -> Non
     for name, (case, speed, judgement) in zip(names, measured, strict=True):
         notes = [judgement.observed.get("trend", "not in the baseline" if baseline else "")]
         notes += [f"(was {baseline[case].ratio:.2f})"] if case in baseline else []
-        notes += [] if judgement.observed["identical"] else ["not bit for bit"]
+        notes += ["not bit for bit"] if "rounding" in judgement.details["outputs"] else []
         terminalreporter.line(
             f"{name:<{width}} {speed!s:>22}  median {speed.median_us:>9,.1f} us  "
             f"p99 {speed.p99_us:>9,.1f} us {speed.throughput:>11,.0f}/s  {' '.join(notes)}".rstrip()

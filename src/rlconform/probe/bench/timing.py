@@ -15,12 +15,13 @@ Call = Callable[[], Any]
 _BURST_SECONDS = 0.001
 _WARM_UP_SECONDS = 0.01
 _LEAST_BURSTS = 2
+_TINY = 1e-30
 
 
 class Pair(NamedTuple):
     ours: Call
     reference: Call
-    #: The tensors that each side computes.
+    #: The tensors that each side computes. None are given where the two do different work.
     outputs: Sequence[Any]
     wanted: Sequence[Any]
     #: The observations that one step handles, and the steps that one call of each side takes.
@@ -58,10 +59,14 @@ def _warm_up(call: Call) -> int:
 
 
 def _agreement(pair: Pair) -> Block:
+    if not pair.outputs:
+        return {}
     sides = [
         (ours.reshape(theirs.shape), theirs) for ours, theirs in zip(pair.outputs, pair.wanted)
     ]
-    errors = [(ours - theirs).abs().max() / theirs.abs().max() for ours, theirs in sides]
+    errors = [
+        (ours - theirs).abs().max() / theirs.abs().max().clamp(min=_TINY) for ours, theirs in sides
+    ]
     return {
         "compared": sum(theirs.numel() for _, theirs in sides),
         "difference": torch.stack(errors).max().item(),

@@ -163,9 +163,11 @@ TIME_BATCHING = Operation[BenchRequest, Block](
 TIME_MIXED_ENCODER = Operation[BenchRequest, Block](
     "bench.encoders.mixed", "rllib.bench_encoder:mixed"
 )
+TIME_RLLIB_SETUP = Operation[BenchRequest, Block]("bench.rllib.setup", "rllib.bench_setup:forward")
 
 LOG_SB3_NUMBER = Operation[NumberRequest, Logs]("number_types.write_in_sb3", "sb3.logs:log_number")
 TIME_SB3_FORWARD = Operation[BenchRequest, Block]("bench.sb3.forward", "sb3.bench:forward")
+TIME_SB3_SETUP = Operation[BenchRequest, Block]("bench.sb3.setup", "sb3.bench:setup_forward")
 
 RUN_TRAINER = Operation[TrainerRequest, Run]("trainers.trace", "torch.trainers:trace")
 TRAINER_RETURNS = Operation[ReturnsRequest, Returns]("trainers.returns", "torch.trainers:returns")

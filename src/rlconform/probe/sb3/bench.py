@@ -6,14 +6,16 @@ import functools
 import json
 from typing import Any
 
+import numpy as np
 import torch
 
 from ..bench.bare_network import bare_network_of, layer_outputs, shapes_used
 from ..bench.batches import bare_inputs, draw_rows, stacked
+from ..bench.recorded_layers import time_against_layers, with_rows
 from ..bench.timing import Call, Pair, time_block
-from ..protocol import Block, Recipe
+from ..protocol import Block, Recipe, Settings
 from ..runtime.devices import require_device
-from . import networks
+from . import algorithms, networks
 from .building import built
 
 
@@ -93,3 +95,20 @@ def forward(recipe: Recipe, mode: str, batch: int, device: str, seconds: float) 
         pair = pairing(policy, mode, stacked(rows, device), inputs)
         facts = time_block(pair._replace(batch=batch), device, seconds)
     return {**facts, "model": type(policy).__name__, "layers": shapes_used(pair.reference)}
+
+
+@functools.lru_cache(maxsize=2)
+def _acting(recipe_json: str) -> tuple[Any, Settings]:
+    """A user's model, and what `predict` takes at the start of an episode."""
+    with built(json.loads(recipe_json), seed=0) as made:
+        model = made.model
+        given = {"observation": model.env.reset()}
+        if algorithms.takes_masks(type(model)):
+            given["action_masks"] = np.stack(model.env.env_method("action_masks"))
+        return model, given
+
+
+def setup_forward(recipe: Recipe, batch: int, seconds: float) -> Block:
+    model, given = _acting(json.dumps(recipe))
+    call = functools.partial(model.predict, **with_rows(given, batch), deterministic=True)
+    return time_against_layers(f"{type(model).__name__}.predict", call, batch, seconds)

@@ -14,7 +14,8 @@ _ROUNDING = 1e-4
 
 
 def outputs_agree(block: Block) -> bool:
-    return bool(block["compared"] and block["difference"] <= _ROUNDING)
+    """A block against a fixed baseline has no outputs to compare."""
+    return "compared" not in block or bool(block["compared"] and block["difference"] <= _ROUNDING)
 
 
 def check_speed(
@@ -33,8 +34,9 @@ def check_speed(
             cause="The two do different work, so their times cannot be compared.",
             code="outputs-differ",
         )
-    identical = all(block["identical"] for block in blocks)
+    identical = all(block.get("identical") for block in blocks)
     agreement = "identical bit for bit" if identical else "equal up to rounding, not bit for bit"
+    agreement = agreement if "compared" in blocks[0] else "not compared"
     observed: dict[str, object] = {"identical": identical, "reference": reference}
     if speed is None:
         message = f"{name} and {reference} are {agreement}."

@@ -1,10 +1,11 @@
 """Decides how many blocks a benchmark needs, and measures them."""
 
+import statistics
 from collections.abc import Callable
 
 from rlconform.probe.protocol import Block
 from rlconform.questions.speed.checks import outputs_agree
-from rlconform.results.ratios import STAGES, Speed, Trend, summarise, trend
+from rlconform.results.ratios import STAGES, Speed, Trend, latencies, summarise, trend
 from rlconform.target import system
 
 #: Times one block, given its number and its length in seconds.
@@ -19,6 +20,11 @@ def _is_settled(speed: Speed, baseline: Speed | None) -> bool:
     if baseline:
         return trend(baseline, speed) is Trend.UNCHANGED
     return speed.margin <= _WANTED_MARGIN
+
+
+def rough_ratio(block: Block) -> float:
+    ours, reference = latencies([block], "ours"), latencies([block], "reference")
+    return statistics.median(ours) / statistics.median(reference)
 
 
 def measure(block: Blocks, baseline: Speed | None) -> tuple[list[Block], Speed | None]:
