@@ -50,4 +50,6 @@ def forward_speed(
         message = f"{name} takes about {rough_ratio(sample):.1f} times as long as {reference}."
         return replace(found, message=message, details={"timing": _NOT_GATED})
 
-    return judged(probes, training, judge, examined=True)
+    found = judged(probes, training, judge, examined=True)
+    # The budget changes nothing in a forward pass, and the other cases list what it has changed.
+    return replace(found, details={**found.details, "settings changed": "", "notes": ""})
