@@ -166,5 +166,5 @@ def test_the_model_command_fixes_an_entry(file, cli):
     status, found, _ = cli(
         "model", "--algo", f"{file}:default", "--space", space, "--fix", fix, "--json"
     )
-    assert (status, found["model"], found["fix"]) == (1, "TQCPolicy", "use CnnPolicy")
+    assert (status, found["model"], found["fix"]) == (1, "TQCPolicy", "Use CnnPolicy.")
     assert "CnnPolicy" in fix.read_text() and "def main" not in fix.read_text()
