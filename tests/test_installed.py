@@ -152,7 +152,8 @@ def test_the_example_with_its_own_agent_passes(installed, tmp_path):
     status, cases = checked_agent(installed, folder)
     passed = Counter(case.suite for case in cases if case.verdict == "pass")
     assert (status, passed) == (0, {"reproducibility": 5, "learning": 4, "checkpoints": 4})
-    assert {case.suite for case in cases if case.verdict != "pass"} == {"events", "models"}
+    others = {case.suite for case in cases if case.verdict != "pass"}
+    assert others == {"events", "models", "benchmarks"}
     adapter = (folder / "my_ppo.py").read_text().partition("class Agent")[2].partition("\n\n\n")[0]
     assert 10 < len(adapter.splitlines()) < 40
 

@@ -39,7 +39,7 @@ def cases(team, run_pytest):
     sound = ["training_model[sound]", "observations_in_space[sound]"]
     chosen = " or ".join(["SB3_A2C", *sound, *FAULTS])
     words = [f"--rl-project={team}", f"--rl-results={team}/out.json", "--rl-diagnose=none"]
-    run_pytest("suites", *words, "-k", chosen)
+    run_pytest("suites", *words, "--benchmark-disable", "-k", chosen)
     return {case.name: case for case in read_results(team / "out.json").cases.values()}
 
 
@@ -52,7 +52,8 @@ def test_a_planted_fault_is_named(cases, name):
 def test_sound_setups_pass_in_every_suite(cases):
     sound = [case for name, case in cases.items() if name not in FAULTS]
     assert [case.message for case in sound if case.verdict != "pass"] == []
-    assert {case.suite for case in sound} == {"reproducibility", "events", "models", "checkpoints"}
+    suites = {"reproducibility", "events", "models", "checkpoints", "benchmarks"}
+    assert {case.suite for case in sound} == suites
     assert "n_steps 2048 -> 32" in cases["test_training_model[sound]"].details["settings changed"]
 
 

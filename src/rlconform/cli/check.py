@@ -17,6 +17,8 @@ def _is_suite(word: str) -> bool:
 
 
 def _has_project_cases(path: Path) -> bool:
+    if path.name == "benchmarks":  # the folder has always meant the libraries' benchmarks
+        return False
     return path.name == PROJECT_CASES or any(path.rglob(PROJECT_CASES))
 
 
