@@ -59,8 +59,12 @@ def unregistered(known: Any, forward: Forward, observation: Any) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def _checksum(parameter: Any) -> float:
+    return parameter.detach().double().square().sum().nan_to_num().item()
+
+
 class Gradients:
-    """Notes the parameters that an optimizer has stepped with a gradient other than zero."""
+    """Notes the parameters that were stepped with a gradient other than zero."""
 
     def __init__(self) -> None:
         self.had: set[int] = set()
@@ -68,6 +72,9 @@ class Gradients:
 
     @contextlib.contextmanager
     def watching(self, parameters: list[Any]) -> Iterator[None]:
+        # TRPO takes its gradients with autograd.grad, and moves the weights without an optimizer.
+        first_seen: dict[int, Any] = {}
+
         def note_step(optimizer: Any) -> None:
             for group in optimizer.param_groups:
                 for parameter in group["params"]:
@@ -79,6 +86,8 @@ class Gradients:
             def note(gradient: Any) -> None:  # before the library replaces a NaN by zero
                 if gradient is not None and not torch.isfinite(gradient.to_dense()).all():
                     self.not_finite.add(id(parameter))
+                if gradient is not None and gradient.to_dense().any():
+                    first_seen.setdefault(id(parameter), _checksum(parameter))
 
             return parameter.register_hook(note)
 
@@ -87,6 +96,8 @@ class Gradients:
             for parameter in parameters:
                 stack.callback(watch(parameter).remove)
             yield
+        seen = [parameter for parameter in parameters if id(parameter) in first_seen]
+        self.had.update(id(p) for p in seen if _checksum(p) != first_seen[id(p)])
 
     def reached(self, parameters: list[Any]) -> bool:
         return any(id(parameter) in self.had for parameter in parameters)
