@@ -205,7 +205,7 @@ def trpo():
 
 
 def qrdqn():
-    return QRDQN("MlpPolicy", "CartPole-v1")
+    return QRDQN("MlpPolicy", "CartPole-v1", train_freq=128, gradient_steps=16)
 
 
 def recurrent():

@@ -23,6 +23,7 @@ from ..protocol.scripted import (
     Step,
 )
 from .agents import Agents
+from .gym_api import gym
 from .spaces import part_of, space_leaves
 
 ALL = "__all__"
@@ -42,6 +43,14 @@ def end_of(terminated: Any, truncated: Any) -> str:
 
 def is_continuous(space: Any) -> bool:
     return bool(np.issubdtype(next(iter(space_leaves(space)))[1].dtype, np.floating))
+
+
+def seed_spaces(owner: Any, seed: int) -> None:
+    """Twins must repeat, and no library seeds a space that an environment or a policy samples."""
+    for member in vars(owner).values():
+        for space in member.values() if isinstance(member, dict) else [member]:
+            if isinstance(space, gym.Space):
+                space.seed(seed)
 
 
 def _score(space: Any, action: Any) -> float:
@@ -78,6 +87,7 @@ class ScriptedEnv:
         self._tickets: dict[Any, int] = {}
         #: Each agent's latest step in this episode.
         self._latest: dict[Any, Step] = {}
+        seed_spaces(env.unwrapped, seed + number)
         self._reset, self._step = env.reset, env.step
         env.reset, env.step = self.reset, self.step
 

@@ -15,7 +15,7 @@ from rlconform.remedies.applying import missing_from
 from rlconform.remedies.catalogue import REPEATING
 
 from ..envs.gym_api import gym
-from ..envs.scripted import StepLog
+from ..envs.scripted import StepLog, seed_spaces
 from ..observe.scripted.learning import TARGET_PERIOD, Learning, Unfollowed, overridden
 from ..protocol import Recipe
 from ..protocol.scripted import Row, Script
@@ -52,6 +52,9 @@ class RllibLearning(Learning):
         self._replays, self.gamma = algorithm.local_replay_buffer is not None, config.gamma
         self.n_step = int(np.max(getattr(config, "n_step", 1)))
         self._modules = {name: m.unwrapped() for name, m in self._learner.module.items()}
+        acting = self._runner.module
+        for module in acting.values() if hasattr(acting, "values") else [acting]:
+            seed_spaces(module, config.seed)
         has_critic = any(isinstance(m, ValueFunctionAPI) for m in self._modules.values())
         self.bootstraps = self._replays or has_critic
         self.target_period = _PERIOD if self._replays and hasattr(config, _PERIOD) else ""

@@ -5,30 +5,42 @@ The ticket joins the step's model outputs, which RLlib's connectors turn into co
 
 from __future__ import annotations
 
+import contextlib
 import copy
-from typing import Any, ContextManager, Iterator
+from typing import Any, Iterator
 from unittest.mock import patch
 
 import numpy as np
+from ray.rllib.env.multi_agent_episode import MultiAgentEpisode
 from ray.rllib.env.single_agent_episode import SingleAgentEpisode
 
 from ..observe.digest import digests
 
-KEY = "rlconform_ticket"
+KEY, _OUTPUTS = "rlconform_ticket", "extra_model_outputs"
 #: The ticket of a row that stands for no step, or for one of several.
 _NONE = np.float32(0)
 
 
-def in_episodes() -> ContextManager[Any]:
-    usual = SingleAgentEpisode.add_env_step
+@contextlib.contextmanager
+def in_episodes() -> Iterator[None]:
+    of_one, of_all = SingleAgentEpisode.add_env_step, MultiAgentEpisode.add_env_step
 
-    def add_env_step(episode: Any, *given: Any, **options: Any) -> Any:
+    def add_own(episode: Any, *given: Any, **options: Any) -> Any:
         info = episode.get_infos(-1) if len(episode.infos) else None
         ticket = np.float32(info.get(KEY, _NONE)) if isinstance(info, dict) else _NONE
-        outputs = {**(options.pop("extra_model_outputs", None) or {}), KEY: ticket}
-        return usual(episode, *given, extra_model_outputs=outputs, **options)
+        outputs = {**(options.pop(_OUTPUTS, None) or {}), KEY: ticket}
+        return of_one(episode, *given, **{**options, _OUTPUTS: outputs})
 
-    return patch.object(SingleAgentEpisode, "add_env_step", add_env_step)
+    def add_all(episode: Any, *given: Any, **options: Any) -> Any:
+        """An agent that waits for its turn must have the same outputs as its earlier steps."""
+        for outputs in (options.get(_OUTPUTS) or {}).values():
+            outputs[KEY] = _NONE
+        return of_all(episode, *given, **options)
+
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(patch.object(SingleAgentEpisode, "add_env_step", add_own))
+        stack.enter_context(patch.object(MultiAgentEpisode, "add_env_step", add_all))
+        yield
 
 
 def _steps(episodes: Any) -> Iterator[tuple[Any, int, str]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import hashlib
+import itertools
 import json
 import sys
 from typing import Any, Callable
@@ -49,7 +50,12 @@ def _iterate(learning: Learning, script: Script, log: StepLog) -> int:
     if not callable(register):
         raise Missing("torch", "only torch 2.0 and later show each update", "Upgrade torch.")
     with register(before_step), watching_threads() as reraise:
-        while len(log.steps) < script["steps"] or max(updates.values()) < script["updates"]:
+        for number in itertools.count():
+            has_enough = (
+                len(log.steps) >= script["steps"] and max(updates.values()) >= script["updates"]
+            )
+            if has_enough and number > 1:  # a target may follow only in the next rollout
+                break
             if is_late():
                 reason = f"its optimizers make only {max(updates.values())} updates in the time"
                 raise Missing("time", reason, "Raise --rl-timeout.")
