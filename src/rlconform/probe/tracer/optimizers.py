@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import itertools
+import sys
 import threading
 import weakref
 from typing import Any, Callable
@@ -75,9 +76,18 @@ def _note_shared(weights: list[Any]) -> None:
             plan.note("shared weights", made=nearest_user())
 
 
+def _is_capturing() -> bool:
+    """A copy to the CPU would break the capture of a CUDA graph."""
+    cuda = sys.modules["torch"].cuda
+    return bool(cuda.is_initialized() and getattr(cuda, "is_current_stream_capturing", bool)())
+
+
 def _before(optimizer: Any) -> _Weights | None:
     watched = _watched.get(optimizer)
     if watched is None or watched.stepping is not None:
+        return None
+    if _is_capturing():
+        plan.note("cuda graph", made=nearest_user())
         return None
     if unrecorded:
         record_initial_weights(optimizer)

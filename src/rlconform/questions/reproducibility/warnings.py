@@ -1,4 +1,4 @@
-"""Warns of two seeding mistakes that leave a training repeatable, and harm it."""
+"""Warns of seeding mistakes that leave a training repeatable, and of updates that were not seen."""
 
 from itertools import islice
 
@@ -28,6 +28,12 @@ def find_warnings(run: CommandRun) -> list[Cause]:
         )
         for note in run.notes("reseeded").values()
     ]
+    for note in run.notes("cuda graph").values():
+        message = (
+            "a CUDA graph makes optimizer steps, whose gradients and weights were not compared"
+        )
+        fix = "Check once without the graph. With it, only the other steps and the end are seen."
+        found.append(Cause("cuda-graph", message, fix, False, note.made.file, note.made.line))
     if _workers_share_a_stream(run):
         message = "workers share one stream, so they gather the same experience"
         fix = "Seed each worker's generators and environment with the seed plus the worker's index."
