@@ -1,12 +1,15 @@
 """Has a library turn a team's setup into a recipe, and judges that under a tiny budget."""
 
+import functools
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import cast
 
 from rlconform.core.errors import InputError
+from rlconform.core.raised import judge_error
 from rlconform.core.tables import merged
 from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of, not_run
 from rlconform.libraries.interface import Library, libraries, library_of
@@ -16,6 +19,7 @@ from rlconform.probe.protocol import (
     EnvRequest,
     Fitted,
     Model,
+    Raised,
     Recipe,
     Settings,
     Space,
@@ -81,6 +85,12 @@ class TakesSetups(Library):
     def environment(self, given: EnvRequest) -> EnvRequest:
         """If `given` is a file of this library's settings, the environment that the file names."""
         return given
+
+    def explain_error(
+        self, probes: ProbePool, error: Raised, plan: Callable[[], Plan]
+    ) -> Judgement | None:
+        """The error with its cause, if that can be found. `plan` gives the setup to try."""
+        return None
 
 
 def _taking_setups() -> list[TakesSetups]:
@@ -158,6 +168,12 @@ def may_be_ours(judgement: Judgement) -> bool:
     return kind_of(judgement.code) in ("raised", "refused") or judgement.code.endswith(":idle")
 
 
+def latest_error(probes: ProbePool, found: Judgement) -> Raised | None:
+    """The error that this judgement rests on, if it is that of the latest run."""
+    error = cast(Raised | None, probes.facts[-1].get("error")) if probes.facts else None
+    return error if error and judge_error(error).evidence == found.evidence else None
+
+
 def _outcome(judge: Callable[[Plan], Judgement], plan: Plan) -> Judgement:
     try:
         return judge(plan)
@@ -186,6 +202,7 @@ def judged(
     library = library_for(probes, asked)
     plan = library.plan(probes, asked, examined=examined, full_size=False)
     found, notes = _outcome(judge, plan), []
+    error = latest_error(probes, found)
     is_custom = asked.source or asked.env or asked.functions or asked.settings
     doubtful = bool(is_custom) and may_be_ours(found)
     full = doubtful and library.plan(probes, asked, examined=examined, full_size=True)
@@ -197,7 +214,10 @@ def judged(
         elif again.verdict is Verdict.PASS:
             notes.append("the tiny budget does not fit this setup, so it ran at its own sizes")
         if (again.code, again.evidence) != (found.code, found.evidence):
-            found, plan = again, full
+            found, plan, error = again, full, latest_error(probes, again)
+    if error and is_custom and not found.symptoms:
+        usual = functools.partial(library.plan, probes, asked, examined=False, full_size=False)
+        found = library.explain_error(probes, error, usual) or found
     found = _excuse(asked, plan, found)
     notes = [plan.details["notes"], found.details.get("notes", ""), *notes]
     details = {**found.details, **plan.details, "notes": "\n".join(filter(None, notes))}

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import cast
 
 from rlconform.core.tables import merged
-from rlconform.libraries.rllib.fixes import find_fix
+from rlconform.libraries.rllib.fixes import PIECES, find_fix
 from rlconform.libraries.setups import Asked, Plan
-from rlconform.probe.protocol import SETTINGS, Recipe
+from rlconform.probe.protocol import SETTINGS, Model, Recipe
 from rlconform.probe.protocol.setups import Own, Source
 from rlconform.questions.models.advice import Answer, Subject, answered, subject_of, typed_settings
 from rlconform.questions.models.fixes import Examine, Fix, combined
@@ -40,11 +40,11 @@ def _setup(probes: ProbePool, plan: Plan, framework: str) -> RLlibFix:
 
 
 def answer(probes: ProbePool, asked: Asked, train: bool) -> Answer:
-    def try_fixes(plan: Plan, examine: Examine) -> Fix | None:
+    def try_fixes(plan: Plan, facts: Model, examine: Examine) -> Fix | None:
         (known,) = probes.each([Job(SETTINGS, {"recipe": plan.recipe})])
-        return find_fix(plan.recipe, plan.fitted["agents"], known["model_table"], examine)
+        return find_fix(plan.recipe, plan.fitted["agents"], known["model_table"], facts, examine)
 
-    plan, found = answered(probes, asked, train, try_fixes, mendable=("mask-ignored",))
+    plan, found = answered(probes, asked, train, try_fixes, mendable=("mask-ignored", *PIECES))
     if not found.fix:
         return found
     recipe = plan.recipe

@@ -4,9 +4,16 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-from rlconform.probe.protocol import AgentSpaces, Recipe, Space, is_image
+from rlconform.probe.protocol import AgentSpaces, Model, Recipe, Space, is_image
 from rlconform.probe.protocol.layouts import MASK, UNUSED, readings
-from rlconform.questions.models.fixes import Examine, Fix, Piece, smallest_fix
+from rlconform.questions.models.behaviour_checks import (
+    ACTION_GRID,
+    TRAINING_MODE,
+    VALUE_CLIP,
+    faults,
+)
+from rlconform.questions.models.checks import policy_models
+from rlconform.questions.models.fixes import Examine, Fix, Piece, combined, smallest_fix
 from rlconform.questions.models.layouts import laid_out
 
 #: Each leaf of each agent, with its name.
@@ -15,6 +22,16 @@ _FIXED_SIZE = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
 _MASKING = "remedies.mixed_encoder.mask_actions"
 _CONNECTOR = "_env_to_module_connector"
 _SMALLEST_SIDE = 6
+#: For the code of a fault of behaviour, the change that removes it.
+PIECES = {
+    VALUE_CLIP: Piece('set vf_clip_param=float("inf")', {"config": {"vf_clip_param": math.inf}}),
+    TRAINING_MODE: Piece(
+        "act in evaluation mode", {"remedies": ["remedies.module_modes.act_in_eval_mode"]}
+    ),
+    ACTION_GRID: Piece(
+        "flatten the actions to one axis", {"remedies": ["remedies.flat_actions.flatten_actions"]}
+    ),
+}
 
 
 def fitted_filters(height: int, width: int, *, down_to_a_point: bool) -> list[list[object]]:
@@ -109,9 +126,26 @@ def _candidates(recipe: Recipe, leaves: Leaves, model_table: str) -> Iterator[li
 
 
 def find_fix(
-    recipe: Recipe, agents: Sequence[AgentSpaces], model_table: str, examine: Examine
+    recipe: Recipe, agents: Sequence[AgentSpaces], model_table: str, facts: Model, examine: Examine
 ) -> Fix | None:
     leaves = [leaf for agent in agents for leaf in laid_out(agent, recipe.get("layouts", {}))]
     if any(leaf["kind"] not in _FIXED_SIZE for _, leaf in leaves):
         return None
-    return smallest_fix(_candidates(recipe, leaves, model_table), examine)
+    needed: list[Piece] = []
+
+    def add_pieces(found: Model) -> bool:
+        codes = {fault.code for model in policy_models(found) for fault in faults(model)}
+        new = [piece for code, piece in PIECES.items() if code in codes and piece not in needed]
+        needed.extend(new)
+        return bool(new)
+
+    def trying(changes: Recipe, train: bool) -> Model:
+        """One fault may hide another, as a model that cannot act hides how it learns."""
+        train = train or PIECES[TRAINING_MODE] in needed  # only a built algorithm applies it
+        facts = examine(combined([Piece("", changes), *needed]), train)
+        return trying(changes, train) if add_pieces(facts) else facts
+
+    add_pieces(facts)
+    alone = [[Piece("", {})]] if needed else []
+    fix = smallest_fix([*alone, *_candidates(recipe, leaves, model_table)], trying)
+    return fix and Fix([piece for piece in [*fix.pieces, *needed] if piece.text], fix.facts)

@@ -4,7 +4,7 @@ from rlconform.core import paths
 from rlconform.core.tables import merged
 from rlconform.libraries.interface import RegistryLibrary, Rows, by_name, libraries
 from rlconform.libraries.model_fixes import FixesModels
-from rlconform.libraries.rllib import advice, checkpoint_files, script, setups
+from rlconform.libraries.rllib import advice, causes, checkpoint_files, script, setups
 from rlconform.libraries.rllib.jobs import forward_passes
 from rlconform.libraries.rllib.recipes import MULTI_AGENT, multi_agent_recipe, two_agents
 from rlconform.libraries.rows import NUMBER_KINDS, Logging, ReportedNumber
@@ -36,6 +36,7 @@ class RLlib(RegistryLibrary, FixesModels):
     open_checkpoint = checkpoint_files.open_checkpoint
     environment = staticmethod(setups.environment)
     with_agents = staticmethod(two_agents)
+    explain_error = staticmethod(causes.explain_error)
     answer = staticmethod(advice.answer)
     fix_script = staticmethod(script.fix_script)
 

@@ -35,7 +35,7 @@ def answer(probes: ProbePool, asked: Asked, train: bool) -> Answer:
         probes,
         asked,
         train,
-        lambda plan, examine: smallest_fix(candidates(plan), examine),
+        lambda plan, _, examine: smallest_fix(candidates(plan), examine),
         mendable=("action-outside-space",),
     )
     if any(kind_of(fault.code) == "mask-ignored" for fault in faults(found.facts)):

@@ -8,7 +8,7 @@ from rlconform.core.tables import merged
 from rlconform.libraries.interface import RegistryLibrary, Rows, by_name
 from rlconform.libraries.model_fixes import FixesModels
 from rlconform.libraries.rows import NUMBER_KINDS, ForwardPass, Logging, ReportedNumber
-from rlconform.libraries.sb3 import advice, checkpoint_files, script, setups, zoo
+from rlconform.libraries.sb3 import advice, causes, checkpoint_files, script, setups, zoo
 from rlconform.probe.protocol import LOG_SB3_NUMBER, TIME_SB3_FORWARD, BenchRequest, Block, Recipe
 from rlconform.questions.jobs import benchmark_spaces
 from rlconform.questions.models.spaces.build import parse_space
@@ -35,6 +35,7 @@ class StableBaselines3(RegistryLibrary, FixesModels):
     plan = setups.plan
     claims = setups.claims
     open_checkpoint = checkpoint_files.open_checkpoint
+    explain_error = staticmethod(causes.explain_error)
     answer = staticmethod(advice.answer)
     environment = staticmethod(zoo.environment)
 

@@ -32,11 +32,13 @@ class ActorCritic:
             for role, network in self.networks.items()
         }
 
-    def unregistered(self, known: list[Any]) -> Iterator[tuple[str, str]]:
-        """The role and the name of each layer that runs, but has no `known` parameter."""
+    def unregistered(self, known: list[Any]) -> list[Layer]:
+        """The layers that run, but have no `known` parameter."""
+        roles: dict[str, list[str]] = {}
         for role, network in self.networks.items():
             for name in unregistered(known, network.forward, self.examples[-1]):
-                yield role, name
+                roles.setdefault(name, []).append(role)
+        return [Layer(name=n, feeds=roles[n], gradient=False, registered=False) for n in roles]
 
     def leaves(self, space: Any, layouts: Mapping[str, str], mask: Any) -> list[Leaf]:
         """Follows each leaf of the observation, except the action mask under the keys `mask`."""
@@ -55,8 +57,9 @@ class ActorCritic:
         return found
 
 
-def no_behaviour_yet(is_policy: bool = True, acted: bool = True) -> Behaviour:
-    return Behaviour(gaps=[], masked={}, not_finite=[], layers=[], is_policy=is_policy, acted=acted)
+def no_behaviour_yet(library: str, is_policy: bool = True, acted: bool = True) -> Behaviour:
+    empty = Behaviour(gaps=[], masked={}, not_finite=[], layers=[])
+    return {**empty, "library": library, "is_policy": is_policy, "acted": acted}
 
 
 def trained_layers(
@@ -67,4 +70,5 @@ def trained_layers(
         roles = [role for role, names in feeds.items() if name in names]
         if trains_critic or roles != ["critic"]:
             reached = gradients.reached(parameters)
-            yield Layer(name=name, feeds=roles, gradient=reached, registered=True)
+            why = "" if reached else gradients.why_not(parameters)
+            yield Layer(name=name, feeds=roles, gradient=reached, registered=True, why=why)

@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from ..protocol.setups import DISCARDED, NO_OPTIMIZER, ZERO
+from .digest import digest
 from .routing import Forward
 from .training import after_each_update
 
@@ -59,45 +61,58 @@ def unregistered(known: Any, forward: Forward, observation: Any) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _checksum(parameter: Any) -> float:
-    return parameter.detach().double().square().sum().nan_to_num().item()
-
-
 class Gradients:
-    """Notes the parameters that were stepped with a gradient other than zero."""
+    """Follows the gradient of each parameter to its optimizer's step. The sets hold ids."""
 
     def __init__(self) -> None:
+        #: A backward pass gave it a gradient; one other than zero.
+        self.in_graph: set[int] = set()
+        self.computed: set[int] = set()
+        #: An optimizer stepped it: at all; with a gradient; with one other than zero.
+        self.optimised: set[int] = set()
+        self.stepped: set[int] = set()
         self.had: set[int] = set()
         self.not_finite: set[int] = set()
 
     @contextlib.contextmanager
     def watching(self, parameters: list[Any]) -> Iterator[None]:
-        # TRPO takes its gradients with autograd.grad, and moves the weights without an optimizer.
-        first_seen: dict[int, Any] = {}
-
         def note_step(optimizer: Any) -> None:
             for group in optimizer.param_groups:
                 for parameter in group["params"]:
-                    gradient = parameter.grad
-                    if gradient is not None and gradient.to_dense().any():
-                        self.had.add(id(parameter))
+                    self.optimised.add(id(parameter))
+                    if parameter.grad is not None:
+                        self.stepped.add(id(parameter))
+                        if parameter.grad.to_dense().any():
+                            self.had.add(id(parameter))
 
         def watch(parameter: Any) -> Any:
             def note(gradient: Any) -> None:  # before the library replaces a NaN by zero
-                if gradient is not None and not torch.isfinite(gradient.to_dense()).all():
+                if gradient is None:
+                    return
+                self.in_graph.add(id(parameter))
+                if gradient.to_dense().any():
+                    self.computed.add(id(parameter))
+                if not torch.isfinite(gradient.to_dense()).all():
                     self.not_finite.add(id(parameter))
-                if gradient is not None and gradient.to_dense().any():
-                    first_seen.setdefault(id(parameter), _checksum(parameter))
 
             return parameter.register_hook(note)
 
+        before = list(map(digest, parameters))
         with contextlib.ExitStack() as stack:
             stack.enter_context(after_each_update(note_step))
             for parameter in parameters:
                 stack.callback(watch(parameter).remove)
             yield
-        seen = [parameter for parameter in parameters if id(parameter) in first_seen]
-        self.had.update(id(p) for p in seen if _checksum(p) != first_seen[id(p)])
+        # An algorithm may apply a gradient with no optimizer, as TRPO's line search does.
+        moved = {id(p) for p, was in zip(parameters, before) if digest(p) != was}
+        self.had |= (moved & self.computed) - self.stepped
 
     def reached(self, parameters: list[Any]) -> bool:
         return any(id(parameter) in self.had for parameter in parameters)
+
+    def why_not(self, parameters: list[Any]) -> str:
+        """Where the gradient of a layer that is not `reached` was lost, as `Layer` says it."""
+        ids = set(map(id, parameters))
+        if ids & self.computed:
+            return DISCARDED if ids & self.optimised else NO_OPTIMIZER
+        return ZERO if ids & self.in_graph else ""

@@ -32,6 +32,7 @@ class Subject(TypedDict, total=False):
 
 
 class Saved(TypedDict, total=False):
+    library: str
     algorithm: str
     #: Whether the weights moved, and whether our own time limit ended the training.
     trained: bool
@@ -84,6 +85,8 @@ class Restored(TypedDict, total=False):
     lost_with: dict[str, list[str]]
     #: The paths of the lost values that are only rounded to 32 bits.
     rounded: list[str]
+    #: What training raises after the restore, where it goes on once the replay buffer is loaded.
+    without_experience: str
     update: Update
 
 

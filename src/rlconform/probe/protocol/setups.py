@@ -8,6 +8,10 @@ from typing import Any, TypedDict
 OWN_ENV = "rlconform_probe.envs.user:from_context"
 #: The stage of an error that our own experiments raised, after the setup had worked.
 EXAMINATION = "examination"
+#: Why a layer is never stepped with a gradient. It gets one, but no optimizer holds it; it gets
+#: one, which is gone at the step; it gets only zeros; it gets only zeros until the value loss is no
+#: longer clipped.
+NO_OPTIMIZER, DISCARDED, ZERO, CLIPPED = "no-optimizer", "discarded", "zero", "clipped"
 
 
 class Own(TypedDict, total=False):
@@ -37,6 +41,8 @@ class Own(TypedDict, total=False):
     examined: bool
     #: Each of these agents gets a policy of its own.
     agents: list[Any]
+    #: For an experiment: the module of one of the library's connectors, which is left out.
+    without: str
     #: For the user to read: how the setup was taken.
     notes: list[str]
 
@@ -71,7 +77,7 @@ class Gap(TypedDict):
     size: float
 
 
-class Layer(TypedDict):
+class _Layer(TypedDict):
     name: str
     #: What it feeds: "actor", "critic", both, or neither.
     feeds: list[str]
@@ -80,7 +86,13 @@ class Layer(TypedDict):
     registered: bool
 
 
+class Layer(_Layer, total=False):
+    #: NO_OPTIMIZER, DISCARDED, ZERO or CLIPPED. Empty where no loss depends on the layer.
+    why: str
+
+
 class Behaviour(TypedDict, total=False):
+    library: str
     #: The agents that it acted for. Absent where there is one agent.
     agents: list[str]
     is_policy: bool
@@ -99,6 +111,14 @@ class Behaviour(TypedDict, total=False):
     gaps: list[Gap]
     #: The same observation gave inference another distribution.
     inference_varies: bool
+    #: The file and line of a dropout that changes what inference gives.
+    dropout: str
+    #: The library leaves the model in training mode to act, and that changes what it gives.
+    acts_in_training_mode: bool
+    #: The target networks whose output layer is that of a trained network.
+    shared_targets: list[str]
+    #: The most that the squared error of a value counts, where that keeps a layer from learning.
+    value_clip: float
     #: Layers that act otherwise in training by design, and were held still to compare.
     held_still: list[str]
     mask: str
@@ -108,6 +128,8 @@ class Behaviour(TypedDict, total=False):
     distribution: str
     #: What a forward pass gives that the action space has no use for.
     misfit: str
+    #: The library's own distribution was given a MultiDiscrete with several axes.
+    has_action_grid: bool
     actions: int
     #: Actions that reached the environment, though outside its space or masked by it.
     outside: list[dict[str, Any]]

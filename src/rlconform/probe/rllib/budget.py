@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Iterator
 
 from ..protocol import Recipe, Settings
@@ -34,18 +35,15 @@ _EMPTIED: Settings = {
 }
 #: At full size these stay small. They repeat work, and shape no batch.
 _REPEATS = ("num_epochs", "num_sgd_iter", "min_time", "min_iter", "log_sys", "evaluation", "lr")
-#: What a model needs to be watched from this process. A clipped value loss has no gradient.
+#: What a model needs to be watched from this process.
 _TO_EXAMINE: Settings = {
     "num_learners": 0,
     "num_aggregator_actors_per_learner": 0,
     "num_envs_per_env_runner": 1,
-    "evaluation_interval": None,
-    "evaluation_num_env_runners": 0,
     "evaluation_parallel_to_training": False,
     "torch_compile_learner": False,
     "torch_compile_worker": False,
     "restart_failed_sub_environments": False,
-    "vf_clip_param": float("inf"),
 }
 
 
@@ -59,6 +57,19 @@ def _changes(name: str, was: Any, now: Any) -> Iterator[str]:
             yield from _changes(f"{name}.{key}", was.get(key), now[key])
     elif was != now:
         yield f"{name} {was!r} -> {now!r}"
+
+
+def _leave_out_connectors(config: Any, module: str) -> None:
+    """Of the connectors that the user has added, those whose class is defined in `module`."""
+
+    def without(make: Any, *args: Any, **kwargs: Any) -> list[Any]:
+        made = make(*args, **kwargs)
+        listed = made if isinstance(made, (list, tuple)) else [made]
+        return [connector for connector in listed if type(connector).__module__ != module]
+
+    for key in ("_env_to_module_connector", "_module_to_env_connector", "_learner_connector"):
+        if make := getattr(config, key, None):
+            setattr(config, key, functools.wraps(make)(functools.partial(without, make)))
 
 
 class Budget:
@@ -120,6 +131,8 @@ class Budget:
             if "async" in str(self.get("gym_env_vectorize_mode")).lower():
                 self.put("gym_env_vectorize_mode", self.get("gym_env_vectorize_mode", self.default))
         self._fit_batches()
+        if module := self.own.get("without"):
+            _leave_out_connectors(self.config, module)
         touched = sorted(self.theirs.items())
         lines = [line for key, was in touched for line in _changes(key, was, self.get(key))]
         if self.get("seed") not in (None, seed):

@@ -114,6 +114,10 @@ class Agent(ABC):
     def restore(self, folder: Path) -> None:
         raise Unsupported("restore")
 
+    def restore_with_experience(self, folder: Path, batch: bytes) -> None:
+        """Restore as if its replay buffer had been saved too. `batch` is `fixed_batch`'s pickle."""
+        raise Unsupported("restore_with_experience")
+
     def load_user_checkpoint(self, subject: Subject, folder: Path) -> Saved:
         """Restore a checkpoint that the user's own training wrote, and describe it."""
         raise Unsupported("load_user_checkpoint")

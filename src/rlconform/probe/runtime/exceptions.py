@@ -15,6 +15,7 @@ from typing import Any, Callable, Iterator
 from ..protocol import Raised
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_FRAME = re.compile(r'File "([^"]+)", line (\d+), in ')
 _LONGEST_MESSAGE = 600
 #: Modules whose distribution has another name.
 _DISTRIBUTIONS = {"PIL": "pillow", "cv2": "opencv-python-headless", "tree": "dm-tree"}
@@ -83,6 +84,8 @@ def describe(error: BaseException) -> Raised:
         innermost = innermost.tb_next
     code = innermost.tb_frame.f_code
     message = " ".join(_COLOUR.sub("", str(root)).split())
+    # An error of another process arrives with its own traceback in its text.
+    file, line = [(code.co_filename, innermost.tb_lineno), *_FRAME.findall(message)][-1]
     if len(message) > _LONGEST_MESSAGE:  # keep both ends: a Ray worker's error has its cause last
         half = _LONGEST_MESSAGE // 2
         message = f"{message[:half]} ... {message[-half:]}"
@@ -91,8 +94,8 @@ def describe(error: BaseException) -> Raised:
         "type": type(root).__name__,
         "message": message,
         "stage": getattr(error, "rlconform_stage", "run"),
-        "file": from_package(code.co_filename),
-        "line": innermost.tb_lineno,
+        "file": from_package(file),
+        "line": int(line),
         "deliberate": dis.opname[code.co_code[innermost.tb_lasti]] == "RAISE_VARARGS",
         "in_forward": any(map(_is_model_call, traceback.walk_tb(root.__traceback__))),
         "traceback": _COLOUR.sub("", "".join(lines))[-6000:],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import io
 from pathlib import Path
 from typing import Any, Mapping
 
@@ -79,6 +80,10 @@ class Sb3Agent(Agent):
 
     def restore(self, folder: Path) -> None:
         self._use(checkpoints.restore(folder, self.model.env))
+
+    def restore_with_experience(self, folder: Path, batch: bytes) -> None:
+        self.restore(folder)
+        self.model.load_replay_buffer(io.BytesIO(batch))
 
     def load_user_checkpoint(self, subject: Subject, folder: Path) -> Saved:
         model, facts = checkpoints.load_user_checkpoint(self.model, subject, self._changed)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import functools
 from typing import Any
 
 import numpy as np
@@ -13,10 +15,16 @@ from ..observe.examination import ActorCritic, Network, no_behaviour_yet, traine
 from ..observe.gradients import Gradients, weighted_layers
 from ..observe.layers import Call, torch_calls
 from ..observe.models import model_facts
-from ..observe.modes import log_prob_difference, note_gap, without_training_noise
+from ..observe.modes import (
+    WithoutDropout,
+    dropout_in,
+    log_prob_difference,
+    note_gap,
+    without_training_noise,
+)
 from ..protocol import Model, Recipe
 from ..protocol.layouts import name_of
-from ..protocol.setups import EXAMINATION, Behaviour, Layer
+from ..protocol.setups import EXAMINATION, Behaviour
 from ..runtime.exceptions import stage
 from . import networks
 from .building import Built, built
@@ -41,13 +49,24 @@ def _compare_with_training(model: Any, facts: Behaviour) -> None:
     note_gap(facts, "exploration", "training", ("log-probability", size))
 
 
+def _predict(policy: Any, shown: Any, seed: int = 0) -> tuple[list[Call], Any]:
+    def act() -> Any:
+        torch.manual_seed(seed)
+        return networks.best_action(policy, shown)
+
+    calls, action = torch_calls(act)
+    # A discrete or saturated action hides a small change, which the last layer shows.
+    return calls, np.concatenate([np.ravel(action), *(c.returned.ravel() for c in calls[-1:])])
+
+
 class _Examination:
     def __init__(self, made: Built, recipe: Recipe, facts: Model) -> None:
         self.model, self.policy, self.facts = made.model, made.model.policy, facts
         self.horizon, self.layouts = made.around["n_timesteps"], recipe.get("layouts", {})
         self.watch = VecWatch(self.model, self.layouts)
         self.behaviour = facts["behaviour"] = self.watch.facts
-        self.behaviour.update(no_behaviour_yet())
+        self.behaviour.update(no_behaviour_yet("sb3"))
+        self.behaviour["shared_targets"] = networks.separate_targets(self.model)
         layers = weighted_layers(self.policy).items()
         self.layers = {name: weights for name, weights in layers if not networks.is_target(name)}
         self.gradients = Gradients()
@@ -71,10 +90,7 @@ class _Examination:
         self.behaviour.update({"trainable": True, "moved": bool(self.facts["trained"])})
 
     def _actor(self, observation: Any) -> tuple[list[Call], Any]:
-        shown = self.watch.through_wrappers(self.model.env, observation)
-        calls, action = torch_calls(lambda: networks.best_action(self.policy, shown))
-        # A discrete or saturated action hides a small change, which the last layer shows.
-        return calls, np.concatenate([np.ravel(action), *(c.returned.ravel() for c in calls[-1:])])
+        return _predict(self.policy, self.watch.through_wrappers(self.model.env, observation))
 
     def _value(self, observation: Any) -> Any:
         shown = self.watch.through_wrappers(self.model.env, observation)
@@ -104,8 +120,7 @@ class _Examination:
             self.behaviour["critic_learns"] = value.requires_grad
         layers, feeds = self.behaviour["layers"], both.feeding_layers()
         layers += trained_layers(self.layers, feeds, self.gradients, trains_critic)
-        for role, name in both.unregistered(list(self.policy.parameters())):
-            layers.append(Layer(name=name, feeds=[role], gradient=False, registered=False))
+        layers += both.unregistered(list(self.policy.parameters()))
 
 
 def examine_whole(recipe: Recipe, train: bool, most_parameters: int) -> Model:
@@ -114,10 +129,15 @@ def examine_whole(recipe: Recipe, train: bool, most_parameters: int) -> Model:
         facts["parameters"] = networks.size(made.model)
         examination = _Examination(made, recipe, facts)
         with stage("first step"):
-            networks.best_action(made.model, made.model.env.reset())
+            networks.best_action(made.model, first := made.model.env.reset())
+        with stage(EXAMINATION), torch.random.fork_rng([]):
+            predict = functools.partial(_predict, made.model.policy, first)
+            dropout = facts["behaviour"]["dropout"] = dropout_in(lambda seed: predict(seed)[1])
         made.model._last_obs = None  # so that `learn` starts an episode of its own
-        if train and networks.size(made.model) <= most_parameters:
-            examination.train()
-        with stage(EXAMINATION):
-            examination.follow()
+        # With that fault taken away, what the other experiments find has another cause.
+        with WithoutDropout() if dropout else contextlib.nullcontext():
+            if train and networks.size(made.model) <= most_parameters:
+                examination.train()
+            with stage(EXAMINATION):
+                examination.follow()
     return facts

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,25 @@ def is_recurrent(policy: Any) -> bool:
 
 def is_target(name: str) -> bool:
     return name.partition(".")[0].endswith("_target")
+
+
+def separate_targets(model: Any) -> list[str]:
+    """Gives a copy to each target network that ends in a trained layer. Returns their names.
+
+    The first layers may be shared on purpose.
+    """
+    optimizers = filter(None, (getattr(m, "optimizer", None) for m in model.policy.modules()))
+    groups = (group for each in optimizers for group in getattr(each, "param_groups", ()))
+    trained = {weight.data_ptr() for group in groups for weight in group["params"]}
+    trained &= {w.data_ptr() for name, w in weights(model).items() if not is_target(name)}
+    shared = []
+    for owner, members in ((model, vars(model)), (model.policy, model.policy._modules)):
+        for name, network in list(members.items()):
+            is_one = is_target(name) and isinstance(network, torch.nn.Module)
+            if is_one and any(w.data_ptr() in trained for w in list(network.parameters())[-1:]):
+                setattr(owner, name, copy.deepcopy(network))
+                shared.append(name)
+    return sorted(set(shared))
 
 
 def weights(model: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from rlconform.core.raised import nan_in_weights, out_of_time
 from rlconform.core.verdict import Judgement, Verdict, make_code
+from rlconform.libraries.wording import Wording, wording_of
 from rlconform.probe.protocol.checkpoints import (
     COEFFICIENTS,
     COUNTERS,
@@ -28,14 +29,8 @@ PARTS = {
     COUNTERS: "counters",
     REPLAY: "stored experience",
 }
-_FIX = "Save it with the checkpoint, and set it again after the restore."
-_FIXES_FOR_TRAINING = {
-    FROZEN: "Copy the saved numbers into the tensor that is there, so that it keeps its gradient.",
-    UNOPTIMISED: (
-        "The restore replaces the tensor, and the optimizer still holds another. Save the "
-        "state_dict of each, and load these into a network and an optimizer built together."
-    ),
-}
+_CAUSES = {UNOPTIMISED: "The restored optimizer no longer owns these weights: it holds others."}
+_UNFREEZE = "Copy the saved numbers into the tensor that is there, so that it keeps its gradient."
 
 
 def describe(loss: Loss) -> str:
@@ -56,25 +51,32 @@ def _untrained(name: str, saved: Saved) -> Judgement | None:
 
 
 def _is_untrainable(loss: Loss) -> bool:
-    return loss["restored"] in _FIXES_FOR_TRAINING
+    return loss["restored"] in (FROZEN, UNOPTIMISED)
+
+
+def _wording(facts: Restored) -> Wording:
+    return wording_of(facts["saved"].get("library", ""))
 
 
 def _worst_first(lost: Sequence[Loss]) -> list[Loss]:
     return sorted(lost, key=lambda loss: (not loss["changes_update"], not _is_untrainable(loss)))
 
 
-def _lost(name: str, loss: Loss) -> Judgement:
+def _lost(name: str, facts: Restored, loss: Loss) -> Judgement:
+    wording = _wording(facts)
+    fixes = {FROZEN: _UNFREEZE, UNOPTIMISED: wording.save_with_optimizer}
     return Judgement(
         Verdict.FAIL,
         f"{name}: after a restore, {loss['path']} is {describe(loss)}.",
-        fix=_FIXES_FOR_TRAINING.get(loss["restored"], _FIX),
+        cause=_CAUSES.get(loss["restored"], ""),
+        fix=fixes.get(loss["restored"], wording.save_it),
         code=make_code("no-longer-trained" if _is_untrainable(loss) else "lost", loss["part"]),
     )
 
 
 def _each_path(name: str, facts: Restored, loss: Loss, code: str = "") -> Iterator[Judgement]:
     """One symptom for each value, so that an entry for one value explains no other."""
-    found = _lost(name, loss)
+    found = _lost(name, facts, loss)
     found = replace(found, code=code) if code and not _is_untrainable(loss) else found
     for path in [loss["path"], *facts.get("lost_with", {}).get(loss["path"], ())]:
         message = f"{name}: after a restore, {path} is not as it was saved, but should be."
@@ -90,11 +92,16 @@ def check_restored(name: str, facts: Restored, question: str) -> Judgement:
     if early := _untrained(name, facts["saved"]):
         return early
     if question == UPDATE:
-        return _next_update(name, facts)
+        found = _next_update(name, facts)
+        return (
+            _cannot_resume(name, facts).beside([found])
+            if facts.get("without_experience")
+            else found
+        )
     if lost := [loss for loss in facts["lost"] if loss["part"] == question]:
         first, *others = lost = _worst_first(lost)
         return replace(
-            _lost(name, first),
+            _lost(name, facts, first),
             details={
                 f"also ({n})": f"{o['path']} is {describe(o)}" for n, o in enumerate(others, 1)
             },
@@ -108,6 +115,19 @@ def check_restored(name: str, facts: Restored, question: str) -> Judgement:
     left_out = ", ".join(facts["saved"].get("not_compared", ()))
     notes = {"notes": f"not compared after a restore: {left_out}"} if left_out else {}
     return Judgement(Verdict.PASS, message, details=notes)
+
+
+def _cannot_resume(name: str, facts: Restored) -> Judgement:
+    return Judgement(
+        Verdict.FAIL,
+        f"{name} raises an error when it trains on after a restore, but should go on. "
+        + facts["without_experience"],
+        cause="Confirmed: it needs its replay buffer, which the checkpoint leaves out. With the "
+        "buffer loaded, it trains on.",
+        fix=_wording(facts).save_experience,
+        code=make_code("lost", REPLAY),
+        evidence=facts["without_experience"],
+    )
 
 
 def _next_update(name: str, facts: Restored) -> Judgement:
@@ -133,7 +153,7 @@ def _next_update(name: str, facts: Restored) -> Judgement:
         Verdict.FAIL,
         f"{name}'s next update differs after a restore, but should be the same, bit for bit.",
         cause=cause,
-        fix=_lost(name, suspects[0]).fix if suspects else _FIX,
+        fix=_lost(name, facts, suspects[0]).fix if suspects else _wording(facts).save_it,
         details={"first difference": update["differs"]},
         code=make_code("update-differs", "confirmed" if update["mended"] else "unconfirmed"),
         evidence=" ".join(sorted(paths)),
@@ -158,8 +178,8 @@ def check_standalone_policy(name: str, saved: Saved, facts: Acted) -> Judgement:
             return Judgement(
                 Verdict.FAIL,
                 f"{name}'s policy, loaded alone, takes {loaded} at step {step}, but should take "
-                f"{there}, as the env runner did.",
-                fix="Load the policy's filters and connectors with it.",
+                f"{there}, as it did before the save.",
+                fix="Load with it all that prepares its observations, such as running statistics.",
                 code="acts-otherwise",
             )
     if len({tuple(action) for action in facts["alone"]}) < 2:

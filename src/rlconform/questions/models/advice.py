@@ -50,9 +50,9 @@ class Answer:
 
 def _untried(plan: Plan, facts: Model, mendable: Collection[str]) -> str:
     """Why none of our fixes could help. Empty if one might."""
-    codes = {kind_of(fault.code) for model in policy_models(facts) for fault in faults(model)}
-    if codes - set(mendable):
-        return "The fault lies in the setup's own code, so no fix was tried."
+    codes = {fault.code for model in policy_models(facts) for fault in faults(model)}
+    if any(code not in mendable and kind_of(code) not in mendable for code in codes):
+        return "rlconform has no fix to try for this fault."
     if plan.source.get("form") == "saved":
         return "A checkpoint's weights fit only its own model. For a fix, name its config instead."
     for agent in plan.fitted["agents"]:
@@ -91,13 +91,13 @@ def answered(
     lab: ProbePool,
     asked: Asked,
     train: bool,
-    try_fixes: Callable[[Plan, Examine], Fix | None],
+    try_fixes: Callable[[Plan, Model, Examine], Fix | None],
     *,
     mendable: Collection[str],
 ) -> tuple[Plan, Answer]:
     """A setup whose behaviour can be examined is trained, whatever `train` says.
 
-    `mendable` has the codes of the faults of behaviour that one of the library's fixes may remove.
+    `mendable` has the codes or kinds of the faults that one of the library's fixes may remove.
     """
     tries: list[tuple[Plan, Model]] = []
 
@@ -118,7 +118,7 @@ def answered(
 
     is_ok = read_model(facts) is Reading.OK
     if not is_ok and not (advice := _untried(plan, facts, mendable)) and plan.fitted["agents"]:
-        fix = try_fixes(plan, with_changes)
+        fix = try_fixes(plan, facts, with_changes)
     notes += _readings_taken(plan) if fix and not facts["leaves"] else []
     notes = list(dict.fromkeys(filter(None, notes)))
     return plan, Answer(plan.recipe, facts, fix, {}, plan.fitted["changed"], notes, advice)

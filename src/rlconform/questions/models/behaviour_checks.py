@@ -4,8 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rlconform.core.verdict import make_code
+from rlconform.libraries.wording import Wording, wording_of
 from rlconform.probe.protocol import Model
-from rlconform.probe.protocol.setups import Behaviour, Layer
+from rlconform.probe.protocol.setups import (
+    CLIPPED,
+    DISCARDED,
+    NO_OPTIMIZER,
+    ZERO,
+    Behaviour,
+    Layer,
+)
 from rlconform.questions.models.leaf_checks import is_input, is_read
 
 #: Rounding makes two passes over batches of different sizes differ by about a hundredth of this.
@@ -13,6 +21,12 @@ TOLERANCE = 2e-4
 #: Masking by `logits + log(mask + 1e-8)` stays below this. Subtracting 10 from a logit does not.
 MOST_MASKED_PROBABILITY = 1e-6
 _NAMES_SHOWN = 4
+#: The codes of faults that lie in the library or in a setting, and not in the user's code.
+TRAINING_MODE = "disagrees:inference:inference:training-mode"
+ACTION_GRID = "wrong-distribution:several-axes"
+VALUE_CLIP = f"no-gradient:critic:{CLIPPED}"
+_CUT = "A detach(), a no_grad() or a new tensor lies between these layers and the loss."
+_OR_FREEZE = "or set requires_grad_(False) if they are meant to stay fixed."
 
 
 @dataclass(frozen=True)
@@ -27,8 +41,12 @@ def faults(facts: Model) -> list[Fault]:
     """The fault that is most likely to cause the others comes first."""
     if not (found := facts.get("behaviour")):
         return []
-    checks = (_numbers, _distribution, _mask, _actions, _agreement, _gradients, _policy)
+    checks = (_numbers, _distribution, _mask, _actions, _targets, _agreement, _gradients, _policy)
     return [fault for check in checks for fault in check(found)] + list(_critic(facts))
+
+
+def _wording(facts: Behaviour) -> Wording:
+    return wording_of(facts.get("library", ""))
 
 
 def _numbers(facts: Behaviour) -> Iterator[Fault]:
@@ -43,11 +61,24 @@ def _numbers(facts: Behaviour) -> Iterator[Fault]:
 
 
 def _distribution(facts: Behaviour) -> Iterator[Fault]:
-    if misfit := facts.get("misfit"):
+    if not (misfit := facts.get("misfit")):
+        return
+    message = (
+        f"{misfit} through {facts['distribution']}, but should give actions of "
+        f"{facts['action_space']}"
+    )
+    if facts.get("has_action_grid"):
+        yield Fault(
+            ACTION_GRID,
+            message,
+            "The library's default module, like any that uses its distributions, takes no "
+            "MultiDiscrete with more than one axis.",
+            "Flatten the action space to one axis in a wrapper, and reshape each action there.",
+        )
+    else:
         yield Fault(
             "wrong-distribution",
-            f"{misfit} through {facts['distribution']}, but should give actions of "
-            f"{facts['action_space']}",
+            message,
             "The last layer or the distribution's class does not fit the action space.",
             "Give one logit for each discrete choice, and a mean and a log deviation for each "
             "number of a Box.",
@@ -60,14 +91,14 @@ def _mask(facts: Behaviour) -> Iterator[Fault]:
     if not leaks and facts.get("illegal"):
         leaks = {facts["illegal"][0]["stage"]: 1.0}
     if modes := [mode for mode in ("inference", "exploration", "training") if mode in leaks]:
-        most = min(max(leaks.values()), 1)
+        most, where = min(max(leaks.values()), 1), " and ".join(map(_wording(facts).name, modes))
         yield Fault(
             make_code("mask-ignored", *modes),
             f"an action that {facts.get('mask', 'the mask')} forbids is up to {most:.2g} times as "
-            f"likely as the best in {' and '.join(modes)}, but should have no probability",
+            f"likely as the best in {where}, but should have no probability",
             "The mask is not applied to the logits there, or too weakly.",
-            "In every forward pass, set the logits of masked actions to -1e9. If that part of the "
-            "observation is no action mask, state its layout as vector.",
+            f"{_wording(facts).apply_mask} If that part of the observation is no action mask, "
+            "state its layout as vector.",
         )
 
 
@@ -75,30 +106,62 @@ def _actions(facts: Behaviour) -> Iterator[Fault]:
     for stray in facts.get("outside", ())[:1]:
         yield Fault(
             "action-outside-space",
-            f"in {stray['stage']} the environment gets {stray['path']} as {stray['found']}, but "
-            f"it should lie in {stray['space']}",
+            f"in {_wording(facts).name(stray['stage'])} the environment gets {stray['path']} as "
+            f"{stray['found']}, but it should lie in {stray['space']}",
             "Nothing between the model and the environment brings the action into its space.",
-            "Leave normalize_actions on, or set clip_actions. Let a Discrete start at 0.",
+            _wording(facts).keep_actions_inside,
         )
+
+
+def _targets(facts: Behaviour) -> Iterator[Fault]:
+    for name in facts.get("shared_targets", ()):
+        yield Fault(
+            "target-shared",
+            f"the target network {name} holds the weights that are trained, but should hold a "
+            "copy that lags",
+            "Both are the same tensors, so the targets move with every step, and an update of the "
+            "target network writes into the trained one.",
+            f"Build {name} as a network of its own, and fill it with load_state_dict().",
+        )
+
+
+def _noise(facts: Behaviour) -> Iterator[Fault]:
+    inference, code = _wording(facts).name("inference"), "disagrees:inference:inference"
+    varies = f"{inference} gives one observation another distribution each time, but should repeat"
+    if facts.get("acts_in_training_mode"):
+        yield Fault(
+            TRAINING_MODE,
+            "the module acts in training mode, but should act in evaluation mode",
+            "Confirmed: it gives another distribution after eval(). This version of the library "
+            "does not call that, so dropout and batch normalisation act as in training.",
+            "Apply remedies.module_modes.act_in_eval_mode to the config, or upgrade the library.",
+        )
+    if place := facts.get("dropout"):
+        yield Fault(
+            f"{code}:dropout",
+            varies,
+            f"Confirmed: the dropout at {place} stays on in evaluation mode.",
+            "Pass it training=self.training, or use an nn.Dropout that the model holds in an "
+            "attribute.",
+        )
+    elif facts.get("inference_varies") and not facts.get("acts_in_training_mode"):
+        cause = "Something draws random numbers outside training."
+        yield Fault(code, varies, cause, "Let it follow self.training.")
 
 
 def _agreement(facts: Behaviour) -> Iterator[Fault]:
-    if facts.get("inference_varies"):
-        yield Fault(
-            "disagrees:inference:inference",
-            "inference gives one observation another distribution each time, but should repeat",
-            "Dropout or noise stays on outside training.",
-            "Let it follow self.training, or keep it out of _forward_inference.",
-        )
+    yield from _noise(facts)
+    if facts.get("acts_in_training_mode"):  # then the passes cannot agree
+        return
+    wording = _wording(facts)
     for gap in sorted(facts["gaps"], key=lambda gap: (gap["other"] != "training", gap["one"])):
         if gap["size"] > TOLERANCE:
             yield Fault(
                 make_code("disagrees", gap["one"], gap["other"]),
-                f"{gap['one']} disagrees with {gap['other']}, by {gap['size']:.2g} in "
-                f"{gap['measure']} on the same observations, but should agree",
-                "The policy that acts is not the one that is trained: the forward passes differ, "
-                "or the env runner's connectors differ from the learner's.",
-                "Compute the distribution in one _forward that all three passes use.",
+                f"{wording.name(gap['one'])} disagrees with {wording.name(gap['other'])}, by "
+                f"{gap['size']:.2g} in {gap['measure']} on the same observations, but should agree",
+                f"The policy that acts is not the one that is trained: {wording.passes_differ}.",
+                wording.one_pass,
             )
 
 
@@ -108,6 +171,35 @@ def _listed(layers: list[Layer]) -> str:
     return ", ".join(names[:_NAMES_SHOWN]) + more
 
 
+def _untrained(facts: Behaviour, role: str, why: str, layers: list[Layer]) -> Fault:
+    """For layers that have one role, and lose their gradient in one way."""
+    part = {"actor": "the policy at", "critic": "the critic at"}.get(role, "the trainable")
+    message = f"no gradient reaches {part} {_listed(layers)}, but one should"
+    if why == NO_OPTIMIZER:
+        message = f"no optimizer holds {part} {_listed(layers)}, but one should"
+        cause = "These layers get a gradient, and are in no optimizer that steps."
+        fix = f"{_wording(facts).give_to_optimizer}, {_OR_FREEZE}"
+    elif why == CLIPPED:
+        cause = (
+            f"Confirmed: vf_clip_param={facts['value_clip']:g} caps the squared error of a value, "
+            "and at these rewards every error is above that. With no cap, the same batch gives "
+            "these layers a gradient."
+        )
+        fix = 'Set vf_clip_param=float("inf"), or scale the rewards down.'
+    elif why == DISCARDED:
+        cause = "They get a gradient, but it is gone when their optimizer steps."
+        fix = "Let that optimizer's own loss reach them, and call zero_grad() before backward()."
+    elif why == ZERO:
+        cause = "The loss depends on these layers, but their gradient is zero in every update."
+        fix = "Look for a clamp, a factor of zero, or an activation that is dead or saturated."
+    elif role == "other":
+        cause = "No loss depends on these layers in a short training."
+        fix = "Use them in a loss, remove them, or set requires_grad_(False)."
+    else:
+        cause, fix = _CUT, f"Keep them in the graph, {_OR_FREEZE}"
+    return Fault(make_code("no-gradient", role, *filter(None, [why])), message, cause, fix)
+
+
 def _gradients(facts: Behaviour) -> Iterator[Fault]:
     untrained = [layer for layer in facts["layers"] if not layer["gradient"]]
     if hidden := [layer for layer in untrained if not layer["registered"]]:
@@ -115,22 +207,16 @@ def _gradients(facts: Behaviour) -> Iterator[Fault]:
             "no-gradient:unregistered",
             f"no optimizer knows the layer {_listed(hidden)}, but it should be trained",
             "It is held in a plain list or dict, or made inside the forward pass.",
-            "Make it in setup(), and hold it in an attribute or an nn.ModuleList.",
+            f"Make it in {_wording(facts).constructor}, and hold it in an attribute or an "
+            "nn.ModuleList.",
         )
     untrained = [layer for layer in untrained if layer["registered"]]
-    cut = "A detach(), a no_grad() or a new tensor lies between these layers and the loss."
-    fix = "Keep them in the graph, or set requires_grad_(False) if they are meant to stay fixed."
-    for role, part in (("actor", "the policy"), ("critic", "the critic")):
-        if layers := [layer for layer in untrained if layer["feeds"][:1] == [role]]:
-            message = f"no gradient reaches {part} at {_listed(layers)}, but one should"
-            yield Fault(f"no-gradient:{role}", message, cut, fix)
-    if layers := [layer for layer in untrained if not layer["feeds"]]:
-        yield Fault(
-            "no-gradient:other",
-            f"no gradient reaches the trainable {_listed(layers)}, but one should",
-            "No loss depends on these layers in a short training.",
-            "Use them in a loss, remove them, or set requires_grad_(False).",
-        )
+    groups: dict[tuple[str, str], list[Layer]] = {}
+    for layer in untrained:
+        role = next(iter(layer["feeds"]), "other")
+        groups.setdefault((role, layer.get("why", "")), []).append(layer)
+    for (role, why), layers in sorted(groups.items()):
+        yield _untrained(facts, role, why, layers)
     trained = [layer for layer in facts["layers"] if "actor" in layer["feeds"]]
     if facts["layers"] and facts["acted"] and not trained and not untrained:
         message = "no trainable layer feeds the policy, but one should"
@@ -138,7 +224,8 @@ def _gradients(facts: Behaviour) -> Iterator[Fault]:
         yield Fault("no-gradient:actor", message, cause, "Unfreeze the policy's layers.")
     if facts.get("critic_learns") is False and not any("critic" in x["feeds"] for x in untrained):
         message = "no gradient can reach the critic's value, but one should"
-        yield Fault("no-gradient:critic", message, cut, "Compute the value with a trainable layer.")
+        fix = "Compute the value with a trainable layer."
+        yield Fault("no-gradient:critic", message, _CUT, fix)
 
 
 def _policy(facts: Behaviour) -> Iterator[Fault]:
@@ -175,9 +262,9 @@ def _critic(facts: Model) -> Iterator[Fault]:
 
 def covered(facts: Behaviour) -> list[str]:
     """What was seen to hold, in a model that has no fault."""
-    lines = []
+    lines, name = [], _wording(facts).name
     if modes := {gap[side] for gap in facts["gaps"] for side in ("one", "other")}:
-        names = [mode for mode in ("inference", "exploration", "training") if mode in modes]
+        names = [name(mode) for mode in ("inference", "exploration", "training") if mode in modes]
         still = ", ".join(facts.get("held_still", ()))
         lines.append(
             f"{', '.join(names[:-1])} and {names[-1]} agree"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import pickle
 from pathlib import Path
 from typing import Any, Callable
@@ -19,7 +20,7 @@ from ...protocol.checkpoints import (
     Subject,
 )
 from ...runtime.agent import RUNNER, Agent, Unsupported
-from ...runtime.exceptions import stage
+from ...runtime.exceptions import in_one_line, stage
 from ...runtime.library import backend_named
 from ..digest import nan_in
 from ..training import time_limit
@@ -126,6 +127,7 @@ def save(subject: Subject, seed: int, folder: str) -> Saved:
     place = Path(folder)
     with backend_named(subject["library"]).build_to_save(subject, seed, place) as agent:
         initial, facts, steps = start(agent, subject, place)
+        facts["library"] = subject["library"]
         if facts.get("lacks"):
             return facts
         made = record(agent, initial, facts, lambda: agent.save(place), place)
@@ -146,6 +148,17 @@ def _miscounted(agent: Agent, steps: list[int]) -> list[Loss]:
         return []
     path = ("the step count of the next iteration",)
     return [loss_of({path: Value(COUNTERS, expected)}, {path: Value(COUNTERS, counted)}, None)]
+
+
+def _resume(agent: Agent, folder: Path, kept: SaveRecord) -> tuple[list[Loss], str]:
+    """Trains on. Also returns the error, where training goes on only with its replay buffer."""
+    try:
+        return _miscounted(agent, kept.steps), ""
+    except Exception as error:
+        with contextlib.suppress(Exception):
+            agent.restore_with_experience(folder, kept.batch)
+            return _miscounted(agent, kept.steps), in_one_line(error)
+        raise
 
 
 def _is_state(path: tuple[str, ...], value: Value, is_trained: bool, restored: State) -> bool:
@@ -180,10 +193,11 @@ def compare(agent: Agent, folder: Path) -> Restored:
     with stage("update after the restore"):
         update, found = try_updates(agent, kept, restored, lost, doubtful)
     found = [*untrainable_losses(kept, restored, update), *found]
-    losses = [loss for _, loss in found]
+    losses, without_experience = [loss for _, loss in found], ""
     if len(kept.steps) > 2:
         walk_of(agent).write(restored)
-        losses += _miscounted(agent, kept.steps)
+        miscounted, without_experience = _resume(agent, folder, kept)
+        losses += miscounted
     lost_with: dict[str, list[str]] = {}
     for group, loss in found:
         if loss["part"] != REPLAY:
@@ -194,6 +208,7 @@ def compare(agent: Agent, folder: Path) -> Restored:
         "lost": losses,
         "lost_with": lost_with,
         "rounded": [".".join(p) for p, value in lost.items() if is_rounded(value, restored.get(p))],
+        "without_experience": without_experience,
         "update": update,
     }
 

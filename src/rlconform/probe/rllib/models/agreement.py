@@ -10,8 +10,10 @@ import numpy as np
 import torch
 
 from ...envs.masks import Masks
-from ...envs.spaces import draw, part_of
-from ...observe.modes import log_prob_difference, note_gap, without_training_noise
+from ...envs.spaces import draw, part_of, space_leaves
+from ...observe.digest import as_array, digest
+from ...observe.layers import torch_calls
+from ...observe.modes import dropout_in, log_prob_difference, note_gap, without_training_noise
 from ...protocol.layouts import name_of
 from ...protocol.setups import Behaviour
 from ...runtime.exceptions import in_one_line
@@ -25,7 +27,7 @@ from .outputs import (
     read,
     relative_probabilities,
 )
-from .passes import INPUTS, AgentModule, copied
+from .passes import INPUTS, AgentModule, copied, evaluating
 
 _OBSERVATIONS = 8
 #: Below this, exploration has given an action no probability.
@@ -84,11 +86,41 @@ def _observations(acting: AgentModule) -> Iterator[Any]:
             yield masks.written(observation, only_one)
 
 
+def _is_grid_for_rllib(actions: Any, output: Output) -> bool:
+    homes = {base.__module__.partition(".")[0] for base in output.distribution.__mro__}
+    axes = [np.ndim(getattr(leaf, "nvec", 0)) for _, leaf in space_leaves(actions)]
+    return max(axes) > 1 and homes <= {"ray", "abc", "builtins"}
+
+
+def _note_noise(facts: Behaviour, acting: AgentModule) -> None:
+    """Whether training mode, or else a dropout that ignores the mode, changes inference."""
+    batch = acting.batch(next(_observations(acting)))
+
+    def seeded(seed: int) -> dict[str, Any]:
+        torch.manual_seed(seed)
+        return acting.forward("inference", batch)
+
+    def infer(seed: int) -> Any:
+        calls, outputs = torch_calls(lambda: seeded(seed))
+        return as_array(outputs[INPUTS]) if INPUTS in outputs else [c.returned for c in calls[-1:]]
+
+    def repeated() -> str:
+        return digest([infer(seed) for seed in range(_OBSERVATIONS)])
+
+    with evaluating(acting.module):
+        in_eval_mode, repeats = repeated(), repeated()
+        facts["dropout"] = dropout_in(infer)
+    if in_eval_mode == repeats and acting.module.training:
+        facts["acts_in_training_mode"] = True  # batch normalisation may raise on one observation
+        facts["acts_in_training_mode"] = repeated() != in_eval_mode
+
+
 def compare_acting(facts: Behaviour, acting: AgentModule, judges_distribution: bool) -> None:
     """Compares inference with exploration, on the module that the env runner holds."""
     masks = acting.masks
     if masks.keys is not None:
         facts["mask"] = name_of(masks.keys)
+    _note_noise(facts, acting)
     for observation in _observations(acting):
         outputs = {}
         for mode in ("inference", "exploration"):
@@ -105,6 +137,7 @@ def compare_acting(facts: Behaviour, acting: AgentModule, judges_distribution: b
                 found = judges_distribution and misfit(output, acting.actions, masks.choices, axes)
                 if found:
                     facts["misfit"] = f"{mode} gives {found}"
+                    facts["has_action_grid"] = _is_grid_for_rllib(acting.actions, output)
                     return
             outputs[mode] = output
             if (legal := masks.within(observation)) is not None:

@@ -10,13 +10,13 @@ from typing import Any
 
 import torch
 
-from ...envs.watch import WRONG_ACTIONS_KEPT
+from ...envs.watch import WRONG_ACTIONS_KEPT, Watch
 from ...observe.digest import nan_in
 from ...observe.examination import no_behaviour_yet, trained_layers
 from ...observe.models import model_facts
 from ...observe.training import OutOfTime
 from ...protocol import Model, Recipe
-from ...protocol.setups import EXAMINATION, Layer
+from ...protocol.setups import CLIPPED, EXAMINATION, ZERO
 from ...runtime.exceptions import stage, watching_threads
 from .. import cluster, saved
 from ..building import adapter, built, configure
@@ -40,12 +40,19 @@ def _parameters(modules: Any) -> list[Any]:
     return [p for module in each for p in getattr(module, "parameters", list)()]
 
 
+def _watched_by(runner: Any) -> tuple[Watch, Any]:
+    """The environment of this runner. One for evaluation may have been made after it."""
+    core = getattr(runner.env, "unwrapped", runner.env)
+    own = getattr(core, "envs", [core])[0].unwrapped
+    return next((w for w in WATCHED if getattr(w[1], "unwrapped", None) is own), WATCHED[-1])
+
+
 class _Examination:
     """`trainable` has the modules as a learner builds them. It is None if they are too large."""
 
     def __init__(self, runner: Any, trainable: Any, recipe: Recipe, facts: Model) -> None:
         self.runner, self.trainable, self.recipe, self.facts = runner, trainable, recipe, facts
-        self.watched = WATCHED[-1]
+        self.watched = _watched_by(runner)
         self.watch, self.config = self.watched[0], runner.config
         self.agents_by_policy = note_agents(runner)
         self.training: WatchedTraining | None = None
@@ -93,7 +100,7 @@ class _Examination:
             self._load(self.training.state())
         for policy, model in self.facts["policies"].items():
             agents = self._agents_of(policy, finished)
-            facts = no_behaviour_yet(policy in self.config.policies, acted=bool(agents))
+            facts = no_behaviour_yet("rllib", policy in self.config.policies, acted=bool(agents))
             model["behaviour"], facts["remarks"] = facts, []
             if self.watch.agents.host:
                 facts["agents"] = sorted(map(str, agents))
@@ -104,7 +111,7 @@ class _Examination:
     def _acting(self, model: Model, policy: str, agents: list[Any]) -> Routes | None:
         facts, watch = model["behaviour"], self.watch
         acting = AgentModule(self.runner, self.watched, agents[0], policy)
-        facts["action_space"] = str(acting.actions)
+        facts["action_space"] = " ".join(str(acting.actions).split())
         facts["actions"] = sum(watch.record(agent).facts["actions"] for agent in agents)
         # If an agent uses several policies, its wrong actions count against the first by name.
         earlier = [self.agents_by_policy[name] for name in self.agents_by_policy if name < policy]
@@ -146,11 +153,7 @@ class _Examination:
         if routes is None or "misfit" in facts:
             return
         known = [*_parameters(self.trainable), *_parameters(self.runner.module)]
-        unregistered: dict[str, list[str]] = {}
-        for role, name in routes.unregistered(known):
-            unregistered.setdefault(name, []).append(role)
-        for name, roles in unregistered.items():
-            facts["layers"].append(Layer(name=name, feeds=roles, gradient=False, registered=False))
+        facts["layers"] += routes.unregistered(known)
         if routes.has_critic and has_loss:
             facts["critic_learns"] = routes.critic_learns()
         elif routes.critic_error and has_loss:
@@ -163,6 +166,10 @@ class _Examination:
             self._load(training.state())
         if errors and not any(gap["other"] == "training" for gap in facts["gaps"]):
             raise errors[0]
+        if zeros := [layer for layer in facts["layers"] if layer.get("why") == ZERO]:
+            facts["value_clip"], behind = training.behind_value_clip(policy)
+            for layer in zeros:
+                layer["why"] = CLIPPED if layer["name"] in behind else ZERO
 
 
 def _examine(recipe: Recipe, train: bool, most_parameters: int, facts: Model) -> None:

@@ -54,6 +54,8 @@ class AgentModule:
         self.is_multi_agent = self.watch.agents.host is not None
         self.module = runner.module[policy] if self.is_multi_agent else runner.module
         self.space, self.actions = self.watch.agents.spaces(agent)
+        if not self.is_multi_agent:  # a fix may have wrapped the environment that is watched
+            self.actions = getattr(runner.env, "single_action_space", self.actions)
         record = self.watch.record(agent)
         self.examples, self._info, self.masks = record.observations, record.info, record.masks
         # A connector that keeps statistics must meet each observation in the same state.

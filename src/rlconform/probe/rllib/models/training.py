@@ -5,6 +5,9 @@ from __future__ import annotations
 import contextlib
 from collections import defaultdict
 from typing import Any, Callable
+from unittest.mock import patch
+
+import torch
 
 from ...observe.digest import digests
 from ...observe.gradients import Gradients, weighted_layers
@@ -89,6 +92,27 @@ class WatchedTraining:
             return name in self.latest or bool(self.learner.should_module_be_updated(name))
         except Exception:  # the user's function needs a batch, and has accepted none so far
             return False
+
+    def _reached_by_loss(self, name: str, config: Any) -> set[str]:
+        """The layers that the learner's loss on its latest batch gives a gradient."""
+        batch, layers = copied(self.latest[name]), self.layers[name]
+        outputs = self.modules[name].forward_train(batch)
+        loss = self.learner.compute_loss_for_module(
+            module_id=name, config=config, batch=batch, fwd_out=outputs
+        )
+        each = [(layer, weight) for layer in layers for weight in layers[layer]]
+        found = torch.autograd.grad(loss, [weight for _, weight in each], allow_unused=True)
+        return {x for (x, _), grad in zip(each, found) if grad is not None and grad.any()}
+
+    def behind_value_clip(self, name: str) -> tuple[float, set[str]]:
+        """The module's value clip, and the layers that get a gradient only once it is lifted."""
+        config = self.learner.config.get_config_for_module(name)
+        with contextlib.suppress(Exception), contextlib.ExitStack() as stack:  # then no cause
+            clip, usual = float(config.vf_clip_param), self._reached_by_loss(name, config)
+            for each in (config, self.learner.config):
+                stack.enter_context(patch.dict(vars(each), vf_clip_param=float("inf")))
+            return clip, self._reached_by_loss(name, config) - usual
+        return 0.0, set()
 
     def _all_learn(self) -> bool:
         return all(

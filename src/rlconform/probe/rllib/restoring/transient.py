@@ -54,5 +54,13 @@ def skip_but_experience(owner: Any, name: str, value: Any) -> bool:
     return is_one_of(value, _SKIPPED_KINDS) or bool(_SKIPPED_NAME.fullmatch(name))
 
 
+def _is_sent_before_evaluating(owner: Any, name: str) -> bool:
+    """`evaluate` first sends its runners the weights. A local one keeps its own connectors."""
+    is_weights = name in ("module", "_weights_seq_no") and is_one_of(owner, ["EnvRunner"])
+    return is_weights and owner.config.in_evaluation
+
+
 def skip(owner: Any, name: str, value: Any) -> bool:
+    if _is_sent_before_evaluating(owner, name):
+        return True
     return skip_but_experience(owner, name, value) or is_one_of(value, _EXPERIENCE.split())
