@@ -146,6 +146,8 @@ def _print(path: Path, opened: Opened, answer: _Answer) -> None:
             print(f"  {label:<6} {judgement.message} {judgement.cause}".rstrip())
     if answer.remedies:
         print("\nFix, for the checkpoints to come. With it, this setup lost nothing:")
+    elif fixes := [each.fix for each in answer.judgements.values() if each.fix]:
+        print(f"\nTo try: {fixes[0]}")
     for repair in opened.repairs:
         if repair.remedy in answer.remedies:
             print(f"  {repair.advice or _as_a_call(repair.remedy)}")
