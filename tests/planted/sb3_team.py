@@ -8,9 +8,10 @@ import gymnasium as gym
 import numpy as np
 import torch
 from sb3_contrib import TRPO
-from stable_baselines3 import DDPG, DQN, PPO, SAC
+from stable_baselines3 import DDPG, DQN, PPO, SAC, TD3, HerReplayBuffer
 from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.envs import BitFlippingEnv
 from stable_baselines3.common.logger import configure
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
@@ -55,6 +56,26 @@ class Detached(BaseFeaturesExtractor):
         return self.layer(observations).detach()
 
 
+class Dropping(Detached):
+    def forward(self, observations):
+        return torch.nn.functional.dropout(self.layer(observations), 0.1)
+
+
+class Listed(Detached):
+    def __init__(self, space):
+        super().__init__(space)
+        self.more = [torch.nn.Linear(8, 8)]
+
+    def forward(self, observations):
+        return self.more[0](self.layer(observations))
+
+
+class OneCritic(TD3):
+    def _setup_model(self):
+        super()._setup_model()
+        self.policy.critic_target = self.critic_target = self.critic
+
+
 class Warmer(ActorCriticPolicy):
     def evaluate_actions(self, obs, actions):
         values, log_chances, entropy = super().evaluate_actions(obs, actions)
@@ -97,6 +118,34 @@ def own_dense():
 
 def detached():
     return PPO("MlpPolicy", "CartPole-v1", policy_kwargs={"features_extractor_class": Detached})
+
+
+def dropping():
+    return DQN("MlpPolicy", "CartPole-v1", policy_kwargs={"features_extractor_class": Dropping})
+
+
+def listed():
+    return PPO("MlpPolicy", "CartPole-v1", policy_kwargs={"features_extractor_class": Listed})
+
+
+def one_critic():
+    return OneCritic("MlpPolicy", "Pendulum-v1", policy_kwargs={"net_arch": [8]})
+
+
+def heads_only():
+    model = PPO("MlpPolicy", "CartPole-v1")
+    heads = [*model.policy.action_net.parameters(), *model.policy.value_net.parameters()]
+    model.policy.optimizer = torch.optim.Adam(heads)
+    return model
+
+
+def line_search():
+    return TRPO("MlpPolicy", "CartPole-v1")
+
+
+def hindsight():
+    env = BitFlippingEnv(n_bits=8, max_steps=6)
+    return DQN("MultiInputPolicy", env, replay_buffer_class=HerReplayBuffer, train_freq=1)
 
 
 def warmer():

@@ -4,7 +4,9 @@ import gymnasium as gym
 import numpy as np
 import torch
 from ray.rllib.algorithms.ppo import PPOConfig
+from ray.rllib.algorithms.ppo.torch.ppo_torch_learner import PPOTorchLearner
 from ray.rllib.connectors.connector_v2 import ConnectorV2
+from ray.rllib.connectors.env_to_module import MeanStdFilter
 from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from ray.rllib.core.rl_module.multi_rl_module import MultiRLModule, MultiRLModuleSpec
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
@@ -190,6 +192,26 @@ class DropoutLeftOn(Sound):
         return nn.functional.dropout(super().features(batch))
 
 
+class NoiseLeftOn(Sound):
+    def features(self, batch):
+        return super().features(batch) + torch.rand(8)
+
+
+class CriticTimesZero(Sound):
+    def compute_values(self, batch, embeddings=None):
+        return 0 * super().compute_values(batch) + batch["obs"]["stock"].sum(-1)
+
+
+class ActsInTrainingMode(Regularised):
+    """As every module does where RLlib does not call `eval`."""
+
+    def forward_inference(self, batch, **kwargs):
+        return self._forward_inference(batch, **kwargs)
+
+    def forward_exploration(self, batch, **kwargs):
+        return self._forward_exploration(batch, **kwargs)
+
+
 class NoMask(Sound):
     def masked(self, logits, batch):
         return logits
@@ -238,6 +260,51 @@ def doubled_for_the_runner(config):
     return config.env_runners(env_to_module_connector=lambda *_: _Doubling())
 
 
+class _OptimisesTheHeads(PPOTorchLearner):
+    def configure_optimizers_for_module(self, module_id, config=None):
+        heads = [p for name, p in self.module[module_id].named_parameters() if "body" not in name]
+        optimizer = torch.optim.Adam(heads)
+        self.register_optimizer(
+            module_id=module_id, optimizer=optimizer, params=heads, lr_or_lr_schedule=config.lr
+        )
+
+
+def body_in_no_optimizer(config):
+    return config.learners(learner_class=_OptimisesTheHeads)
+
+
+class Jackpot(gym.Env):
+    """Its actions have two axes, and each pays far more than PPO's value clip allows."""
+
+    observation_space = gym.spaces.Box(0, 1, (2,))
+    action_space = gym.spaces.MultiDiscrete([[2, 3], [3, 2]])
+
+    def __init__(self, config):
+        if config.get("flat"):
+            self.action_space = gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.np_random.random(2, np.float32), {}
+
+    def step(self, action):
+        assert action in self.action_space
+        return self.reset()[0], 50.0, True, False, {}
+
+
+def evaluated():
+    """Its KL divergence stays near its target, so a short training leaves the coefficient."""
+    config = PPOConfig().environment(Shop).env_runners(num_env_runners=0)
+    config.rl_module(rl_module_spec=RLModuleSpec(module_class=Sound))
+    return config.evaluation(evaluation_interval=1).learners(learner_class=_NearItsTarget)
+
+
+class _NearItsTarget(PPOTorchLearner):
+    def after_gradient_based_update(self, *, timesteps):
+        self.metrics.log_value(("default_policy", "mean_kl_loss"), self.config.kl_target, window=1)
+        super().after_gradient_based_update(timesteps=timesteps)
+
+
 def unclipped(config):
     return config.environment(normalize_actions=False, clip_actions=False)
 
@@ -269,3 +336,9 @@ frozen_rival = _two(BOTH)
 detached_rival = _two(BOTH, DetachedPolicy, BOTH)
 idle_rival = _two(["main", "main"], trained=BOTH).training(train_batch_size_per_learner=128)
 rival_shares_a_layer = _two(BOTH, multi_rl_module_class=_OneBody)
+
+
+def filtered():
+    """RLlib's filter takes no Dict for each of several agents."""
+    config = _two(["main", "main"]).env_runners(num_env_runners=0)
+    return config.env_runners(env_to_module_connector=lambda *_: MeanStdFilter(multi_agent=True))

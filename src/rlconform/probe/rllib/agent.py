@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
@@ -52,6 +53,8 @@ def _figures(result: dict[str, Any], places: Mapping[str, tuple[str, ...]]) -> d
 class RllibAgent(Agent):
     iteration_steps = 0  # one call of RLlib's `train`, whose size the recipe sets
     skip = staticmethod(transient.skip)
+    #: Whether `settle` has the learner adapt a KL coefficient that is still at its start.
+    adapts_kl = False
 
     def __init__(self, algorithm: Any, policies: Sequence[str] | None = None) -> None:
         self.algorithm, self.name = algorithm, type(algorithm).__name__
@@ -187,9 +190,20 @@ class RllibAgent(Agent):
     def remote_states(self, read: Callable[[Mapping[str, Any], Skip], Any]) -> list[Any]:
         return self.on_remote_runners(lambda runner: read(runner_roots(runner), transient.skip))
 
+    def _adapt_kl(self) -> None:
+        """A short training may stay near kl_target, and a lost coefficient would then not show."""
+        for name, value in list(getattr(self._learner, "curr_kl_coeffs_per_module", {}).items()):
+            learner: Any = self._learner
+            config = learner.config.get_config_for_module(name)
+            if config.use_kl_loss and math.isclose(value, config.kl_coeff, rel_tol=1e-6):
+                with contextlib.suppress(TypeError):  # APPO's method takes no divergence
+                    learner._update_module_kl_coeff(module_id=name, config=config, kl_loss=0.0)
+
     def settle(self) -> None:
         if self.asynchronous:
             wait_until_resting()
+        if self.adapts_kl:
+            self._adapt_kl()
         if self._learner and self._group:
             self.on_remote_runners(
                 lambda _: None

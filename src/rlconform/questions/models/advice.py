@@ -119,6 +119,8 @@ def answered(
     is_ok = read_model(facts) is Reading.OK
     if not is_ok and not (advice := _untried(plan, facts, mendable)) and plan.fitted["agents"]:
         fix = try_fixes(plan, facts, with_changes)
+    if kind_of(judgement.code) == "raised" and judgement.cause:
+        notes.append(f"{judgement.cause} {judgement.fix}".removesuffix("."))
     notes += _readings_taken(plan) if fix and not facts["leaves"] else []
     notes = list(dict.fromkeys(filter(None, notes)))
     return plan, Answer(plan.recipe, facts, fix, {}, plan.fitted["changed"], notes, advice)

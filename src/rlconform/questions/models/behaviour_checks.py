@@ -132,9 +132,9 @@ def _noise(facts: Behaviour) -> Iterator[Fault]:
         yield Fault(
             TRAINING_MODE,
             "the module acts in training mode, but should act in evaluation mode",
-            "Confirmed: it gives another distribution after eval(). This version of the library "
-            "does not call that, so dropout and batch normalisation act as in training.",
-            "Apply remedies.module_modes.act_in_eval_mode to the config, or upgrade the library.",
+            "Confirmed: it gives another distribution after eval(). RLlib does not call that "
+            "here, so dropout and batch normalisation act as in training.",
+            "Use config = act_in_eval_mode(config), from rlconform.remedies, or upgrade Ray.",
         )
     if place := facts.get("dropout"):
         yield Fault(

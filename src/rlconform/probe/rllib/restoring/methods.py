@@ -50,7 +50,9 @@ def build_to_save(subject: Subject, seed: int, folder: Path) -> Iterator[RllibAg
     else:
         building = built(subject["recipe"], configured(subject["recipe"], seed, folder))
     with building as algorithm:
-        yield RllibAgent(algorithm)
+        agent = RllibAgent(algorithm)
+        agent.adapts_kl = "checkpoint" in subject or "own" in subject["recipe"]
+        yield agent
 
 
 @contextlib.contextmanager
