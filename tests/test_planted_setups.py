@@ -67,7 +67,7 @@ def test_a_sound_module_passes(warm_lab, module):
         ("DropoutLeftOn", "disagrees:inference:inference:dropout", "each time"),
         pytest.param("NoiseLeftOn", "disagrees:inference:inference", "each time", marks=slow),
         ("ActsInTrainingMode", "disagrees:inference:inference:training-mode", "training mode"),
-        ("CriticTimesZero", "no-gradient:critic:zero", "the critic at vf"),
+        ("CriticTimesZero", "no-gradient:other:zero", "the trainable vf"),
         ("MultipliesByTheMask", "mask-ignored:inference:exploration:training", "obs.action_mask"),
         ("UnmaskedTraining", "mask-ignored:training", "in training"),
         pytest.param("UnmaskedInference", "mask-ignored:inference", "in inference", marks=slow),

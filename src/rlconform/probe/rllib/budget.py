@@ -126,6 +126,8 @@ class Budget:
         if self.own.get("examined") and self.adapter.can_examine_models(self.config):
             for key, value in _TO_EXAMINE.items():
                 self.put(key, value)
+            if self.recipe["env"] == self.recipe["showing"]:  # a stand-in's rewards are our own
+                self.put("vf_clip_param", float("inf"))
             if self.get("evaluation_duration") == "auto":
                 self.put("evaluation_duration", 1)
             if "async" in str(self.get("gym_env_vectorize_mode")).lower():
