@@ -270,7 +270,8 @@ class _OptimisesTheHeads(PPOTorchLearner):
 
 
 def body_in_no_optimizer(config):
-    return config.learners(learner_class=_OptimisesTheHeads)
+    config._learner_class = _OptimisesTheHeads  # the method that sets it differs between releases
+    return config
 
 
 class Jackpot(gym.Env):
@@ -296,7 +297,8 @@ def evaluated():
     """Its KL divergence stays near its target, so a short training leaves the coefficient."""
     config = PPOConfig().environment(Shop).env_runners(num_env_runners=0)
     config.rl_module(rl_module_spec=RLModuleSpec(module_class=Sound))
-    return config.evaluation(evaluation_interval=1).learners(learner_class=_NearItsTarget)
+    config._learner_class = _NearItsTarget
+    return config.evaluation(evaluation_interval=1)
 
 
 class _NearItsTarget(PPOTorchLearner):

@@ -39,7 +39,9 @@ def test_the_fix_is_a_script_that_trains(cli, tmp_path):
     ],
 )
 def test_the_simplest_fix_that_works(warm_lab, space, actions, fix):
-    asked = Asked("", Path.cwd(), "SB3_PPO", space=parse_space(space), actions=parse_space(actions))
+    asked = Asked(
+        "", Path(__file__).parent, "SB3_PPO", space=parse_space(space), actions=parse_space(actions)
+    )
     assert answer(warm_lab, asked, train=True).fix.text.startswith(fix)
 
 
@@ -60,7 +62,9 @@ def test_no_fix_replaces_the_users_own_extractor(warm_lab, team, function, is_fi
     ],
 )
 def test_a_wrong_setting_gets_one_line(warm_lab, settings, message):
-    asked = Asked("", Path.cwd(), "SB3_PPO", space=parse_space("Discrete(2)"), settings=settings)
+    asked = Asked(
+        "", Path(__file__).parent, "SB3_PPO", space=parse_space("Discrete(2)"), settings=settings
+    )
     with pytest.raises(InputError, match=message):
         answer(warm_lab, asked, train=True)
 
