@@ -2,6 +2,7 @@
 
 import pytest
 
+from rlconform.core import paths
 from rlconform.results.file import read_results
 
 FAULTS = {
@@ -52,7 +53,7 @@ def test_a_planted_fault_is_named(cases, name):
 def test_sound_setups_pass_in_every_suite(cases):
     sound = [case for name, case in cases.items() if name not in FAULTS]
     assert [case.message for case in sound if case.verdict != "pass"] == []
-    suites = {"reproducibility", "events", "models", "checkpoints", "benchmarks"}
+    suites = {file.parent.name for file in paths.SUITES.glob("*/test_project.py")}
     assert {case.suite for case in sound} == suites
     assert "n_steps 2048 -> 32" in cases["test_training_model[sound]"].details["settings changed"]
 
