@@ -7,7 +7,8 @@ import pytest
 
 from rlconform.core.verdict import Decided
 from rlconform.project.config import Environment, Training
-from rlconform.project.trainings import endings, judged_on_scripts
+from rlconform.project.trainings import checker, endings, judged_on_scripts
+from rlconform.questions.environments.checks import check_with_checker
 from rlconform.questions.environments.endings import check_endings
 from rlconform.questions.scripted.direction import check_direction, departure
 from rlconform.questions.scripted.ends import check_ends
@@ -112,3 +113,10 @@ def test_an_end_at_one_step_count_is_a_warning(warm_probes):
     found = played(warm_probes, "sb3:finishing")
     assert found.verdict == "pass"
     assert "every episode ends at step 30 as terminated" in found.details["notes"]
+
+
+def test_an_environment_with_a_generator_of_its_own_passes_the_checker_with_a_note(warm_probes):
+    environment = Environment("bits", "stable_baselines3.common.envs:BitFlippingEnv", {}, PLANTED)
+    found = check_with_checker("bits", warm_probes.run(checker(warm_probes, environment)))
+    assert found.verdict == "pass", found.text()
+    assert "does not pass its seed to super().reset()" in found.details["notes"]

@@ -34,7 +34,7 @@ def test_quick_has_each_fault_and_each_algorithm(run_pytest, target, tmp_path):
     printed = run_pytest("--co", "-q", "-m", "quick", f"--rl-expectations={file}").stdout
     quick = re.findall(r"(?m)^suites/(.*::.*)$", printed)
     assert 50 < len(quick) < 300
-    assert not [case for case in quick if "cuda" in case]
+    assert not [case for case in quick if "cuda" in case or "simulated" in case]
     assert any(case.endswith("[DQN-multi_binary]") for case in quick)
     listed = [entry for entry in load_expectations(file) if entry.verdict != "not-run"]
     entries = applicable(listed, target.versions, strict=True)

@@ -10,6 +10,7 @@ from rlconform.libraries.interface import recipe
 from rlconform.libraries.rllib import jobs as rllib_jobs
 from rlconform.libraries.rllib.recipes import MULTI_AGENT, multi_agent_recipe
 from rlconform.questions import jobs
+from rlconform.questions.devices import ACCELERATORS
 from rlconform.questions.reproducibility.checks import (
     check_other_seed,
     check_runner_streams,
@@ -34,8 +35,9 @@ def follows_its_seed(probes, plan, device):
     return check_other_seed(plan["algorithm"], runs, twins(probes, plan, device))
 
 
-@devices
-def test_same_seed(probes, any_algorithm, device):
+@pytest.mark.parametrize("device", ["cpu", *ACCELERATORS])
+def test_same_seed(probes, device_judge, any_algorithm, device):
+    device_judge.require_turn(any_algorithm, device)
     plan = recipe(probes.target, any_algorithm)
     conclude(check_same_seed(any_algorithm, twins(probes, plan, device)))
 

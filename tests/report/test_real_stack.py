@@ -179,7 +179,9 @@ def test_the_listed_cases_are_those_that_pytest_collects(real_run, run_pytest):
     exact = {case.partition("[")[0] for case in listed if "test_flattened_model" not in case}
     assert len(exact) > 20
     assert {case for case in listed if case.partition("[")[0] in exact} == {
-        case for case in collected if case.partition("[")[0] in exact and "-cuda]" not in case
+        case
+        for case in collected
+        if case.partition("[")[0] in exact and not case.endswith(("-cuda]", "-simulated]"))
     }
 
 

@@ -163,3 +163,14 @@ def test_the_kernel_pin_covers_attention(tmp_path):
     variables = {"RLCONFORM_TRACE": str(tmp_path)}
     subprocess.run([sys.executable, "-c", textwrap.dedent(code)], env=variables, check=True)
     assert '"key": "Flash Attention"' in (tmp_path / "notes").read_text()
+
+
+def test_a_step_in_the_capture_of_a_cuda_graph_is_left_alone(program, assert_reproducible):
+    """With no GPU here, the program only claims a capture for its second step."""
+    command = program("""
+        import tiny, torch
+        for capturing in (False, True, False):
+            torch.cuda.is_initialized = torch.cuda.is_current_stream_capturing = lambda: capturing
+            tiny.step()
+    """)
+    assert [warning.kind for warning in assert_reproducible(command).warnings] == ["cuda-graph"]

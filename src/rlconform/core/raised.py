@@ -3,7 +3,7 @@
 import re
 
 from rlconform.core.verdict import Judgement, Verdict, make_code
-from rlconform.probe.protocol import LIBRARIES, Raised
+from rlconform.probe.protocol import LIBRARIES, MISPLACED, Raised
 
 _NO_DETERMINISTIC_FORM = re.compile(r"(\S.*?) does not have a deterministic implementation")
 _REFUSALS = {"ValueError", "NotImplementedError", "UnsupportedSpaceException", "AssertionError"}
@@ -33,6 +33,16 @@ def judge_error(error: Raised) -> Judgement:
             details=details,
             code="no-deterministic-form",
             evidence=found[1],
+        )
+    if re.search(MISPLACED, error["message"]):
+        return Judgement(
+            Verdict.FAIL,
+            f"A tensor is in the wrong place, but should be with the others: {error['message']}",
+            fix="Make a tensor with `device=other.device`, keep a constant with `register_buffer` "
+            "and layers in an `nn.ModuleList`, and call `.cpu()` before `.numpy()`.",
+            details=details,
+            code="misplaced",
+            evidence=details["raised at"],
         )
     if is_refusal(error):
         message = f"unsupported: the library refuses this, but should accept it. {raised}"

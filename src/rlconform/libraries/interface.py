@@ -107,10 +107,10 @@ class Library(ABC):
             rows |= checkpoints.checkpoint_rows(file, names, self.covered(target))
         if (file := self.data_file(target, "exact")) and file.exists():
             rows |= exact.exact_rows(file, names, self.covered(target))
-        if file and file.exists() and "restore_row" in rows:
-            method = self.restore_method(target)
-            covering = exact.covering_restores(file, names, self.covered(target), method)
-            rows["restore_row"] = {**rows["restore_row"], **covering}
+            if "restore_row" in rows:
+                method = self.restore_method(target)
+                covering = exact.covering_restores(file, names, self.covered(target), method)
+                rows["restore_row"] = {**rows["restore_row"], **covering}
         return rows
 
     def rows_if_missing(self) -> Rows:

@@ -49,7 +49,7 @@ def _cases(
 
 
 def _with_rows(rows: Rows) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    further = {"device": ["cpu"], "space": list(jobs.spaces())}
+    further = {"device": ["cpu"], "accelerator": [], "space": list(jobs.spaces())}
     for test, arguments in _tests().items():
         ends = [further[name] for name in arguments if name in further]
         for name in set(arguments) & set(rows):

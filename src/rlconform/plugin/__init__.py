@@ -2,5 +2,5 @@
 
 pytest_plugins = [
     f"rlconform.plugin.{name}"
-    for name in ("options", "selection", "cases", "benchmarks", "outcome", "old_names")
+    for name in ("options", "selection", "cases", "devices", "benchmarks", "outcome", "old_names")
 ]

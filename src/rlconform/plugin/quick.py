@@ -13,6 +13,7 @@ from rlconform.core.verdict import Decided, Verdict
 from rlconform.libraries.interface import recipe
 from rlconform.plugin.cases import case_id, is_case
 from rlconform.plugin.options import RUN, RunSettings
+from rlconform.questions.devices import ACCELERATORS
 from rlconform.results.case_patterns import any_of
 from rlconform.results.expectations import Expectation, applicable
 from rlconform.target.interpreter import Target
@@ -99,7 +100,7 @@ def _candidates(
     for item in items:
         rows = item.callspec.params.values() if hasattr(item, "callspec") else ()
         is_nightly = any(getattr(row, "nightly", False) for row in rows)
-        if any(row == "cuda" for row in rows) or (is_nightly and not with_nightly):
+        if any(row in ACCELERATORS for row in rows) or (is_nightly and not with_nightly):
             continue
         is_control = item.get_closest_marker("control") is not None
         first = item.name.partition("[")[2].removesuffix("]").partition("-")[0]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rlconform.core.errors import InputError
-from rlconform.core.verdict import Judgement, not_run
+from rlconform.core.verdict import Judgement, Verdict, not_run
 from rlconform.libraries import setups
 from rlconform.libraries.custom.learning import judge_learning
 from rlconform.libraries.custom.recipes import outcome, recipe_for
@@ -25,6 +25,8 @@ from rlconform.probe.protocol.scripted import PLAY_ENDINGS, Endings
 from rlconform.probe.protocol.setups import Checked, Source
 from rlconform.project.config import Environment, Training
 from rlconform.project.remedies import trying_remedies, unmended
+from rlconform.questions import jobs
+from rlconform.questions.devices import as_on_the_cpu
 from rlconform.questions.scripted.jobs import Check, ScriptedTraining
 from rlconform.remedies.catalogue import LEARNING
 from rlconform.target.pool import Job, ProbePool
@@ -117,6 +119,19 @@ def judged_on_scripts(
         return _noted(check(scripted), note(scripted), unmended(probes, plan))
 
     return judged(probes, training, judge, mends=LEARNING)
+
+
+def trains_on(probes: ProbePool, training: Training, accelerator: str) -> Judgement:
+    """Whether the setup trains with its learner on a device."""
+
+    def judge(plan: Plan) -> Judgement:
+        def train(device: str) -> Judgement:
+            probes.each([jobs.training(plan.recipe, device)])
+            return Judgement(Verdict.PASS, f"{training.name} trains with no tensor out of place.")
+
+        return as_on_the_cpu(probes, training.name, accelerator, train)
+
+    return judged(probes, training, judge)
 
 
 def _judged_as_agent(

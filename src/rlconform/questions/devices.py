@@ -1,26 +1,35 @@
-"""Did a CUDA case really use the GPU?"""
+"""Did a case really use its device, and does the device add a fault to those of the CPU?"""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import cast
 
-from rlconform.core.verdict import Judgement, Verdict
-from rlconform.probe.protocol import Placement
+from rlconform.core.verdict import Decided, Judgement, Verdict
+from rlconform.probe.protocol import SIMULATED, Placement
+from rlconform.target.pool import ProbePool
+
+ACCELERATORS = (SIMULATED, "cuda")
+#: These run on the simulated device in every run, and all others in the nightly one.
+ALWAYS_SIMULATED = ("PPO", "DQN", "SB3_PPO", "SB3_SAC")
+_IN_WORDS = {"cuda": "the GPU", SIMULATED: "the simulated device"}
 
 
 def on_its_device(name: str, runs: Sequence[Placement], passed: Judgement) -> Judgement:
-    """A pass on CUDA stands only if the weights were seen there, and then says so."""
-    if not any(run.get("asked_device") == "cuda" for run in runs):
+    """A pass on a device stands only if the weights were seen there, and then says so."""
+    device = next((d for run in runs if (d := run.get("asked_device")) in ACCELERATORS), None)
+    if not device:
         return passed
     if not all(run["weights_on"] for run in runs):
         message = (
-            "the weights live in another process, so it is not known that they were on the GPU"
+            "the weights live in another process, so it is not known that they were on "
+            + _IN_WORDS[device]
         )
         return Judgement(Verdict.NOT_RUN, message, needs="visible-weights", code="not-run")
     places = sorted({place for run in runs for place in run["weights_on"]})
-    if not all(any(place.startswith("cuda") for place in run["weights_on"]) for run in runs):
+    if not all(any(place.startswith(device) for place in run["weights_on"]) for run in runs):
         return Judgement(
             Verdict.FAIL,
-            f"{name}'s weights are on {', '.join(places)}, but should be on the GPU.",
+            f"{name}'s weights are on {', '.join(places)}, but should be on {_IN_WORDS[device]}.",
             cause="suspect: the library falls back to the CPU, or ignores the setting for a GPU.",
             code="wrong-device",
         )
@@ -29,3 +38,33 @@ def on_its_device(name: str, runs: Sequence[Placement], passed: Judgement) -> Ju
         message=f"{passed.message} Its weights were on {', '.join(places)}.",
         observed={**passed.observed, "weights_on": places},
     )
+
+
+def _outcome(judge: Callable[[str], Judgement], device: str) -> Judgement:
+    try:
+        return judge(device)
+    except Decided as decided:
+        return decided.judgement
+
+
+def as_on_the_cpu(
+    probes: ProbePool, name: str, device: str, judge: Callable[[str], Judgement]
+) -> Judgement:
+    """`judge` takes a device. A symptom that the CPU has too belongs to the case on the CPU."""
+    first = len(probes.facts)
+    found = _outcome(judge, device)
+    runs = [run for run in probes.facts[first:] if run.get("asked_device") == device]
+    if found.verdict.is_red or found.verdict is Verdict.UNSUPPORTED:
+        usual = _outcome(judge, "cpu")
+        known = {(one.code, one.evidence) for one in usual.each_symptom()}
+        if new := [one for one in found.each_symptom() if (one.code, one.evidence) not in known]:
+            return new[0].beside(new) if found.symptoms else found
+        if found.verdict is not Verdict.FAIL:
+            reason = f"it does not run on the CPU either ({found.code})"
+            return Judgement(Verdict.NOT_RUN, reason, needs=device, code="not-run")
+        message = f"On {_IN_WORDS[device]}, {name} has just the faults that it has on the CPU."
+        found = Judgement(Verdict.PASS, message, details={"on both": found.message})
+    if found.verdict is not Verdict.PASS or "weights_on" in found.observed:
+        return found
+    unseen = [Placement(asked_device=device, weights_on=[])]
+    return on_its_device(name, cast(list[Placement], runs) or unseen, found)

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from rlconform.core.paths import PROJECT_CASES
 from rlconform.core.text import several
-from rlconform.core.verdict import Judgement, Verdict
+from rlconform.core.verdict import Judgement, Verdict, kind_of
 from rlconform.results.expectations import Expectation, title_of
 from rlconform.results.file import CaseResult
 
 #: The detail of a project's red case that names the library's fault, which a remedy has cured.
 KNOWN_FAULT = "known fault"
+_LOSSES = ("lost", "no-longer-trained")
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,14 @@ def row_of(case: CaseResult) -> str:
     return row.rpartition("-")[0] if case.suite == "checkpoints" else row  # without the question
 
 
-def _cause(case: CaseResult) -> tuple[str, str]:
+def _cause(case: CaseResult, losses: Mapping[str, CaseResult]) -> tuple[str, str]:
     """Cases of one test with one code have one fault. A project's tests share their faults."""
     if not is_projects(case):
         return case.id.partition("[")[0], case.code or case.verdict
     if known := case.details.get(KNOWN_FAULT):
         return KNOWN_FAULT, known
+    if kind_of(case.code) == "update-differs" and (lost := losses.get(row_of(case))):
+        return _cause(lost, {})  # the update differs because of that loss
     return row_of(case), case.details.get("raised at") or case.code or case.verdict
 
 
@@ -69,9 +72,11 @@ def tally_of(
 ) -> Tally:
     known: defaultdict[str, list[CaseResult]] = defaultdict(list)
     unexpected: defaultdict[tuple[str, str], list[CaseResult]] = defaultdict(list)
-    for case in sorted(cases, key=lambda case: case.id):
+    cases = sorted(cases, key=lambda case: case.id)
+    losses = {row_of(c): c for c in cases if c.verdict.is_red and kind_of(c.code) in _LOSSES}
+    for case in cases:
         if case.verdict.is_red:
-            unexpected[_cause(case)].append(case)
+            unexpected[_cause(case, losses)].append(case)
         for title in dict.fromkeys(titles(case)):
             known[title].append(case)
     return Tally(dict(known), list(unexpected.values()))

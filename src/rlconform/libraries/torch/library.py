@@ -40,6 +40,7 @@ class Trainers(Library):
             algorithm=str(trainer_file(row.algorithm)),
             config=changes["config"],
             env_config={**environment, **changes.get("env_config", {})},
+            device=changes.get("device", "cpu"),
             offline=False,
             threaded=False,
             runners=0,

@@ -5,7 +5,8 @@ from __future__ import annotations
 import inspect
 import re
 import warnings
-from typing import Sequence
+from typing import Any, Sequence
+from unittest.mock import patch
 
 from ..protocol import Settings
 from ..protocol.setups import Checked
@@ -18,6 +19,26 @@ from .watch import Watch
 _DECORATION = re.compile(r"\x1b\[[0-9;]*m|WARN: ")
 #: This warning is dropped, because the environment is checked with its wrappers on purpose.
 _ABOUT_WRAPPERS = "is different from the unwrapped version"
+_OWN_GENERATOR = "Expects the random number generator to have been generated"
+_ON_SEEDS = re.compile(r"check_(reset_seed|reset_seed_determinism|step_determinism)")
+
+
+def _check_env(env: Any) -> None:
+    from gymnasium.utils import env_checker
+
+    # These need a screen, or make the environment anew without the user's wrappers.
+    names = inspect.signature(env_checker.check_env).parameters
+    skipped = {name: True for name in names if name.startswith("skip_")}
+    try:
+        env_checker.check_env(env, **skipped)
+    except AssertionError as error:
+        if _OWN_GENERATOR not in str(error):
+            raise
+        # It may seed a generator of its own. Another case finds out whether it repeats.
+        warnings.warn("WARN: reset() does not pass its seed to super().reset()", stacklevel=1)
+        seeded = [name for name in vars(env_checker) if _ON_SEEDS.fullmatch(name)]
+        with patch.multiple(env_checker, **dict.fromkeys(seeded, lambda *_, **__: None)):
+            env_checker.check_env(env, **skipped)
 
 
 def run_checker(
@@ -29,8 +50,6 @@ def run_checker(
 ) -> Checked:
     if OLD_GYM:
         raise Missing("gymnasium", "the environment checker is Gymnasium's", "Move to Gymnasium.")
-    from gymnasium.utils.env_checker import check_env
-
     with inside(folder):
         with stage("environment"):
             env = make(name, config, folder, imports)
@@ -43,9 +62,7 @@ def run_checker(
                 if host:
                     facts["checker"] = host.check_agents(env)
                 else:
-                    # These need a screen, or make the environment anew without the user's wrappers.
-                    names = inspect.signature(check_env).parameters
-                    check_env(env, **{name: True for name in names if name.startswith("skip_")})
+                    _check_env(env)
             except Exception as error:
                 facts["error"] = in_one_line(error)
         getattr(env, "close", bool)()

@@ -118,13 +118,15 @@ class ScriptedEnv:
         length, end = EPISODES[self._episode % len(EPISODES)]
         waiting = [a for a, step in self._latest.items() if not step["end"] and a not in shown]
         is_due = is_over or self._length >= length + self._longer
-        if waiting or not is_due or self._script["rewards"] == OWN:
-            return ""
-        if end == TRUNCATED and self._script.get("changes_final"):
+        is_second = self._length == 1 and self._script.get("changes_second")
+        is_final = is_due and not waiting and self._script.get("changes_final")
+        if end == TRUNCATED and (is_second or is_final):
             for agent in shown.keys() & self._first.keys():
                 differs = pickle.dumps(shown[agent]) != pickle.dumps(self._first[agent])
                 self._log.finals_changed += differs
                 shown[agent] = self._first[agent]
+        if waiting or not is_due or self._script["rewards"] == OWN:
+            return ""
         return _OTHER_END[end] if self._script.get("swaps_ends") else end
 
     def step(self, actions: Any) -> Any:

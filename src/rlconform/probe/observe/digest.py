@@ -11,6 +11,7 @@ from typing import Any, Mapping
 import numpy as np
 
 from ..protocol import Event, leaves
+from ..runtime.devices import name_of
 
 
 def as_array(value: Any) -> Any:
@@ -56,7 +57,9 @@ def nan_in(tensors: Any) -> str:
 
 def devices(tensors: Any) -> list[str]:
     """Where the torch tensors among these are, as in "cuda:0"."""
-    return sorted({str(value.device) for _, value in leaves(tensors) if hasattr(value, "is_cuda")})
+    return sorted(
+        {name_of(value.device) for _, value in leaves(tensors) if hasattr(value, "is_cuda")}
+    )
 
 
 class Trace:

@@ -29,6 +29,8 @@ class Subject(TypedDict, total=False):
     remedies: list[str]
     #: Whether its own callbacks run. They may write where the training did.
     callbacks: bool
+    #: It will be restored on another device.
+    moves: bool
 
 
 class Saved(TypedDict, total=False):

@@ -9,6 +9,12 @@ from .spaces import Settings, Space
 
 #: The folders of the probe that serve a library's algorithms, each with the package that it needs.
 LIBRARIES = {"rllib": "ray", "sb3": "stable_baselines3"}
+#: A device that computes on the CPU, and refuses what a GPU refuses.
+SIMULATED = "simulated"
+#: Its type in torch, which keeps this one for devices that are defined outside it.
+SIMULATED_TYPE = "privateuseone"
+#: How it, or torch on CUDA, says that a tensor is in the wrong place.
+MISPLACED = "which a GPU refuses too|to be on the same device|can't convert cuda"
 
 
 class _Change(TypedDict):
@@ -50,6 +56,8 @@ class Recipe(TypedDict, total=False):
     remedies: list[str]
     encoders: list[Encoder]
     own: Own
+    #: Where it learns: "cpu", "cuda" or SIMULATED.
+    device: str
 
     env: str
     env_config: Settings

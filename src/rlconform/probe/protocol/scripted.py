@@ -23,6 +23,8 @@ class Script(TypedDict, total=False):
     swaps_ends: bool
     #: A truncated episode's final observation is replaced by its first.
     changes_final: bool
+    #: So is its second observation, which any network that reads observations learns from.
+    changes_second: bool
     #: It trains until it has taken so many steps, and an optimizer so many updates.
     steps: int
     updates: int

@@ -7,12 +7,16 @@ import functools
 import importlib.util
 import sys
 from typing import Any, Callable, ContextManager, Iterator
+from unittest.mock import patch
 
-from ..protocol import Recipe
+from ..protocol import SIMULATED, Recipe
 from ..runtime import shortcuts, state
-from ..runtime.exceptions import needing_packages, stage
+from ..runtime.devices import torch_name
+from ..runtime.exceptions import Missing, needing_packages, stage
 from . import cluster, learner_threads
 from .adapter import Adapter
+
+_PATCHES = contextlib.ExitStack()
 
 
 @functools.lru_cache(maxsize=None)
@@ -20,7 +24,7 @@ def adapter() -> Adapter:
     """The newest API generation that the target's own PPO uses."""
     with shortcuts.lasting_imports(), needing_packages("RLlib"):
         importlib.import_module("ray.rllib")
-    state.RESETS += [_unsort_episodes, learner_threads.end_all]
+    state.RESETS += [_unsort_episodes, learner_threads.end_all, _PATCHES.close]
     from .modules import ModuleAdapter
     from .policies import PolicyAdapter
     from .ray1 import Ray1Adapter
@@ -37,11 +41,24 @@ def configure(
 ) -> Any:
     """The config of a recipe. With `streams`, env runners record their steps in that folder."""
     generation = adapter()  # first, since it reports the packages that RLlib lacks
+    if (device := recipe.get("device", device)) == SIMULATED:
+        _learn_on_simulated_device()
     if "own" not in recipe:
         return generation.configure(recipe, seed, device, streams)
     from .user_config import fitted
 
     return fitted(generation, recipe, seed, device, streams).config
+
+
+def _learn_on_simulated_device() -> None:
+    """Until the case ends. As with a GPU, the env runners stay on the CPU."""
+    home = "ray.rllib.core.learner.torch.torch_learner"
+    learners = importlib.import_module(home) if adapter().name == "modules" else None
+    if not hasattr(learners, "get_device"):
+        reason = "this Ray's learner cannot be put on the simulated device"
+        raise Missing(SIMULATED, reason, "Use a later Ray.")
+    device = sys.modules["torch"].device(torch_name(SIMULATED))
+    _PATCHES.enter_context(patch.object(learners, "get_device", lambda *_, **__: device))
 
 
 def _unsort_episodes() -> None:

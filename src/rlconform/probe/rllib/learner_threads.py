@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import queue
 import sys
 import threading
 import time
@@ -18,6 +20,11 @@ _WAITING += ("randint", "randrange", "_randbelow_with_getrandbits")
 
 def learner_threads() -> list[threading.Thread]:
     return [t for t in threading.enumerate() if type(t).__module__.startswith("ray.rllib")]
+
+
+def _is_loader(thread: threading.Thread) -> bool:
+    """With a GPU, IMPALA starts eight threads that wait for batches for ever, and have no flag."""
+    return type(thread).__name__ == "_GPULoaderThread"
 
 
 def running_threads() -> list[threading.Thread]:
@@ -38,12 +45,18 @@ def stop_all_but(older: list[threading.Thread]) -> None:
     """A learner thread outlives `stop`, and must not draw random numbers in the next case."""
     for thread in set(learner_threads()).difference(older):
         vars(thread)["stopped"] = True
-        thread.join(_SECONDS_TO_FINISH_AN_UPDATE)
+        if not _is_loader(thread):
+            thread.join(_SECONDS_TO_FINISH_AN_UPDATE)
 
 
 def end_all() -> None:
     """A thread that polls an empty buffer never checks its flag, and would slow later cases."""
+    ended = []
     for thread in learner_threads():
         if thread.ident and not hasattr(thread, "_rlconform_ended"):
             vars(thread).update(stopped=True, _rlconform_ended=True)
             raise_in(thread.ident, SystemExit)
+            ended.append(thread)
+    for thread in filter(_is_loader, ended):  # it meets that error only once its `get` returns
+        with contextlib.suppress(queue.Full):
+            vars(thread)["_in_queue"].put_nowait(None)

@@ -39,7 +39,10 @@ class ModuleNetworks:
     def values(self, observations: Any) -> tuple[Any, Any]:
         import torch
 
-        module, batch = self._module, {"obs": torch.as_tensor(observations)}
+        module, batch = (
+            self._module,
+            {"obs": torch.as_tensor(observations, device=self._learner._device)},
+        )
         with torch.no_grad():
             if hasattr(self._learner, "curr_log_alpha"):
                 with torch.random.fork_rng([]):
@@ -51,17 +54,18 @@ class ModuleNetworks:
                 values = output["qf_preds"].amax(1)
             else:
                 values = module.forward_exploration(batch)["vf_preds"]
-        return values.numpy(), np.zeros(len(values))
+        return values.cpu().numpy(), np.zeros(len(values))
 
     def best_action(self, observation: Any) -> Any:
         import torch
 
-        output = self._module.forward_inference({"obs": torch.as_tensor(observation)[None]})
+        seen = torch.as_tensor(observation, device=self._learner._device)
+        output = self._module.forward_inference({"obs": seen[None]})
         if "action_dist_inputs" not in output:  # DQN's module chooses the action itself
-            return output["actions"][0].numpy()
+            return output["actions"][0].cpu().numpy()
         kind = self._module.get_inference_action_dist_cls()
         action = kind.from_logits(output["action_dist_inputs"]).to_deterministic().sample()[0]
-        return action.detach().numpy()
+        return action.detach().cpu().numpy()
 
     def _soft_values(self, observations: Any) -> tuple[Any, Any]:
         module, batch = self._module, {"obs": observations}
@@ -70,7 +74,9 @@ class ModuleNetworks:
         actions = policy.sample()
         temperature = self._learner.curr_log_alpha[self._name].exp()
         values = module.compute_q_values({**batch, "actions": actions})
-        return _means(values.numpy()), _means((-temperature * policy.logp(actions)).numpy())
+        return _means(values.cpu().numpy()), _means(
+            (-temperature * policy.logp(actions)).cpu().numpy()
+        )
 
 
 class PolicyNetworks:
@@ -111,10 +117,11 @@ class PolicyNetworks:
             torch = sys.modules["torch"]
 
             def read() -> Any:
+                seen = torch.as_tensor(observations, device=self._policy.device)
                 with torch.no_grad(), torch.random.fork_rng([]):
-                    values, chances = self._outputs(torch.as_tensor(observations))
+                    values, chances = self._outputs(seen)
                     bonus = 0 * values if chances is None else -model.log_alpha.exp() * chances
-                return values, bonus
+                return values.cpu(), bonus.cpu()
 
             return read
         tf, session = sys.modules["tensorflow"], self._policy.get_session()

@@ -12,10 +12,11 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, Callable, Iterator
 
-from ..protocol import Raised
+from ..protocol import MISPLACED, Raised
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _FRAME = re.compile(r'File "([^"]+)", line (\d+), in ')
+_MISPLACED = re.compile(MISPLACED)
 _LONGEST_MESSAGE = 600
 #: Modules whose distribution has another name.
 _DISTRIBUTIONS = {"PIL": "pillow", "cv2": "opencv-python-headless", "tree": "dm-tree"}
@@ -74,6 +75,20 @@ def watching_threads() -> Iterator[Callable[[], None]]:
         threading.excepthook = usual
 
 
+def _outside_torch(step: Any) -> Any:
+    """The last step of a traceback in the user's code, or else the last one outside torch."""
+    steps = []
+    while step is not None:
+        module = step.tb_frame.f_globals.get("__name__", "")
+        if module.partition(".")[0] != "torch" and not module.endswith(".runtime.simulated"):
+            is_ours = module.startswith(("rlconform_probe", "contextlib", "threading", "__main__"))
+            steps.append(
+                (not is_ours and "-packages" not in step.tb_frame.f_code.co_filename, step)
+            )
+        step = step.tb_next
+    return max(reversed(steps), key=lambda pair: pair[0])[1]
+
+
 def describe(error: BaseException) -> Raised:
     root = error
     while root.__cause__ is not None:
@@ -82,6 +97,8 @@ def describe(error: BaseException) -> Raised:
     assert innermost is not None
     while innermost.tb_next is not None:
         innermost = innermost.tb_next
+    if _MISPLACED.search(str(root)):
+        innermost = _outside_torch(root.__traceback__ or error.__traceback__)
     code = innermost.tb_frame.f_code
     message = " ".join(_COLOUR.sub("", str(root)).split())
     # An error of another process arrives with its own traceback in its text.

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import sys
 
-from .server import operation_named
+from .server import run_on_its_device
 
 if __name__ == "__main__":
-    operation_named(sys.argv[1])(**json.loads(sys.argv[2]))
+    run_on_its_device(sys.argv[1], json.loads(sys.argv[2]))
     print("done")  # `repro` compares the output of a program in which no optimizer steps

@@ -10,7 +10,7 @@ from typing import Any, Mapping
 
 # Importing a module of the protocol lists its operations.
 from ..protocol import FUNCTIONS, Reply, checkpoints, exact, learning, scripted  # noqa: F401
-from . import shortcuts, state
+from . import devices, shortcuts, state
 from .exceptions import Missing, describe
 from .library import call_backend
 from .named import find
@@ -26,16 +26,27 @@ def operation_named(name: str) -> Any:
     return getattr(importlib.import_module(f"..{module}", __package__), function)
 
 
+def run_on_its_device(operation: str, arguments: Mapping[str, Any]) -> Any:
+    """The facts say where the weights were, unless the operation has said so itself."""
+    run = operation_named(operation)
+    device = devices.asked_for(arguments) if operation in FUNCTIONS else "cpu"
+    if device == "cpu" or (device == "cuda" and "device" in arguments):
+        return run(**arguments)  # such an operation sees to CUDA itself, with torch's defaults
+    with devices.using(device) as places:
+        facts = run(**arguments)
+    return {"asked_device": device, "weights_on": sorted(places), **facts}
+
+
 def answer(operation: str, arguments: Mapping[str, object]) -> Reply:
     try:
-        run = operation_named(operation)
+        operation_named(operation)  # what its import changes is to last
         with state.clean_slate():
-            reply = Reply(facts=run(**arguments))
+            reply = Reply(facts=run_on_its_device(operation, arguments))
     except Missing as missing:
         reply = Reply(missing={"name": missing.name, "reason": str(missing), "fix": missing.fix})
     except (Exception, SystemExit) as error:
         reply = Reply(error=describe(error))
-    reply["spent"] = state.is_spent()
+    reply["spent"] = state.is_spent() or devices.cuda_is_broken()
     return reply
 
 

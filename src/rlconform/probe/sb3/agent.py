@@ -79,7 +79,7 @@ class Sb3Agent(Agent):
         checkpoints.save(self.model, self._run_settings, folder)
 
     def restore(self, folder: Path) -> None:
-        self._use(checkpoints.restore(folder, self.model.env))
+        self._use(checkpoints.restore(folder, self.model.env, self.model.device))
 
     def restore_with_experience(self, folder: Path, batch: bytes) -> None:
         self.restore(folder)

@@ -9,12 +9,14 @@ from typing import Any, Callable, Iterator, NamedTuple
 from unittest.mock import patch
 
 import torch
+from stable_baselines3.common import save_util
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
 
 from ..envs.spaces import spec_of
 from ..protocol import Recipe, Settings
 from ..protocol.setups import Own
+from ..runtime.devices import torch_name
 from ..runtime.exceptions import Missing, stage
 from ..runtime.import_paths import inside
 from ..runtime.named import find, in_project, resolve
@@ -137,7 +139,10 @@ def under_budget(recipe: Recipe, seed: int, device: str, create: Callable[[], An
             new["policy_class"] = model.policy_aliases.get(policy, policy)
         vars(model).update(new, seed=seed, device=torch.device(device))
 
-    with _before_set_up(change):
+    # `load` moves loose tensors, such as SAC's temperature, to a GPU if there is one.
+    with _before_set_up(change), patch.object(
+        save_util, "get_device", lambda *_, **__: torch.device(device)
+    ):
         model = create()
     if not is_model(model):
         raise TypeError(f"it returns a {type(model).__name__}, but should return a model")
@@ -173,7 +178,7 @@ def built(
 
         with stage("build"):
             build = _from_source if "source" in recipe.get("own", ()) else _from_settings
-            made = build(recipe, seed, device, make_env)
+            made = build(recipe, seed, torch_name(recipe.get("device", device)), make_env)
             if made.model.env is None:
                 raise ValueError("the model has no environment")
         if not opened:

@@ -123,9 +123,9 @@ def load_user_checkpoint(fresh: Any, subject: Subject, budgeted: list[str]) -> t
     return model, {"iteration": updates, "steps": steps, "lacks": [], "changed": changed}
 
 
-def restore(folder: Path, env: Any) -> Any:
+def restore(folder: Path, env: Any, device: Any = "cpu") -> Any:
     """The user's code makes the environment anew, and `load` takes it."""
-    model = _classes(folder)[0].load(_file(folder, _MODEL), env, device="cpu")
+    model = _classes(folder)[0].load(_file(folder, _MODEL), env, device=device)
     _load_beside(model, folder)
     return model
 

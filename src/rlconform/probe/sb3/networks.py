@@ -72,7 +72,9 @@ def critic(policy: Any, observations: Any) -> Any:
         return policy.predict_values(observations, *episode_start(policy, observations))
     if not hasattr(policy, "critic"):
         return None
-    output = policy.critic(observations, torch.zeros(1, *policy.action_space.shape))
+    output = policy.critic(
+        observations, torch.zeros(1, *policy.action_space.shape, device=policy.device)
+    )
     return output if torch.is_tensor(output) else torch.cat(output, 1)
 
 
@@ -82,16 +84,16 @@ def worth(model: Any, observations: Any) -> tuple[Any, Any]:
     policy = model.policy
     batch, no_bonus = policy.obs_to_tensor(observations)[0], np.zeros(len(observations))
     if hasattr(policy, "predict_values"):
-        return critic(policy, batch)[:, 0].numpy(), no_bonus
+        return critic(policy, batch)[:, 0].cpu().numpy(), no_bonus
     if hasattr(policy, "q_net"):
-        return policy.q_net(batch).amax(1).numpy(), no_bonus
+        return policy.q_net(batch).amax(1).cpu().numpy(), no_bonus
     if not hasattr(policy.actor, "action_log_prob"):
-        return policy.critic(batch, policy.actor(batch))[0][:, 0].numpy(), no_bonus
+        return policy.critic(batch, policy.actor(batch))[0][:, 0].cpu().numpy(), no_bonus
     batch = batch.repeat_interleave(_DRAWS, 0)
     with torch.random.fork_rng([]):
         actions, log_chances = policy.actor.action_log_prob(batch)
     learnt = model.log_ent_coef
     temperature = model.ent_coef_tensor if learnt is None else learnt.exp()
     found = policy.critic(batch, actions)[0], -temperature * log_chances
-    values, bonus = (part.reshape(-1, _DRAWS).mean(1).numpy() for part in found)
+    values, bonus = (part.reshape(-1, _DRAWS).mean(1).cpu().numpy() for part in found)
     return values, bonus

@@ -18,7 +18,7 @@ from ..envs.scripted import StepLog, is_continuous
 from ..observe.scripted.learning import TARGET_PERIOD, Learning, Unfollowed, overridden
 from ..protocol import Recipe
 from ..protocol.scripted import OWN, TRUNCATED, WIDE, Row, Script
-from . import algorithms
+from . import algorithms, networks
 from .agent import Sb3Agent
 from .building import Built, built
 from .iterations import iterate
@@ -39,8 +39,9 @@ class Sb3Learning(Learning):
         self._horizon, self._rows = made.around["n_timesteps"], []  # type: ignore[var-annotated]
         self._replays = isinstance(model, OffPolicyAlgorithm)
         self._buffer = model.replay_buffer if self._replays else model.rollout_buffer
-        if self._replays:
-            self.n_step = getattr(self._buffer, "n_steps", 1)
+        self.n_step = getattr(self._buffer, "n_steps", 1)
+        # A target that is its source is the model case's to report, and would hide all else here.
+        if self._replays and not networks.separate_targets(model):
             self.target_period = "target_update_interval"
             if period := vars(model).get(self.target_period):
                 model.target_update_interval = min(period, TARGET_PERIOD)

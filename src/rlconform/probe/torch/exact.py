@@ -22,6 +22,7 @@ from ..observe.rules.distributions import (
 )
 from ..observe.rules.rule import Batch, Networks, Outputs, Rule
 from ..protocol import Recipe
+from ..runtime.devices import torch_name
 from .trainers import load
 
 _STEPS = 64
@@ -37,7 +38,8 @@ class TrainerTraining(Training):
         env.observation_space = plain_space(env.script.observations)
         env.action_space = plain_space(env.script.actions)
         self._file = load(recipe["algorithm"])
-        self.trainer = type("Trainer", (self._file.Trainer,), dict(recipe["config"]))(env, seed)
+        kind = type("Trainer", (self._file.Trainer,), dict(recipe["config"]))
+        self.trainer = kind(env, seed, torch_name(recipe.get("device", "cpu")))
         nets = self.nets = self.trainer.nets
         self.log, self.modules, self.optimizers = (
             StepLog(recipe["env_config"]),

@@ -11,10 +11,12 @@ from typing import Any, ContextManager, Mapping, cast
 import numpy as np
 
 from ..envs.probe_environments import World, world_of
+from ..observe.digest import as_array
 from ..protocol import Recipe
 from ..protocol.checkpoints import REPLAY, Subject
 from ..protocol.learning import Lesson
 from ..runtime.agent import Agent, Backend
+from ..runtime.devices import torch_name
 from .trainers import load
 
 _FILE = "trainer.pkl"
@@ -27,7 +29,8 @@ class TrainerAgent(Agent):
         """A recipe's `algorithm` is the trainer's file. Its `config` replaces class attributes."""
         self.name = Path(recipe["algorithm"]).stem
         kind = type("Trainer", (load(recipe["algorithm"]).Trainer,), dict(recipe["config"]))
-        self.trainer = kind(world_of(cast(Lesson, recipe["env_config"])), seed, device)
+        world, device = world_of(cast(Lesson, recipe["env_config"])), recipe.get("device", device)
+        self.trainer = kind(world, seed, torch_name(device))
 
     def train(self, steps: int) -> int:
         self.trainer.train(self.trainer.steps + steps)
@@ -40,8 +43,8 @@ class TrainerAgent(Agent):
         import torch
 
         with torch.no_grad(), torch.random.fork_rng([]):
-            values, bonus = self.trainer.worth(torch.as_tensor(observations))
-        return values.numpy(), bonus.numpy()
+            values, bonus = self.trainer.worth(self.trainer.tensor(observations))
+        return as_array(values), as_array(bonus)
 
     def figures(self) -> dict[str, float]:
         figures = {"steps": self.trainer.steps, "episodes": len(self.trainer.episodes)}

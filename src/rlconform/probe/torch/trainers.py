@@ -13,7 +13,7 @@ import rlconform_fixtures
 
 from ..observe.digest import Trace, devices, nan_in
 from ..protocol import Returns, Run
-from ..runtime.devices import require_device
+from ..runtime.devices import require_device, torch_name
 
 
 def load(path: str) -> Any:
@@ -36,7 +36,7 @@ def trace(
     import torch
 
     recorded = Trace()
-    run = load(path).Trainer(env, seed, device, observe=recorded.add)
+    run = load(path).Trainer(env, seed, torch_name(device), observe=recorded.add)
     if resume:
         run.restore(Path(resume))
     run.train(steps)

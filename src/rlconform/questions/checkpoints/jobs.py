@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,11 +12,18 @@ from rlconform.core.verdict import Judgement, Verdict
 from rlconform.probe.protocol import Recipe, checkpoints
 from rlconform.probe.protocol.checkpoints import Acted, Loss, Restored, Saved, SaveRequest, Subject
 from rlconform.questions import jobs
-from rlconform.questions.checkpoints.checks import UPDATE, check_restored, check_standalone_policy
+from rlconform.questions.checkpoints.checks import (
+    QUESTIONS,
+    UPDATE,
+    check_restored,
+    check_standalone_policy,
+)
 from rlconform.target.pool import Job, ProbePool
 
 #: The restore method in which a trial crashes, and Tune restores it.
 TUNE = "tune"
+#: Whether a checkpoint is saved on the device, and whether it is restored there.
+MOVES = {"stays": (True, True), "to_cpu": (True, False), "from_cpu": (False, True)}
 
 
 @dataclass(frozen=True)
@@ -95,6 +102,26 @@ class CheckpointJudge:
             return found
         advice = f"Add {' and '.join(fitting)} to the algorithm's `functions`, and check again."
         return replace(found, fix=f"{advice} For whatever is still lost: {found.fix}")
+
+    def moving(self, name: str, recipe: Recipe, move: str) -> Callable[[str], Judgement]:
+        """For a device: all that a restore loses, where the checkpoint makes one of `MOVES`."""
+
+        def judge(device: str) -> Judgement:
+            before, after = (
+                Subject(library=recipe["library"], recipe=recipe | {"device": place})
+                for place in (device if is_there else "cpu" for is_there in MOVES[move])
+            )
+            before["moves"] = move != "stays"
+            self.save(before)
+            request = self._request(before, "restore")
+            request["subject"] = after
+            restoring = checkpoints.RestoreRequest(**request, way="restore")
+            restored = self.probes.numbered(Job(checkpoints.RESTORE, restoring), 1)
+            questions = [q for q in QUESTIONS if q != UPDATE or not before["moves"]]
+            found = [check_restored(name, restored, question) for question in questions]
+            return next((one for one in found if one.verdict.is_red), found[0]).beside(found)
+
+        return judge
 
     def acts_standalone(self, name: str, recipe: Recipe) -> Judgement:
         subject = Subject(library=recipe["library"], recipe=recipe)

@@ -38,8 +38,8 @@ def _passed_on(facts: Endings, depth: int) -> Relation | None:
 def check_endings(name: str, facts: Endings) -> Judgement:
     failures, notes = [], list(_hidden_time_limit(facts))
     for depth, wrapper in enumerate(facts["wrappers"]):
-        ends = {tuple(passage["ends"][depth : depth + 2]) for passage in facts["passages"]}
-        if (TRUNCATED, TERMINATED) in ends and (TRUNCATED, TRUNCATED) not in ends:
+        ends = [passage["ends"] for passage in facts["passages"]]
+        if {each[depth + 1] for each in ends if each[depth] == TRUNCATED} == {TERMINATED}:
             failures.append(
                 Judgement(
                     Verdict.FAIL,

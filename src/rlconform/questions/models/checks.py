@@ -125,7 +125,8 @@ def _failure(name: str, facts: Model) -> Judgement:
 
 def _what_stopped(name: str, facts: Model) -> Judgement | None:
     """Why the model was not trained and examined to the end."""
-    if (error := facts.get("error")) and error["stage"] == EXAMINATION:
+    error = facts.get("error")
+    if error and error["stage"] == EXAMINATION and judge_error(error).code != "misplaced":
         message = (
             f"{name} runs, but rlconform's experiments on its model end in an error at "
             f"{error['file']}:{error['line']}. {error['type']}: {error['message']}"

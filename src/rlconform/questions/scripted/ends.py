@@ -53,6 +53,11 @@ def _bootstraps(training: ScriptedTraining, base: Trained) -> Iterator[Judgement
         yield _failure(training, "bootstraps-from-next-episode", message, fix)
 
 
+def _is_blind(training: ScriptedTraining, base: Trained) -> bool:
+    other = training.run(changes_second=True)
+    return bool(other["finals_changed"]) and other["weights"] == base["weights"]
+
+
 def _crosses(base: Trained, other: Trained) -> bool | None:
     """Whether a row changes with another episode's rewards. None if that cannot be told."""
     theirs = {row["step"]: row for row in other["rows"]}
@@ -83,8 +88,10 @@ def check_ends(training: ScriptedTraining) -> Judgement:
         unchecked.append(f"bootstraps: {_NO_CRITIC}")
     elif training.run(swaps_ends=True)["steps"] == base["steps"]:
         unchecked.append("bootstraps: its agents take turns, so their ends cannot be scripted")
+    elif (found := list(_bootstraps(training, base))) and _is_blind(training, base):
+        unchecked.append("bootstraps: its networks learn nothing from any observation")
     else:
-        failures += _bootstraps(training, base)
+        failures += found
         checked.append("tells a time limit from a termination")
     if crosses := _crosses(base, training.run(changes_rewards=True)):
         failures.append(

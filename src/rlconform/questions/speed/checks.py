@@ -11,11 +11,14 @@ from rlconform.results.ratios import Speed, Trend, describe_change, trend
 
 #: Relative to the largest output, float32 sums differ by this much when their order changes.
 _ROUNDING = 1e-4
+#: On a GPU, cuDNN's default of TF32 keeps 10 bits of each factor.
+_TF32_ROUNDING = 1e-2
 
 
 def outputs_agree(block: Block) -> bool:
     """A block against a fixed baseline has no outputs to compare."""
-    return "compared" not in block or bool(block["compared"] and block["difference"] <= _ROUNDING)
+    rounding = _TF32_ROUNDING if block.get("asked_device") == "cuda" else _ROUNDING
+    return "compared" not in block or bool(block["compared"] and block["difference"] <= rounding)
 
 
 def check_speed(

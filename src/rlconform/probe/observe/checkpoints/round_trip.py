@@ -123,6 +123,10 @@ def start(agent: Agent, subject: Subject, folder: Path) -> tuple[State, Saved, l
     return initial, {**facts, **progress}, steps if facts else [0, *steps]
 
 
+def _no_batch() -> None:
+    raise Unsupported("update", "it is restored on another device")
+
+
 def save(subject: Subject, seed: int, folder: str) -> Saved:
     place = Path(folder)
     with backend_named(subject["library"]).build_to_save(subject, seed, place) as agent:
@@ -130,6 +134,8 @@ def save(subject: Subject, seed: int, folder: str) -> Saved:
         facts["library"] = subject["library"]
         if facts.get("lacks"):
             return facts
+        if subject.get("moves"):  # a batch would stay on its device, and devices round differently
+            vars(agent)["fixed_batch"] = _no_batch
         made = record(agent, initial, facts, lambda: agent.save(place), place)
         if steps[-1] and not agent.asynchronous:
             with stage("training step"):

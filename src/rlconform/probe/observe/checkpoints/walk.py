@@ -138,8 +138,9 @@ class StateTree:
                         (nameless if _is_nameless(value) else ahead).append((path, value, inside))
                         continue
                     held = value.read() if isinstance(value, Accessor) else value
-                    held = held.detach().clone() if is_torch(held, "Tensor") else copy.copy(held)
-                    if name in networks and is_torch(held, "Tensor"):
+                    is_tensor = is_torch(held, "Tensor")
+                    held = held.detach().to("cpu", copy=True) if is_tensor else copy.copy(held)
+                    if name in networks and is_tensor:
                         inside = inside or ATTRIBUTE
                     part = _part(path, value, inside)
                     self.state[path] = Value(part, held, WEIGHTS if part == WEIGHTS else inside)
@@ -180,11 +181,11 @@ class StateTree:
 
 def _write_tensor(present: Any, held: Any) -> None:
     """In place where it fits: a library may keep a second tensor that shares the memory."""
-    kinds = [(tensor.shape, tensor.dtype, tensor.device) for tensor in (present, held)]
+    kinds = [(tensor.shape, tensor.dtype) for tensor in (present, held)]
     if kinds[0] == kinds[1] and present.is_contiguous():
         present.data.copy_(held)
     else:
-        present.data = held.clone()
+        present.data = held.to(present.device, copy=True)
 
 
 def same(one: Value, other: Value | None) -> bool:

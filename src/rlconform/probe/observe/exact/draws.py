@@ -37,19 +37,20 @@ def recording_draws(note: Callable[[Draw], None]) -> Iterator[None]:
     def standard(*size: Any, **options: Any) -> Any:
         numbers = real_randn(*size, **options)
         numbers.data.clamp_(-_LARGEST, _LARGEST)
-        note(Draw(numbers.detach().double(), False))
+        note(Draw(numbers.detach().cpu().double(), False))
         return numbers
 
     def uniform(*size: Any, **options: Any) -> Any:
-        note(Draw((numbers := real_rand(*size, **options)).detach().double(), True))
+        note(Draw((numbers := real_rand(*size, **options)).detach().cpu().double(), True))
         return numbers
 
     def like(tensor: Any, **options: Any) -> Any:
         return standard(tensor.shape, **{"dtype": tensor.dtype, "device": tensor.device, **options})
 
     def normal(mean: Any, std: Any = 1.0, size: Any = None, **options: Any) -> Any:
-        shape = size or torch.as_tensor(mean + std).shape
-        return (mean + std * standard(shape, **options)).detach()
+        both = torch.as_tensor(mean + std)
+        numbers = standard(size or both.shape, **{"device": both.device, **options})
+        return (mean + std * numbers).detach()
 
     def fill(tensor: Any, mean: float = 0.0, std: float = 1.0, **options: Any) -> Any:
         return tensor.copy_(mean + std * like(tensor, **options))

@@ -68,7 +68,7 @@ class Recording:
         self._thread: threading.Thread | None = None
 
     def copied(self) -> dict[str, Any]:
-        return {name: tensor.detach().clone() for name, tensor in self.tensors.items()}
+        return {name: t.detach().to("cpu", copy=True) for name, t in self.tensors.items()}
 
     def run(self) -> None:
         for name, optimizer in self.training.optimizers.items():
@@ -116,7 +116,7 @@ class Recording:
         }
         before, rate = self.copied(), float(optimizer.param_groups[0]["lr"])
         result = step(*given, **options)
-        moves = any(not torch.equal(before[key], self.tensors[key]) for key in gradients)
+        moves = any(not torch.equal(before[key], self.tensors[key].cpu()) for key in gradients)
         if self.updates:
             made = OptimizerStep(name, rate, self.training.rate(name), before, gradients, moves)
             self.updates[-1].draws = list(self._draws)
@@ -126,7 +126,7 @@ class Recording:
     def turn_to_float64(self) -> None:
         """After the training, its own networks serve the references."""
         for tensor in self.tensors.values():
-            tensor.data, tensor.grad = tensor.data.double(), None
+            tensor.data, tensor.grad = tensor.data.to("cpu", torch.float64), None
             tensor.requires_grad_(tensor.requires_grad or isinstance(tensor, torch.nn.Parameter))
         for root in self.training.modules:
             for layer in root.modules():

@@ -29,15 +29,19 @@ _COLUMNS = {
 }
 
 
+def _on_cpu(column: Any) -> Any:
+    return torch.as_tensor(column).cpu()
+
+
 def batch_of(columns: Mapping[str, Any], settings: Settings, fragment: int | None) -> Batch:
     """With a `fragment` length it is for V-trace, and keeps the rows to bootstrap from."""
     rows = {ours: columns[name] for ours, name in _COLUMNS.items() if name in columns}
-    rows = {name: mapped(torch.as_tensor, column) for name, column in rows.items()}
+    rows = {name: mapped(_on_cpu, column) for name, column in rows.items()}
     is_recurrent = "state_in" in columns and bool(tree.flatten(columns["state_in"]))
     shape = rows["actions"].shape[: 1 + is_recurrent]
     kept = torch.ones(shape, dtype=torch.bool)
     if is_recurrent:
-        kept = torch.arange(shape[1]) < torch.as_tensor(columns["seq_lens"])[:, None]
+        kept = torch.arange(shape[1]) < _on_cpu(columns["seq_lens"])[:, None]
     if fragment:
         length = shape[1] if is_recurrent else fragment
         rows["ends_fragment"] = (torch.arange(kept.numel()).reshape(shape) + 1) % length == 0
@@ -54,8 +58,7 @@ def batch_of(columns: Mapping[str, Any], settings: Settings, fragment: int | Non
             for n, length in enumerate(kept.sum(1).tolist())
             if length
         ]
-    if "tau" in settings or "target_network_update_freq" in settings:
+    if not fragment and ("tau" in settings or "target_network_update_freq" in settings):
         steps = settings.get("n_step", 1) if batch.discounts is None else batch.discounts
         batch.discounts = settings["gamma"] ** (steps * torch.ones(len(batch), dtype=torch.float64))
-        batch.discounts = None if fragment else batch.discounts
     return batch

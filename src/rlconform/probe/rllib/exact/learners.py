@@ -12,13 +12,13 @@ from ...observe.rules.rule import Networks, Outputs
 from ...protocol import Settings
 
 _OUT = "encoder_out"
-#: Our names of SAC's optimizers, with the part that each trains and the setting of its rate.
-_OPTIMIZERS = {
-    "policy": ("actor", "actor_lr"),
-    "qf": ("critic", "critic_lr"),
-    "qf_twin": ("critic", "critic_lr"),
-    "alpha": ("temperature", "alpha_lr"),
-    "value": ("value", "value_lr"),
+#: The setting that holds the rate of each of SAC's and IQL's optimizers.
+_RATES = {
+    "policy": "actor_lr",
+    "qf": "critic_lr",
+    "qf_twin": "critic_lr",
+    "alpha": "alpha_lr",
+    "value": "value_lr",
 }
 
 
@@ -123,7 +123,7 @@ class LearnerParts:
         self.extras: dict[str, Any] = {}
         self.pairs = module.get_target_network_pairs() if _has_targets(module) else []
         self.optimizers = dict(learner.get_optimizers_for_module(name))
-        self.rates = {key: settings[_OPTIMIZERS.get(key, ("", "lr"))[1]] for key in self.optimizers}
+        self.rates = {key: settings[_RATES.get(key, "lr")] for key in self.optimizers}
         self.parts: dict[str, list[Any]] = {}
         if hasattr(module, "af"):
             self.networks = _q_network(module, settings)

@@ -45,8 +45,7 @@ def random_episodes(env: Any, rng: Any, steps: int) -> list[Any]:
 
 def update(learner: Any, **given: Any) -> None:
     """Of a Learner or a LearnerGroup."""
-    is_newer = hasattr(learner, "update") and "episodes" in given
-    (learner.update if is_newer else learner.update_from_episodes)(**given)
+    (learner.update if hasattr(learner, "update") else learner.update_from_episodes)(**given)
 
 
 class OfflineTraining(LearnerTraining):

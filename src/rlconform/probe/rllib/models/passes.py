@@ -17,12 +17,12 @@ INPUTS = "action_dist_inputs"
 
 
 def copied(batch: Any) -> Any:
-    """A deep copy, because a module may change the batch that it is given."""
+    """A deep copy on the CPU, because a module may change the batch that it is given."""
     if isinstance(batch, Mapping):
         return {key: copied(value) for key, value in batch.items()}
     if type(batch) in (tuple, list):
         return type(batch)(map(copied, batch))
-    return batch.detach().clone() if torch.is_tensor(batch) else batch
+    return batch.detach().to("cpu", copy=True) if torch.is_tensor(batch) else batch
 
 
 @contextlib.contextmanager

@@ -1,0 +1,41 @@
+"""The fixture of the cases that run one row of a suite on a device."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pytest
+
+from rlconform.core.verdict import Judgement, not_run
+from rlconform.libraries.interface import Rows
+from rlconform.plugin.options import RUN
+from rlconform.probe.protocol import SIMULATED
+from rlconform.questions.devices import ALWAYS_SIMULATED, as_on_the_cpu
+from rlconform.questions.learning.jobs import require_nightly
+from rlconform.target.pool import ProbePool
+
+
+@dataclass(frozen=True)
+class DeviceJudge:
+    probes: ProbePool
+    rows: Rows
+    nightly: bool
+
+    def require_turn(self, algorithm: str, device: str) -> None:
+        """Ends a case on the simulated device that belongs to the nightly run."""
+        require_nightly(self.nightly or device != SIMULATED or algorithm in ALWAYS_SIMULATED)
+
+    def first_row(self, argument: str, algorithm: str) -> Any:
+        for case, row in self.rows[argument].items():
+            if case.partition("-")[0] == algorithm:
+                return row
+        raise not_run(algorithm, "this suite has no row for the algorithm")
+
+    def judge(self, algorithm: str, device: str, judge: Callable[[str], Judgement]) -> Judgement:
+        self.require_turn(algorithm, device)
+        return as_on_the_cpu(self.probes, algorithm, device, judge)
+
+
+@pytest.fixture
+def device_judge(pytestconfig: pytest.Config, probes: ProbePool) -> DeviceJudge:
+    return DeviceJudge(probes, pytestconfig.stash[RUN].rows, pytestconfig.option.rl_nightly)
