@@ -13,7 +13,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 from rlconform.cli.output import print_json
-from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Decided, Judgement, Verdict
 from rlconform.libraries.interface import libraries
@@ -154,8 +153,8 @@ def _print(path: Path, opened: Opened, answer: _Answer) -> None:
 
 
 def _as_a_call(remedy: str) -> str:
-    *folders, module, function = remedy.split(".")
-    return f"config = {function}(config), from {paths.FIXTURES.joinpath(*folders, module)}.py"
+    module, _, function = remedy.rpartition(".")
+    return f"config = {function}(config), from rlconform.{module}"
 
 
 def run(options: argparse.Namespace) -> int:

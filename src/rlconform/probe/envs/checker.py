@@ -37,7 +37,7 @@ def _check_env(env: Any) -> None:
         # It may seed a generator of its own. Another case finds out whether it repeats.
         warnings.warn("WARN: reset() does not pass its seed to super().reset()", stacklevel=1)
         seeded = [name for name in vars(env_checker) if _ON_SEEDS.fullmatch(name)]
-        with patch.multiple(env_checker, **dict.fromkeys(seeded, lambda *_, **__: None)):
+        with patch.dict(vars(env_checker), dict.fromkeys(seeded, lambda *_, **__: None)):
             env_checker.check_env(env, **skipped)
 
 
