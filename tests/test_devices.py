@@ -43,7 +43,7 @@ def test_one_in_our_own_probe_is_too(warm_probes):
         changes = row.changes | {"device": device, "remedies": [f"{FILE}:in_the_probe"]}
         return LearningJudge(warm_probes).values(replace(row, changes=changes))
 
-    found = as_on_the_cpu(warm_probes, "A2C", "simulated", judge)
+    found = as_on_the_cpu(warm_probes.facts, "A2C", "simulated", judge)
     assert (found.verdict, found.code) == ("fail", "misplaced"), found.text()
     line = line_with(paths.PROBE / "sb3/networks.py", "return critic(policy, batch)")
     assert found.details["raised at"].endswith(f"probe/sb3/networks.py:{line}")
@@ -65,7 +65,7 @@ def test_a_training_that_never_used_the_device_does_not_pass(warm_probes):
         warm_probes.run(jobs.training(recipe(warm_probes.target, "SB3_A2C", device="cpu")))
         return Judgement(Verdict.PASS, "It trains.")
 
-    assert as_on_the_cpu(warm_probes, "A2C", "simulated", judge).verdict == "not-run"
+    assert as_on_the_cpu(warm_probes.facts, "A2C", "simulated", judge).verdict == "not-run"
 
 
 def test_it_never_counts_as_cuda(run_pytest):

@@ -78,5 +78,6 @@ def test_a_known_fault_gets_its_remedy_and_no_diagnosis(run_pytest, tmp_path):
     red = cases["test_training_repeats[replaying]"]
     assert (red.verdict, cases["test_training_repeats[remedied]"].verdict) == ("fail", "pass")
     assert "seed_replay_buffer alone cures it" in red.cause in done.stdout
+    assert red.details["known fault"].startswith("replay-unseeded")
     assert "from rlconform.remedies import seed_replay_buffer" in red.fix
     assert not {"diagnosis", "cause, confirmed"} & red.details.keys()

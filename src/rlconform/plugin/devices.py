@@ -33,7 +33,7 @@ class DeviceJudge:
 
     def judge(self, algorithm: str, device: str, judge: Callable[[str], Judgement]) -> Judgement:
         self.require_turn(algorithm, device)
-        return as_on_the_cpu(self.probes, algorithm, device, judge)
+        return as_on_the_cpu(self.probes.facts, algorithm, device, judge)
 
 
 @pytest.fixture

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from rlconform.core.verdict import Decided, Judgement, Verdict
+from rlconform.libraries.interface import library_of
 from rlconform.libraries.setups import Plan
 from rlconform.probe.protocol.scripted import LIST_REMEDIES, KnownRemedy
 from rlconform.remedies.catalogue import ACTING, LEARNING
+from rlconform.results.expectations import load_expectations
 from rlconform.results.tally import KNOWN_FAULT
 from rlconform.target.pool import Job, ProbePool
 
@@ -40,9 +42,17 @@ def _functions(remedies: Sequence[KnownRemedy]) -> list[str]:
     return [remedy["name"].rpartition(".")[2] for remedy in remedies]
 
 
-def _recognised(found: Judgement, remedies: Sequence[KnownRemedy]) -> Judgement:
+def _faults(plan: Plan, found: Judgement, remedy: KnownRemedy) -> str:
+    """Of the remedy's faults, those that have this case's symptoms."""
+    file = library_of(plan.recipe["algorithm"]).EXPECTATIONS
+    entries = load_expectations(file) if file else []
+    fitting = {entry.id for entry in entries if entry.explains(found)}
+    return " or ".join([id for id in remedy["faults"] if id in fitting] or remedy["faults"])
+
+
+def _recognised(plan: Plan, found: Judgement, remedies: Sequence[KnownRemedy]) -> Judgement:
     functions = _functions(remedies)
-    faults = "; ".join(" or ".join(remedy["faults"]) for remedy in remedies)
+    faults = "; ".join(_faults(plan, found, remedy) for remedy in remedies)
     verb = "alone cures" if len(remedies) == 1 else "together cure"
     calls = "\n".join(f"    config = {function}(config)" for function in functions)
     return replace(
@@ -77,7 +87,7 @@ def trying_remedies(probes: ProbePool, judge: Judge, mends: str) -> Judge:
             return found
         compared, remedied = probes.compared, _with(judge, plan, remedies)
         if remedied.verdict is Verdict.PASS:
-            found = _recognised(found, _fewest(judge, plan, remedies))
+            found = _recognised(plan, found, _fewest(judge, plan, remedies))
             probes.compared = None  # nothing is left to diagnose
             return found
         if remedied.verdict is not Verdict.FAIL:

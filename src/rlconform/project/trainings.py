@@ -129,7 +129,7 @@ def trains_on(probes: ProbePool, training: Training, accelerator: str) -> Judgem
             probes.each([jobs.training(plan.recipe, device)])
             return Judgement(Verdict.PASS, f"{training.name} trains with no tensor out of place.")
 
-        return as_on_the_cpu(probes, training.name, accelerator, train)
+        return as_on_the_cpu(probes.facts, training.name, accelerator, train)
 
     return judged(probes, training, judge)
 

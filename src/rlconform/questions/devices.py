@@ -1,12 +1,11 @@
 """Did a case really use its device, and does the device add a fault to those of the CPU?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
 from rlconform.core.verdict import Decided, Judgement, Verdict
 from rlconform.probe.protocol import SIMULATED, Placement
-from rlconform.target.pool import ProbePool
 
 ACCELERATORS = (SIMULATED, "cuda")
 #: These run on the simulated device in every run, and all others in the nightly one.
@@ -48,12 +47,15 @@ def _outcome(judge: Callable[[str], Judgement], device: str) -> Judgement:
 
 
 def as_on_the_cpu(
-    probes: ProbePool, name: str, device: str, judge: Callable[[str], Judgement]
+    facts: Sequence[Mapping[str, object]], name: str, device: str, judge: Callable[[str], Judgement]
 ) -> Judgement:
-    """`judge` takes a device. A symptom that the CPU has too belongs to the case on the CPU."""
-    first = len(probes.facts)
+    """A symptom that the CPU has too belongs to the case on the CPU.
+
+    `judge` takes a device, and its runs add to `facts`.
+    """
+    first = len(facts)
     found = _outcome(judge, device)
-    runs = [run for run in probes.facts[first:] if run.get("asked_device") == device]
+    runs = [run for run in facts[first:] if run.get("asked_device") == device]
     if found.verdict.is_red or found.verdict is Verdict.UNSUPPORTED:
         usual = _outcome(judge, "cpu")
         known = {(one.code, one.evidence) for one in usual.each_symptom()}

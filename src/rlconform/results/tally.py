@@ -52,15 +52,17 @@ def is_projects(case: CaseResult) -> bool:
 def row_of(case: CaseResult) -> str:
     """For a project's case: the name of its algorithm, environment or command."""
     row = case.name.partition("[")[2].removesuffix("]")
-    return row.rpartition("-")[0] if case.suite == "checkpoints" else row  # without the question
+    # Some cases end in a question, a device or the size of a batch.
+    has_more = case.suite in ("checkpoints", "benchmarks") or "_on_device[" in case.name
+    return row.rpartition("-")[0] if has_more else row
 
 
 def _cause(case: CaseResult, losses: Mapping[str, CaseResult]) -> tuple[str, str]:
     """Cases of one test with one code have one fault. A project's tests share their faults."""
     if not is_projects(case):
         return case.id.partition("[")[0], case.code or case.verdict
-    if known := case.details.get(KNOWN_FAULT):
-        return KNOWN_FAULT, known
+    if KNOWN_FAULT in case.details:
+        return KNOWN_FAULT, case.cause
     if kind_of(case.code) == "update-differs" and (lost := losses.get(row_of(case))):
         return _cause(lost, {})  # the update differs because of that loss
     return row_of(case), case.details.get("raised at") or case.code or case.verdict
