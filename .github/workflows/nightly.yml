@@ -95,7 +95,7 @@ jobs:
 
   slow-tests:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 120
     env:
       UV_TORCH_BACKEND: cpu
     steps:

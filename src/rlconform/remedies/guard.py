@@ -36,7 +36,7 @@ def _set(config: Any, key: str, value: Any) -> None:
                 f"Setting {_EXTENDED[key]} now would remove {', '.join(lost)}. "
                 "Apply the remedies after your own settings."
             )
-    type(config).__base__.__setattr__(config, key, value)  # type: ignore[call-arg]
+    type(config)._unguarded.__setattr__(config, key, value)
 
 
 def guarded(config: Any, name: str, remedy: Callable[[Any], Any]) -> Any:
@@ -46,7 +46,8 @@ def guarded(config: Any, name: str, remedy: Callable[[Any], Any]) -> Any:
     before = dict(vars(config))
     config = remedy(config)
     keys = [key for key in _EXTENDED if vars(config).get(key) is not before.get(key)]
-    base: Any = type(config).__base__ if applied else type(config)
-    members = {"__setattr__": _set, "_applied_remedies": {**applied, name: keys}}
-    config.__class__ = type(base.__name__, (base,), {**members, "__module__": base.__module__})
+    base = vars(type(config)).get("_unguarded", type(config))
+    members: dict[str, Any] = {"__setattr__": _set, "_applied_remedies": {**applied, name: keys}}
+    members.update(__module__=base.__module__, _unguarded=getattr(base, "_unguarded", base))
+    config.__class__ = type(base.__name__, (base,), members)
     return config
