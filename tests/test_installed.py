@@ -53,9 +53,9 @@ def installed(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     source = folder / "source"
     for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).stdout.splitlines():
-        if (ROOT / name).is_file():
+        if (ROOT / name).exists():
             (source / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, source / name)
+            shutil.copy(ROOT / name, source / name, follow_symlinks=False)
     if request.param == "wheel":
         uv("build", "--wheel", "--out-dir", folder, source)
         (requirement,) = folder.glob("*.whl")

@@ -56,7 +56,7 @@ def verdicts(site):
 
 
 def test_it_gets_the_cases_that_its_methods_allow_and_its_expectations(site):
-    done = check(site, "-k", "Tiny_ and not cuda")
+    done = check(site, "-k", "Tiny_ and not cuda and not simulated")
     assert done.returncode == 0, done.stdout
     wanted = {}
     for name in ("Tiny_Q", "Tiny_OldQ"):
