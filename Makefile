@@ -6,7 +6,7 @@ export UV_FIND_LINKS ?= $(PIP_FIND_LINKS)
 endif
 
 # A test that hangs shows where, and ends its worker.
-TESTS := tests -n auto --dist loadfile -o faulthandler_timeout=1200 -o faulthandler_exit_on_timeout=true
+TESTS := tests -n auto --dist loadfile --no-loadscope-reorder -o faulthandler_timeout=1200 -o faulthandler_exit_on_timeout=true
 
 .PHONY: setup check test lint slow
 

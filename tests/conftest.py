@@ -19,6 +19,12 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 ROOT = Path(__file__).parent.parent
+#: These start first, so that no core is left idle while one of them ends the run.
+LONG_FILES = ("test_installed.py", "test_released.py", "test_tape.py")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in LONG_FILES)
 
 
 @pytest.fixture(autouse=True)

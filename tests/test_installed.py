@@ -152,7 +152,8 @@ def test_the_example_with_its_own_agent_passes(installed, tmp_path):
     folder = shutil.copytree(ROOT / "examples" / "own_agent", tmp_path / "agent")
     status, cases = checked_agent(installed, folder)
     passed = Counter(case.suite for case in cases if case.verdict == "pass")
-    assert (status, passed) == (0, {"reproducibility": 5, "learning": 4, "checkpoints": 4})
+    assert status == 0
+    assert passed == {"reproducibility": 5, "learning": 4, "checkpoints": 4, "experience": 1}
     others = {case.suite for case in cases if case.verdict != "pass"}
     assert others == {"events", "models", "benchmarks"}
     adapter = (folder / "my_ppo.py").read_text().partition("class Agent")[2].partition("\n\n\n")[0]
