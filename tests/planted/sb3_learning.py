@@ -14,7 +14,10 @@ from stable_baselines3.common.distributions import (
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnvWrapper, VecNormalize
 
-SMALL = {"policy_kwargs": {"net_arch": [32]}}
+
+def small():
+    """A new dict each time, since SAC writes into the one that it gets."""
+    return {"policy_kwargs": {"net_arch": [32]}}
 
 
 class DoubleDQN(DQN):
@@ -41,7 +44,7 @@ class DoubleDQN(DQN):
 
 def _double(mistake):
     def make():
-        model = DoubleDQN("MlpPolicy", "CartPole-v1", **SMALL)
+        model = DoubleDQN("MlpPolicy", "CartPole-v1", **small())
         model.mistake = mistake
         return model
 
@@ -59,7 +62,7 @@ class OwnExploration(DQN):
 
 
 def frozen_target():
-    return OwnExploration("MlpPolicy", "CartPole-v1", **SMALL)
+    return OwnExploration("MlpPolicy", "CartPole-v1", **small())
 
 
 class Changing(VecEnvWrapper):
@@ -87,7 +90,7 @@ class Changing(VecEnvWrapper):
 
 
 def _changing(change, cls=PPO):
-    return lambda: cls("MlpPolicy", Changing("CartPole-v1", change), **SMALL)
+    return lambda: cls("MlpPolicy", Changing("CartPole-v1", change), **small())
 
 
 late, last_dropped, bonus = _changing("late"), _changing("last_dropped", DQN), _changing("bonus")
@@ -102,7 +105,7 @@ class OneLongEpisode(RolloutBuffer):
 
 
 def crossing():
-    return A2C("MlpPolicy", "CartPole-v1", rollout_buffer_class=OneLongEpisode, **SMALL)
+    return A2C("MlpPolicy", "CartPole-v1", rollout_buffer_class=OneLongEpisode, **small())
 
 
 class EveryEndIsFinal(ReplayBuffer):
@@ -111,7 +114,7 @@ class EveryEndIsFinal(ReplayBuffer):
 
 
 def ends_stored():
-    return TD3("MlpPolicy", "Pendulum-v1", replay_buffer_class=EveryEndIsFinal, **SMALL)
+    return TD3("MlpPolicy", "Pendulum-v1", replay_buffer_class=EveryEndIsFinal, **small())
 
 
 class Uncorrected(SquashedDiagGaussianDistribution):
@@ -127,7 +130,7 @@ class NoGradient(SquashedDiagGaussianDistribution):
 
 def _soft(distribution):
     def make():
-        model = SAC("MlpPolicy", "Pendulum-v1", **SMALL)
+        model = SAC("MlpPolicy", "Pendulum-v1", **small())
         model.actor.action_dist = distribution(1)
         return model
 
@@ -168,15 +171,15 @@ class Finishing(gym.Wrapper):
 
 
 def done():
-    return PPO("MlpPolicy", Done(gym.make("CartPole-v1")), **SMALL)
+    return PPO("MlpPolicy", Done(gym.make("CartPole-v1")), **small())
 
 
 def skipping():
-    return PPO("MlpPolicy", Skipping(gym.make("CartPole-v1")), **SMALL)
+    return PPO("MlpPolicy", Skipping(gym.make("CartPole-v1")), **small())
 
 
 def finishing():
-    return PPO("MlpPolicy", Finishing(gym.make("Pendulum-v1")), **SMALL)
+    return PPO("MlpPolicy", Finishing(gym.make("Pendulum-v1")), **small())
 
 
 def a2c():
@@ -189,11 +192,11 @@ def in_processes():
 
 
 def n_step():
-    return SAC("MlpPolicy", "Pendulum-v1", n_steps=3, **SMALL)
+    return SAC("MlpPolicy", "Pendulum-v1", n_steps=3, **small())
 
 
 def td3():
-    return TD3("MlpPolicy", "Pendulum-v1", **SMALL)
+    return TD3("MlpPolicy", "Pendulum-v1", **small())
 
 
 def tqc():

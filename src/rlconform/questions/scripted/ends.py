@@ -58,17 +58,23 @@ def _is_blind(training: ScriptedTraining, base: Trained) -> bool:
     return bool(other["finals_changed"]) and other["weights"] == base["weights"]
 
 
+def _given(placed: Placed) -> list[float]:
+    return [step["reward"] for step in placed.summed]
+
+
 def _crosses(base: Trained, other: Trained) -> bool | None:
     """Whether a row changes with another episode's rewards. None if that cannot be told."""
-    theirs = {row["step"]: row for row in other["rows"]}
+    theirs = {placed.row["step"]: placed for placed in placed_rows(other)}
     changed, outside = False, []
-    for row, episode, _ in placed_rows(base):
-        twin = theirs.get(row["step"])
+    for placed in placed_rows(base):
+        row, twin = placed.row, theirs.get(placed.row["step"])
         if not twin or not ("target" in row or "steps" in row):
             continue
-        differs = [row.get(key) != twin.get(key) for key in ("target", "reward")]
-        if episode[0]["episode"] in CHANGED_EPISODES:
+        differs = [row.get(key) != twin.row.get(key) for key in ("target", "reward")]
+        if placed.episode[0]["episode"] in CHANGED_EPISODES:
             changed |= any(differs)
+        elif _given(placed) != _given(twin):  # one was drawn before its episode had gone on
+            continue
         elif "target" in row and differs[1]:  # a normaliser has carried the change along
             return None
         else:
