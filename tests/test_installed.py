@@ -233,7 +233,7 @@ def test_the_examples_gate_fails_for_an_upgrade_that_removes_ray(installed, exam
     script = "\n".join([f'PATH="{installed}:$PATH"', *lines])
     done = run("bash", "-e", "-c", script, cwd=folder)
     assert done.returncode == 2, done.stdout
-    assert "test_training_repeats[PPO-camera]: ray is not installed" in done.stdout
+    assert "test_training_logs[PPO-camera]: ray is not installed" in done.stdout
     assert "--allow-lost" in done.stderr
 
 
