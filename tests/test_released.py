@@ -15,6 +15,7 @@ import pytest
 
 from rlconform.results.expectations import load_expectations
 from rlconform.results.file import read_results
+from rlconform.results.retired import why_retired
 
 ROOT = Path(__file__).parent.parent
 FIRST, LATEST = "b02cc07", "bd45af8"
@@ -125,8 +126,11 @@ def test_the_released_suites_keep_every_case_id(run_pytest, released, checkout):
 
     then = collected(released)
     assert len(then) > 1000
-    assert then - collected(checkout) == set()
-    assert then - collected(ROOT) == set()
+    for folder in (checkout, ROOT):
+        # The lesson on lambda could not fail for the reason in its name, and `diff` says so.
+        lost = then - collected(folder)
+        assert {case for case in lost if "-lambda-" not in case} == set()
+        assert all(why_retired(case.removeprefix("suites/"), "modules") for case in lost)
 
 
 def test_the_released_expectations_load_whole(released):
