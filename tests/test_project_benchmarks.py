@@ -30,7 +30,9 @@ def check(tmp_path):
     def run(results, *words, **variables):
         command = [sys.executable, "-m", "rlconform", "check", "suites/benchmarks/test_project.py"]
         command += [f"--rl-results={results}", *words]
-        subprocess.run(command, cwd=tmp_path, env=os.environ | variables, check=False)
+        # pytest-benchmark measures nothing where it finds an xdist worker's variable.
+        outer = {name: text for name, text in os.environ.items() if not name.startswith("PYTEST_")}
+        subprocess.run(command, cwd=tmp_path, env=outer | variables, check=False)
         cases = read_results(tmp_path / results).cases.values()
         return {case.name.removeprefix("test_training_forward"): case for case in cases}
 
