@@ -1,12 +1,13 @@
 """What a check concludes, and how that reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 #: For outside cases, whose facts have no type in probe/protocol.
 Facts = dict[str, Any]
+_Subject = TypeVar("_Subject")
 _NEEDS_OF_A_CASE_THAT_RAN = ("examination", "actors", "visible-weights", "time")
 
 
@@ -95,6 +96,14 @@ class Decided(Exception):
 
 def not_run(needs: str, reason: str, fix: str = "") -> Decided:
     return Decided(Judgement(Verdict.NOT_RUN, reason, fix=fix, needs=needs, code="not-run"))
+
+
+def outcome(judge: Callable[[_Subject], Judgement], subject: _Subject) -> Judgement:
+    """What the judge returns, or what ended it early."""
+    try:
+        return judge(subject)
+    except Decided as decided:
+        return decided.judgement
 
 
 def conclude(judgement: Judgement) -> NoReturn:

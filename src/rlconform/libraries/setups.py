@@ -11,7 +11,7 @@ from typing import cast
 from rlconform.core.errors import InputError
 from rlconform.core.raised import judge_error
 from rlconform.core.tables import merged
-from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of, not_run
+from rlconform.core.verdict import Judgement, Verdict, kind_of, not_run, outcome
 from rlconform.libraries.interface import Library, libraries, library_of
 from rlconform.probe.protocol import (
     FIT,
@@ -174,13 +174,6 @@ def latest_error(probes: ProbePool, found: Judgement) -> Raised | None:
     return error if error and judge_error(error).evidence == found.evidence else None
 
 
-def _outcome(judge: Callable[[Plan], Judgement], plan: Plan) -> Judgement:
-    try:
-        return judge(plan)
-    except Decided as decided:
-        return decided.judgement
-
-
 def _excuse(asked: Asked, plan: Plan, found: Judgement) -> Judgement:
     """Reclassifies an error that our code, our working folder or our budget has caused."""
     if found.details.get("raised at", "").startswith("rlconform/probe/"):
@@ -201,13 +194,13 @@ def judged(
     """An error under the tiny budget counts only if the user's own sizes have one too."""
     library = library_for(probes, asked)
     plan = library.plan(probes, asked, examined=examined, full_size=False)
-    found, notes = _outcome(judge, plan), []
+    found, notes = outcome(judge, plan), []
     error = latest_error(probes, found)
     is_custom = asked.source or asked.env or asked.functions or asked.settings
     doubtful = bool(is_custom) and may_be_ours(found)
     full = doubtful and library.plan(probes, asked, examined=examined, full_size=True)
     if full and full.fitted["changed"] != plan.fitted["changed"]:
-        again = _outcome(judge, full)
+        again = outcome(judge, full)
         if kind_of(again.code) in ("out-of-time", "probe-timeout"):
             reason = f"at its own sizes it runs out of time, and under the budget: {found.message}"
             again = not_run("time", reason, "Raise --rl-timeout.").judgement

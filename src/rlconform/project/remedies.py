@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from rlconform.core.verdict import Decided, Judgement, Verdict
+from rlconform.core.verdict import Judgement, Verdict, outcome
 from rlconform.libraries.interface import library_of
 from rlconform.libraries.setups import Plan
 from rlconform.probe.protocol.scripted import LIST_REMEDIES, KnownRemedy
@@ -17,10 +17,7 @@ Judge = Callable[[Plan], Judgement]
 
 def _with(judge: Judge, plan: Plan, remedies: Sequence[KnownRemedy]) -> Judgement:
     names = [*plan.recipe["remedies"], *(remedy["name"] for remedy in remedies)]
-    try:
-        return judge(replace(plan, recipe=plan.recipe | {"remedies": names}))
-    except Decided as decided:
-        return decided.judgement
+    return outcome(judge, replace(plan, recipe=plan.recipe | {"remedies": names}))
 
 
 def _fewest(judge: Judge, plan: Plan, remedies: list[KnownRemedy]) -> list[KnownRemedy]:

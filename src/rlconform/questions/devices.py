@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
-from rlconform.core.verdict import Decided, Judgement, Verdict
+from rlconform.core.verdict import Judgement, Verdict, not_run, outcome
 from rlconform.probe.protocol import SIMULATED, Placement
 
 ACCELERATORS = (SIMULATED, "cuda")
@@ -23,7 +23,7 @@ def on_its_device(name: str, runs: Sequence[Placement], passed: Judgement) -> Ju
             "the weights live in another process, so it is not known that they were on "
             + _IN_WORDS[device]
         )
-        return Judgement(Verdict.NOT_RUN, message, needs="visible-weights", code="not-run")
+        return not_run("visible-weights", message).judgement
     places = sorted({place for run in runs for place in run["weights_on"]})
     if not all(any(place.startswith(device) for place in run["weights_on"]) for run in runs):
         return Judgement(
@@ -39,13 +39,6 @@ def on_its_device(name: str, runs: Sequence[Placement], passed: Judgement) -> Ju
     )
 
 
-def _outcome(judge: Callable[[str], Judgement], device: str) -> Judgement:
-    try:
-        return judge(device)
-    except Decided as decided:
-        return decided.judgement
-
-
 def as_on_the_cpu(
     facts: Sequence[Mapping[str, object]], name: str, device: str, judge: Callable[[str], Judgement]
 ) -> Judgement:
@@ -54,16 +47,15 @@ def as_on_the_cpu(
     `judge` takes a device, and its runs add to `facts`.
     """
     first = len(facts)
-    found = _outcome(judge, device)
+    found = outcome(judge, device)
     runs = [run for run in facts[first:] if run.get("asked_device") == device]
     if found.verdict.is_red or found.verdict is Verdict.UNSUPPORTED:
-        usual = _outcome(judge, "cpu")
+        usual = outcome(judge, "cpu")
         known = {(one.code, one.evidence) for one in usual.each_symptom()}
         if new := [one for one in found.each_symptom() if (one.code, one.evidence) not in known]:
             return new[0].beside(new) if found.symptoms else found
         if found.verdict is not Verdict.FAIL:
-            reason = f"it does not run on the CPU either ({found.code})"
-            return Judgement(Verdict.NOT_RUN, reason, needs=device, code="not-run")
+            return not_run(device, f"it does not run on the CPU either ({found.code})").judgement
         message = f"On {_IN_WORDS[device]}, {name} has just the faults that it has on the CPU."
         found = Judgement(Verdict.PASS, message, details={"on both": found.message})
     if found.verdict is not Verdict.PASS or "weights_on" in found.observed:

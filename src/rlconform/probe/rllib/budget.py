@@ -35,14 +35,17 @@ _EMPTIED: Settings = {
 }
 #: At full size these stay small. They repeat work, and shape no batch.
 _REPEATS = ("num_epochs", "num_sgd_iter", "min_time", "min_iter", "log_sys", "evaluation", "lr")
-#: What a model needs to be watched from this process.
-_TO_EXAMINE: Settings = {
+#: What a training needs to be watched from this process.
+IN_THIS_PROCESS: Settings = {
     "num_learners": 0,
     "num_aggregator_actors_per_learner": 0,
-    "num_envs_per_env_runner": 1,
     "evaluation_parallel_to_training": False,
     "torch_compile_learner": False,
     "torch_compile_worker": False,
+}
+_TO_EXAMINE: Settings = {
+    **IN_THIS_PROCESS,
+    "num_envs_per_env_runner": 1,
     "restart_failed_sub_environments": False,
 }
 

@@ -21,21 +21,14 @@ from ..protocol import Recipe
 from ..protocol.scripted import Row, Script
 from . import tickets
 from .agent import RllibAgent
+from .budget import IN_THIS_PROCESS
 from .building import adapter, built, configure
 from .learner_threads import wait_until_resting
 from .modules import is_users
 
 _PERIOD = "target_network_update_freq"
-#: All runs in this process, where it can be watched. An evaluation is no part of learning.
-_IN_THIS_PROCESS = {
-    "num_learners": 0,
-    "num_aggregator_actors_per_learner": 0,
-    "evaluation_interval": None,
-    "evaluation_num_env_runners": 0,
-    "evaluation_parallel_to_training": False,
-    "torch_compile_learner": False,
-    "torch_compile_worker": False,
-}
+#: An evaluation is no part of learning.
+_NO_EVALUATION = {"evaluation_interval": None, "evaluation_num_env_runners": 0}
 _COLUMNS = {"reward": "rewards", "steps": "n_step", "target": "value_targets"}
 
 
@@ -157,7 +150,7 @@ def build_to_script(recipe: Recipe, seed: int, script: Script) -> Iterator[Learn
         raise Unfollowed("only a training on RLModules and torch can be followed")
     if config.is_offline:
         raise Unfollowed("it learns from stored data, and not from its environment")
-    changes: dict[str, Any] = dict(_IN_THIS_PROCESS)
+    changes: dict[str, Any] = {**IN_THIS_PROCESS, **_NO_EVALUATION}
     if "async" in str(vars(config).get("gym_env_vectorize_mode")).lower():
         changes["gym_env_vectorize_mode"] = type(config)().gym_env_vectorize_mode
     if hasattr(config, "replay_buffer_config") and hasattr(config, _PERIOD):

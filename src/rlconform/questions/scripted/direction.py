@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from rlconform.core.verdict import Decided, Judgement, Verdict
+from rlconform.core.verdict import Decided, Judgement, Verdict, not_run
 from rlconform.probe.protocol.scripted import AGAINST, FOR, Script, Trained
 from rlconform.questions.audit.tape import wording
 from rlconform.questions.audit.tape.direction import MOST_TAPES, TAPES_AGAINST, TAPES_FOR, sign_of
@@ -31,7 +31,7 @@ def _failure(training: ScriptedTraining, message: str, fix: str) -> Judgement:
 
 
 def _not_run(reason: str) -> Judgement:
-    return Judgement(Verdict.NOT_RUN, reason, needs="learning", code="not-run")
+    return not_run("learning", reason).judgement
 
 
 def check_direction(training: ScriptedTraining) -> Judgement:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rlconform.core.verdict import Judgement, Verdict
+from rlconform.core.verdict import Judgement, Verdict, not_run
 from rlconform.probe.protocol.scripted import CHANGED_EPISODES, TERMINATED, TRUNCATED, Trained
 from rlconform.questions.audit.tape import wording
 from rlconform.questions.scripted.episodes import Placed, placed_rows
@@ -87,7 +87,7 @@ def check_ends(training: ScriptedTraining) -> Judgement:
     base = training.run()
     if not training.repeats():
         reason = "two runs on the same episodes differ, so no twins can be compared"
-        return Judgement(Verdict.NOT_RUN, reason, needs="learning", code="not-run")
+        return not_run("learning", reason).judgement
     failures: list[Judgement] = []
     checked, unchecked = [], []
     if not base["bootstraps"]:
@@ -111,5 +111,5 @@ def check_ends(training: ScriptedTraining) -> Judgement:
     if failures:
         return replace(failures[0].beside(failures), details=details)
     if not checked:
-        return Judgement(Verdict.NOT_RUN, "; ".join(unchecked), needs="learning", code="not-run")
+        return not_run("learning", "; ".join(unchecked)).judgement
     return Judgement(Verdict.PASS, f"{training.name} {', and '.join(checked)}.", details=details)

@@ -2,7 +2,7 @@
 
 import itertools
 
-from rlconform.core.verdict import Judgement, Verdict, make_code
+from rlconform.core.verdict import Judgement, Verdict, make_code, not_run
 from rlconform.probe.protocol.scripted import OWN, WIDE, Trained
 from rlconform.questions.scripted.episodes import placed_rows
 from rlconform.questions.scripted.jobs import ScriptedTraining, with_cause
@@ -34,7 +34,7 @@ def _check_rewards(training: ScriptedTraining) -> Judgement:
     found, count = learnt_rewards(training)
     if not found or found.kind == "unrelated":
         reason = "its learner's rewards cannot be traced to the environment's steps"
-        return Judgement(Verdict.NOT_RUN, reason, needs="learning", code="not-run")
+        return not_run("learning", reason).judgement
     if found.kind in FAULTY:
         return Judgement(
             Verdict.FAIL,
