@@ -75,6 +75,7 @@ def test_names_that_the_twins_order_alike_get_another_run(warm_lab, tmp_path):
     assert (found.verdict, "walks a set" in found.cause) == ("fail", True)
 
 
+@pytest.mark.slow
 def test_our_own_time_limit_is_never_appos_race(target, warm_lab):
     job = jobs.training(recipe(target, "APPO"))
     with contextlib.closing(ProbePool(target, timeout=0.001)) as hasty:

@@ -118,6 +118,7 @@ def test_a_killed_process_costs_its_own_case(waiting, all_end, tmp_path, victim)
     all_end(family)
 
 
+@pytest.mark.slow
 def test_a_killed_raylet_is_named(waiting, all_end, tmp_path):
     algorithm = '[tool.rlconform.algorithms.PPO]\nenvironments = ["odd"]'
     driver, _ = waiting("-n0", "-k", "test_training_repeats", more=algorithm)

@@ -148,6 +148,7 @@ def assert_can_be_kept(script, run_contained, **variables):
     assert "1 event file" in printed
 
 
+@pytest.mark.slow
 def test_algorithms_are_compared_with_their_settings(cli):
     algorithms = ["--algo", "ppo", "--algo", "Dqn"]
     status, answer, _ = cli(

@@ -71,6 +71,7 @@ def test_it_gets_the_cases_that_its_methods_allow_and_its_expectations(site):
     assert re.search(r"not run +4 x OldLinearQ has no methods save\(\) and restore", done.stdout)
 
 
+@pytest.mark.slow
 def test_its_expectations_cover_only_its_own_cases(site):
     """Here they demand a fault of every case, and claim RLlib's empty prefix."""
     edit(site, "expectations.toml", "test_learns_values[Tiny_OldQ-values-time_limit]", "*")

@@ -127,6 +127,7 @@ def test_rebuilt_scalars_equal_the_loggers(trial, tmp_path):
     assert all((ours[t].steps, ours[t].values) == (theirs[t].steps, theirs[t].values) for t in ours)
 
 
+@pytest.mark.slow
 def test_loggers_switched_off_are_found(target, monkeypatch):
     monkeypatch.setenv("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")
     with contextlib.closing(ProbePool(target)) as lab:

@@ -27,11 +27,12 @@ code = "flattened"
 """
 
 
-def test_quick_has_each_fault_and_each_algorithm(run_pytest, target, tmp_path):
+@pytest.mark.parametrize("nightly", [[], ["--rl-nightly"]])
+def test_quick_has_each_fault_and_each_algorithm(run_pytest, target, tmp_path, nightly):
     (file := tmp_path / "more.toml").write_text(
         (paths.SUITES / "expectations.toml").read_text() + NEW
     )
-    printed = run_pytest("--co", "-q", "-m", "quick", f"--rl-expectations={file}").stdout
+    printed = run_pytest("--co", "-q", "-m", "quick", *nightly, f"--rl-expectations={file}").stdout
     quick = re.findall(r"(?m)^suites/(.*::.*)$", printed)
     assert 50 < len(quick) < 300
     assert not [case for case in quick if "cuda" in case or "simulated" in case]
@@ -41,10 +42,13 @@ def test_quick_has_each_fault_and_each_algorithm(run_pytest, target, tmp_path):
     shown = {entry.title for entry in entries if any(map(entry.covers, quick))}
     assert {entry.title for entry in entries} - shown == set()
     passing = [case for case in quick if not any(entry.covers(case) for entry in entries)]
+    assert any(case.endswith("test_default_model[PPO-vector]") for case in passing)
     for name in ("PPO", "DQN", "SAC", "SB3_PPO", "SB3_TD3"):
         suites = {case.partition("/")[0] for case in passing if re.search(rf"\[{name}[-\]]", case)}
-        assert suites >= {"reproducibility", "events", "models", "learning", "checkpoints"}
-        assert suites >= {"updates", "experience"}
+        assert suites
+        if nightly or name.endswith("PPO"):
+            assert suites >= {"reproducibility", "events", "models", "learning", "checkpoints"}
+            assert suites >= {"updates", "experience"}
 
 
 OF_A_NEIGHBOUR = """

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from rlconform.libraries.setups import Asked, examine, judged
+from rlconform.project.config import Environment, Training
+from rlconform.project.trainings import trains_on
 from rlconform.questions.checkpoints.checks import QUESTIONS
 from rlconform.questions.checkpoints.jobs import CheckpointJudge
 from rlconform.questions.models.checks import check_model
@@ -27,6 +29,17 @@ def test_its_models_pass(warm_lab, name):
     assert found.verdict == "pass", found.text()
     assert "get a gradient" in found.message
     assert "own sizes" not in found.details["notes"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NAMES)
+def test_it_trains_on_the_simulated_device(warm_lab, name):
+    source = f"{EXAMPLES}:{name}"
+    environment = Environment(name, source, {}, EXAMPLES.parent)
+    training = Training(name, name, environment, {}, [], "tune", source)
+    found = trains_on(warm_lab, training, "simulated")
+    assert found.verdict == "pass", found.text()
+    assert found.observed["weights_on"] == ["simulated"]
 
 
 @pytest.mark.slow

@@ -104,6 +104,9 @@ def test_every_name_that_the_released_suites_and_examples_use_is_there(released)
     assert used > 5
 
 
+@pytest.mark.parametrize(
+    "released", [pytest.param(FIRST, marks=pytest.mark.slow), LATEST], indirect=True
+)
 def test_the_released_suites_run(run_pytest, released, checkout):
     chosen = " or ".join(ROWS[released.name].split())
     words = ["--benchmark-disable", "--rl-results=out.json", "-k", chosen]

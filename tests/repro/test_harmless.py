@@ -37,6 +37,7 @@ for name in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 def test_pickles_load_without_rlconform(program, tmp_path):
     found = check_reproducible([*program(PICKLES), "{run}.pkl"])
     saved = sorted(tmp_path.glob("*.pkl"))

@@ -231,7 +231,11 @@ def names_ordered_alike():
 
 @pytest.mark.parametrize(
     "names",
-    ["list({{{!r}, {!r}}})", "list(set([{!r}, {!r}]))", "library.order(agents=[{!r}, {!r}])"],
+    [
+        "list({{{!r}, {!r}}})",
+        pytest.param("list(set([{!r}, {!r}]))", marks=pytest.mark.slow),
+        pytest.param("library.order(agents=[{!r}, {!r}])", marks=pytest.mark.slow),
+    ],
     ids=["a set", "a list that becomes one", "agents in a library"],
 )
 def test_two_names_are_seen_in_both_orders(program, tmp_path, names):

@@ -27,7 +27,7 @@ config.build_algo().train()
 """
 
 
-@pytest.mark.parametrize("flags", [[], ["deterministic"]])
+@pytest.mark.parametrize("flags", [[], pytest.param(["deterministic"], marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("variant", "stage", "kinds"),
     [

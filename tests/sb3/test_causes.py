@@ -56,6 +56,7 @@ def test_a_gradient_may_be_applied_with_no_optimizer(warm_lab):
     assert found.verdict == "pass", found.text()
 
 
+@pytest.mark.slow
 def test_an_optimizer_that_load_does_not_build_is_named(warm_lab):
     found = restored(warm_lab, asked("heads_only"), UPDATE)
     assert (found.code, "_setup_model()" in found.fix) == ("raised:restore", True), found.text()

@@ -32,6 +32,7 @@ def test_a_teams_own_cases_still_get_rllibs_algorithms_alone(target):
     assert [name for name in names if name.startswith("SB3")] == []
 
 
+@pytest.mark.slow
 def test_a_target_without_ray_says_so_once(run_pytest, tmp_path):
     venv.create(tmp_path / "env", symlinks=True)
     (site,) = tmp_path.glob("env/lib/*/site-packages")

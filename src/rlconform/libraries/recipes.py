@@ -46,6 +46,9 @@ class Row(TypedDict):
     evaluates: NotRequired[bool]
     #: It runs in a fresh probe.
     alone: NotRequired[bool]
+    #: Those of its algorithms that only the nightly run takes. It holds for the two tables whose
+    #: cases take longest, `seed_default` and `tune_remedy`.
+    nightly_for: NotRequired[list[str]]
     #: The observation and the action space, as text.
     observes: NotRequired[str]
     acts: NotRequired[str]
@@ -86,6 +89,13 @@ class _File(_RowTables):
 
 
 ROW_KINDS = tuple(_RowTables.__annotations__)
+
+
+def is_nightly(row: object) -> bool:
+    """Whether a row of any suite belongs to the nightly run."""
+    if isinstance(row, dict):
+        return row.get("algorithm") in row.get("nightly_for", ())
+    return bool(getattr(row, "nightly", False))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import pytest
 from rlconform.core import paths
 from rlconform.core.verdict import Decided, Verdict
 from rlconform.libraries.interface import recipe
+from rlconform.libraries.recipes import is_nightly
 from rlconform.plugin.cases import case_id, is_case
 from rlconform.plugin.options import RUN, RunSettings
 from rlconform.questions.devices import ACCELERATORS
@@ -18,11 +19,17 @@ from rlconform.results.case_patterns import any_of
 from rlconform.results.expectations import Expectation, applicable
 from rlconform.target.interpreter import Target
 
+#: These get a passing case in every suite. The other algorithms get that in the nightly run.
+_IN_EACH_SUITE = ("PPO", "SB3_PPO")
+#: The commonest setup, on which a report's advice starts.
+_ALWAYS = any_of(["models/*::test_default_model[{PPO,SB3_PPO}-vector]"])
+
 
 @dataclass(frozen=True)
 class Candidate:
     id: str
-    #: Its suite, its algorithm (empty if it has none), and whether that is one of our trainers.
+    #: One case of each group should pass. It holds the suite and the algorithm, each empty where
+    #: any will do, and whether the algorithm is one of our trainers.
     group: tuple[str, str, bool]
     #: Whether the target can run its algorithm.
     runs: bool = True
@@ -62,7 +69,7 @@ def choose(
     candidates: Sequence[Candidate], known: Sequence[Expectation], holding: Sequence[Expectation]
 ) -> set[str]:
     """`holding` are those of the `known` entries whose faults the target may have."""
-    chosen: list[Candidate] = []
+    chosen = [case for case in candidates if _ALWAYS.fullmatch(case.id)]
 
     def take_one(fitting: Sequence[Candidate]) -> None:
         if fitting and not set(fitting) & set(chosen):
@@ -99,16 +106,17 @@ def _candidates(
     trainers = {file.stem.upper() for file in (paths.FIXTURES / "trainers").glob("*.py")}
     for item in items:
         rows = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        is_nightly = any(getattr(row, "nightly", False) for row in rows)
-        if any(row in ACCELERATORS for row in rows) or (is_nightly and not with_nightly):
+        nightly = any(map(is_nightly, rows))
+        if any(row in ACCELERATORS for row in rows) or (nightly and not with_nightly):
             continue
         is_control = item.get_closest_marker("control") is not None
         first = item.name.partition("[")[2].removesuffix("]").partition("-")[0]
         is_named = first in (trainers if is_control else algorithms)
         if is_named or not is_control:
             name = case_id(item)
-            group = (name.partition("/")[0], first * is_named, is_control)
-            yield Candidate(name, group, is_control or algorithms.get(first, True), is_nightly)
+            in_each_suite = with_nightly or not is_named or first in _IN_EACH_SUITE
+            group = (name.partition("/")[0] * in_each_suite, first * is_named, is_control)
+            yield Candidate(name, group, is_control or algorithms.get(first, True), nightly)
 
 
 def mark_quick(config: pytest.Config, items: Sequence[pytest.Item]) -> None:

@@ -43,6 +43,10 @@ class NoRequest(TypedDict):
     pass
 
 
+class NoFacts(TypedDict):
+    pass
+
+
 class LibraryRequest(TypedDict):
     library: str
 
@@ -136,6 +140,7 @@ class BenchRequest(TypedDict, total=False):
 
 REGISTRY = Operation[LibraryRequest, Registry]("rllib.registry", "Backend:registry")
 SETTINGS = Operation[RecipeRequest, SettingNames]("models.settings", "Backend:settings")
+REQUIRE_CUDA = Operation[NoRequest, NoFacts]("devices.cuda", "runtime.devices:require_cuda")
 TRAIN = Operation[TrainingRequest, Run]("training.trace", "observe.training:trace")
 LOG = Operation[LoggingRequest, Logs]("logs.write", "Backend:log")
 EXAMINE = Operation[ModelRequest, Model]("models.examine", "observe.models:examine")

@@ -6,7 +6,7 @@ import contextlib
 import sys
 from typing import Any, Iterator, Mapping
 
-from ..protocol import SIMULATED, SIMULATED_TYPE
+from ..protocol import SIMULATED, SIMULATED_TYPE, NoFacts
 from .exceptions import Missing, in_one_line, needing_packages
 
 
@@ -33,6 +33,11 @@ def require_device(device: str) -> None:
                 "cuda", "torch sees no CUDA device", "Use a GPU and a CUDA build of torch."
             )
         launch_kernel(device)
+
+
+def require_cuda() -> NoFacts:
+    require_device("cuda")
+    return {}
 
 
 def launch_kernel(device: str) -> None:

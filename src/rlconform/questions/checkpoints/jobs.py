@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from rlconform.core.verdict import Judgement, Verdict
-from rlconform.probe.protocol import Recipe, checkpoints
+from rlconform.probe.protocol import REQUIRE_CUDA, Recipe, checkpoints
 from rlconform.probe.protocol.checkpoints import Acted, Loss, Restored, Saved, SaveRequest, Subject
 from rlconform.questions import jobs
 from rlconform.questions.checkpoints.checks import (
@@ -107,6 +107,8 @@ class CheckpointJudge:
         """For a device: all that a restore loses, where the checkpoint makes one of `MOVES`."""
 
         def judge(device: str) -> Judgement:
+            if device == "cuda":  # before a training on the CPU is spent on it
+                self.probes.run(Job(REQUIRE_CUDA, {}))
             before, after = (
                 Subject(library=recipe["library"], recipe=recipe | {"device": place})
                 for place in (device if is_there else "cpu" for is_there in MOVES[move])
