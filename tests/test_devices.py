@@ -1,5 +1,6 @@
 """Faults of placement, planted in a project and in our probe, on the simulated device."""
 
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,9 +9,11 @@ import pytest
 from rlconform.core import paths
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.libraries.interface import all_rows, recipe
+from rlconform.probe.runtime.exceptions import watching_threads
 from rlconform.project.config import Environment, Training
 from rlconform.project.trainings import trains_on
 from rlconform.questions import jobs
+from rlconform.questions.checkpoints.jobs import CheckpointJudge
 from rlconform.questions.devices import as_on_the_cpu
 from rlconform.questions.learning.jobs import LearningJudge
 
@@ -47,6 +50,23 @@ def test_one_in_our_own_probe_is_too(warm_probes):
     assert (found.verdict, found.code) == ("fail", "misplaced"), found.text()
     line = line_with(paths.PROBE / "sb3/networks.py", "return critic(policy, batch)")
     assert found.details["raised at"].endswith(f"probe/sb3/networks.py:{line}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["PPO", "IMPALA", "CQL"])
+def test_an_optimizers_state_that_a_restore_leaves_on_the_cpu_is_red(warm_probes, name):
+    """IMPALA learns in a thread and CQL from stored data, so neither counts steps as PPO does."""
+    plan = recipe(warm_probes.target, name, remedies=[f"{FILE}:moments_stay_on_the_cpu"])
+    judge = CheckpointJudge(warm_probes, warm_probes.memo).moving(name, plan, "from_cpu")
+    found = as_on_the_cpu(warm_probes.facts, name, "simulated", judge)
+    assert (found.verdict, found.code) == ("fail", "misplaced"), found.text()
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+def test_a_wait_for_a_learner_thread_that_has_died_ends_with_its_error():
+    with pytest.raises(ZeroDivisionError), watching_threads():
+        threading.Thread(target=lambda: 1 / 0).start()
+        threading.Event().wait(60)
 
 
 @pytest.mark.parametrize("name", ["sound", "loaded"])

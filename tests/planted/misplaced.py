@@ -76,3 +76,21 @@ def in_the_probe(settings):
     exec(compile(text, networks.__file__, "exec"), vars(networks))
     state.RESETS.append(lambda: setattr(networks, "worth", usual))
     return settings
+
+
+def moments_stay_on_the_cpu(config):
+    """As a recipe's remedy: RLlib restores an optimizer's state, and does not move it."""
+    from ray.rllib.core.learner.torch.torch_learner import TorchLearner
+    from rlconform_probe.runtime import state
+
+    usual = TorchLearner._set_optimizer_state
+
+    def restore(learner, saved):
+        usual(learner, saved)
+        for optimizer in learner._named_optimizers.values():
+            for moments in optimizer.state.values():
+                moments.update({name: tensor.cpu() for name, tensor in moments.items()})
+
+    TorchLearner._set_optimizer_state = restore
+    state.RESETS.append(lambda: setattr(TorchLearner, "_set_optimizer_state", usual))
+    return config

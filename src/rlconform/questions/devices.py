@@ -20,7 +20,7 @@ def on_its_device(name: str, runs: Sequence[Placement], passed: Judgement) -> Ju
         return passed
     if not all(run["weights_on"] for run in runs):
         message = (
-            "the weights live in another process, so it is not known that they were on "
+            "no weights were seen in this process, so it is not known that they were on "
             + _IN_WORDS[device]
         )
         return not_run("visible-weights", message).judgement

@@ -6,6 +6,8 @@ import contextlib
 import ctypes
 import dis
 import re
+import signal
+import sys
 import threading
 import traceback
 from pathlib import Path
@@ -18,6 +20,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _FRAME = re.compile(r'File "([^"]+)", line (\d+), in ')
 _MISPLACED = re.compile(MISPLACED)
 _LONGEST_MESSAGE = 600
+_SECONDS_OF_WAITING = 2.0
 #: Modules whose distribution has another name.
 _DISTRIBUTIONS = {"PIL": "pillow", "cv2": "opencv-python-headless", "tree": "dm-tree"}
 
@@ -55,24 +58,40 @@ def stage(name: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def watching_threads() -> Iterator[Callable[[], None]]:
-    """Yields a function that raises what any thread started in here has died of."""
-    older, deaths = set(threading.enumerate()), []
-    usual = threading.excepthook
+    """Yields a function that raises what any thread started in here has died of.
+
+    IMPALA waits for ever for a learner thread that has died, so such a wait raises it too.
+    """
+    older, deaths, ended = set(threading.enumerate()), [], threading.Event()
+    usual, waiter = threading.excepthook, threading.get_ident()
+    can_signal = hasattr(signal, "pthread_kill") and waiter == threading.main_thread().ident
 
     def note(death: Any) -> None:
         if death.thread not in older:
             deaths.append(death.exc_value)
+            if can_signal and isinstance(death.exc_value, Exception):
+                threading.Thread(target=interrupt, daemon=True).start()
         usual(death)
 
-    def reraise() -> None:
+    def interrupt() -> None:
+        before = None
+        while not ended.wait(_SECONDS_OF_WAITING):
+            now = sys._current_frames()[waiter]
+            if now is before and now.f_code is threading.Condition.wait.__code__:
+                return signal.pthread_kill(waiter, signal.SIGUSR2)
+            before = now
+
+    def reraise(*_: Any) -> None:
         if deaths:
             raise deaths[0]
 
-    threading.excepthook = note
-    try:
+    with contextlib.ExitStack() as stack:
+        if can_signal:
+            stack.callback(signal.signal, signal.SIGUSR2, signal.signal(signal.SIGUSR2, reraise))
+        stack.callback(ended.set)
+        stack.callback(setattr, threading, "excepthook", usual)
+        threading.excepthook = note
         yield reraise
-    finally:
-        threading.excepthook = usual
 
 
 def _outside_torch(step: Any) -> Any:

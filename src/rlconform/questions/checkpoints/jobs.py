@@ -113,7 +113,7 @@ class CheckpointJudge:
                 Subject(library=recipe["library"], recipe=recipe | {"device": place})
                 for place in (device if is_there else "cpu" for is_there in MOVES[move])
             )
-            before["moves"] = move != "stays"
+            before["moves"] = after["moves"] = move != "stays"
             self.save(before)
             request = self._request(before, "restore")
             request["subject"] = after

@@ -20,7 +20,7 @@ from ...protocol.checkpoints import (
     Subject,
 )
 from ...runtime.agent import RUNNER, Agent, Unsupported
-from ...runtime.exceptions import in_one_line, stage
+from ...runtime.exceptions import Missing, in_one_line, stage, watching_threads
 from ...runtime.library import backend_named
 from ..digest import nan_in
 from ..training import time_limit
@@ -57,7 +57,9 @@ def _nan_in(state: State) -> str:
     return nan_in({".".join(path): value.held for path, value in state.items()})
 
 
-def train(agent: Agent, iterations: int = _ITERATIONS) -> tuple[Saved, list[int]]:
+def train(
+    agent: Agent, iterations: int = _ITERATIONS, reraise: Callable[[], None] = lambda: None
+) -> tuple[Saved, list[int]]:
     """Trains until the weights have moved so often. Also returns each iteration's step count."""
     is_late = time_limit()
     first = latest = weights_in(walk_of(agent).state)
@@ -66,6 +68,7 @@ def train(agent: Agent, iterations: int = _ITERATIONS) -> tuple[Saved, list[int]
     while moved < iterations and (agent.asynchronous or len(steps) < _MOST_ITERATIONS):
         with stage("training step"):
             steps.append(agent.train(agent.iteration_steps))
+            reraise()
         if not latest:  # it has no weights here, so only its counters can move
             moved += 1
         elif changed(now := weights_in(walk_of(agent).state), latest):
@@ -221,5 +224,9 @@ def compare(agent: Agent, folder: Path) -> Restored:
 
 def restore(subject: Subject, seed: int, folder: str, way: str) -> Restored:
     backend = backend_named(subject["library"])
-    with backend.restored(subject, seed, Path(folder), way) as agent:
-        return compare(agent, Path(folder))
+    with watching_threads() as reraise, backend.restored(subject, seed, Path(folder), way) as agent:
+        facts = compare(agent, Path(folder))
+        # Only an update shows whether the optimizers' state has moved with the weights.
+        if subject.get("moves") and not train(agent, 1, reraise)[0]["trained"]:
+            raise Missing("time", "it made no update after the restore", "Raise --rl-timeout.")
+        return facts
