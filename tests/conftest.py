@@ -1,3 +1,9 @@
+"""The shared fixtures of rlconform's own tests.
+
+Where rlconform is not installed, pytest takes the value in `--require cuda` for a path, and then
+loads this file for a run of the suites too. So its imports at the top need only pytest.
+"""
+
 import contextlib
 import json
 import os
@@ -6,21 +12,24 @@ import sys
 import time
 from pathlib import Path
 
-import psutil
 import pytest
-from hypothesis import settings
 
 from rlconform.cli import main
 from rlconform.core import paths
 from rlconform.target.client import ray_containment
 from rlconform.target.sandbox import Contained
 
-settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
-settings.load_profile("quick")
-
 ROOT = Path(__file__).parent.parent
 #: These start first, so that no core is left idle while one of them ends the run.
 LONG_FILES = ("test_installed.py", "test_released.py", "test_tape.py")
+
+
+def pytest_pycollect_makemodule():
+    from hypothesis import settings
+
+    quick = {"derandomize": True, "deadline": None, "max_examples": 150, "database": None}
+    settings.register_profile("quick", **quick)
+    settings.load_profile("quick")
 
 
 def pytest_collection_modifyitems(items):
@@ -75,6 +84,8 @@ def wait_for():
 
 @pytest.fixture
 def all_end(wait_for):
+    import psutil
+
     def ended(process):
         try:
             return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE

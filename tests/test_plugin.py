@@ -120,10 +120,12 @@ def test_torch_cases_need_only_torch_numpy_and_pytest(run_pytest, tmp_path):
         "psutil",
         "rich",
         "jinja2",
+        "hypothesis",
     ):
         (tmp_path / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
     plugins = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONPATH": str(tmp_path)}
-    done = run_pytest("-p", "xdist.plugin", "-k", "test_trainer_repeats and DDPG-pixels", **plugins)
+    chosen = ["-k", "test_trainer_repeats and DDPG-pixels", "--require", "torch"]
+    done = run_pytest("-p", "xdist.plugin", *chosen, **plugins)
     assert done.returncode == 0, done.stdout
     assert re.search(r"\b[12] passed", done.stdout)
 
