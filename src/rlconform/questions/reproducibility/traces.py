@@ -50,8 +50,9 @@ def lines(file: Path, offset: int = 0) -> Iterator[bytes]:
     with file.open("rb") as content:
         content.seek(offset)
         for line in content:
-            if line.endswith(b"\n"):
-                yield line
+            if not line.endswith(b"\n"):
+                return  # its rest may be written by now, and would read as a line of its own
+            yield line
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 import sys
 import tempfile
@@ -66,7 +67,7 @@ class ProbeTraining:
         for name in sorted(self._sizes()):
             with (self._log / name).open("rb") as file:
                 file.seek(self._read.get(name, 0))
-                lines = [line for line in file if line.endswith(b"\n")]
+                lines = list(itertools.takewhile(lambda line: line.endswith(b"\n"), file))
             self._read[name] = self._read.get(name, 0) + sum(map(len, lines))
             steps = [LoggedStep(*json.loads(line)) for line in lines]
             self.steps += steps
