@@ -58,7 +58,9 @@ if __name__ == "__main__":
             sizes.append(stored(algorithm))
         train(algorithm, 4)  # until the restored episode has been evicted
         found[kind] = sizes
-    ppo = built(PPOConfig().environment("CartPole-v1").training(train_batch_size_per_learner=128))
+    config = PPOConfig().environment("CartPole-v1")
+    # Every update exceeds this target, so the coefficient is sure to move.
+    ppo = built(config.training(train_batch_size_per_learner=128, kl_target=1e-9))
     folder, coefficients = ppo.save_to_path(tempfile.mkdtemp()), []
     for act in (lambda: train(ppo, 2), lambda: ppo.restore_from_path(folder)):
         act()
