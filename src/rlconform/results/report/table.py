@@ -68,6 +68,8 @@ class Row:
 class Table:
     columns: list[Column]
     rows: list[Row]
+    #: Where the results come from, if the reader did not run them all.
+    note: str = ""
 
 
 def version_order(text: str) -> tuple[bool, Version]:
