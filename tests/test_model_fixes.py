@@ -9,6 +9,8 @@ from rlconform.libraries.setups import Asked
 from rlconform.questions.models.checks import read_model
 from rlconform.questions.models.spaces.build import parse_space
 
+#: A warm probe keeps this on its path. The checkout there would rename the planted modules.
+FOLDER = Path(__file__).parent / "planted"
 FLOAT, BYTES = "Box(0, 1, {}, float32)", "Box(0, 255, {}, uint8)"
 IMAGE = "(84, 84, 3)"
 
@@ -42,7 +44,7 @@ TABLES = {
 def test_verdict_and_fix(warm_lab, column, row):
     name, table = list(TABLES[warm_lab.target.rllib["adapter"]].items())[column]
     text, verdict = list(table.items())[row]
-    asked = Asked("--config", Path.cwd(), name, space=parse_space(text))
+    asked = Asked("--config", FOLDER, name, space=parse_space(text))
     answer = answer_to(warm_lab, asked, train=False)
     assert read_model(answer.facts) == verdict
     if verdict != "ok":
@@ -52,7 +54,7 @@ def test_verdict_and_fix(warm_lab, column, row):
 
 def asked_about(lab, text, layouts=None, **settings):
     space, layouts = parse_space(text), layouts or {}
-    asked = Asked("it", Path.cwd(), "PPO", space=space, settings=settings, layouts=layouts)
+    asked = Asked("it", FOLDER, "PPO", space=space, settings=settings, layouts=layouts)
     return answer_to(lab, asked, train=True)
 
 
