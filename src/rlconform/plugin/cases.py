@@ -17,7 +17,7 @@ from packaging.utils import canonicalize_name
 
 from rlconform.core import paths
 from rlconform.core.errors import InputError
-from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of
+from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of, not_run
 from rlconform.libraries.interface import library_of
 from rlconform.plugin.options import RUN, required
 from rlconform.questions import jobs
@@ -131,7 +131,7 @@ def pytest_runtest_call(item: pytest.Function) -> Generator[None, None, None]:
         )
     if found.verdict not in (Verdict.PASS, Verdict.NOT_RUN) and (full := _full_disk()):
         # Whatever went wrong may be the disk's doing, and is not held against a library.
-        found = Judgement(Verdict.NOT_RUN, full, needs="disk", code="not-run")
+        found = not_run("disk", full).judgement
         item.session.shouldstop = full
     judgement = _record(item, found)
     if judgement.verdict is Verdict.NOT_RUN:

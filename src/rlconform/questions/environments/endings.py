@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rlconform.core.verdict import Judgement, Verdict, make_code
+from rlconform.core.verdict import Judgement, Verdict, make_code, not_run
 from rlconform.probe.protocol.scripted import TERMINATED, TRUNCATED, Endings
 from rlconform.questions.scripted.relation import Relation, Sample, neighbours, relation
 from rlconform.questions.scripted.rewards import FIX
@@ -64,7 +64,7 @@ def check_endings(name: str, facts: Endings) -> Judgement:
     wrappers = ", ".join(facts["wrappers"]) if facts["passages"] else ""
     if not (wrappers or facts["episodes"]):
         reason = "it has no wrappers, and random play ends no episode"
-        return Judgement(Verdict.NOT_RUN, reason, needs="episodes", code="not-run")
+        return not_run("episodes", reason).judgement
     message = f"{len(facts['episodes'])} episodes of {name} were played to their ends."
     message += f" Its wrappers pass on rewards and time limits: {wrappers}." * bool(wrappers)
     return Judgement(Verdict.PASS, message, details={"notes": "\n".join(notes)})

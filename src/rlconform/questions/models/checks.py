@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rlconform.core.raised import is_refusal, judge_error, nan_in_weights, out_of_time
-from rlconform.core.verdict import Judgement, Verdict
+from rlconform.core.verdict import Judgement, Verdict, not_run
 from rlconform.probe.protocol import Model
 from rlconform.probe.protocol.setups import EXAMINATION
 from rlconform.questions.models.behaviour_checks import Fault, covered, faults
@@ -131,7 +131,7 @@ def _what_stopped(name: str, facts: Model) -> Judgement | None:
             f"{name} runs, but rlconform's experiments on its model end in an error at "
             f"{error['file']}:{error['line']}. {error['type']}: {error['message']}"
         )
-        return Judgement(Verdict.NOT_RUN, message, needs="examination", code="not-run")
+        return not_run("examination", message).judgement
     if error:
         return judge_error(error)
     if facts.get("cut_short"):
