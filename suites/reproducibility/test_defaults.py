@@ -2,11 +2,9 @@
 
 from rlconform.core.verdict import conclude
 from rlconform.libraries.interface import default_recipe
-from rlconform.libraries.recipes import is_nightly
 from rlconform.libraries.rllib import jobs as rllib_jobs
 from rlconform.libraries.rllib.reservation import check_reservation
 from rlconform.questions import jobs
-from rlconform.questions.learning.jobs import require_nightly
 from rlconform.questions.reproducibility.checks import check_same_seed, check_trains
 
 
@@ -21,7 +19,6 @@ def test_default_reserves_enough(probes, resource_default):
     conclude(check_reservation(plan["algorithm"], probes.alone(rllib_jobs.reservation(plan))))
 
 
-def test_default_repeats(probes, pytestconfig, seed_default):
-    require_nightly(pytestconfig.option.rl_nightly or not is_nightly(seed_default))
+def test_default_repeats(probes, seed_default):
     plan = default_recipe(probes.target, seed_default)
     conclude(check_same_seed(plan["algorithm"], probes.twins(jobs.training(plan), plan["runs"])))

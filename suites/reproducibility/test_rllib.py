@@ -7,12 +7,10 @@ import pytest
 
 from rlconform.core.verdict import conclude
 from rlconform.libraries.interface import recipe
-from rlconform.libraries.recipes import is_nightly
 from rlconform.libraries.rllib import jobs as rllib_jobs
 from rlconform.libraries.rllib.recipes import MULTI_AGENT, multi_agent_recipe
 from rlconform.questions import jobs
 from rlconform.questions.devices import ACCELERATORS
-from rlconform.questions.learning.jobs import require_nightly
 from rlconform.questions.reproducibility.checks import (
     check_other_seed,
     check_runner_streams,
@@ -105,8 +103,7 @@ def test_other_seed_with_remedy(probes, seed_remedy, device):
     conclude(follows_its_seed(probes, plan, device))
 
 
-def test_same_seed_with_remedy_in_tune(probes, pytestconfig, tune_remedy):
-    require_nightly(pytestconfig.option.rl_nightly or not is_nightly(tune_remedy))
+def test_same_seed_with_remedy_in_tune(probes, tune_remedy):
     name = tune_remedy["algorithm"]
     plan = recipe(probes.target, name, **tune_remedy["changes"])
     conclude(check_same_seed(name, probes.twins(rllib_jobs.training_in_tune(plan))))

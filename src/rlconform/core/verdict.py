@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVarTuple
 
 #: For outside cases, whose facts have no type in probe/protocol.
 Facts = dict[str, Any]
-_Subject = TypeVar("_Subject")
+_Arguments = TypeVarTuple("_Arguments")
 _NEEDS_OF_A_CASE_THAT_RAN = ("examination", "actors", "visible-weights", "time")
 
 
@@ -98,10 +98,10 @@ def not_run(needs: str, reason: str, fix: str = "") -> Decided:
     return Decided(Judgement(Verdict.NOT_RUN, reason, fix=fix, needs=needs, code="not-run"))
 
 
-def outcome(judge: Callable[[_Subject], Judgement], subject: _Subject) -> Judgement:
+def outcome(judge: Callable[[*_Arguments], Judgement], *arguments: *_Arguments) -> Judgement:
     """What the judge returns, or what ended it early."""
     try:
-        return judge(subject)
+        return judge(*arguments)
     except Decided as decided:
         return decided.judgement
 

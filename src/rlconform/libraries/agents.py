@@ -8,7 +8,7 @@ from typing import ClassVar
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Judgement
 from rlconform.libraries.custom.learning import judge_actions, judge_values
-from rlconform.libraries.custom.recipes import outcome
+from rlconform.libraries.custom.recipes import agent_outcome
 from rlconform.libraries.data_files import case_name
 from rlconform.libraries.interface import Library, Rows
 from rlconform.libraries.recipes import Recipes, read_recipes
@@ -80,5 +80,5 @@ class AgentLibrary(Library):
         recipe = self.recipe(probes.target, row.algorithm)
         actions = "discrete" if recipe["actions"] == "discrete" else "unit_box"
         if row.question:
-            return outcome(lambda: judge_values(probes, recipe, seed, actions, row.question))
-        return outcome(lambda: judge_actions(probes, recipe, seed, actions))
+            return agent_outcome(lambda: judge_values(probes, recipe, seed, actions, row.question))
+        return agent_outcome(lambda: judge_actions(probes, recipe, seed, actions))

@@ -46,8 +46,7 @@ class Row(TypedDict):
     evaluates: NotRequired[bool]
     #: It runs in a fresh probe.
     alone: NotRequired[bool]
-    #: Those of its algorithms that only the nightly run takes. It holds for the two tables whose
-    #: cases take longest, `seed_default` and `tune_remedy`.
+    #: Those of its algorithms that only the nightly run takes.
     nightly_for: NotRequired[list[str]]
     #: The observation and the action space, as text.
     observes: NotRequired[str]

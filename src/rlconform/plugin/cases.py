@@ -19,11 +19,12 @@ from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Decided, Judgement, Verdict, kind_of, not_run
 from rlconform.libraries.interface import library_of
+from rlconform.libraries.recipes import ROW_KINDS, is_nightly
 from rlconform.plugin.options import RUN, required
 from rlconform.questions import jobs
 from rlconform.questions.checkpoints.jobs import CheckpointJudge
 from rlconform.questions.exact.jobs import ExactJudge
-from rlconform.questions.learning.jobs import LearningJudge
+from rlconform.questions.learning.jobs import LearningJudge, require_nightly
 from rlconform.questions.reproducibility.checks import DIFFERS
 from rlconform.questions.reproducibility.diagnosis import diagnosed
 from rlconform.results.expectations import settle
@@ -141,6 +142,13 @@ def pytest_runtest_call(item: pytest.Function) -> Generator[None, None, None]:
     if judgement.verdict is not Verdict.PASS:
         pytest.xfail(f"{judgement.verdict.label}: {judgement.cause}")
     return None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> None:
+    """Applies `nightly_for` to the rows of every table of recipes."""
+    if is_case(pyfuncitem) and not pyfuncitem.config.option.rl_nightly:
+        require_nightly(not any(is_nightly(pyfuncitem.funcargs.get(kind)) for kind in ROW_KINDS))
 
 
 def _failed_assertion(error: BaseException) -> Judgement:

@@ -8,7 +8,7 @@ from rlconform.core.errors import InputError
 from rlconform.core.verdict import Judgement, Verdict, not_run
 from rlconform.libraries import setups
 from rlconform.libraries.custom.learning import judge_learning
-from rlconform.libraries.custom.recipes import outcome, recipe_for
+from rlconform.libraries.custom.recipes import agent_outcome, recipe_for
 from rlconform.libraries.setups import Asked, Plan, for_any_space, library_for
 from rlconform.probe.protocol import (
     PLAY,
@@ -140,7 +140,7 @@ def _judged_as_agent(
     if len(spaces_of(probes, training.environment)["agents"]) > 1:
         raise not_run("one agent", "a class of your own gets only environments with one agent")
     plan = Plan(training_recipe(probes, training), Fitted(changed=[], notes=[]), Source())
-    return outcome(lambda: judge(plan))
+    return agent_outcome(lambda: judge(plan))
 
 
 def require_library(training: Training, capability: str) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from rlconform.core.verdict import Judgement, Verdict, not_run
-from rlconform.libraries.custom.recipes import outcome
+from rlconform.libraries.custom.recipes import agent_outcome
 from rlconform.probe.protocol import EnvSpaces, Recipe, Space
 from rlconform.probe.protocol.learning import (
     GAMMA,
@@ -78,7 +78,7 @@ def judge_learning(
     if seen != "Box" or not actions:
         kinds = f"{seen} observations and {spaces['actions']['kind']} actions"
         raise not_run("spaces", f"no probe environment has {kinds}")
-    found = outcome(
+    found = agent_outcome(
         lambda: (
             judge_values(probes, recipe, seed, actions, question)
             if question

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from rlconform.core.verdict import Decided, Judgement, Verdict
+from rlconform.core.verdict import Judgement, Verdict, outcome
 from rlconform.probe.protocol import EnvRequest, Recipe, Settings
 
 _INTERFACE_ERROR = "InterfaceError: "
@@ -16,12 +16,9 @@ def recipe_for(name: str, agent: str, environment: EnvRequest, config: Settings)
     return Recipe(library="custom", algorithm=name, agent=agent, config=config) | env | plain
 
 
-def outcome(judge: Callable[[], Judgement]) -> Judgement:
+def agent_outcome(judge: Callable[[], Judgement]) -> Judgement:
     """What `judge` returns or raises. A breach of the interface is a failure of one line."""
-    try:
-        return judge()
-    except Decided as decided:
-        found = decided.judgement
+    found = outcome(judge)
     if not found.evidence.startswith(_INTERFACE_ERROR):
         return found
     message = found.evidence.removeprefix(_INTERFACE_ERROR)
