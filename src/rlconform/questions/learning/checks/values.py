@@ -108,8 +108,10 @@ def _judge(
         return resting_on(f"no update ever trains {' or '.join(estimates['untrained'])}")
     # A wrong value that has stayed wrong, and that a mistake explains, need not stand still.
     if lasting := [state for state in wrong if is_wrong(state, estimates["earlier"])]:
-        errors = {state: abs(learnt[state] - right[state]) for state in lasting}
-        state = next(state for state in lasting if errors[state] > 0.6 * max(errors.values()))
+        # A state that meets its own target only inherits the error of the state after it.
+        own = [s for s in lasting if misfit(lambda place: place.target, [s]) > VALUE_TOLERANCE]
+        errors = {state: abs(learnt[state] - right[state]) for state in own or lasting}
+        state = next(state for state in errors if errors[state] > 0.6 * max(errors.values()))
         others_right = not any(is_wrong(other) for other in learnt if other not in asked)
         settled = _settled(estimates)
         within = [move["state"] for move in moves if not move["ending"]]
