@@ -1,5 +1,6 @@
-"""A learner thread that falls behind changes no verdict on a setting."""
+"""A learner thread that falls behind changes no verdict."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,3 +24,9 @@ def test_its_updates_are_waited_for(warm_lab, side, planted, wanted):
     recipe = {**getattr(study, side), "remedies": [f"{PLANTED}:{planted}"]}
     found = LearningJudge(warm_lab).schedule(replace(study, **{side: recipe}))
     assert (found.verdict, found.code) == wanted, found.text()
+
+
+@pytest.mark.slow
+def test_a_target_update_waits_for_the_gradient_that_is_recorded(run_contained):
+    printed = run_contained(PLANTED.with_name("target_beside_learner.py"))
+    assert json.loads(printed.splitlines()[-1]) == {"kept": [True], "updated": True}

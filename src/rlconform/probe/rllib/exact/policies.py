@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import threading
 from typing import Any, Callable, Mapping
 
 import torch
@@ -103,12 +105,22 @@ class PolicyParts:
         return {"kl_weight": getattr(self._policy, "kl_coeff", 0)}
 
     def watch(self, begin: Callable[[Mapping[str, Any]], bool]) -> None:
-        compute = self._policy._multi_gpu_parallel_grad_calc
+        policy, lock = self._policy, threading.RLock()
+        compute = policy._multi_gpu_parallel_grad_calc
 
         def watched(batches: list[Any]) -> Any:
-            if not begin(batches[0]):
-                for optimizer in self.optimizers.values():
-                    optimizer.step = lambda: None
-            return compute(batches)
+            with lock:
+                if not begin(batches[0]):
+                    for optimizer in self.optimizers.values():
+                        optimizer.step = lambda: None
+                return compute(batches)
 
-        self._policy._multi_gpu_parallel_grad_calc = watched
+        def between_gradients(method: Callable[..., Any], *given: Any, **options: Any) -> Any:
+            with lock:
+                return method(*given, **options)
+
+        policy._multi_gpu_parallel_grad_calc = watched
+        # APPO calls these beside its learner thread. The loss must use what `begin` has recorded.
+        for name in ("update_target", "update_kl"):
+            if hasattr(policy, name):
+                setattr(policy, name, functools.partial(between_gradients, getattr(policy, name)))
