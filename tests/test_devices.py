@@ -9,7 +9,7 @@ import pytest
 from rlconform.core import paths
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.libraries.interface import all_rows, recipe
-from rlconform.probe.runtime.exceptions import watching_threads
+from rlconform.probe.runtime.exceptions import stage, watching_threads
 from rlconform.project.config import Environment, Training
 from rlconform.project.trainings import trains_on
 from rlconform.questions import jobs
@@ -67,6 +67,15 @@ def test_a_wait_for_a_learner_thread_that_has_died_ends_with_its_error():
     with pytest.raises(ZeroDivisionError), watching_threads():
         threading.Thread(target=lambda: 1 / 0).start()
         threading.Event().wait(60)
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+def test_a_report_that_the_learner_thread_has_died_gives_way_to_its_error():
+    with pytest.raises(ZeroDivisionError) as raised, watching_threads(), stage("save"):
+        (thread := threading.Thread(target=lambda: 1 / 0)).start()
+        thread.join()
+        raise RuntimeError("The learner thread died while training!")
+    assert raised.value.rlconform_stage == "save"
 
 
 @pytest.mark.parametrize("name", ["sound", "loaded"])

@@ -181,6 +181,10 @@ class Numbered:
         return self._given(step.following), step.reward, step.terminated, step.truncated, info
 
 
+#: A learner thread reads the steps too, and none may be counted twice.
+_READING = threading.Lock()
+
+
 class StepLog:
     """Reads the steps that the copies have taken, in whatever process."""
 
@@ -191,11 +195,12 @@ class StepLog:
 
     def steps(self) -> list[Step]:
         """Those of an earlier call come first, and each copy's are in order."""
-        for file in sorted(self._folder.iterdir()):
-            lines = file.read_text().split("\n")[:-1]
-            new, self._read[file] = lines[self._read.get(file, 0) :], len(lines)
-            self._steps += [self.script.step(*json.loads(line)) for line in new]
-        return list(self._steps)
+        with _READING:
+            for file in sorted(self._folder.iterdir()):
+                lines = file.read_text().split("\n")[:-1]
+                new, self._read[file] = lines[self._read.get(file, 0) :], len(lines)
+                self._steps += [self.script.step(*json.loads(line)) for line in new]
+            return list(self._steps)
 
     def forget(self) -> None:
         """Leaves out the steps so far, such as those of a library's own check."""

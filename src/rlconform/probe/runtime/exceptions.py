@@ -60,7 +60,8 @@ def stage(name: str) -> Iterator[None]:
 def watching_threads() -> Iterator[Callable[[], None]]:
     """Yields a function that raises what any thread started in here has died of.
 
-    IMPALA waits for ever for a learner thread that has died, so such a wait raises it too.
+    IMPALA waits for ever for a learner thread that has died, or says only that it has. Both then
+    raise the thread's error too.
     """
     older, deaths, ended = set(threading.enumerate()), [], threading.Event()
     usual, waiter = threading.excepthook, threading.get_ident()
@@ -91,7 +92,13 @@ def watching_threads() -> Iterator[Callable[[], None]]:
         stack.callback(ended.set)
         stack.callback(setattr, threading, "excepthook", usual)
         threading.excepthook = note
-        yield reraise
+        try:
+            yield reraise
+        except RuntimeError as error:
+            if "thread died" in str(error):  # after any other error a thread may die of that
+                with stage(vars(error).get("rlconform_stage", "training step")):
+                    reraise()
+            raise
 
 
 def _outside_torch(step: Any) -> Any:

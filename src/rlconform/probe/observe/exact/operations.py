@@ -9,7 +9,7 @@ from typing import Iterator
 from ...envs.numbered import latest_pass
 from ...protocol import Recipe
 from ...protocol.exact import Comparisons, Sensitivity
-from ...runtime.exceptions import describe, stage
+from ...runtime.exceptions import describe, stage, watching_threads
 from ...runtime.library import backend_of
 from . import acting
 from .advantages import compare_advantages
@@ -24,11 +24,11 @@ from .targets import compare_targets
 @contextlib.contextmanager
 def recorded(recipe: Recipe, seed: int) -> Iterator[Recording]:
     vars(latest_pass).clear()
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, watching_threads() as reraise:
         logged: Recipe = {**recipe, "env_config": {**recipe["env_config"], "log": folder}}
         with backend_of(recipe).build_to_watch(logged, seed) as training:
             recording = Recording(training)
-            recording.run()
+            recording.run(reraise)
             yield recording
 
 

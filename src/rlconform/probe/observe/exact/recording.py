@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 import threading
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 import torch
 
 from ...envs.numbered import Step, mapped
-from ...runtime.exceptions import stage, watching_threads
+from ...runtime.exceptions import stage
 from ..rules.rule import Batch, Rule
 from .draws import Draw, recording_draws
 from .training import Training
@@ -70,10 +70,11 @@ class Recording:
     def copied(self) -> dict[str, Any]:
         return {name: t.detach().to("cpu", copy=True) for name, t in self.tensors.items()}
 
-    def run(self) -> None:
+    def run(self, reraise: Callable[[], None]) -> None:
+        """`reraise` raises what a learner thread has died of."""
         for name, optimizer in self.training.optimizers.items():
             optimizer.step = functools.partial(self._step, name, optimizer, optimizer.step)
-        with recording_draws(self._note), watching_threads() as reraise, stage("training step"):
+        with recording_draws(self._note), stage("training step"):
             self.training.run(self._before_update)
             reraise()
         self.final, self.steps = self.copied(), self.training.log.steps()
