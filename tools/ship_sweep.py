@@ -32,14 +32,18 @@ def compact(run: Results) -> Results:
     return replace(run, cases=cases)
 
 
+def commit_at(time: str) -> str:
+    latest = ["git", "log", "-1", f"--before={time}", "--format=%h"]
+    return subprocess.check_output(latest, cwd=paths.DATA, text=True).strip()
+
+
 def packed(folder: Path) -> Sweep:
     runs = [compact(read_results(file)) for file in sorted(folder.glob("ray-*.json"))]
     if not runs:
         raise InputError(f"{folder} holds no ray-VERSION.json; `tox -e sweep` writes them")
-    began = min(run.started for run in runs)
-    latest = ["git", "log", "-1", f"--before={began}", "--format=%h"]
-    commit = subprocess.check_output(latest, cwd=paths.DATA, text=True).strip()
-    return Sweep(began[:10], commit, runs)
+    starts = sorted(run.started for run in runs)
+    commits = dict.fromkeys(map(commit_at, (starts[0], starts[-1])))
+    return Sweep(starts[0][:10], " to ".join(commits), runs)
 
 
 if __name__ == "__main__":

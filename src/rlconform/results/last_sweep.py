@@ -14,7 +14,7 @@ FILE = paths.SUITES / "last-sweep.json.xz"
 
 @dataclass(frozen=True)
 class Sweep:
-    #: The day on which it began, and rlconform's commit at that time.
+    #: The day on which it began, and rlconform's commit: "FIRST to LAST" if that changed.
     date: str
     commit: str
     runs: list[Results]
