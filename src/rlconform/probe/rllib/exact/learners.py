@@ -161,6 +161,8 @@ class LearnerParts:
                 results[:] = [update(batch, **options)]
             else:
                 learner.after_gradient_based_update = after and (lambda **_: None)
+                # On Ray 2.41 to 2.44 it releases a lock that only a real update takes.
+                learner.metrics.tensors_to_numpy = lambda _: None
             return results[0]
 
         learner._update = watched
