@@ -14,7 +14,7 @@ from rlconform.core import paths
 from rlconform.core.verdict import Verdict
 from rlconform.plugin.quick import Candidate, choose
 from rlconform.results.expectations import applicable, load_expectations
-from rlconform.results.file import CaseResult, Results
+from rlconform.results.file import CaseResult, Results, read_results
 
 SWEEP = paths.DATA / "tools/sweep.py"
 NEW = """
@@ -128,3 +128,13 @@ def test_a_sweep_does_not_repeat_a_finished_release_or_forget_its_verdict(
         text=True,
     )
     assert (done.returncode, done.stdout.split()[0], done.stderr) == (status, "2.41.0", "")
+
+
+@pytest.mark.parametrize("nightly", [[], ["--rl-nightly"]])
+def test_a_nightly_row_waits_in_any_test_that_takes_it(run_pytest, tmp_path, nightly):
+    (tmp_path / "test_rows.py").write_text("def test_row(probes, seed_default): assert 0, 'it ran'")
+    run_pytest("-p", "rlconform.plugin", "--rl-results=out.json", *nightly, cwd=tmp_path)
+    cases = read_results(tmp_path / "out.json").cases.values()
+    ran = {case.name: "it ran" in case.message for case in cases}
+    assert ran["test_row[BC-concurrency]"]
+    assert ran["test_row[CQL-concurrency]"] == bool(nightly)
