@@ -89,7 +89,15 @@ class PolicyNetworks:
     def weights(self) -> dict[str, Any]:
         if hasattr(self._policy, "get_flat_weights"):  # ES and ARS
             return {"flat": self._policy.get_flat_weights()}
-        return self._policy.get_weights()
+        targets, found = self._target_names(), self._policy.get_weights()
+        return {"target/" * (name in targets) + name: found[name] for name in found}
+
+    def _target_names(self) -> set[str]:
+        """A TensorFlow graph holds the target network too, under names such as `fc_out_1`."""
+        if getattr(self._policy, "framework", None) != "tf":
+            return set()
+        models = (getattr(self._policy, name, None) for name in ("target_model", "target_q_model"))
+        return {variable.op.name for model in models if model for variable in model.variables()}
 
     def best_action(self, observation: Any) -> Any:
         return self._policy.compute_single_action(observation, explore=False)[0]

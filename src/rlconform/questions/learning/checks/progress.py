@@ -25,8 +25,7 @@ def unfinished(name: str, facts: Progress) -> Judgement | None:
 def learns_nothing(name: str, facts: Progress, state: str) -> Judgement:
     return Judgement(
         Verdict.FAIL,
-        f"{name} has learnt nothing after its whole budget of {facts['steps']} steps, but should "
-        f"have: {state}.",
+        f"{name} has learnt nothing after {facts['steps']} steps, but should have: {state}.",
         fix="Check that the loss depends on the reward, and that its gradient reaches the weights.",
         code="does-not-learn",
     )
