@@ -5,6 +5,7 @@ import pytest
 from rlconform.libraries.torch.library import checkpoint_recipe
 from rlconform.questions.checkpoints.checks import QUESTIONS, REPLAY
 from rlconform.questions.checkpoints.jobs import CheckpointJudge
+from rlconform.questions.jobs import SEED
 
 HEAD = """
 import copy, torch, ddpg
@@ -102,3 +103,22 @@ def test_a_policy_that_lacks_its_filter_acts_otherwise(planted):
         return super().act(observation - self.shift, explore)
 """)
     assert checkpoint_judge.acts_standalone("DDPG", plan).code == "acts-otherwise"
+
+
+@pytest.mark.parametrize(
+    ("varies_from", "shift", "wanted"),
+    [
+        (1, 0, ("pass", "")),
+        (1, 0.5, ("fail", "acts-otherwise")),
+        (9, 0, ("not-run", "no-evidence")),
+    ],
+)
+def test_a_policy_of_one_action_gives_way_to_another_seed(planted, varies_from, shift, wanted):
+    checkpoint_judge, plan = planted(f"""        self.shift = 0
+    shift = {shift}
+    def act(self, observation, explore):
+        varies = explore or torch.initial_seed() >= {SEED + varies_from}
+        return super().act(observation - self.shift, explore) * varies
+""")
+    found = checkpoint_judge.acts_standalone("DDPG", plan)
+    assert (found.verdict, found.code) == wanted

@@ -23,6 +23,8 @@ from rlconform.probe.protocol.checkpoints import (
 #: Whether the next update is the same. Each other question is about one part of the state.
 UPDATE = "next_update"
 QUESTIONS = (WEIGHTS, COEFFICIENTS, COUNTERS, UPDATE)
+#: What a case lacks whose policy takes one action throughout.
+VARIED_ACTIONS = "actions"
 PARTS = {
     WEIGHTS: "weights, target networks and optimizer moments",
     COEFFICIENTS: "coefficients, schedules and filters",
@@ -184,7 +186,7 @@ def check_standalone_policy(name: str, saved: Saved, facts: Acted) -> Judgement:
             )
     if len({tuple(action) for action in facts["alone"]}) < 2:
         message = f"{name}'s policy takes one action throughout, which shows too little"
-        return Judgement(Verdict.NOT_RUN, message, needs="actions", code="no-evidence")
+        return Judgement(Verdict.NOT_RUN, message, needs=VARIED_ACTIONS, code="no-evidence")
     steps = len(facts["alone"])
     return Judgement(
         Verdict.PASS, f"{name}'s policy, loaded alone, takes the same {steps} actions."

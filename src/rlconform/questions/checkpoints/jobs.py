@@ -15,6 +15,7 @@ from rlconform.questions import jobs
 from rlconform.questions.checkpoints.checks import (
     QUESTIONS,
     UPDATE,
+    VARIED_ACTIONS,
     check_restored,
     check_standalone_policy,
 )
@@ -24,6 +25,7 @@ from rlconform.target.pool import Job, ProbePool
 TUNE = "tune"
 #: Whether a checkpoint is saved on the device, and whether it is restored there.
 MOVES = {"stays": (True, True), "to_cpu": (True, False), "from_cpu": (False, True)}
+_STANDALONE_SEEDS = 4
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,9 @@ class CheckpointJudge:
         restoring = checkpoints.RestoreRequest(**self._request(subject, "restore"), way=method)
         return self.probes.numbered(Job(checkpoints.RESTORE, restoring), 1)
 
-    def act_standalone(self, subject: Subject) -> tuple[Saved, Acted]:
-        request = self._request(subject, "standalone")
+    def act_standalone(self, subject: Subject, seed: int = jobs.SEED) -> tuple[Saved, Acted]:
+        request = self._request(subject, f"standalone-{seed}")
+        request["seed"] = seed
         saved = self.probes.run(Job(checkpoints.SAVE_AND_ACT, request))
         return saved, self.probes.run(Job(checkpoints.ACT_ALONE, request), twin=1)
 
@@ -126,5 +129,10 @@ class CheckpointJudge:
         return judge
 
     def acts_standalone(self, name: str, recipe: Recipe) -> Judgement:
+        """A short training may end on one action for all it sees. Another seed then gets a try."""
         subject = Subject(library=recipe["library"], recipe=recipe)
-        return check_standalone_policy(name, *self.act_standalone(subject))
+        for seed in range(jobs.SEED, jobs.SEED + _STANDALONE_SEEDS):
+            found = check_standalone_policy(name, *self.act_standalone(subject, seed))
+            if found.needs != VARIED_ACTIONS:
+                break
+        return found
