@@ -43,6 +43,7 @@ class TD3(TwinCritics):
     noise: float = 0
     noise_limit: float = math.inf
     action_limit: float = 1
+    weight_decay: float = 0
 
     MISTAKES: ClassVar[Mistakes] = {
         "the target action gets no noise": {"noise_limit": 0},
@@ -55,6 +56,7 @@ class TD3(TwinCritics):
         "the actor climbs the lower critic, and not the first": {
             "climbed": lambda rule, values: values.amin(0)
         },
+        "the weight decay has no gradient": {"weight_decay": 0},
     }
 
     def terms(self, networks: Networks, batch: Batch, noise: Noise) -> Iterator[Term]:
@@ -70,6 +72,10 @@ class TD3(TwinCritics):
         now = networks.outputs(batch.observations, None).inputs
         worth = self.climbed(networks.critics(batch.observations, now))
         yield Term("actor loss", -worth.mean(), "actor")
+
+        for part, weights in networks.parts.items() if self.weight_decay else ():
+            squares = sum(weight.square().sum() for weight in weights if weight.ndim > 1)
+            yield Term(f"weight decay of the {part}", self.weight_decay * squares / 2, part)
 
     def target_actor(self, networks: Networks) -> Any:
         return networks.target_outputs

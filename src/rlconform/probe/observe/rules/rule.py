@@ -72,6 +72,8 @@ class Networks:
     streams: Any = None
     target_streams: Any = None
     log_temperature: Any = None
+    #: For weight decay: the weights of the "actor" and of the "critic".
+    parts: Any = None
 
     def policy(self, observations: Any) -> Any:
         return self.distribution(self.outputs(observations, None).inputs, None)

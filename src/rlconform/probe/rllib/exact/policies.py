@@ -92,6 +92,7 @@ class PolicyParts:
             self.networks = Networks(
                 _actor(model), lambda actions, _: Deterministic(actions), _actor(target), **critics
             )
+            self.networks.parts = self.parts
             return {"actor": settings["actor_lr"], "critic": settings["critic_lr"]}
         self.networks = Networks(_actor(model), squashed(space, _EPSILON), **critics)
         self.networks.log_temperature = model.log_alpha

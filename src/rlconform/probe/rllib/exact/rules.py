@@ -68,8 +68,12 @@ def _dqn(settings: Settings, now: Now) -> Rule:
 
 
 def _ddpg(settings: Settings, now: Now) -> Rule:
-    noise = settings["target_noise"] * bool(settings["smooth_target_policy"])
-    return actor_critic.TD3(loss_factor=0.5, noise=noise, noise_limit=settings["target_noise_clip"])
+    return actor_critic.TD3(
+        loss_factor=0.5,
+        noise=settings["target_noise"] * bool(settings["smooth_target_policy"]),
+        noise_limit=settings["target_noise_clip"],
+        weight_decay=settings["l2_reg"] or 0,
+    )
 
 
 def _soft(settings: Settings, now: Now) -> Settings:
