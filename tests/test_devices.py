@@ -62,6 +62,14 @@ def test_an_optimizers_state_that_a_restore_leaves_on_the_cpu_is_red(warm_probes
     assert (found.verdict, found.code) == ("fail", "misplaced"), found.text()
 
 
+@pytest.mark.slow
+def test_a_crash_in_the_second_update_after_a_move_is_red(warm_probes):
+    plan = recipe(warm_probes.target, "IMPALA", remedies=[f"{FILE}:settings_become_tensors"])
+    judge = CheckpointJudge(warm_probes, warm_probes.memo).moving("IMPALA", plan, "from_cpu")
+    found = as_on_the_cpu(warm_probes.facts, "IMPALA", "simulated", judge)
+    assert found.verdict == "crash" and "beta1 as a Tensor" in found.message, found.text()
+
+
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 def test_a_wait_for_a_learner_thread_that_has_died_ends_with_its_error():
     with pytest.raises(ZeroDivisionError), watching_threads():

@@ -78,8 +78,7 @@ def in_the_probe(settings):
     return settings
 
 
-def moments_stay_on_the_cpu(config):
-    """As a recipe's remedy: RLlib restores an optimizer's state, and does not move it."""
+def _after_a_restore(config, change):
     from ray.rllib.core.learner.torch.torch_learner import TorchLearner
     from rlconform_probe.runtime import state
 
@@ -88,9 +87,29 @@ def moments_stay_on_the_cpu(config):
     def restore(learner, saved):
         usual(learner, saved)
         for optimizer in learner._named_optimizers.values():
-            for moments in optimizer.state.values():
-                moments.update({name: tensor.cpu() for name, tensor in moments.items()})
+            change(optimizer)
 
     TorchLearner._set_optimizer_state = restore
     state.RESETS.append(lambda: setattr(TorchLearner, "_set_optimizer_state", usual))
     return config
+
+
+def moments_stay_on_the_cpu(config):
+    """As a recipe's remedy: RLlib restores an optimizer's state, and does not move it."""
+
+    def change(optimizer):
+        for moments in optimizer.state.values():
+            moments.update({name: tensor.cpu() for name, tensor in moments.items()})
+
+    return _after_a_restore(config, change)
+
+
+def settings_become_tensors(config):
+    """Adam takes such betas on a GPU only for as long as its rate is a tensor too."""
+
+    def change(optimizer):
+        for group in optimizer.param_groups:
+            lr, *betas = torch.tensor([group["lr"], *group["betas"]]).to(group["params"][0].device)
+            group.update(lr=lr, betas=tuple(betas))
+
+    return _after_a_restore(config, change)

@@ -18,6 +18,8 @@ def as_array(value: Any) -> Any:
     torch = sys.modules.get("torch")
     if torch and isinstance(value, torch.Tensor):
         return value.detach().cpu().numpy()
+    if isinstance(value, tuple):  # such as Adam's betas, which a restore may put on a device
+        return np.asarray([as_array(member) for member in value])
     return np.asarray(value)
 
 

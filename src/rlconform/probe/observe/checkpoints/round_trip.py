@@ -226,7 +226,8 @@ def restore(subject: Subject, seed: int, folder: str, way: str) -> Restored:
     backend = backend_named(subject["library"])
     with watching_threads() as reraise, backend.restored(subject, seed, Path(folder), way) as agent:
         facts = compare(agent, Path(folder))
-        # Only an update shows whether the optimizers' state has moved with the weights.
-        if subject.get("moves") and not train(agent, 1, reraise)[0]["trained"]:
+        # Only an update shows whether the optimizers' state has moved with the weights. The
+        # second uses the rate that a schedule has set, so torch may take another path for it.
+        if subject.get("moves") and not train(agent, 2, reraise)[0]["trained"]:
             raise Missing("time", "it made no update after the restore", "Raise --rl-timeout.")
         return facts
