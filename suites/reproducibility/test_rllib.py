@@ -15,6 +15,7 @@ from rlconform.questions.reproducibility.checks import (
     check_other_seed,
     check_runner_streams,
     check_same_seed,
+    unless_repeatable,
 )
 
 #: The default of RLlib's PPO, IMPALA and APPO.
@@ -30,9 +31,11 @@ def twins(probes, plan, device):
 
 
 def follows_its_seed(probes, plan, device):
-    job = jobs.training(plan, device)
+    job, same = jobs.training(plan, device), twins(probes, plan, device)
+    if plan["threaded"] and plan["runners"] and (racing := unless_repeatable(same)):
+        return racing  # no two such runs are alike, even if the seed is ignored
     runs = probes.each([job, job.but(seed=jobs.OTHER_SEED)])
-    return check_other_seed(plan["algorithm"], runs, twins(probes, plan, device))
+    return check_other_seed(plan["algorithm"], runs, same)
 
 
 @pytest.mark.parametrize("device", ["cpu", *ACCELERATORS])

@@ -65,10 +65,31 @@ def _best_cases(
     return [case for first in patterns for case in best if first.fullmatch(case.id)]
 
 
+def _showing(
+    candidates: Sequence[Candidate], holding: Sequence[Expectation]
+) -> dict[str, list[Candidate]]:
+    """For each fault that the target is sure to have, the cases that show it."""
+    found: dict[str, list[Candidate]] = {}
+    for entry in holding:
+        if entry.verdict is Verdict.KNOWN_FAULT and not (entry.known_on or entry.intermittent):
+            for case in _best_cases(entry, candidates, holding):
+                if case.runs:
+                    found.setdefault(entry.id, []).append(case)
+    for cases in found.values():  # to learn a value takes longer than to compare an update
+        cases.sort(key=lambda case: case.id.startswith("learning/"))
+    return found
+
+
 def choose(
-    candidates: Sequence[Candidate], known: Sequence[Expectation], holding: Sequence[Expectation]
+    candidates: Sequence[Candidate],
+    known: Sequence[Expectation],
+    holding: Sequence[Expectation],
+    each_sighting: bool = True,
 ) -> set[str]:
-    """`holding` are those of the `known` entries whose faults the target may have."""
+    """`holding` are those of the `known` entries whose faults the target may have.
+
+    Without `each_sighting`, one case stands for all the places where the target has a fault.
+    """
     chosen = [case for case in candidates if _ALWAYS.fullmatch(case.id)]
 
     def take_one(fitting: Sequence[Candidate]) -> None:
@@ -79,9 +100,12 @@ def choose(
     # A fault that is listed for this version is settled by that entry's case.
     listed = {entry.title for entry in holding if not entry.known_on}
     settled = {entry.key for entry in holding if entry.known_on and entry.title in listed}
+    showing = {} if each_sighting else _showing(candidates, holding)
     for entry in known:
-        if entry.key not in settled:
+        if entry.key not in settled and entry.id not in showing:
             take_one(_best_cases(entry, candidates, holding))
+    for fitting in showing.values():  # last, since a case that is chosen already may serve
+        take_one(fitting)
     # A case on the same row as a faulty one may have no evidence, as with a second seed.
     faulty = {case.row for case in candidates if any(e.covers(case.id) for e in holding)}
     plain = (case for case in candidates if case.row not in faulty and not case.is_nightly)
@@ -124,7 +148,8 @@ def mark_quick(config: pytest.Config, items: Sequence[pytest.Item]) -> None:
         run, cases = config.stash[RUN], [item for item in items if is_case(item)]
         candidates = list(_candidates(run, cases, config.option.rl_nightly))
         known = [entry for entry in run.known if entry.verdict is not Verdict.NOT_RUN]
-        chosen = choose(candidates, known, applicable(known, run.target.versions))
+        holding = applicable(known, run.target.versions)
+        chosen = choose(candidates, known, holding, each_sighting=config.option.rl_nightly)
         for item in cases:
             if case_id(item) in chosen:
                 item.add_marker("quick")

@@ -10,10 +10,13 @@ import pytest
 from rlconform.core import paths
 from rlconform.core.errors import InputError
 from rlconform.libraries.interface import libraries
-from rlconform.plugin.cases import is_case
+from rlconform.plugin.cases import case_id, is_case
 from rlconform.plugin.options import RUN, RunSettings
 from rlconform.plugin.quick import mark_quick
 from rlconform.project.config import PROJECT_CASES
+
+#: The suites that need a second probe. They run in a row, so that few workers have to start one.
+_WITH_TWINS = ("checkpoints/", "reproducibility/")
 
 
 def _rows(run: RunSettings, argument: str) -> Mapping[str, Any] | None:
@@ -58,5 +61,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         if any(map(is_case, items)):
             run.expectations  # noqa: B018  (a mistake in them ends the run at once)
             mark_quick(config, items)
+            if hasattr(config, "workerinput"):
+                items.sort(key=lambda item: not case_id(item).startswith(_WITH_TWINS))
     except InputError as error:
         raise pytest.UsageError(str(error)) from None

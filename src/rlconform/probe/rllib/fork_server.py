@@ -31,7 +31,7 @@ from ..runtime.state import unseed
 #: What a worker would import anyway. torch's optimizers import its compiler on first use.
 _PRELOADED = (
     *("ray.rllib", "ray.rllib.algorithms", "ray.data", "ray.util.state"),
-    *("pydantic.v1", "torch._dynamo"),
+    *("pydantic.v1", "scipy.signal", "torch._dynamo"),
 )
 
 

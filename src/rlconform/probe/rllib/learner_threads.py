@@ -13,7 +13,7 @@ from ..runtime.exceptions import raise_in
 _SECONDS_TO_FINISH_AN_UPDATE = 0.3
 #: A learner thread rests once so many checks in a row have found it in one of these functions.
 _RESTING_LOOKS, _RESTING_SECONDS = 10, 0.02
-_WAITING: tuple[str, ...] = ("wait", "get", "sample", "step", "__len__", "qsize")
+_WAITING: tuple[str, ...] = ("wait", "get", "sample", "step", "sleep", "__len__", "qsize")
 #: APPO's thread on Ray 2.40 keeps drawing from a buffer whose batches are used up.
 _WAITING += ("randint", "randrange", "_randbelow_with_getrandbits")
 

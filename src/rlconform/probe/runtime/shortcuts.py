@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import inspect
 import sys
+import time
 from types import FrameType, SimpleNamespace
 from typing import Any, Iterator
 
@@ -13,6 +15,7 @@ from .patching import after_import
 
 #: New objects between two collections. Python's 700 make an import of torch collect too often.
 _YOUNG_OBJECTS = 50_000
+_LEAST_POLL_SECONDS = 0.002
 
 
 def _stack_without_source() -> list[inspect.FrameInfo]:
@@ -31,6 +34,22 @@ def _spare_source_lookups(module: Any) -> None:
         module.inspect = SimpleNamespace(**{**vars(inspect), "stack": _stack_without_source})
 
 
+def _remember_names(module: Any) -> None:
+    """At every step, each connector has its timer's name made anew by regular expressions."""
+    if hasattr(module, "to_snake_case"):
+        module.to_snake_case = functools.lru_cache(maxsize=None)(module.to_snake_case)
+
+
+def _poll_less_often(module: Any) -> None:
+    """APPO's learner thread looks for a batch 10,000 times a second, and takes the GIL to do so."""
+
+    def sleep(seconds: float) -> None:
+        time.sleep(max(seconds, _LEAST_POLL_SECONDS))
+
+    if getattr(module, "time", None) is time:
+        module.time = SimpleNamespace(**{**vars(time), "sleep": sleep})
+
+
 @contextlib.contextmanager
 def lasting_imports() -> Iterator[None]:
     """Imports make no garbage, so collection pauses during them and skips their objects later."""
@@ -45,3 +64,5 @@ def lasting_imports() -> Iterator[None]:
 def take() -> None:
     gc.set_threshold(_YOUNG_OBJECTS)
     after_import("ray.rllib.connectors.connector_v2", _spare_source_lookups)
+    after_import("ray.rllib.utils.metrics.utils", _remember_names)
+    after_import("ray.rllib.algorithms.appo.utils", _poll_less_often)

@@ -96,6 +96,13 @@ def check_same_seed(name: str, runs: Sequence[Run]) -> Judgement:
     return on_its_device(name, runs, Judgement(Verdict.PASS, message))
 
 
+def unless_repeatable(twins: Sequence[Run]) -> Judgement | None:
+    if not any(first_difference(twins[0]["trace"], twin["trace"]) for twin in twins[1:]):
+        return None
+    reason = "the training differs with one seed too, so a difference between two shows nothing"
+    return Judgement(Verdict.NOT_RUN, reason, needs="repeats", code="not-repeatable")
+
+
 def check_other_seed(name: str, runs: Sequence[Run], twins: Sequence[Run] = ()) -> Judgement:
     """`runs` have two seeds. They are evidence only if the `twins`, which share one, are equal."""
     if unfit := _lacks_evidence(name, [*runs, *twins]):
@@ -103,13 +110,8 @@ def check_other_seed(name: str, runs: Sequence[Run], twins: Sequence[Run] = ()) 
     ours, theirs = runs
     seeds = f"seeds {ours['seed']} and {theirs['seed']}"
     if found := first_difference(_evidence(ours), _evidence(theirs)):
-        if any(first_difference(twins[0]["trace"], twin["trace"]) for twin in twins[1:]):
-            return Judgement(
-                Verdict.NOT_RUN,
-                "the training differs with one seed too, so a difference between two shows nothing",
-                needs="repeats",
-                code="not-repeatable",
-            )
+        if unrepeatable := unless_repeatable(twins):
+            return unrepeatable
         message = f"{name} differs between {seeds} at {found}."
         observed = {"repeats": True} if twins else {}
         return on_its_device(name, runs, Judgement(Verdict.PASS, message, observed=observed))

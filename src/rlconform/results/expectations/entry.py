@@ -96,8 +96,8 @@ class Expectation:
         return tuple(map(any_of, (self.cases, _cases_with(self.prefix or ""), self.exceptions)))
 
     def covers(self, case: str) -> bool:
-        listed, of_its_library, excepted = (p.fullmatch(case) for p in self._patterns)
-        return bool(listed and of_its_library and not excepted)
+        listed, of_its_library, excepted = (pattern.fullmatch for pattern in self._patterns)
+        return bool(listed(case) and of_its_library(case) and not excepted(case))
 
     def unmatched(self, cases: Sequence[str]) -> list[str]:
         return [p for p in self.cases if not any(map(any_of([p]).fullmatch, cases))]

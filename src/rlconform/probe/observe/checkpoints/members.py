@@ -24,11 +24,15 @@ _MEAN, _SPREAD, _COUNT = (
     re.compile(rf"(.*_)?({words})", re.IGNORECASE)
     for words in ("means?|mu", "var|variance|std|sigma|m2", "count|n")
 )
+_IS_TORCH: dict[tuple[type, str], bool] = {}
 
 
 def is_torch(value: Any, name: str) -> bool:
     """Whether it is of one of torch's classes, such as "nn.Module"."""
-    return is_instance(value, "torch", name)
+    key = type(value), name
+    if key not in _IS_TORCH:
+        _IS_TORCH[key] = is_instance(value, "torch", name)
+    return _IS_TORCH[key]
 
 
 class _Slots:

@@ -129,6 +129,8 @@ class StateTree:
                 find = lasting_members if is_environment(owner) and owner is not root else members
                 for member, container, key in find(owner):
                     value, path = container[key], (*above, member)
+                    if type(value) is collections.OrderedDict and not value:
+                        continue  # each torch module has a dozen of them, for its hooks
                     if id(value) in seen or is_left_out(owner, member, value, skip):
                         continue
                     if not isinstance(value, _INTERNED):
