@@ -104,6 +104,34 @@ def test_a_listed_fault_gets_no_second_case_from_a_neighbour(tmp_path):
     assert choose(candidates, known, applicable(known, {"ray": "2.0"})) == {ids[1]}
 
 
+SEEN_TWICE = """
+[[fault]]
+id = "twice"
+reason = "It is so."
+
+[[fault.seen]]
+cases = ["test_learnt[A]"]
+versions = { ray = "==2.0" }
+code = "wrong"
+
+[[fault.seen]]
+cases = ["test_exact[A]"]
+versions = { ray = "==2.0" }
+code = "wrong"
+"""
+
+
+@pytest.mark.parametrize("ray", ["2.0", "3.0"])
+def test_a_fault_that_is_seen_twice_gets_its_quicker_case(tmp_path, ray):
+    (file := tmp_path / "expectations.toml").write_text(SEEN_TWICE)
+    known = load_expectations(file)
+    ids = ["learning/f.py::test_learnt[A]", "updates/f.py::test_exact[A]"]
+    candidates = [Candidate(name, ("", "A", False)) for name in ids]
+    holding = applicable(known, {"ray": ray})
+    assert choose(candidates, known, holding, each_sighting=False) == {ids[1]}
+    assert choose(candidates, known, holding, each_sighting=True) == set(ids)
+
+
 def test_the_last_patch_of_each_wanted_minor():
     every = [Version(v) for v in ["2.9.3", "2.10.0", "2.11.0", "2.40.0", "2.42.0", "2.42.1"]]
     found = runpy.run_path(str(SWEEP))["last_patches"](

@@ -65,13 +65,15 @@ def _best_cases(
     return [case for first in patterns for case in best if first.fullmatch(case.id)]
 
 
-def _showing(
-    candidates: Sequence[Candidate], holding: Sequence[Expectation]
+def _settling(
+    candidates: Sequence[Candidate], known: Sequence[Expectation], holding: Sequence[Expectation]
 ) -> dict[str, list[Candidate]]:
-    """For each fault that the target is sure to have, the cases that show it."""
+    """For each fault that the target surely has or lacks, the cases of which any will show that."""
+    possible = {entry.id for entry in holding}
+    present = [entry for entry in holding if not (entry.known_on or entry.intermittent)]
     found: dict[str, list[Candidate]] = {}
-    for entry in holding:
-        if entry.verdict is Verdict.KNOWN_FAULT and not (entry.known_on or entry.intermittent):
+    for entry in [*present, *(entry for entry in known if entry.id not in possible)]:
+        if entry.verdict is Verdict.KNOWN_FAULT:
             for case in _best_cases(entry, candidates, holding):
                 if case.runs:
                     found.setdefault(entry.id, []).append(case)
@@ -88,7 +90,7 @@ def choose(
 ) -> set[str]:
     """`holding` are those of the `known` entries whose faults the target may have.
 
-    Without `each_sighting`, one case stands for all the places where the target has a fault.
+    Without `each_sighting`, one case stands for all the places where a fault is seen.
     """
     chosen = [case for case in candidates if _ALWAYS.fullmatch(case.id)]
 
@@ -100,11 +102,11 @@ def choose(
     # A fault that is listed for this version is settled by that entry's case.
     listed = {entry.title for entry in holding if not entry.known_on}
     settled = {entry.key for entry in holding if entry.known_on and entry.title in listed}
-    showing = {} if each_sighting else _showing(candidates, holding)
+    settling = {} if each_sighting else _settling(candidates, known, holding)
     for entry in known:
-        if entry.key not in settled and entry.id not in showing:
+        if entry.key not in settled and entry.id not in settling:
             take_one(_best_cases(entry, candidates, holding))
-    for fitting in showing.values():  # last, since a case that is chosen already may serve
+    for fitting in settling.values():  # last, since a case that is chosen already may serve
         take_one(fitting)
     # A case on the same row as a faulty one may have no evidence, as with a second seed.
     faulty = {case.row for case in candidates if any(e.covers(case.id) for e in holding)}

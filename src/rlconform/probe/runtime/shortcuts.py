@@ -1,9 +1,8 @@
-"""Makes a probe and its forks faster, in ways that change no result."""
+"""Makes a probe and its forks faster, in ways that change no result and no benchmark's call."""
 
 from __future__ import annotations
 
 import contextlib
-import functools
 import gc
 import inspect
 import sys
@@ -34,12 +33,6 @@ def _spare_source_lookups(module: Any) -> None:
         module.inspect = SimpleNamespace(**{**vars(inspect), "stack": _stack_without_source})
 
 
-def _remember_names(module: Any) -> None:
-    """At every step, each connector has its timer's name made anew by regular expressions."""
-    if hasattr(module, "to_snake_case"):
-        module.to_snake_case = functools.lru_cache(maxsize=None)(module.to_snake_case)
-
-
 def _poll_less_often(module: Any) -> None:
     """APPO's learner thread looks for a batch 10,000 times a second, and takes the GIL to do so."""
 
@@ -64,5 +57,4 @@ def lasting_imports() -> Iterator[None]:
 def take() -> None:
     gc.set_threshold(_YOUNG_OBJECTS)
     after_import("ray.rllib.connectors.connector_v2", _spare_source_lookups)
-    after_import("ray.rllib.utils.metrics.utils", _remember_names)
     after_import("ray.rllib.algorithms.appo.utils", _poll_less_often)

@@ -65,10 +65,10 @@ class CheckpointJudge:
     #: For the checkpoints. It must last as long as the pool remembers its runs.
     folder: Path
 
-    def _request(self, subject: Subject, purpose: str) -> SaveRequest:
+    def _request(self, subject: Subject, purpose: str, seed: int = jobs.SEED) -> SaveRequest:
         key = hashlib.sha256(json.dumps([subject, purpose], sort_keys=True).encode()).hexdigest()
         (folder := self.folder / f"checkpoint-{key[:16]}").mkdir(exist_ok=True)
-        return SaveRequest(subject=subject, seed=jobs.SEED, folder=str(folder))
+        return SaveRequest(subject=subject, seed=seed, folder=str(folder))
 
     def save(self, subject: Subject) -> Saved:
         request = self._request(subject, "restore")
@@ -85,8 +85,7 @@ class CheckpointJudge:
         return self.probes.numbered(Job(checkpoints.RESTORE, restoring), 1)
 
     def act_standalone(self, subject: Subject, seed: int = jobs.SEED) -> tuple[Saved, Acted]:
-        request = self._request(subject, f"standalone-{seed}")
-        request["seed"] = seed
+        request = self._request(subject, f"standalone-{seed}", seed)
         saved = self.probes.run(Job(checkpoints.SAVE_AND_ACT, request))
         return saved, self.probes.run(Job(checkpoints.ACT_ALONE, request), twin=1)
 
