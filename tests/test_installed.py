@@ -128,6 +128,7 @@ def test_the_example_passes_in_all_its_suites(example):
     assert others == [("test_training_logs[DQN-sensors]", "dqn-has-no-curves")]
 
 
+@pytest.mark.slow  # CI runs it too
 def test_the_example_with_agents_masks_and_its_own_config_passes(installed, tmp_path):
     folder = shutil.copytree(ROOT / "examples" / "nim", tmp_path / "nim")
     words = [installed / "rlconform", "check", STACK, "-n", "0", "--rl-results=out.json"]

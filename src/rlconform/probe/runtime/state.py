@@ -50,7 +50,8 @@ def clean_slate() -> Iterator[None]:
         os.environ.clear()
         os.environ.update({**environment, **LASTING_ENVIRONMENT})
         if torch := sys.modules.get("torch"):
-            torch.use_deterministic_algorithms(deterministic)
+            if torch.are_deterministic_algorithms_enabled() != deterministic:
+                torch.use_deterministic_algorithms(deterministic)  # it imports torch's compiler
             torch.backends.cudnn.deterministic = cudnn_deterministic
             torch.backends.cudnn.benchmark = cudnn_benchmark
             torch.set_num_threads(threads)
