@@ -1,6 +1,6 @@
 """Times `tox -e default` in turn with that of an earlier commit, cold and warm, and `-m quick`.
 
-python tools/measure_suites.py COMMIT FOLDER [--install-only]
+python tools/measure_suites.py COMMIT FOLDER [--install-only | --warm-only]
 
 FOLDER gets a clone of the commit, a cache for each side and the logs. A cold run has its target
 installed and nothing else cached. Only the first call, or `--install-only`, needs a registry.
@@ -51,6 +51,7 @@ def main() -> None:
     parser.add_argument("commit")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--install-only", action="store_true")
+    parser.add_argument("--warm-only", action="store_true", help="use an earlier call's caches")
     options = parser.parse_args()
     folder = options.folder.absolute()
     now, then = Side(paths.DATA, folder / "now"), Side(folder / options.commit, folder / "then")
@@ -61,7 +62,8 @@ def main() -> None:
             side.tox([], ["--install-only"])
     if not options.install_only:
         # In the order ABBA, so that a machine that drifts favours neither side.
-        show("cold", now.run_cold(), then.run_cold())
+        if not options.warm_only:
+            show("cold", now.run_cold(), then.run_cold())
         earlier, whole = then.run(), now.run()
         show("warm", whole, earlier)
         quick = now.run("-m", "quick", f"--rl-results={folder / 'quick.json'}")
