@@ -36,7 +36,7 @@ def test_quick_has_each_fault_and_each_algorithm(run_pytest, target, tmp_path, n
     quick = re.findall(r"(?m)^suites/(.*::.*)$", printed)
     assert 50 < len(quick) < 300
     assert not [case for case in quick if "cuda" in case or "simulated" in case]
-    assert any(case.endswith("[DQN-multi_binary]") for case in quick)
+    assert any(case.endswith("[DQN-multi_binary]") for case in quick) == bool(nightly)
     listed = [entry for entry in load_expectations(file) if entry.verdict != "not-run"]
     entries = applicable(listed, target.versions, strict=True)
     shown = {entry.title for entry in entries if any(map(entry.covers, quick))}
@@ -49,6 +49,12 @@ def test_quick_has_each_fault_and_each_algorithm(run_pytest, target, tmp_path, n
         if nightly or name.endswith("PPO"):
             assert suites >= {"reproducibility", "events", "models", "learning", "checkpoints"}
             assert suites >= {"updates", "experience"}
+
+
+def test_an_untested_version_gets_the_faults_of_every_version(run_pytest, tmp_path):
+    (file := tmp_path / "more.toml").write_text('tested_ray = ["0.1", "0.2"]' + NEW)
+    printed = run_pytest("--co", "-q", "-m", "quick", f"--rl-expectations={file}").stdout
+    assert "test_default_model[DQN-multi_binary]" in printed
 
 
 OF_A_NEIGHBOUR = """

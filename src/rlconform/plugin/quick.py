@@ -1,6 +1,7 @@
 """Marks the cases of `-m quick`: one for each known fault, and one that passes for each algorithm.
 
-The faults of every version get a case, so that a run also shows which of them are absent.
+On an untested version and in the nightly run, the faults of every version get a case, so that the
+run also shows which of them are absent.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +17,7 @@ from rlconform.plugin.cases import case_id, is_case
 from rlconform.plugin.options import RUN, RunSettings
 from rlconform.questions.devices import ACCELERATORS
 from rlconform.results.case_patterns import any_of
-from rlconform.results.expectations import Expectation, applicable
+from rlconform.results.expectations import Expectation, applicable, nearest_tested
 from rlconform.target.interpreter import Target
 
 #: These get a passing case in every suite. The other algorithms get that in the nightly run.
@@ -111,8 +112,10 @@ def choose(
     # A case on the same row as a faulty one may have no evidence, as with a second seed.
     faulty = {case.row for case in candidates if any(e.covers(case.id) for e in holding)}
     plain = (case for case in candidates if case.row not in faulty and not case.is_nightly)
-    passing = sorted(plain, key=lambda case: len(case.id))
-    for group in dict.fromkeys(case.group for case in passing):  # the plainest has the shortest ID
+    rows = set() if each_sighting else {case.row[1] for case in chosen}
+    # A row that is trained already costs little. Of the others, the plainest has the shortest ID.
+    passing = sorted(plain, key=lambda case: (case.row[1] not in rows, len(case.id)))
+    for group in dict.fromkeys(case.group for case in passing):
         take_one([case for case in passing if case.group == group])
     return {case.id for case in chosen}
 
@@ -145,12 +148,23 @@ def _candidates(
             yield Candidate(name, group, is_control or algorithms.get(first, True), nightly)
 
 
+def _not_ruled_out(
+    known: Sequence[Expectation], holding: Sequence[Expectation], target: Target
+) -> list[Expectation]:
+    """On a tested version, the faults of the other versions have been looked for already."""
+    held, packages = {entry.key for entry in holding}, {entry.package for entry in known}
+    untested = {name for name in packages if nearest_tested(known, target.versions, name)}
+    return [e for e in known if e.key in held or e.package in untested or not e.tested]
+
+
 def mark_quick(config: pytest.Config, items: Sequence[pytest.Item]) -> None:
     if "quick" in config.option.markexpr:
         run, cases = config.stash[RUN], [item for item in items if is_case(item)]
         candidates = list(_candidates(run, cases, config.option.rl_nightly))
         known = [entry for entry in run.known if entry.verdict is not Verdict.NOT_RUN]
         holding = applicable(known, run.target.versions)
+        if not config.option.rl_nightly:
+            known = _not_ruled_out(known, holding, run.target)
         chosen = choose(candidates, known, holding, each_sighting=config.option.rl_nightly)
         for item in cases:
             if case_id(item) in chosen:
