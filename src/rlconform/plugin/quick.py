@@ -112,9 +112,10 @@ def choose(
     # A case on the same row as a faulty one may have no evidence, as with a second seed.
     faulty = {case.row for case in candidates if any(e.covers(case.id) for e in holding)}
     plain = (case for case in candidates if case.row not in faulty and not case.is_nightly)
-    rows = set() if each_sighting else {case.row[1] for case in chosen}
-    # A row that is trained already costs little. Of the others, the plainest has the shortest ID.
-    passing = sorted(plain, key=lambda case: (case.row[1] not in rows, len(case.id)))
+    passing = sorted(plain, key=lambda case: len(case.id))  # the plainest has the shortest ID
+    if not each_sighting:  # a row that is trained already costs least, and next one watched run
+        rows = {case.row[1] for case in chosen}
+        passing.sort(key=lambda case: (case.row[1] not in rows, "-plain" not in case.row[1]))
     for group in dict.fromkeys(case.group for case in passing):
         take_one([case for case in passing if case.group == group])
     return {case.id for case in chosen}
