@@ -14,6 +14,7 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 
 from rlconform.core import paths
 
@@ -42,8 +43,9 @@ class Side:
         return self.run()
 
 
-def show(name: str, seconds: float, reference: float) -> None:
-    print(f"{name}: {seconds / reference:.2f} times ({seconds:.0f} s / {reference:.0f} s)")
+def show(name: str, seconds: list[float], reference: list[float]) -> None:
+    runs = " / ".join(", ".join(f"{run:.0f} s" for run in side) for side in (seconds, reference))
+    print(f"{name}: {mean(seconds) / mean(reference):.2f} times ({runs})")
 
 
 def main() -> None:
@@ -61,12 +63,14 @@ def main() -> None:
         for side in (now, then):
             side.tox([], ["--install-only"])
     if not options.install_only:
-        # In the order ABBA, so that a machine that drifts favours neither side.
         if not options.warm_only:
-            show("cold", now.run_cold(), then.run_cold())
-        earlier, whole = then.run(), now.run()
+            show("cold", [now.run_cold()], [then.run_cold()])
+        # In the order ABCBA, so that a machine that drifts favours no side.
+        earlier, whole = [then.run()], [now.run()]
+        quick = [now.run("-m", "quick", f"--rl-results={folder / 'quick.json'}")]
+        whole.append(now.run())
+        earlier.append(then.run())
         show("warm", whole, earlier)
-        quick = now.run("-m", "quick", f"--rl-results={folder / 'quick.json'}")
         show("-m quick / the whole run", quick, whole)
 
 

@@ -31,11 +31,11 @@ def twins(probes, plan, device):
 
 
 def follows_its_seed(probes, plan, device):
-    job, same = jobs.training(plan, device), twins(probes, plan, device)
-    if plan["threaded"] and plan["runners"] and (racing := unless_repeatable(same)):
+    name, job, same = plan["algorithm"], jobs.training(plan, device), twins(probes, plan, device)
+    if plan["threaded"] and plan["runners"] and (racing := unless_repeatable(name, same)):
         return racing  # no two such runs are alike, even if the seed is ignored
     runs = probes.each([job, job.but(seed=jobs.OTHER_SEED)])
-    return check_other_seed(plan["algorithm"], runs, same)
+    return check_other_seed(name, runs, same)
 
 
 @pytest.mark.parametrize("device", ["cpu", *ACCELERATORS])

@@ -12,6 +12,7 @@ from rlconform.questions.reproducibility.checks import (
     check_same_seed,
     check_trains,
     first_difference,
+    unless_repeatable,
 )
 from rlconform.questions.reproducibility.command import check_command_repeats
 from rlconform.questions.reproducibility.outcome import Reproduction
@@ -152,6 +153,13 @@ def test_command(found, verdict):
 )
 def test_another_seed_shows_something_only_where_one_seed_repeats(runs, twins, verdict):
     assert check_other_seed("It", runs, twins).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "broken", [OTHER | {"nan_in": "w"}, run(START), run(START, cut_short=True)]
+)
+def test_a_broken_twin_is_not_taken_for_a_race(broken):
+    assert unless_repeatable("It", [GOOD, broken]).verdict.is_red
 
 
 @pytest.mark.parametrize(("events", "verdict"), [([START, STEP], "not-run"), ([START], "timeout")])

@@ -50,8 +50,12 @@ def in_project(project: Mapping[str, Any]) -> Iterator[None]:
 
 def is_instance(value: Any, module: str, name: str) -> bool:
     """Whether it is of that module's class. This imports nothing: no module, no instance."""
+    return is_subclass(type(value), module, name)
+
+
+def is_subclass(kind: type, module: str, name: str) -> bool:
     loaded = sys.modules.get(module)
-    return loaded is not None and issubclass(type(value), operator.attrgetter(name)(loaded))
+    return loaded is not None and issubclass(kind, operator.attrgetter(name)(loaded))
 
 
 def import_all(modules: Iterable[str]) -> None:

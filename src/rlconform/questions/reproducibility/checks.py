@@ -96,7 +96,10 @@ def check_same_seed(name: str, runs: Sequence[Run]) -> Judgement:
     return on_its_device(name, runs, Judgement(Verdict.PASS, message))
 
 
-def unless_repeatable(twins: Sequence[Run]) -> Judgement | None:
+def unless_repeatable(name: str, twins: Sequence[Run]) -> Judgement | None:
+    """Why no other seed can be compared with these twins. Returns None if one can."""
+    if unfit := _lacks_evidence(name, twins):
+        return unfit
     if not any(first_difference(twins[0]["trace"], twin["trace"]) for twin in twins[1:]):
         return None
     reason = "the training differs with one seed too, so a difference between two shows nothing"
@@ -110,7 +113,7 @@ def check_other_seed(name: str, runs: Sequence[Run], twins: Sequence[Run] = ()) 
     ours, theirs = runs
     seeds = f"seeds {ours['seed']} and {theirs['seed']}"
     if found := first_difference(_evidence(ours), _evidence(theirs)):
-        if unrepeatable := unless_repeatable(twins):
+        if unrepeatable := unless_repeatable(name, twins):
             return unrepeatable
         message = f"{name} differs between {seeds} at {found}."
         observed = {"repeats": True} if twins else {}

@@ -10,7 +10,7 @@ from typing import Any, Iterable, Iterator, Tuple
 
 import numpy as np
 
-from ...runtime.named import is_instance
+from ...runtime.named import is_subclass
 
 #: A member's name, and the container and key that it is found under.
 Member = Tuple[str, Any, Any]
@@ -24,15 +24,13 @@ _MEAN, _SPREAD, _COUNT = (
     re.compile(rf"(.*_)?({words})", re.IGNORECASE)
     for words in ("means?|mu", "var|variance|std|sigma|m2", "count|n")
 )
-_IS_TORCH: dict[tuple[type, str], bool] = {}
+_is_subclass = functools.lru_cache(maxsize=None)(is_subclass)
 
 
 def is_torch(value: Any, name: str) -> bool:
     """Whether it is of one of torch's classes, such as "nn.Module"."""
-    key = type(value), name
-    if key not in _IS_TORCH:
-        _IS_TORCH[key] = is_instance(value, "torch", name)
-    return _IS_TORCH[key]
+    kind: Any = type(value)
+    return _is_subclass(kind, "torch", name)
 
 
 class _Slots:
