@@ -7,7 +7,7 @@ import gc
 import inspect
 import sys
 import time
-from types import FrameType, SimpleNamespace
+from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any, Iterator
 
 from .patching import after_import
@@ -27,20 +27,18 @@ def _stack_without_source() -> list[inspect.FrameInfo]:
     return frames
 
 
-def _spare_source_lookups(module: Any) -> None:
-    """Each connector calls `inspect.stack` for one frame, and that finds the source of all."""
-    if getattr(module, "inspect", None) is inspect:
-        module.inspect = SimpleNamespace(**{**vars(inspect), "stack": _stack_without_source})
+def _longer_sleep(seconds: float) -> None:
+    time.sleep(max(seconds, _LEAST_POLL_SECONDS))
 
 
-def _poll_less_often(module: Any) -> None:
-    """APPO's learner thread looks for a batch 10,000 times a second, and takes the GIL to do so."""
+def _swap(importer: str, imported: str, **functions: Any) -> None:
+    """Replaces some functions of a standard module, for one importer alone."""
 
-    def sleep(seconds: float) -> None:
-        time.sleep(max(seconds, _LEAST_POLL_SECONDS))
+    def swap(module: Any) -> None:
+        if isinstance(real := vars(module).get(imported), ModuleType):
+            setattr(module, imported, SimpleNamespace(**{**vars(real), **functions}))
 
-    if getattr(module, "time", None) is time:
-        module.time = SimpleNamespace(**{**vars(time), "sleep": sleep})
+    after_import(importer, swap)
 
 
 @contextlib.contextmanager
@@ -56,5 +54,12 @@ def lasting_imports() -> Iterator[None]:
 
 def take() -> None:
     gc.set_threshold(_YOUNG_OBJECTS)
-    after_import("ray.rllib.connectors.connector_v2", _spare_source_lookups)
-    after_import("ray.rllib.algorithms.appo.utils", _poll_less_often)
+    # Each connector calls `inspect.stack` for one frame, and that finds the source of all.
+    _swap("ray.rllib.connectors.connector_v2", "inspect", stack=_stack_without_source)
+    # APPO's learner thread looks for a batch 10,000 times a second, and takes the GIL to do so.
+    _swap("ray.rllib.algorithms.appo.utils", "time", sleep=_longer_sleep)
+    # Ray disassembles each class that it exports, only to warn when it has done so too often.
+    _swap("ray._private.function_manager", "dis", dis=lambda *_, **__: None)
+    # Each seeding formats its stack for every kind of GPU, to say where a failed call came from.
+    for backend in ("cuda", "xpu", "mtia"):
+        _swap(f"torch.{backend}", "traceback", format_stack=list)
