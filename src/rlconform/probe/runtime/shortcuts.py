@@ -27,7 +27,8 @@ def _stack_without_source() -> list[inspect.FrameInfo]:
     return frames
 
 
-def _longer_sleep(seconds: float) -> None:
+def sleep(seconds: float) -> None:
+    """A learner thread counts as resting by the name of the function that it is in."""
     time.sleep(max(seconds, _LEAST_POLL_SECONDS))
 
 
@@ -57,7 +58,7 @@ def take() -> None:
     # Each connector calls `inspect.stack` for one frame, and that finds the source of all.
     _swap("ray.rllib.connectors.connector_v2", "inspect", stack=_stack_without_source)
     # APPO's learner thread looks for a batch 10,000 times a second, and takes the GIL to do so.
-    _swap("ray.rllib.algorithms.appo.utils", "time", sleep=_longer_sleep)
+    _swap("ray.rllib.algorithms.appo.utils", "time", sleep=sleep)
     # Ray disassembles each class that it exports, only to warn when it has done so too often.
     _swap("ray._private.function_manager", "dis", dis=lambda *_, **__: None)
     # Each seeding formats its stack for every kind of GPU, to say where a failed call came from.
