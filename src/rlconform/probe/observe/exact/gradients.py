@@ -153,17 +153,18 @@ def compare_gradients(recording: Recording, tally: Tally) -> list[str]:
     """Returns the usual mistakes that the library makes."""
     steps = step_gradients(recording)
     try:
-        wrong = [step for step in steps if step(()) > TOLERANCE]
+        mistakes, unexplained = explain(steps, type(recording.updates[0].rule).mistakes())
+        # With the mistakes, since a step that does not fit tries every order of its draws.
+        errors = [step(mistakes) for step in steps]
     except NotDrawn as missing:
         shapes = {draw.kind.shape for draw in recording.updates[0].draws}
         found = f"drawn in the shapes {sorted(shapes)}" if shapes else "not drawn"
         right = f"drawn independently for each row, in the shape {missing}"
         tally.mismatch("update's noise", "update 1", found, right)
         return []
-    for step in steps:
-        if step not in wrong:
-            tally.match("gradient", step(()))
-    mistakes, unexplained = explain(steps, type(recording.updates[0].rule).mistakes())
+    for error in errors:
+        if error <= TOLERANCE:
+            tally.match("gradient", error)
     for mistake in mistakes:
         others = [other for other in mistakes if other != mistake]
         shown_by = next((step for step in steps if step(others) > TOLERANCE), steps[0])
