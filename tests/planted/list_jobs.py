@@ -26,12 +26,14 @@ RECIPES = tomllib.loads((paths.FIXTURES / "recipes" / f"{ADAPTER}.toml").read_te
 LIBRARY = RECIPES["common"].get("library", "rllib")
 PACKAGES = (package_of(LIBRARY), "python", "torch", "numpy", "gymnasium", "higher")
 PACKAGES += ("tensorboard", "tensorboardx")
+#: A training that moves its weights, so that no case ends early for want of evidence.
+TRACE = [{"stage": "iteration", "step": step, "tensors": {"w": step}} for step in (1, 2)]
 asked, cases = [], {}
 
 
 def note_job(lab, job, *_, **__):
     asked.append([job.operation, job.arguments])
-    lab.facts.append(defaultdict(str, folder=str(Path(__file__).parent), ours=[[1]]))
+    lab.facts.append(defaultdict(str, folder=str(Path(__file__).parent), ours=[[1]], trace=TRACE))
     return lab.facts[-1]
 
 
