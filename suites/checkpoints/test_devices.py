@@ -10,7 +10,6 @@ from rlconform.libraries.interface import checkpoint_recipe
 from rlconform.libraries.torch import library
 from rlconform.questions.checkpoints.jobs import MOVES
 from rlconform.questions.devices import ACCELERATORS
-from rlconform.questions.learning.jobs import require_nightly
 
 pytestmark = [
     pytest.mark.parametrize("move", MOVES),
@@ -28,6 +27,6 @@ def test_restores_on_device(checkpoint_judge, device_judge, any_algorithm, move,
 @pytest.mark.control
 @pytest.mark.parametrize("trainer", ["A2C", "PPO", "DQN", "DDPG", "TD3", "SAC"])
 def test_trainer_restores_on_device(checkpoint_judge, device_judge, trainer, move, accelerator):
-    require_nightly(device_judge.nightly or accelerator != "simulated")
     plan = library.checkpoint_recipe(checkpoint_judge.probes.target, trainer)
-    conclude(device_judge.judge(trainer, accelerator, checkpoint_judge.moving(trainer, plan, move)))
+    judge = checkpoint_judge.moving(trainer, plan, move)
+    conclude(device_judge.judge(trainer, accelerator, judge, is_slow=True))

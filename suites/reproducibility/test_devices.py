@@ -14,6 +14,6 @@ pytestmark = [
 
 
 def test_trainer_repeats_on_device(probes, device_judge, trainer, accelerator):
-    device_judge.require_turn(trainer, accelerator)
+    device_judge.leave_to_nightly(trainer, accelerator)
     job = torch_jobs.trainer(probes.target, trainer, "point", accelerator)
     conclude(check_same_seed(trainer, probes.twins(job)))

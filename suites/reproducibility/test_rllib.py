@@ -40,7 +40,7 @@ def follows_its_seed(probes, plan, device):
 
 @pytest.mark.parametrize("device", ["cpu", *ACCELERATORS])
 def test_same_seed(probes, device_judge, any_algorithm, device):
-    device_judge.require_turn(any_algorithm, device)
+    device_judge.leave_to_nightly(any_algorithm, device)
     plan = recipe(probes.target, any_algorithm)
     conclude(check_same_seed(any_algorithm, twins(probes, plan, device)))
 

@@ -58,10 +58,10 @@ def _faults(cases: Sequence[CaseResult]) -> list[str]:
         lines.append(f"unexpected  {len(alike):>3} x {alike[0].name}: {_brief(alike[0].message)}")
         if KNOWN_FAULT in alike[0].details:
             lines.append(f"{'':<18}{alike[0].cause}")
-    for title, showing in sorted(tally.known.items()):
-        is_new = all(NOT_SEEN_BEFORE in case.details for case in showing)
+    for title, alike in sorted(tally.known.items()):
+        is_new = all(NOT_SEEN_BEFORE in case.details for case in alike)
         news = " (Not seen on this version before.)" * is_new
-        lines.append(f"known fault {len(showing):>3} x {title}{news}")
+        lines.append(f"known fault {len(alike):>3} x {title}{news}")
     return lines
 
 

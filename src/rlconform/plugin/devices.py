@@ -21,9 +21,10 @@ class DeviceJudge:
     rows: Rows
     nightly: bool
 
-    def require_turn(self, algorithm: str, device: str) -> None:
+    def leave_to_nightly(self, algorithm: str, device: str, is_slow: bool = False) -> None:
         """Ends a case on the simulated device that belongs to the nightly run."""
-        require_nightly(self.nightly or device != SIMULATED or algorithm in ALWAYS_SIMULATED)
+        in_every_run = device != SIMULATED or (algorithm in ALWAYS_SIMULATED and not is_slow)
+        require_nightly(self.nightly or in_every_run)
 
     def first_row(self, argument: str, algorithm: str) -> Any:
         for case, row in self.rows[argument].items():
@@ -31,8 +32,10 @@ class DeviceJudge:
                 return row
         raise not_run(algorithm, "this suite has no row for the algorithm")
 
-    def judge(self, algorithm: str, device: str, judge: Callable[[str], Judgement]) -> Judgement:
-        self.require_turn(algorithm, device)
+    def judge(
+        self, algorithm: str, device: str, judge: Callable[[str], Judgement], is_slow: bool = False
+    ) -> Judgement:
+        self.leave_to_nightly(algorithm, device, is_slow)
         return as_on_the_cpu(self.probes.facts, algorithm, device, judge)
 
 
