@@ -66,7 +66,7 @@ def _best_cases(
     return [case for first in patterns for case in best if first.fullmatch(case.id)]
 
 
-def _settling(
+def _of_certain_faults(
     candidates: Sequence[Candidate], known: Sequence[Expectation], holding: Sequence[Expectation]
 ) -> dict[str, list[Candidate]]:
     """For each fault that the target surely has or lacks, the cases of which any will show that."""
@@ -81,6 +81,33 @@ def _settling(
     for cases in found.values():  # to learn a value takes longer than to compare an update
         cases.sort(key=lambda case: case.id.startswith("learning/"))
     return found
+
+
+def _for_each_fault(
+    candidates: Sequence[Candidate],
+    known: Sequence[Expectation],
+    holding: Sequence[Expectation],
+    each_sighting: bool,
+) -> Iterator[list[Candidate]]:
+    """Lists of cases, of which any one shows a fault or rules it out."""
+    # A fault that is listed for this version needs no case for a neighbouring version's entry.
+    listed = {entry.title for entry in holding if not entry.known_on}
+    needless = {entry.key for entry in holding if entry.known_on and entry.title in listed}
+    certain = {} if each_sighting else _of_certain_faults(candidates, known, holding)
+    for entry in known:
+        if entry.key not in needless and entry.id not in certain:
+            yield _best_cases(entry, candidates, holding)
+    yield from certain.values()  # last, since a case that is chosen already may serve
+
+
+def _likely_to_pass(
+    candidates: Sequence[Candidate], holding: Sequence[Expectation]
+) -> list[Candidate]:
+    """The simplest come first: they have the shortest IDs."""
+    # A case on the same row as a faulty one may have no evidence, as with a second seed.
+    faulty = {case.row for case in candidates if any(e.covers(case.id) for e in holding)}
+    others = (case for case in candidates if case.row not in faulty and not case.is_nightly)
+    return sorted(others, key=lambda case: len(case.id))
 
 
 def choose(
@@ -100,20 +127,11 @@ def choose(
             made = {case.training for case in chosen}
             chosen.append(min(fitting, key=lambda case: case.training not in made))
 
-    # A fault that is listed for this version is settled by that entry's case.
-    listed = {entry.title for entry in holding if not entry.known_on}
-    settled = {entry.key for entry in holding if entry.known_on and entry.title in listed}
-    settling = {} if each_sighting else _settling(candidates, known, holding)
-    for entry in known:
-        if entry.key not in settled and entry.id not in settling:
-            take_one(_best_cases(entry, candidates, holding))
-    for fitting in settling.values():  # last, since a case that is chosen already may serve
+    for fitting in _for_each_fault(candidates, known, holding, each_sighting):
         take_one(fitting)
-    # A case on the same row as a faulty one may have no evidence, as with a second seed.
-    faulty = {case.row for case in candidates if any(e.covers(case.id) for e in holding)}
-    plain = (case for case in candidates if case.row not in faulty and not case.is_nightly)
-    passing = sorted(plain, key=lambda case: len(case.id))  # the plainest has the shortest ID
-    if not each_sighting:  # a row that is trained already costs least, and next one watched run
+    passing = _likely_to_pass(candidates, holding)
+    if not each_sighting:
+        # A row that is trained already costs least, then a "plain" row, which trains only once.
         rows = {case.row[1] for case in chosen}
         passing.sort(key=lambda case: (case.row[1] not in rows, "-plain" not in case.row[1]))
     for group in dict.fromkeys(case.group for case in passing):
