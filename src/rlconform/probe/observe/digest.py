@@ -18,13 +18,14 @@ def as_array(value: Any) -> Any:
     torch = sys.modules.get("torch")
     if torch and isinstance(value, torch.Tensor):
         return value.detach().cpu().numpy()
-    if isinstance(value, tuple):  # such as Adam's betas, which a restore may put on a device
+    # NumPy cannot read tensors on a GPU, and RLlib's restore may put Adam's betas there.
+    if isinstance(value, tuple):
         return np.asarray([as_array(member) for member in value])
     return np.asarray(value)
 
 
-#: NumPy takes longer to name a type than SHA-1 takes for a small tensor.
-_name_of = functools.lru_cache(maxsize=None)(str)
+#: Cached, because NumPy takes longer to name a dtype than SHA-1 takes for a small tensor.
+_dtype_name = functools.lru_cache(maxsize=None)(str)
 
 
 def digest(value: Any) -> str:
@@ -32,7 +33,7 @@ def digest(value: Any) -> str:
     if isinstance(value, (Mapping, tuple, list)):
         return hashlib.sha1(repr(sorted(digests(value).items())).encode()).hexdigest()[:16]
     array = as_array(value)
-    hashed = hashlib.sha1(f"{_name_of(array.dtype)}{array.shape}".encode())
+    hashed = hashlib.sha1(f"{_dtype_name(array.dtype)}{array.shape}".encode())
     if array.dtype == object:  # `repr` would leave out the middle of a large array inside
         held = repr(array.item()) if array.ndim == 0 else digest(array.tolist())
         hashed.update(held.encode())

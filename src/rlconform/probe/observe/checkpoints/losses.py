@@ -32,10 +32,12 @@ def no_longer_trainable(saved: State, restored: State) -> State:
 
 
 def is_rounded(value: Value, other: Value | None) -> bool:
+    """Whether `other` is `value` in 32 bits."""
     return same(value._replace(held=as_array(value.held).astype(np.float32)), other)
 
 
-def _written(value: Value | None, other: Value | None) -> str:
+def _as_text(value: Value | None, other: Value | None) -> str:
+    """The value for a message, with an element or enough digits to tell it from `other`."""
     if value is None:
         return "missing"
     numbers = as_array(value.held).reshape(-1)
@@ -58,7 +60,7 @@ def loss_of(group: State, restored: State, changes_update: bool | None) -> Loss:
         path=".".join(path),
         part=value.part,
         count=len(group),
-        saved=_written(value, restored.get(path)),
-        restored=_written(restored.get(path), value),
+        saved=_as_text(value, restored.get(path)),
+        restored=_as_text(restored.get(path), value),
         changes_update=changes_update,
     )

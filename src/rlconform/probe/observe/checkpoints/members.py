@@ -17,18 +17,19 @@ Member = Tuple[str, Any, Any]
 #: The types of the keys that can stand in a path.
 NAMES = (str, int, type(None))
 #: Where a torch module keeps its members. They are left out of a path, as in `state_dict`.
-_OF_A_MODULE = ("_parameters", "_buffers", "_modules")
+_MODULE_TABLES = ("_parameters", "_buffers", "_modules")
 _ENVIRONMENTS = {"Env", "VectorEnv", "VecEnv", "BaseEnv", "MultiAgentEnv"}
 #: The members of running statistics, as Gymnasium's RunningMeanStd and its copies name them.
 _MEAN, _SPREAD, _COUNT = (
     re.compile(rf"(.*_)?({words})", re.IGNORECASE)
     for words in ("means?|mu", "var|variance|std|sigma|m2", "count|n")
 )
+#: A walk asks this several times for each object.
 _is_subclass = functools.lru_cache(maxsize=None)(is_subclass)
 
 
 def is_torch(value: Any, name: str) -> bool:
-    """Whether it is of one of torch's classes, such as "nn.Module"."""
+    """Whether the value is an instance of torch's class of this name, such as "nn.Module"."""
     kind: Any = type(value)
     return _is_subclass(kind, "torch", name)
 
@@ -55,9 +56,9 @@ def _slot_names(kind: type) -> list[str]:
 
 def _attributes(owner: Any) -> Iterator[Member]:
     fields = getattr(owner, "__dict__", {}) if type(owner).__dictoffset__ else {}
-    for table in _OF_A_MODULE if is_torch(owner, "nn.Module") else ():
+    for table in _MODULE_TABLES if is_torch(owner, "nn.Module") else ():
         yield from ((name, fields[table], name) for name in fields[table])
-    yield from ((name, fields, name) for name in sorted(fields) if name not in _OF_A_MODULE)
+    yield from ((name, fields, name) for name in sorted(fields) if name not in _MODULE_TABLES)
     slots, kind = _Slots(owner), type(owner)  # type: _Slots, Any
     for name in _slot_names(kind):
         with contextlib.suppress(AttributeError):  # a slot may be empty
@@ -100,6 +101,7 @@ def is_environment(value: Any) -> bool:
 
 
 def is_statistics(value: Any) -> bool:
+    """Whether it has attributes that are named like a mean and like a variance."""
     names = [name for name, _, _ in _attributes(value)]
     return all(any(map(pattern.fullmatch, names)) for pattern in (_MEAN, _SPREAD))
 
@@ -114,10 +116,11 @@ def lasting_members(env: Any) -> Iterator[Member]:
     normalises = is_wrapper and is_statistics(env)
     for name, container, key in found:
         held = container[key]
-        inside = list(held.values()) if isinstance(held, dict) else held
-        inside = inside[:1] if isinstance(inside, (list, tuple)) else [held]
+        items = list(held.values()) if isinstance(held, dict) else held
+        # A collection is judged by its first item.
+        first = items[:1] if isinstance(items, (list, tuple)) else [held]
         is_statistic = normalises and any(p.fullmatch(name) for p in (_MEAN, _SPREAD, _COUNT))
         if is_statistic or any(
-            is_environment(v) or (is_wrapper and is_statistics(v)) for v in inside
+            is_environment(item) or (is_wrapper and is_statistics(item)) for item in first
         ):
             yield name, container, key

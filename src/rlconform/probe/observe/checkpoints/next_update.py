@@ -14,7 +14,7 @@ from ...runtime.agent import Agent
 from .losses import changed, grouped, loss_of, no_longer_trainable
 from .walk import ATTRIBUTE, State, StateTree, same
 
-#: The groups of lost values that get an experiment each.
+#: At most so many groups of lost values get an experiment each.
 _MOST_EXPERIMENTS = 64
 
 
@@ -27,6 +27,7 @@ class SaveRecord(NamedTuple):
     #: The fixed batch as a pickle, and the state after an update on it.
     batch: bytes
     updated: State
+    #: Why no update can be compared. Empty if one can.
     problem: str
     #: The sampled steps that each iteration reported. The last came after the save.
     steps: list[int]
@@ -56,66 +57,70 @@ def after_update(agent: Agent, batch: bytes, start: State) -> State:
 
 
 def try_updates(
-    agent: Agent, kept: SaveRecord, restored: State, lost: State, doubtful: State
+    agent: Agent, record: SaveRecord, restored: State, lost: State, doubtful: State
 ) -> tuple[Update, list[tuple[State, Loss]]]:
     """Makes the next update with some of the lost values put back, to see which it needs.
 
     A `doubtful` value may rightly differ, and counts as lost only if the update depends on it.
     """
-    update, moved = Update(problem=kept.problem), changed(weights_in(kept.updated), kept.saved)
+    update = Update(problem=record.problem)
+    moved = changed(weights_in(record.updated), record.saved)
 
     def update_with(put_back: State) -> State:
-        return after_update(agent, kept.batch, {**restored, **put_back})
+        return after_update(agent, record.batch, {**restored, **put_back})
 
     def first_difference(put_back: State, after: State, wanted: State) -> str:
-        """Among the weights that either update has moved."""
+        """The first path where `after` is not `wanted`, among the weights that an update moved."""
         stepped = {*moved, *changed(weights_in(after), {**restored, **put_back})}
         differing = changed({p: value for p, value in wanted.items() if p in stepped}, after)
         return ".".join(next(iter(differing), ()))
 
-    best: State = {}
+    # The state after an update with all lost values put back. Each experiment leaves one group out.
+    reference: State = {}
     losses = []
-    if not kept.problem:
-        best = update_with({})
-        update = Update(differs=first_difference({}, best, kept.updated), mended=True)
+    if not record.problem:
+        reference = update_with({})
+        update = Update(differs=first_difference({}, reference, record.updated), mended=True)
     if update.get("differs"):
         for put_back in (lost, {**lost, **doubtful}):
-            best = update_with(put_back)
-            update["mended"] = not first_difference(put_back, best, kept.updated)
+            reference = update_with(put_back)
+            update["mended"] = not first_difference(put_back, reference, record.updated)
             if update["mended"] or not doubtful:
                 break
         lost = put_back
-    elif lost and not kept.problem:
-        best = update_with(lost)
+    elif lost and not record.problem:
+        reference = update_with(lost)
     # Where the restored update does not even repeat, every value would seem to change it.
     repeats = update.get("mended") or (
-        not kept.problem and not first_difference(lost, update_with(lost), best)
+        not record.problem and not first_difference(lost, update_with(lost), reference)
     )
     for number, group in enumerate(grouped(lost)):
         (path, first), needed, rewritten = next(iter(group.items())), None, False
         if repeats and number < _MOST_EXPERIMENTS:
             others = {path: value for path, value in lost.items() if path not in group}
             after = update_with(others)
-            needed = bool(first_difference(others, after, best))
+            needed = bool(first_difference(others, after, reference))
             # A value that every update overwrites before reading it, such as a loss, is not state.
-            rewritten = all(same(best.get(p, v), after.get(p)) for p, v in group.items())
+            rewritten = all(same(reference.get(p, v), after.get(p)) for p, v in group.items())
         # A network's other attributes count as state only if the update depends on them.
-        idle = first.holder == ATTRIBUTE or path in doubtful
-        if needed or not (idle or (rewritten and first.part == COEFFICIENTS and not first.holder)):
+        only_if_needed = first.holder == ATTRIBUTE or path in doubtful
+        is_output = rewritten and first.part == COEFFICIENTS and not first.holder
+        if needed or not (only_if_needed or is_output):
             losses.append((group, loss_of(group, restored, needed)))
     if update.get("mended") is False:  # a lost schedule shows only in the rate that it sets
-        settings = {p: v for p, v in kept.updated.items() if v.holder == COEFFICIENTS}
-        for group in grouped({p: v for p, v in changed(settings, best).items() if p in best}):
-            loss = loss_of(group, best, True)
+        settings = {p: v for p, v in record.updated.items() if v.holder == COEFFICIENTS}
+        differing = {p: v for p, v in changed(settings, reference).items() if p in reference}
+        for group in grouped(differing):
+            loss = loss_of(group, reference, True)
             losses.append((group, {**loss, "restored": f"{loss['restored']} in the next update"}))
     return update, losses
 
 
 def untrainable_losses(
-    kept: SaveRecord, restored: State, update: Update
+    record: SaveRecord, restored: State, update: Update
 ) -> list[tuple[State, Loss]]:
-    moved, losses = changed(kept.updated, kept.saved), []
-    for group in grouped(no_longer_trainable(kept.saved, restored)):
+    moved, losses = changed(record.updated, record.saved), []
+    for group in grouped(no_longer_trainable(record.saved, restored)):
         matters = bool(update.get("differs")) and not moved.keys().isdisjoint(group)
         loss = loss_of(group, restored, matters or None)
         loss["saved"], loss["restored"] = "trained", next(iter(group.values())).untrainable

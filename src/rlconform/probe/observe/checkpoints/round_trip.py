@@ -44,10 +44,10 @@ _RECORD = "rlconform.pkl"
 
 def full_state(agent: Agent, expected: State | None = None) -> State:
     """Includes the remote runners. Entries of a defaultdict in `expected` are created first."""
-    here = walk_of(agent)
-    if here.make_defaults(expected or ()):
-        here = walk_of(agent)
-    state = here.state
+    local = walk_of(agent)
+    if local.make_defaults(expected or ()):
+        local = walk_of(agent)
+    state = local.state
     for number, remote in enumerate(agent.remote_states(snapshot), 1):
         state.update({(f"{REMOTE} {number}", *path): v for path, v in remote.items()})
     return state
@@ -112,7 +112,10 @@ def record(
 
 
 def start(agent: Agent, subject: Subject, folder: Path) -> tuple[State, Saved, list[int]]:
-    """Loads the user's checkpoint, if any, and trains. Returns the initial state too."""
+    """Loads the user's checkpoint, if any, and trains.
+
+    Returns the state before all that, the facts, and the count of steps after each iteration.
+    """
     agent.record_batches()
     initial, facts = full_state(agent), Saved()
     if "checkpoint" in subject:
@@ -123,7 +126,8 @@ def start(agent: Agent, subject: Subject, folder: Path) -> tuple[State, Saved, l
         loaded = full_state(agent)
         facts["holds"] = collections.Counter(v.part for v in changed(loaded, initial).values())
     progress, steps = train(agent, 2 if "checkpoint" in subject else _ITERATIONS)
-    return initial, {**facts, **progress}, steps if facts else [0, *steps]
+    # A new agent's count of steps starts at 0. That of a user's checkpoint is not known.
+    return initial, {**facts, **progress}, steps if "checkpoint" in subject else [0, *steps]
 
 
 def _no_batch() -> None:
@@ -160,7 +164,7 @@ def _miscounted(agent: Agent, steps: list[int]) -> list[Loss]:
 
 
 def _resume(agent: Agent, folder: Path, kept: SaveRecord) -> tuple[list[Loss], str]:
-    """Trains on. Also returns the error, where training goes on only with its replay buffer."""
+    """Trains on. If that works only once the replay buffer is restored, also returns the error."""
     try:
         return _miscounted(agent, kept.steps), ""
     except Exception as error:
@@ -179,8 +183,8 @@ def _is_state(path: tuple[str, ...], value: Value, is_trained: bool, restored: S
     if is_trained and (path in restored or not isinstance(value.held, bool)):
         return True
     # A hyperparameter has few digits, unlike a time of day or a duration.
-    is_typed = isinstance(value.held, float) and float(f"{value.held:.6g}") == value.held
-    is_setting = is_typed and path in restored
+    is_short = isinstance(value.held, float) and float(f"{value.held:.6g}") == value.held
+    is_setting = is_short and path in restored
     return (value.holder in (WEIGHTS, COEFFICIENTS) or is_setting) and not _on_a_runner(path)
 
 

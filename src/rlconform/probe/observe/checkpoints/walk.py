@@ -24,16 +24,17 @@ from .members import (
 )
 
 Path = Tuple[str, ...]
-#: Code and the objects of these packages are not training state.
-_CODE = (type, types.ModuleType, types.FunctionType, types.MethodType)
+#: Values of these types, and the objects of these packages, are not training state.
+_STATELESS_TYPES = (str, type(None), type, types.ModuleType, types.FunctionType, types.MethodType)
 _STATELESS_PACKAGES = {
     *("_thread", "threading", "queue", "concurrent", "asyncio", "logging", "_io", "weakref"),
     *("tensorflow", "keras", "tensorboardX", "pyarrow", "pandas", "pathlib", "uuid"),
 }
 #: Of the objects of these packages, only running statistics are training state.
-_OF_ENVIRONMENTS = ("gym", "gymnasium")
+_GYM_PACKAGES = ("gym", "gymnasium")
 #: Equal values of these types may be one object, so their ids do not show what was visited.
 _INTERNED = (numbers.Real, np.bool_, tuple)
+#: The `holder` of a network's member that is neither a parameter nor a buffer.
 ATTRIBUTE = "attribute"
 #: A longer list of plain numbers, such as a buffer's priorities, counts as one value.
 _LONG = 64
@@ -43,8 +44,8 @@ class Value(NamedTuple):
     part: str
     #: A copy of the number or array.
     held: Any
-    #: What holds it: WEIGHTS or COEFFICIENTS for a network's or an optimizer's own tables,
-    #: ATTRIBUTE for a network's other members, and else nothing.
+    #: WEIGHTS for a parameter, a buffer or an optimizer's state, COEFFICIENTS for an optimizer's
+    #: settings, ATTRIBUTE for a network's other members, and else empty.
     holder: str = ""
     #: For a tensor that no optimizer can train, why not: FROZEN or UNOPTIMISED.
     untrainable: str = ""
@@ -68,27 +69,27 @@ def _is_leaf(value: Any) -> bool:
 
 
 def _is_nameless(value: Any) -> bool:
-    """Whether its members have only a position."""
+    """Whether a path can name its members only by their position."""
     if isinstance(value, (list, tuple)):
         return any(is_torch(member, "Tensor") for member in value[:1])
     keys = value if isinstance(value, dict) else ()
     return is_torch(value, "optim.Optimizer") or not all(isinstance(key, NAMES) for key in keys)
 
 
-def _part(path: Path, value: Any, inside: str) -> str:
+def _part(path: Path, value: Any, holder: str) -> str:
     if path[0] == REPLAY:
         return REPLAY
     if isinstance(value, Accessor):
         return value.part
-    if inside == WEIGHTS:
+    if holder == WEIGHTS:
         return WEIGHTS
-    if isinstance(value, float) and value.is_integer() and value > 1 and not inside:
+    if isinstance(value, float) and value.is_integer() and value > 1 and not holder:
         return COUNTERS
     return COEFFICIENTS if as_array(value).dtype.kind == "f" else COUNTERS
 
 
-def _inside(owner: Any, container: Any, inherited: str) -> str:
-    """A value's `holder`."""
+def _holder(owner: Any, container: Any, inherited: str) -> str:
+    """The `holder` of a member of `owner`. `inherited` is that of `owner` itself."""
     if is_torch(owner, "optim.Optimizer"):
         return WEIGHTS if container is owner.state else COEFFICIENTS
     if is_torch(owner, "nn.Module"):
@@ -98,61 +99,67 @@ def _inside(owner: Any, container: Any, inherited: str) -> str:
 
 
 def is_left_out(owner: Any, member: str, value: Any, skip: Skip = lambda *_: False) -> bool:
+    # This comes first for speed: each torch module has a dozen empty tables of hooks.
+    if type(value) is collections.OrderedDict and not value:
+        return True
     package = str(type(value).__module__).partition(".")[0]
-    if isinstance(value, (str, *_CODE)) or value is None or package in _STATELESS_PACKAGES:
+    if isinstance(value, _STATELESS_TYPES) or package in _STATELESS_PACKAGES:
         return True
     if is_environment(value):  # its wrappers may hold statistics
         return False
-    return (package in _OF_ENVIRONMENTS and not is_statistics(value)) or skip(owner, member, value)
+    return (package in _GYM_PACKAGES and not is_statistics(value)) or skip(owner, member, value)
+
+
+def _copy_of(leaf: Any) -> Any:
+    held = leaf.read() if isinstance(leaf, Accessor) else leaf
+    return held.detach().to("cpu", copy=True) if is_torch(held, "Tensor") else copy.copy(held)
 
 
 class StateTree:
-    """The numbers under some roots, each named by its shortest path from the first root to it."""
+    """The numbers under some roots. Each has the shortest path from the first root that has it."""
 
     def __init__(self, roots: Mapping[str, Any], skip: Skip) -> None:
         self.state: State = {}
+        #: The container and the key of each value, for `write`.
         self._places: dict[Path, tuple[Any, Any]] = {}
-        self._tables: dict[Path, Any] = {}
+        self._defaultdicts: dict[Path, Any] = {}
         networks = {name for name, root in roots.items() if isinstance(root, NetworkRoot)}
         roots = {name: root.owner if name in networks else root for name, root in roots.items()}
         seen = {id(root): root for root in roots.values()}  # kept, so that no id is used again
         optimised: set[int] = set()
         for name, root in roots.items():
-            ahead: Any = collections.deque([((name,), root, "")])
+            named: Any = collections.deque([((name,), root, "")])
             nameless: Any = collections.deque()  # last, so that a value gets a path that names it
-            while ahead or nameless:
-                above, owner, inherited = (ahead or nameless).popleft()
+            while named or nameless:
+                above, owner, inherited = (named or nameless).popleft()
                 if isinstance(owner, collections.defaultdict):
-                    self._tables[above] = owner
+                    self._defaultdicts[above] = owner
                 if is_torch(owner, "optim.Optimizer"):
                     optimised.update(map(id, optimised_by(owner)))
                 find = lasting_members if is_environment(owner) and owner is not root else members
                 for member, container, key in find(owner):
                     value, path = container[key], (*above, member)
-                    if type(value) is collections.OrderedDict and not value:
-                        continue  # each torch module has a dozen of them, for its hooks
                     if id(value) in seen or is_left_out(owner, member, value, skip):
                         continue
                     if not isinstance(value, _INTERNED):
                         seen[id(value)] = value
-                    inside = _inside(owner, container, inherited)
+                    holder = _holder(owner, container, inherited)
                     if not _is_leaf(value):
-                        (nameless if _is_nameless(value) else ahead).append((path, value, inside))
+                        (nameless if _is_nameless(value) else named).append((path, value, holder))
                         continue
-                    held = value.read() if isinstance(value, Accessor) else value
-                    is_tensor = is_torch(held, "Tensor")
-                    held = held.detach().to("cpu", copy=True) if is_tensor else copy.copy(held)
-                    if name in networks and is_tensor:
-                        inside = inside or ATTRIBUTE
-                    part = _part(path, value, inside)
-                    self.state[path] = Value(part, held, WEIGHTS if part == WEIGHTS else inside)
+                    held = _copy_of(value)
+                    if name in networks and is_torch(held, "Tensor"):
+                        holder = holder or ATTRIBUTE
+                    part = _part(path, value, holder)
+                    self.state[path] = Value(part, held, WEIGHTS if part == WEIGHTS else holder)
                     self._places[path] = container, key
+        self._mark_untrainable(optimised)
+
+    def _mark_untrainable(self, optimised: set[int]) -> None:
         for path, (container, key) in self._places.items():
-            tensor = container[key]
-            if is_torch(tensor, "Tensor") and not (
-                tensor.requires_grad and id(tensor) in optimised
-            ):
-                why = UNOPTIMISED if tensor.requires_grad else FROZEN
+            held = container[key]
+            if is_torch(held, "Tensor") and not (held.requires_grad and id(held) in optimised):
+                why = UNOPTIMISED if held.requires_grad else FROZEN
                 self.state[path] = self.state[path]._replace(untrainable=why)
 
     def make_defaults(self, paths: Any) -> bool:
@@ -160,7 +167,7 @@ class StateTree:
         made = False
         for path in set(paths) - set(self.state):
             for depth in range(1, len(path)):
-                table = self._tables.get(path[:depth])
+                table = self._defaultdicts.get(path[:depth])
                 if table is not None and path[depth] not in map(str, table):
                     made |= table[path[depth]] is not None
         return made
@@ -183,8 +190,7 @@ class StateTree:
 
 def _write_tensor(present: Any, held: Any) -> None:
     """In place where it fits: a library may keep a second tensor that shares the memory."""
-    kinds = [(tensor.shape, tensor.dtype) for tensor in (present, held)]
-    if kinds[0] == kinds[1] and present.is_contiguous():
+    if present.shape == held.shape and present.dtype == held.dtype and present.is_contiguous():
         present.data.copy_(held)
     else:
         present.data = held.to(present.device, copy=True)
