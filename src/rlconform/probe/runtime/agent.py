@@ -42,7 +42,7 @@ class Accessor:
 
 
 class NetworkRoot(NamedTuple):
-    """A state root that is no torch module, but also keeps its last outputs and losses."""
+    """A state root that is no torch module, but like one may hold its last outputs as tensors."""
 
     owner: Any
 

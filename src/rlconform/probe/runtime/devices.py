@@ -76,7 +76,7 @@ def _simulated() -> Iterator[None]:
     with needing_packages("The simulated device"):
         import torch
     empty = torch.empty(1)
-    # From torch 2.1 on, a storage keeps its Python object, and so its mark.
+    # The simulation marks a storage with an attribute, which lasts only from torch 2.1 on.
     if not (
         hasattr(empty, "untyped_storage") and empty.untyped_storage() is empty.untyped_storage()
     ):
@@ -96,7 +96,7 @@ def _simulated() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _in_float32() -> Iterator[None]:
-    """cuDNN's default, TF32, keeps 10 bits, which is too few beside a reference."""
+    """cuDNN's default, TF32, keeps 10 bits, which is too few to compare with a reference."""
     cudnn = sys.modules["torch"].backends.cudnn
     usual, cudnn.allow_tf32 = cudnn.allow_tf32, False
     try:
@@ -107,17 +107,16 @@ def _in_float32() -> Iterator[None]:
 
 @contextlib.contextmanager
 def using(device: str) -> Iterator[set[str]]:
-    """Yields the devices of the weights that optimizers have stepped meanwhile."""
+    """For CUDA or the simulated device. Yields the devices of the weights that optimizers step."""
     seen: set[str] = set()
 
     def note(optimizer: Any, *_: Any) -> None:
         seen.update(name_of(w.device) for group in optimizer.param_groups for w in group["params"])
 
+    require_device(device)
     with contextlib.ExitStack() as stack:
-        if device != "cpu":
-            require_device(device)
-            stack.enter_context(_simulated() if device == SIMULATED else _in_float32())
-            hooks = sys.modules["torch.optim.optimizer"]
-            if hasattr(hooks, "register_optimizer_step_pre_hook"):
-                stack.enter_context(hooks.register_optimizer_step_pre_hook(note))
+        stack.enter_context(_simulated() if device == SIMULATED else _in_float32())
+        hooks = sys.modules["torch.optim.optimizer"]
+        if hasattr(hooks, "register_optimizer_step_pre_hook"):
+            stack.enter_context(hooks.register_optimizer_step_pre_hook(note))
         yield seen

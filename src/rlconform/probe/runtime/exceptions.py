@@ -11,7 +11,7 @@ import sys
 import threading
 import traceback
 from pathlib import Path
-from types import FrameType
+from types import FrameType, TracebackType
 from typing import Any, Callable, Iterator
 
 from ..protocol import MISPLACED, Raised
@@ -60,8 +60,8 @@ def stage(name: str) -> Iterator[None]:
 def watching_threads() -> Iterator[Callable[[], None]]:
     """Yields a function that raises what any thread started in here has died of.
 
-    IMPALA waits for ever for a learner thread that has died, or says only that it has. Both then
-    raise the thread's error too.
+    When its learner thread has died, IMPALA either waits for ever or raises an error that does not
+    say why. In both cases the block raises the thread's own error instead.
     """
     older, deaths, ended = set(threading.enumerate()), [], threading.Event()
     usual, waiter = threading.excepthook, threading.get_ident()
@@ -75,6 +75,7 @@ def watching_threads() -> Iterator[Callable[[], None]]:
         usual(death)
 
     def interrupt() -> None:
+        """Signals the waiting thread once it is found in the same wait twice in a row."""
         before = None
         while not ended.wait(_SECONDS_OF_WAITING):
             now = sys._current_frames()[waiter]
@@ -95,38 +96,43 @@ def watching_threads() -> Iterator[Callable[[], None]]:
         try:
             yield reraise
         except RuntimeError as error:
-            if "thread died" in str(error):  # after any other error a thread may die of that
+            if "thread died" in str(error):  # any other error may be the cause of a thread's death
                 with stage(vars(error).get("rlconform_stage", "training step")):
                     reraise()
             raise
 
 
-def _outside_torch(step: Any) -> Any:
-    """The last step of a traceback in the user's code, or else the last one outside torch."""
-    steps = []
+def _steps(step: TracebackType | None) -> Iterator[TracebackType]:
     while step is not None:
+        yield step
+        step = step.tb_next
+
+
+def _outside_torch(steps: list[TracebackType]) -> TracebackType:
+    """The last step of a traceback in the user's code, or else the last one outside torch."""
+    outside, users = [], []
+    for step in steps:
         module = step.tb_frame.f_globals.get("__name__", "")
         if module.partition(".")[0] != "torch" and not module.endswith(".runtime.simulated"):
+            outside.append(step)
             is_ours = module.startswith(("rlconform_probe", "contextlib", "threading", "__main__"))
-            steps.append(
-                (not is_ours and "-packages" not in step.tb_frame.f_code.co_filename, step)
-            )
-        step = step.tb_next
-    return max(reversed(steps), key=lambda pair: pair[0])[1]
+            if not is_ours and "-packages" not in step.tb_frame.f_code.co_filename:
+                users.append(step)
+    return (users or outside)[-1]
+
+
+def _plain_text(error: BaseException) -> str:
+    return " ".join(_COLOUR.sub("", str(error)).split())
 
 
 def describe(error: BaseException) -> Raised:
     root = error
     while root.__cause__ is not None:
         root = root.__cause__
-    innermost = root.__traceback__ or error.__traceback__
-    assert innermost is not None
-    while innermost.tb_next is not None:
-        innermost = innermost.tb_next
-    if _MISPLACED.search(str(root)):
-        innermost = _outside_torch(root.__traceback__ or error.__traceback__)
+    steps = list(_steps(root.__traceback__ or error.__traceback__))
+    innermost = _outside_torch(steps) if _MISPLACED.search(str(root)) else steps[-1]
     code = innermost.tb_frame.f_code
-    message = " ".join(_COLOUR.sub("", str(root)).split())
+    message = _plain_text(root)
     # An error of another process arrives with its own traceback in its text.
     file, line = [(code.co_filename, innermost.tb_lineno), *_FRAME.findall(message)][-1]
     if len(message) > _LONGEST_MESSAGE:  # keep both ends: a Ray worker's error has its cause last
@@ -159,7 +165,7 @@ def from_package(filename: str) -> str:
 
 
 def in_one_line(error: BaseException) -> str:
-    return f"{type(error).__name__}: {' '.join(_COLOUR.sub('', str(error)).split())}"
+    return f"{type(error).__name__}: {_plain_text(error)}"
 
 
 def raise_in(thread: int, error: type[BaseException]) -> None:

@@ -45,7 +45,7 @@ def _list_file() -> Path:
 
 
 def publish() -> None:
-    """For workers that start later, whose parent has begun with other paths."""
+    """Writes the paths to a file for later workers, whose parent process began with other paths."""
     draft = _list_file().with_suffix(f".{os.getpid()}")
     draft.write_text(json.dumps([FIRST, LAST]))
     draft.replace(_list_file())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import hashlib
 import importlib
 import importlib.util
@@ -26,14 +25,14 @@ def find(name: str) -> Any:
         name = name[len("rlconform.") :] if name.startswith("rlconform.remedies.") else name
         package = "rlconform" if name.startswith("remedies.") else "rlconform_fixtures"
         source, _, attribute = f"{package}.{name}".rpartition(".")
-    return functools.reduce(getattr, attribute.split("."), load(source))
+    return operator.attrgetter(attribute)(load(source))
 
 
 def load(source: str) -> Any:
     """A module, by its name or its file."""
     if not source.endswith(".py"):
         return importlib.import_module(source)
-    import_paths.add(Path(source).parent, last=True)  # as for a script, its neighbours import
+    import_paths.add(Path(source).parent, last=True)  # a script can import the files beside it
     name = _name_in_package(Path(source))
     return importlib.import_module(name) if name else _load_file(source)
 
@@ -49,7 +48,7 @@ def in_project(project: Mapping[str, Any]) -> Iterator[None]:
 
 
 def is_instance(value: Any, module: str, name: str) -> bool:
-    """Whether it is of that module's class. This imports nothing: no module, no instance."""
+    """`isinstance` with no import: the class of a module that is not loaded has no instances."""
     return is_subclass(type(value), module, name)
 
 

@@ -8,7 +8,7 @@ import json
 import os
 from typing import Any, Mapping
 
-# Importing a module of the protocol lists its operations.
+# Importing a module of the protocol adds its operations to FUNCTIONS.
 from ..protocol import FUNCTIONS, Reply, checkpoints, exact, learning, scripted  # noqa: F401
 from . import devices, shortcuts, state
 from .exceptions import Missing, describe
@@ -31,7 +31,7 @@ def run_on_its_device(operation: str, arguments: Mapping[str, Any]) -> Any:
     run = operation_named(operation)
     device = devices.asked_for(arguments) if operation in FUNCTIONS else "cpu"
     if device == "cpu" or (device == "cuda" and "device" in arguments):
-        return run(**arguments)  # such an operation sees to CUDA itself, with torch's defaults
+        return run(**arguments)  # given a `device`, it sets up CUDA itself, with torch's defaults
     with devices.using(device) as places:
         facts = run(**arguments)
     return {"asked_device": device, "weights_on": sorted(places), **facts}
@@ -39,7 +39,7 @@ def run_on_its_device(operation: str, arguments: Mapping[str, Any]) -> Any:
 
 def answer(operation: str, arguments: Mapping[str, object]) -> Reply:
     try:
-        operation_named(operation)  # what its import changes is to last
+        operation_named(operation)  # `clean_slate` must not undo what importing it changes
         with state.clean_slate():
             reply = Reply(facts=run_on_its_device(operation, arguments))
     except Missing as missing:

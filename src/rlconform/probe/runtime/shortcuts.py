@@ -28,7 +28,7 @@ def _stack_without_source() -> list[inspect.FrameInfo]:
 
 
 def sleep(seconds: float) -> None:
-    """A learner thread counts as resting by the name of the function that it is in."""
+    """It must keep this name, by which `wait_until_resting` knows that a learner thread rests."""
     time.sleep(max(seconds, _LEAST_POLL_SECONDS))
 
 

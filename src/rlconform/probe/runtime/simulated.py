@@ -1,8 +1,8 @@
 """A device that computes on the CPU, and refuses what a GPU refuses.
 
-A tensor is on it if its storage has a mark, which views and parameters so share. A torch function
-mode moves tensors, marks results, and raises an error where devices are mixed. It leaves nothing
-behind, so a probe can go on with cases on the CPU.
+A tensor is on it if its storage has a marking attribute, so views and parameters are on it too. A
+torch function mode moves tensors, marks results, and raises an error where devices are mixed. It
+leaves nothing behind, so a probe can go on with cases on the CPU.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from ..protocol import SIMULATED, SIMULATED_TYPE
 
 DEVICE = torch.device(SIMULATED_TYPE, 0)
 _CPU, _MARK = torch.device("cpu"), "rlconform_simulated"
-#: These take tensors from anywhere. What they make is where their first tensor is.
+#: These functions may mix devices. Their result is on the device of their first tensor.
 _CROSSING = {
     *("copy_", "_foreach_copy_", "expand_as", "view_as", "reshape_as", "is_same_size"),
     *("is_set_to", "_has_compatible_shallow_copy_type", "broadcast_tensors", "tensor_split"),
@@ -101,7 +101,7 @@ def _attribute(function: Any, tensor: Any) -> Any:
     name, result = getattr(function.__self__, "__name__", ""), function(tensor)
     if name not in ("device", "is_cpu", "grad", "_grad") or not is_on_device(tensor):
         return result
-    if name.endswith("grad"):  # autograd makes it unseen
+    if name.endswith("grad"):  # autograd makes it in C++, where the mode cannot mark it
         return result if result is None else _mark(result)
     return DEVICE if name == "device" else False
 
@@ -167,7 +167,7 @@ torch.serialization.register_package(0, _location, _loaded)
 
 
 def _start_inside(start: Callable[[Any], None]) -> Callable[[Any], None]:
-    """A mode holds in one thread, and a library may learn in another."""
+    """Makes each new thread enter the mode too, since a mode holds only in its own thread."""
 
     def start_thread(thread: Any) -> None:
         run = thread.run
