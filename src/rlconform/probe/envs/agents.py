@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+from typing import Any, Iterable, Mapping
 
 from ..protocol import AgentSpaces
 from ..runtime.library import EnvSupport, hosts
@@ -15,6 +15,7 @@ class Agents:
 
     def __init__(self, env: Any, layouts: Mapping[str, str] | None = None) -> None:
         self.env, self._layouts = env, layouts or {}
+        #: The library whose multi-agent environment it is. None where it has one agent.
         self.host = next((host for host in hosts() if host.agents(env) is not None), None)
         self._masks: dict[Any, Masks] = {}
 
@@ -35,7 +36,12 @@ class Agents:
         return dict(value) if self.host else {None: value}
 
     def joined(self, values: dict[Any, Any]) -> Any:
+        """The reverse of `split`."""
         return values if self.host else values[None]
+
+    def flagged(self, flags: Iterable[Any]) -> set[Any]:
+        """The agents for which any of these is true, such as a step's terminated and truncated."""
+        return {agent for each in flags for agent, flag in self.split(each).items() if flag}
 
     def legal(self, agent: Any, observation: Any, info: Any) -> Any:
         """The mask in the observation, in the info, or from `action_masks()`. Else None."""

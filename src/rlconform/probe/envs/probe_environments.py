@@ -69,7 +69,7 @@ def plain_space(space: Space) -> Any:
 
 
 class World:
-    """It logs every step in a file, because it may live in another process than the probe."""
+    """A probe environment. It logs its steps in a file, since it may live in another process."""
 
     def __init__(self, lesson: Lesson, agent: str = "") -> None:
         self.lesson, self.agent = lesson, agent
@@ -172,9 +172,8 @@ class CueWorld(World):
 
     def begin(self) -> Any:
         cues = self.cues()
-        return self.show(
-            cues[self.rng.choice(len(cues), p=_CUE_CHANCES if len(cues) == 3 else None)]
-        )
+        chances = _CUE_CHANCES if len(cues) == 3 else None
+        return self.show(cues[self.rng.choice(len(cues), p=chances)])
 
     def advance(self, chosen: list[float]) -> tuple[Any, float, str]:
         reward = self.reward(chosen)
@@ -203,9 +202,8 @@ class MemoryWorld(World):
 
 
 def world_of(lesson: Lesson, agent: str = "") -> Any:
-    return {"walk": WalkWorld, "cue": CueWorld, "memory": MemoryWorld}[lesson["kind"]](
-        lesson, agent
-    )
+    kinds = {"walk": WalkWorld, "cue": CueWorld, "memory": MemoryWorld}
+    return kinds[lesson["kind"]](lesson, agent)
 
 
 def play_episode(env: Any, number: int, start: Any, choose: Callable[[], Any]) -> dict[str, Any]:

@@ -44,9 +44,9 @@ def draw(space: Any, rng: Any) -> Any:
     if isinstance(space, spaces.MultiBinary):
         return rng.randint(2, size=space.shape).astype(space.dtype)
     if not isinstance(space, spaces.Box):
-        own = copy.deepcopy(space)
-        own.seed(int(rng.randint(2**31)))
-        return own.sample()
+        seeded = copy.deepcopy(space)
+        seeded.seed(int(rng.randint(2**31)))
+        return seeded.sample()
     low, high = usable_bounds(space)
     values = rng.uniform(low, high, space.shape)
     return np.asarray(values if space.dtype.kind == "f" else np.rint(values), space.dtype)
@@ -60,6 +60,7 @@ def usable_bounds(box: Any) -> tuple[Any, Any]:
 
 
 def _bound(values: Any) -> Any:
+    """One number if all are equal, and else nested lists."""
     return values.flat[0].item() if np.all(values == values.flat[0]) else values.tolist()
 
 
@@ -80,10 +81,8 @@ def spec_of(space: Any) -> Space:
         }
     for kind in ("Discrete", "MultiDiscrete", "MultiBinary"):
         if isinstance(space, getattr(spaces, kind)):
-            sizes, start = (
-                np.asarray(getattr(space, "nvec", getattr(space, "n", 0))),
-                np.asarray(getattr(space, "start", 0)),
-            )
+            sizes = np.asarray(getattr(space, "nvec", getattr(space, "n", 0)))
+            start = np.asarray(getattr(space, "start", 0))
             return {
                 "kind": kind,
                 "n": sizes.tolist(),

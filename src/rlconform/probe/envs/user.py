@@ -14,6 +14,7 @@ from ..runtime.named import find, in_project, load
 from .agents import Agents
 from .gym_api import gym
 
+#: A first parameter with one of these names takes the whole config, even if it has a default.
 _LIKE_CONFIG = ("cfg", "conf", "context", "ctx", "env_cfg", "env_context", "env_ctx")
 
 
@@ -26,7 +27,10 @@ def _registered(name: str) -> Callable[[Any], Any] | None:
 
 
 def _kind(source: str) -> str:
-    """Gymnasium takes `module:ID` too, and imports the module for the IDs that it registers."""
+    """Whether `source` names a "class" or function, a "registered" name or a Gymnasium "id".
+
+    Gymnasium takes `module:ID` too, and imports the module for the IDs that it registers.
+    """
     module, colon, name = source.rpartition(":")
     loaded = load(module) if colon else None
     if hasattr(loaded, name.partition(".")[0]) and (module.endswith(".py") or not is_gym_id(name)):
@@ -78,7 +82,7 @@ def _adopted(made: Any) -> Any:
 
 def made_in(source: str, config: Settings, folder: str, imports: Sequence[str] = ()) -> Any:
     """What `source` gives, before a library has made an environment of it."""
-    hosts()  # importing SB3's redirects its log files, which must precede the user's code
+    hosts()  # importing our support for SB3 redirects its log files, so it must come first
     with in_project({"folder": folder, "imports": imports}):
         return _made(source, config)
 

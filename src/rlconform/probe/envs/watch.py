@@ -50,7 +50,7 @@ class Record:
 
 
 class Watch:
-    """Replaces the `reset` and `step` of an environment, which so keeps its type."""
+    """Replaces an environment's `reset` and `step`. A wrapper would change its type."""
 
     def __init__(self, env: Any, layouts: Mapping[str, str]) -> None:
         self.agents = Agents(env, layouts)
@@ -64,7 +64,7 @@ class Watch:
         self._legal: dict[Any, Any] = {}
         self._rng = np.random.RandomState(0)
         self._reset, self._step = env.reset, env.step
-        # Gymnasium reads the signature of `reset`.
+        # Gymnasium reads the signature of `reset`. A partial can be given one, unlike a method.
         env.reset = functools.wraps(env.reset)(functools.partial(self.reset))
         env.step = self.step
 
@@ -96,13 +96,14 @@ class Watch:
         return (self._note(observations, rest[-1]), rewards, *rest)
 
     def _note(self, observations: Any, infos: Any) -> Any:
-        shown, told = self.agents.split(observations), self.agents.split(infos)
+        """Records the observations, and returns them with any masks narrowed."""
+        shown, info_of = self.agents.split(observations), self.agents.split(infos)
         for agent, observation in shown.items():
             masks = self.agents.masks(agent)
-            legal = self._legal[agent] = self.agents.legal(agent, observation, told.get(agent))
+            legal = self._legal[agent] = self.agents.legal(agent, observation, info_of.get(agent))
             if self.perturbs and masks.within(observation) is not None:
                 shown[agent] = masks.written(observation, masks.narrowed(legal, self._rng))
-            self.record(agent).observe(shown[agent], told.get(agent, {}))
+            self.record(agent).observe(shown[agent], info_of.get(agent, {}))
         return self.agents.joined(shown)
 
     def _legal_for(self, agent: Any, action: Any) -> Any:

@@ -22,20 +22,18 @@ _SCRIPTED_STEPS = 96
 
 
 def _steps(agents: Agents) -> Iterator[tuple[int, str]]:
-    """Random play with no limit. Gives each step's number in its episode, and its end."""
+    """Plays at random for ever. Yields each step's number in its episode, and its end if any."""
     player, options = Player(agents, 0), {"seed": 0}
     while True:
         (observations, infos), length, end = agents.env.reset(**options), 0, ""
         options.clear()
-        gone: set[Any] = set()
+        finished: set[Any] = set()
         while not end:
-            shown, told = agents.split(observations), agents.split(infos)
-            waiting = sorted(shown.keys() - gone, key=str)
-            actions = {
-                agent: player.action(agent, shown[agent], told.get(agent)) for agent in waiting
-            }
+            observation_of, info_of = agents.split(observations), agents.split(infos)
+            waiting = sorted(observation_of.keys() - finished, key=str)
+            actions = {a: player.action(a, observation_of[a], info_of.get(a)) for a in waiting}
             observations, _, *flags, infos = agents.env.step(agents.joined(actions))
-            gone |= {agent for each in flags for agent, flag in agents.split(each).items() if flag}
+            finished |= agents.flagged(flags)
             length, end = length + 1, _end(agents, *flags)
             yield length, end
 
@@ -45,7 +43,7 @@ def _end(agents: Agents, *flags: Any) -> str:
 
 
 def _layers(agents: Agents) -> list[Any]:
-    """From the inside out."""
+    """The innermost environment, and then each wrapper around it."""
     layers = [agents.env]
     while isinstance(inner := vars(layers[0]).get("env"), gym.Env):
         if Agents(inner).host is not agents.host:
@@ -55,18 +53,20 @@ def _layers(agents: Agents) -> list[Any]:
 
 
 def _passages(agents: Agents, layers: list[Any]) -> list[Passage]:
-    """Scripts the innermost layer, and reads each layer's answer."""
+    """Replaces the innermost layer's rewards and ends, and records what each layer passes on."""
     rng, passages = np.random.default_rng(0), []
     episode, length, acting = 0, 0, False
-    #: A wrapper may repeat a step, and steps in a reset too. Only the first of an action pays.
-    paying: list[float] = []
+    #: The reward of the present action, until it is paid. A wrapper may take several inner steps
+    #: for one action, and only the first gets it. Steps that it takes in a reset are left alone.
+    unpaid: list[float] = []
+    #: For each layer, the sum of its rewards and its last end during the present action.
     seen: dict[int, tuple[float, str]] = {}
 
     def scripted(observations: Any, rewards: Any, *flags: Any) -> tuple[Any, ...]:
         if not acting:
             return (observations, rewards, *flags)
         last, end = EPISODES[episode % len(EPISODES)]
-        paid = dict.fromkeys(agents.split(observations), paying.pop() if paying else 0.0)
+        paid = dict.fromkeys(agents.split(observations), unpaid.pop() if unpaid else 0.0)
         if length >= last or _end(agents, *flags):
             ending = [*paid, ALL]
             flags = tuple(
@@ -79,7 +79,7 @@ def _passages(agents: Agents, layers: list[Any]) -> list[Passage]:
         def watched(action: Any) -> Any:
             nonlocal acting, length
             if depth == len(layers) - 1:
-                acting, length, paying[:] = True, length + 1, [random_reward(rng, WIDE)]
+                acting, length, unpaid[:] = True, length + 1, [random_reward(rng, WIDE)]
                 seen.clear()
             *results, infos = step(action)
             results = results if depth else list(scripted(*results))

@@ -66,27 +66,27 @@ def play(
     strays: list[Stray] = []
     seen: Counter[Any] = Counter()
 
-    def see(event: str, observations: Any, infos: Any, **more: Any) -> Any:
-        """Returns the actions of the agents whose turn it is."""
+    def record(event: str, observations: Any, infos: Any, **more: Any) -> Any:
+        """Returns the actions of the agents whose turn it is, or None if the episode is over."""
         trace.add(event, {"observation": observations, **more})
-        shown, told = agents.split(observations), agents.split(infos)
-        seen.update(list(shown))
-        found = {agent: _stray(agents, agent, shown[agent]) for agent in sorted(shown, key=str)}
+        observation_of, info_of = agents.split(observations), agents.split(infos)
+        seen.update(list(observation_of))
+        found = {a: _stray(agents, a, observation_of[a]) for a in sorted(observation_of, key=str)}
         if stray := next(filter(None, found.values()), None):
             strays.append({"stage": event, "step": trace.counts[event], **stray})
-        flags = [agents.split(each) for each in more.get("ended", ())]
-        gone = {agent for each in flags for agent, flag in each.items() if flag}
-        if gone & {None, "__all__"}:
+        finished = agents.flagged(more.get("ended", ()))
+        if finished & {None, "__all__"}:
             return None
-        gone |= {a for a, stray in found.items() if stray and stray["space"] == _UNDECLARED}
-        return {a: player.action(a, shown[a], told.get(a)) for a in found if a not in gone}
+        finished |= {a for a, stray in found.items() if stray and stray["space"] == _UNDECLARED}
+        waiting = [agent for agent in found if agent not in finished]
+        return {a: player.action(a, observation_of[a], info_of.get(a)) for a in waiting}
 
     def reset(event: str, **options: int) -> Any:
         if not OLD_GYM:
-            return see(event, *env.reset(**options))
+            return record(event, *env.reset(**options))
         if options and hasattr(env, "seed"):
             env.seed(seed)
-        return see(event, env.reset(), {})
+        return record(event, env.reset(), {})
 
     with inside(folder), stage("environment"):
         env = make(name, config, folder, imports)
@@ -95,7 +95,7 @@ def play(
         actions = reset("seeded reset", seed=seed)
         for step in range(1, _STEPS + _STEPS_AFTER_LAST_RESET + 1):
             observations, reward, *ended, infos = env.step(agents.joined(actions))
-            actions = see("step", observations, infos, reward=reward, ended=ended)
+            actions = record("step", observations, infos, reward=reward, ended=ended)
             if actions is None or step == _STEPS:
                 actions = reset("unseeded reset")
         names = names_held(env)
