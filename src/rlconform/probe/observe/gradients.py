@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from ..protocol.setups import DISCARDED, NO_OPTIMIZER, ZERO
+from .checkpoints.members import optimised_by
 from .digest import digest
 from .routing import Forward
 from .training import after_each_update
@@ -48,12 +49,12 @@ def feeding(model: Any, forward: Forward, observation: Any) -> set[str]:
 
 def unregistered(known: Any, forward: Forward, observation: Any) -> list[str]:
     """The trainable layers that `forward` calls, and whose parameters are not among the `known`."""
-    ours, thread = set(map(id, known)), threading.current_thread()
+    known_ids, thread = set(map(id, known)), threading.current_thread()
     found: list[str] = []
 
     def note(layer: Any, *_: Any) -> None:
-        own = [p for p in layer.parameters(recurse=False) if p.requires_grad]
-        if own and not ours & set(map(id, own)) and threading.current_thread() is thread:
+        ids = {id(p) for p in layer.parameters(recurse=False) if p.requires_grad}
+        if ids and not ids & known_ids and threading.current_thread() is thread:
             found.append(f"{type(layer).__name__}({layer.extra_repr()})")
 
     with nn.modules.module.register_module_forward_hook(note):
@@ -65,25 +66,25 @@ class Gradients:
     """Follows the gradient of each parameter to its optimizer's step. The sets hold ids."""
 
     def __init__(self) -> None:
-        #: A backward pass gave it a gradient; one other than zero.
+        #: A backward pass gave it a gradient. If `computed`, that was not all zeros.
         self.in_graph: set[int] = set()
         self.computed: set[int] = set()
-        #: An optimizer stepped it: at all; with a gradient; with one other than zero.
+        #: An optimizer that holds it made a step. If `stepped`, it had a gradient at that time,
+        #: and if `applied`, one that was not all zeros.
         self.optimised: set[int] = set()
         self.stepped: set[int] = set()
-        self.had: set[int] = set()
+        self.applied: set[int] = set()
         self.not_finite: set[int] = set()
 
     @contextlib.contextmanager
     def watching(self, parameters: list[Any]) -> Iterator[None]:
         def note_step(optimizer: Any) -> None:
-            for group in optimizer.param_groups:
-                for parameter in group["params"]:
-                    self.optimised.add(id(parameter))
-                    if parameter.grad is not None:
-                        self.stepped.add(id(parameter))
-                        if parameter.grad.to_dense().any():
-                            self.had.add(id(parameter))
+            for parameter in optimised_by(optimizer):
+                self.optimised.add(id(parameter))
+                if parameter.grad is not None:
+                    self.stepped.add(id(parameter))
+                    if parameter.grad.to_dense().any():
+                        self.applied.add(id(parameter))
 
         def watch(parameter: Any) -> Any:
             def note(gradient: Any) -> None:  # before the library replaces a NaN by zero
@@ -105,13 +106,13 @@ class Gradients:
             yield
         # An algorithm may apply a gradient with no optimizer, as TRPO's line search does.
         moved = {id(p) for p, was in zip(parameters, before) if digest(p) != was}
-        self.had |= (moved & self.computed) - self.stepped
+        self.applied |= (moved & self.computed) - self.stepped
 
     def reached(self, parameters: list[Any]) -> bool:
-        return any(id(parameter) in self.had for parameter in parameters)
+        return any(id(parameter) in self.applied for parameter in parameters)
 
     def why_not(self, parameters: list[Any]) -> str:
-        """Where the gradient of a layer that is not `reached` was lost, as `Layer` says it."""
+        """Where the gradient of a layer that is not `reached` was lost: the `why` of a `Layer`."""
         ids = set(map(id, parameters))
         if ids & self.computed:
             return DISCARDED if ids & self.optimised else NO_OPTIMIZER

@@ -6,6 +6,7 @@ import copy
 import functools
 import threading
 from typing import Any, Callable, NamedTuple
+from unittest.mock import patch
 
 from .digest import as_array
 
@@ -39,8 +40,8 @@ def torch_calls(forward: Callable[[], Any]) -> tuple[list[Call], Any]:
         if kind and inputs and torch.is_tensor(inputs[0]) and threading.current_thread() is thread:
             given = as_array(inputs[0]).copy()
             returned = as_array(output[0] if isinstance(output, tuple) else output).copy()
-            behind = len(layer.kernel_size) if kind == "convolution" else 0
-            calls.append(Call(kind, given, returned, given.ndim - 1 - behind, layer))
+            spatial_axes = len(layer.kernel_size) if kind == "convolution" else 0
+            calls.append(Call(kind, given, returned, given.ndim - 1 - spatial_axes, layer))
 
     torch.manual_seed(0)  # a model that samples inside must draw the same on every pass
     with nn.modules.module.register_module_forward_hook(note):
@@ -48,28 +49,24 @@ def torch_calls(forward: Callable[[], Any]) -> tuple[list[Call], Any]:
 
 
 def graph_calls(forward: Callable[[], Any]) -> tuple[list[Call], Any]:
-    """The same for a TensorFlow graph: a session's first run is made again, fetching layers."""
+    """As `torch_calls`, for TensorFlow. It repeats the first session run and fetches each layer."""
     import tensorflow as tf
 
-    session_class, runs = tf.compat.v1.Session, []
-    usual = session_class.run
+    usual, runs = tf.compat.v1.Session.run, []
 
     def run(session: Any, fetches: Any, feed_dict: Any = None, **options: Any) -> Any:
         if feed_dict and (layers := _layers_behind(tuple(t.op for t in _tensors(tf, fetches)))):
             runs.append((session, layers, copy.copy(feed_dict)))
         return usual(session, fetches, feed_dict, **options)
 
-    session_class.run = run
-    try:
+    with patch.object(tf.compat.v1.Session, "run", run):
         result = forward()
-    finally:
-        del session_class.run
     session, layers, feed = runs[0]
     values = session.run([(op.inputs[0], op.outputs[0]) for op in layers], feed)
     calls = []
     for op, (given, returned) in zip(layers, values):
-        first = op.type == "Conv2D" and op.get_attr("data_format") == b"NCHW"
-        calls.append(Call(_GRAPH_KINDS[op.type], given, returned, 1 if first else given.ndim - 1))
+        is_nchw = op.type == "Conv2D" and op.get_attr("data_format") == b"NCHW"
+        calls.append(Call(_GRAPH_KINDS[op.type], given, returned, 1 if is_nchw else given.ndim - 1))
     return calls, result
 
 

@@ -69,6 +69,7 @@ class Experiment:
         self.calls, self.output = forward(self.observation)
 
     def _pass(self, observation: Any) -> tuple[list[Call], Any]:
+        """If it makes fewer calls than the fixed observation's pass, that supplies the rest."""
         try:
             calls, output = self.forward(observation)
         except Exception:
@@ -77,7 +78,7 @@ class Experiment:
             return self.calls, self.output
         return [*calls, *self.calls[len(calls) :]], output
 
-    def _with(self, keys: tuple[Any, ...], value: Any) -> tuple[list[Call], Any]:
+    def _pass_with(self, keys: tuple[Any, ...], value: Any) -> tuple[list[Call], Any]:
         return self._pass(replaced(self.observation, keys, value))
 
     def follow_all(self) -> list[Leaf]:
@@ -93,12 +94,12 @@ class Experiment:
             facts["layout"] = layout
         if _is_constant(leaf):
             return {**facts, "constant": True}
-        reached: list[int] = []
+        reached: list[int] = []  # the indices of the calls whose input the leaf changes
         usual = digest(part_of(self.observation, keys))
         for value in self._values(keys, leaf):
             if digest(value) == usual:
                 continue
-            calls, output = self._with(keys, value)
+            calls, output = self._pass_with(keys, value)
             pairs = enumerate(zip(self.calls, calls))
             reached = reached or [i for i, (a, b) in pairs if _changed(a.given, b.given).any()]
             if _changed(np.asarray(self.output), np.asarray(output)).any():
@@ -143,7 +144,7 @@ class Experiment:
             for offset in range(min(int(sizes[component]), _CODES_SHOWN)):
                 value = np.array(lowest, leaf.dtype)
                 value[component] += offset
-                calls, _ = self._with(keys, int(value) if single else value)
+                calls, _ = self._pass_with(keys, int(value) if single else value)
                 rows.append(calls[index].given.ravel())
             table = np.array(rows)
             yield table[:, _changed(table, table[[0] * len(table)]).any(axis=0)].tolist()
@@ -151,12 +152,14 @@ class Experiment:
     def _layout(self, keys: tuple[Any, ...], leaf: Any, index: int) -> list[int | None]:
         """Which axis of the entry layer's input each axis of the leaf lands on."""
         low, high = (np.asarray(bound, leaf.dtype) for bound in usable_bounds(leaf))
-        all_low = self._with(keys, low)[0][index].given
+        all_low = self._pass_with(keys, low)[0][index].given
 
         def place(element: tuple[int, ...]) -> Any:
+            """The first input of the entry layer that this element changes, if there is one."""
             one_high = copy.deepcopy(low)
             one_high[element] = high[element]
-            found = np.argwhere(_changed(all_low, self._with(keys, one_high)[0][index].given))
+            calls, _ = self._pass_with(keys, one_high)
+            found = np.argwhere(_changed(all_low, calls[index].given))
             return found[0] if len(found) else None
 
         # Start at the corner, or further in if the model crops the image.

@@ -15,9 +15,9 @@ from ..runtime.exceptions import from_package, raise_in
 
 #: Processor time, which a busy machine does not stretch. A whole iteration takes far less.
 _SECONDS = 4.0
-_LOOK_EVERY = 0.05
+_SAMPLE_SECONDS = 0.05
 #: How often one frame must come back to an earlier line or repeat a call, to count as a loop.
-_TURNS = 5
+_LEAST_REPEATS = 5
 
 
 class Stalled(BaseException):
@@ -26,14 +26,15 @@ class Stalled(BaseException):
     stall: Stall
 
 
-def _loop(looks: list[dict[FrameType, int]]) -> Stall | None:
-    """The innermost frame that every look has found, if it keeps returning to a line."""
-    frame = next(frame for frame in looks[0] if all(frame in look for look in looks))
-    lines = [look[frame] for look in looks]
+def _loop(stacks: list[dict[FrameType, int]]) -> Stall | None:
+    """The innermost frame that is in all sampled stacks, if it keeps returning to a line."""
+    frame = next(frame for frame in stacks[0] if all(frame in stack for stack in stacks))
+    lines = [stack[frame] for stack in stacks]
     went_back = sum(after < before for before, after in zip(lines, lines[1:]))
-    # A look waits for the interpreter's lock, so all may land on the one line that gives it up.
-    calls = {inner for look in looks for inner, outer in zip(look, [*look][1:]) if outer is frame}
-    if max(went_back, len(calls) - len({call.f_code for call in calls})) < _TURNS:
+    # Sampling needs the GIL, so every sample may find the one line that releases it. Repeated calls
+    # of one function then show the loop.
+    calls = {inner for s in stacks for inner, outer in zip(s, [*s][1:]) if outer is frame}
+    if max(went_back, len(calls) - len({call.f_code for call in calls})) < _LEAST_REPEATS:
         return None
     code = frame.f_code
     file, seen = from_package(code.co_filename), [min(lines), max(lines)]
@@ -46,19 +47,19 @@ def ending_stalls(progress: Callable[[], object]) -> Iterator[None]:
     watched, over, found = threading.get_ident(), threading.Event(), []
 
     def watch() -> None:
-        looks: list[dict[FrameType, int]] = []
-        mark, since = progress(), time.process_time()
-        while not over.wait(_LOOK_EVERY):
-            if (now := progress()) != mark:
-                looks, mark, since = [], now, time.process_time()
+        stacks: list[dict[FrameType, int]] = []
+        latest, since = progress(), time.process_time()
+        while not over.wait(_SAMPLE_SECONDS):
+            if (now := progress()) != latest:
+                stacks, latest, since = [], now, time.process_time()
                 continue
-            looks.append(dict(traceback.walk_stack(sys._current_frames()[watched])))
+            stacks.append(dict(traceback.walk_stack(sys._current_frames()[watched])))
             if time.process_time() - since > _SECONDS:
-                if stall := _loop(looks):
+                if stall := _loop(stacks):
                     found.append(stall)
                     raise_in(watched, Stalled)
                     return
-                looks, since = [], time.process_time()
+                stacks, since = [], time.process_time()
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()

@@ -39,7 +39,7 @@ class Recorded(gym.Wrapper):
 
 
 def prepared(env: Any, steps: list[str], layouts: dict[str, str] | None) -> Any:
-    """`steps` names functions of remedies/observations.py, to be applied."""
+    """Wraps the environment so that these functions of remedies/observations.py are applied."""
     if not steps:
         return env
     functions = [find(f"remedies.observations.{step}") for step in steps]

@@ -47,8 +47,8 @@ def after_each_update(note: Callable[[Any], None]) -> Iterator[bool]:
 def train_until(agent: Agent, recipe: Recipe, enough: Callable[[], bool]) -> bool:
     """Call `train` until `enough`, or until it is clear that this will not come."""
     is_late, calls = time_limit(), 0
-    waits = recipe["threaded"] or recipe["runners"]
-    while waits or calls < _MOST_ITERATIONS:
+    is_asynchronous = recipe["threaded"] or recipe["runners"]
+    while is_asynchronous or calls < _MOST_ITERATIONS:
         with stage("training step"):
             agent.train(agent.iteration_steps)
         calls += 1
@@ -68,7 +68,7 @@ def trace(recipe: Recipe, device: str, seed: int) -> Run:
     watched = not (recipe["offline"] or "policies" in recipe or recipe.get("unwrapped"))
     require_device(device)
     if device == "cuda":
-        # With this, torch names a kernel that varies. A library's seed may not switch it on.
+        # torch then names any kernel that is not deterministic. A library's seeding may omit this.
         sys.modules["torch"].use_deterministic_algorithms(True)
     recorded, cut_short = Trace(), False
     building = backend_of(recipe).build(recipe, seed, device, folder if watched else None)

@@ -16,7 +16,7 @@ from .training import LoggedStep, ProbeTraining, start_training
 #: The steps in one window: enough that random actions cannot look learnt in every situation.
 _WINDOW = {"cue": 160, "memory": 450}
 _EPISODES = 16
-#: How often the stored data has the best action where it is to be copied.
+#: The share of the steps in an expert's stored data that surely have the best action.
 _EXPERT_SHARE = 0.6
 #: An offline algorithm must have the best actions after this many iterations in a row.
 _OFFLINE_WINDOW = 3
@@ -26,14 +26,18 @@ def _share(chosen: Any, action: list[float]) -> float:
     return float(np.mean(np.abs(chosen - action).max(axis=1) <= ACTION_TOLERANCE))
 
 
-def _action_stats(steps: Iterable[LoggedStep], continuous: bool) -> list[Habit]:
+def _is_continuous(task: Lesson) -> bool:
+    return ACTIONS[task["actions"]]["kind"] == "Box"
+
+
+def _action_stats(task: Lesson, steps: Iterable[LoggedStep]) -> list[Habit]:
     groups = defaultdict(list)
     for step in steps:
         groups[step.situation].append(step)
     stats = []
     for situation, group in sorted(groups.items()):
         chosen, best = np.array([step.chosen for step in group]), group[0].best
-        if continuous:
+        if _is_continuous(task):
             usual = np.median(chosen, axis=0).tolist()
         else:
             usual = list(Counter(map(tuple, chosen.tolist())).most_common(1)[0][0])
@@ -49,10 +53,11 @@ def _action_stats(steps: Iterable[LoggedStep], continuous: bool) -> list[Habit]:
     return stats
 
 
-def _learnt(stats: list[Habit], continuous: bool) -> bool:
+def _learnt(task: Lesson, steps: Iterable[LoggedStep]) -> bool:
+    stats = _action_stats(task, steps)
     return bool(stats) and all(
         np.abs(np.subtract(entry["usual"], entry["best"])).max() <= ACTION_TOLERANCE
-        if continuous
+        if _is_continuous(task)
         else entry["best_share"] >= LEARNT_SHARE
         for entry in stats
         if FORGOTTEN not in entry["situation"]
@@ -61,11 +66,10 @@ def _learnt(stats: list[Habit], continuous: bool) -> bool:
 
 def _facts(task: Lesson, steps: Sequence[LoggedStep], window: int) -> Actions:
     space = ACTIONS[task["actions"]]
-    continuous = space["kind"] == "Box"
-    sizes = f"{space['low']}, {space['high']}" if continuous else space["n"]
+    sizes = f"{space['low']}, {space['high']}" if _is_continuous(task) else space["n"]
     return {
-        "earlier": _action_stats(steps[-2 * window : -window], continuous),
-        "later": _action_stats(steps[-window:], continuous),
+        "earlier": _action_stats(task, steps[-2 * window : -window]),
+        "later": _action_stats(task, steps[-window:]),
         "outside": next((str(step.given) for step in steps if not step.fits), ""),
         "within_unit": all(abs(part) <= 1 for step in steps for part in step.given),
         "space": f"{space['kind']}({sizes})",
@@ -86,12 +90,10 @@ def _train(training: ProbeTraining, steps: int, enough: Callable[[], bool]) -> b
 def learn(recipe: Recipe, seed: int, steps: int) -> Actions:
     with start_training(recipe, seed) as training:
         task, taken = training.task, training.steps
-        window, continuous = _WINDOW[task["kind"]], "box" in task["actions"]
+        window = _WINDOW[task["kind"]]
 
         def enough() -> bool:
-            return len(taken) >= window and _learnt(
-                _action_stats(taken[-window:], continuous), continuous
-            )
+            return len(taken) >= window and _learnt(task, taken[-window:])
 
         stood_still = _train(training, steps, enough)
     return {**_facts(task, taken, window), **training.progress, "weights_stood_still": stood_still}
@@ -127,7 +129,7 @@ def learn_offline(recipe: Recipe, seed: int, steps: int) -> Actions:
                 action = training.agent.act(world.show(cue))
                 (chosen, fits), given = world.scaled(action), np.reshape(action, -1).tolist()
                 answers.append(LoggedStep("", 1, *world.situation(), chosen, given, fits, 0.0, ""))
-            stats = _action_stats(answers[-window:], "box" in task["actions"])
+            stats = _action_stats(task, answers[-window:])
             return len(answers) >= window and all(entry["best_share"] == 1 for entry in stats)
 
         stood_still = _train(training, steps, enough)

@@ -11,7 +11,7 @@ from .training import LoggedStep, ProbeTraining, start_training
 
 
 def _episodes(stream: list[LoggedStep]) -> list[list[LoggedStep]]:
-    """The last may be unfinished. One that a reset broke off is left out."""
+    """Splits steps into episodes. Drops those that a reset broke off, but keeps the last."""
     episodes: list[list[LoggedStep]] = []
     for step in stream:
         if step.age == 1 or not episodes:
@@ -22,7 +22,7 @@ def _episodes(stream: list[LoggedStep]) -> list[list[LoggedStep]]:
     return episodes
 
 
-def _given(training: ProbeTraining) -> dict[str, float]:
+def _true_figures(training: ProbeTraining) -> dict[str, float]:
     """All finished episodes of an agent are alike, so it does not matter which a mean covers."""
     by_agent: defaultdict[str, list[list[LoggedStep]]] = defaultdict(list)
     for stream in training.streams.values():
@@ -51,7 +51,7 @@ def count(recipe: Recipe, seed: int, steps: int) -> Figures:
 
         def caught_up() -> bool:
             """An asynchronous algorithm's counts lag, by a share that shrinks as it trains."""
-            given = _given(training)
+            given = _true_figures(training)
             counts = [name for name in given if name.startswith(COUNTS) and name in reported]
             return "mean return" in reported and all(
                 reported[name] >= COUNTED_SHARE * given[name] for name in counts
@@ -59,5 +59,5 @@ def count(recipe: Recipe, seed: int, steps: int) -> Figures:
 
         if (recipe["threaded"] or recipe.get("learns_on_runners")) and not caught_up():
             training.train(20 * max(steps, training.progress["steps"]), caught_up)
-    figures = Figures(reported=reported, given=_given(training), streams=len(training.streams))
-    return {**training.progress, **figures}
+    given, streams = _true_figures(training), len(training.streams)
+    return {**training.progress, "reported": reported, "given": given, "streams": streams}

@@ -30,7 +30,7 @@ class LoggedStep(NamedTuple):
     """One step, as a probe environment has logged it."""
 
     agent: str
-    #: It is 1 in an episode's first step.
+    #: The step's number in its episode, from 1.
     age: int
     situation: str
     best: list[float]
@@ -52,11 +52,11 @@ class ProbeTraining:
         self.after_iteration: Callable[[], None] = lambda: None
         self.progress = Progress(steps=0, cut_short=False)
         self._log = Path(self.task["log"])
-        self._read: dict[str, int] = {}
+        self._bytes_read: dict[str, int] = {}
         self._iterations = 0
 
     def weights(self, policy: int = 0, targets: bool = False) -> dict[str, Any]:
-        """Copies of those that an optimizer changes, or else of the target networks'."""
+        """Copies of a policy's trained weights, or with `targets` of its target networks'."""
         found, is_target = self.agent.policy_weights(policy).items(), self.agent.is_target
         return {name: np.array(as_array(w)) for name, w in found if is_target(name) == targets}
 
@@ -66,9 +66,9 @@ class ProbeTraining:
     def read_steps(self) -> None:
         for name in sorted(self._sizes()):
             with (self._log / name).open("rb") as file:
-                file.seek(self._read.get(name, 0))
+                file.seek(self._bytes_read.get(name, 0))
                 lines = list(itertools.takewhile(lambda line: line.endswith(b"\n"), file))
-            self._read[name] = self._read.get(name, 0) + sum(map(len, lines))
+            self._bytes_read[name] = self._bytes_read.get(name, 0) + sum(map(len, lines))
             steps = [LoggedStep(*json.loads(line)) for line in lines]
             self.steps += steps
             self.streams.setdefault(name, []).extend(steps)
@@ -90,6 +90,7 @@ class ProbeTraining:
             sys.setswitchinterval(usual)
 
     def _iterate(self) -> bool:
+        """Returns whether the iteration has taken a step."""
         with stage("training step"):
             self.agent.train(self.agent.iteration_steps)
             self.after_iteration()

@@ -14,14 +14,17 @@ from .training import start_training
 
 #: A training may stop once its values have been right in two windows of this part of its budget.
 _WINDOW = 1 / 16
-#: One that goes on to the end is read over two longer windows.
+#: A training that uses its whole budget is read over two longer windows.
 _LAST_WINDOW = 1 / 4
 #: Where no value lies further than this from its target, each is close to the right one.
 _CONSISTENT = 0.9 * (1 - GAMMA) * VALUE_TOLERANCE
 
 
 def _untrained(before: dict[str, Any], after: dict[str, Any], states: list[str]) -> list[str]:
-    """A one-hot state has input weights of its own. A critic may take an action beside it."""
+    """The states whose input weights have not moved. Being one-hot, each has its own.
+
+    An input layer is known by its width, which is one more where a critic takes an action too.
+    """
     moved = np.zeros(WIDTH, bool)
     for name, old in before.items():
         for axis, size in enumerate(old.shape if old.ndim == 2 else ()):
@@ -31,7 +34,7 @@ def _untrained(before: dict[str, Any], after: dict[str, Any], states: list[str])
 
 
 def _errors(moves: list[Move], values: Any, bonus: Any) -> Any:
-    """How far each value lies from its reward and what follows."""
+    """Each state's temporal-difference error."""
     worth = dict(zip((move["state"] for move in moves), values + bonus))
     targets = [
         move["reward"] + GAMMA * worth[move["following"]] * (move["ending"] != "terminated")
@@ -48,7 +51,7 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Values:
         policies = range(len(tasks))
 
         def read() -> Any:
-            """By policy, then the values and the bonus, then by state."""
+            """An array with the axes: policy, value (0) or entropy bonus (1), and state."""
             return np.array(
                 [training.agent.value(observations, policy) for policy in policies], float
             )
@@ -58,6 +61,7 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Values:
         readings: dict[int, Any] = {}
 
         def windows(length: float) -> list[Any]:
+            """The mean reading in each of the last two windows of so many steps, if it has any."""
             now = training.progress["steps"]
             parts = [
                 [found for at, found in readings.items() if 0 <= end - at < length]
@@ -74,16 +78,16 @@ def learn(recipe: Recipe, seed: int, steps: int) -> Values:
             )
 
         def steady() -> bool:
-            """Whether values that have come a long way now stand still, wherever that is."""
+            """Whether the values have moved a long way, and have settled on clearly wrong ones."""
             last, left = windows(2 * _WINDOW * steps), 1 - training.progress["steps"] / steps
             if left > 0.5 or len(last) < 2:
                 return False
             pace = np.abs(last[1] - last[0])[:, 0].max()
             travelled = np.abs(last[1] - initial)[:, 0].max()
-            errors = [np.abs(_errors(ls["moves"], *last[1][a])) for a, ls in enumerate(tasks)]
+            errors = [np.abs(_errors(task["moves"], *now)) for task, now in zip(tasks, last[1])]
             # An error that is near the tolerance gets the rest of the budget.
-            clear = np.max(errors) > 3 * VALUE_TOLERANCE
-            return bool(clear and pace < VALUE_TOLERANCE / 3 and travelled > 10 * VALUE_TOLERANCE)
+            wrong = np.max(errors) > 3 * VALUE_TOLERANCE
+            return bool(wrong and pace < VALUE_TOLERANCE / 3 and travelled > 10 * VALUE_TOLERANCE)
 
         def enough() -> bool:
             readings[training.progress["steps"]] = read()
