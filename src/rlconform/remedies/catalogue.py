@@ -22,11 +22,12 @@ class Remedy(NamedTuple):
     faults: tuple[str, ...]
     #: Specifiers of Ray's version, of which one must hold.
     versions: tuple[str, ...]
+    #: Whether a config needs it on those versions.
     concerns: Callable[[Any], bool]
 
     @property
     def name(self) -> str:
-        """As a recipe, or a project's `functions`, has it."""
+        """Its name in a recipe, or in a project's `functions`."""
         return f"remedies.{self.module}.{self.function}"
 
     def apply(self, config: Any) -> Any:
@@ -40,7 +41,7 @@ def _is(config: Any, *algorithms: str) -> bool:
 
 
 def _on_modules(*algorithms: str, where: Callable[[Any], Any] = lambda _: True) -> Any:
-    """With no names it stands for every algorithm."""
+    """A test for a config of one of these algorithms on RLModules. With no names, of any."""
     return lambda config: bool(
         getattr(config, "enable_env_runner_and_connector_v2", False)
         and _is(config, *(algorithms or ["Algorithm"]))

@@ -15,6 +15,7 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _keeps(new: Any, old: Any) -> bool:
+    """Whether each old class or function is among the new ones, or is a base of one."""
     return all(
         any(part in getattr(other, "__mro__", [other]) for other in _listed(new))
         for part in _listed(old)

@@ -43,7 +43,7 @@ class Saved(TypedDict, total=False):
     nan_in: str
     #: For a user's checkpoint: by part, the values in which it differs from a new algorithm.
     holds: dict[str, int]
-    #: The iteration that it was saved after, and the files that it lacks beside a whole one.
+    #: The iteration that it was saved after, and the files of a complete one that it lacks.
     iteration: int
     lacks: list[str]
     #: For a library that has no iterations, the steps that it had sampled.
@@ -63,7 +63,7 @@ class Loss(TypedDict):
     saved: str
     #: The value, or FROZEN or UNOPTIMISED.
     restored: str
-    #: Whether the next update differs when all else is put right. None where that was not tried.
+    #: Whether the next update differs when only this is lost. None where that was not tried.
     changes_update: bool | None
 
 
@@ -87,7 +87,7 @@ class Restored(TypedDict, total=False):
     lost_with: dict[str, list[str]]
     #: The paths of the lost values that are only rounded to 32 bits.
     rounded: list[str]
-    #: What training raises after the restore, where it goes on once the replay buffer is loaded.
+    #: The error of training after the restore, if loading the replay buffer makes it go away.
     without_experience: str
     update: Update
 

@@ -188,7 +188,7 @@ class Fitted(TypedDict, total=False):
     algorithm: str
     runners: int
     evaluates: bool
-    #: The library's API that it runs on lets us examine its actor and critic.
+    #: Its actor and critic can be examined. That depends on which of the library's APIs it uses.
     whole: bool
     #: Why its models cannot be examined at all.
     unfollowed: str
@@ -200,8 +200,9 @@ class Fitted(TypedDict, total=False):
     policies: list[str]
     changed: list[str]
     notes: list[str]
-    #: The settings of each model, and those of the config that its class does not have.
+    #: The settings of each model.
     model_settings: list[Settings]
+    #: The names of the config's settings that its class does not have.
     strays: list[str]
     #: The words in the user's own model classes. Absent where there are none.
     own_words: list[str]

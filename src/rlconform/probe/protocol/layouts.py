@@ -1,4 +1,4 @@
-"""How people mean a leaf of an observation: as an image, a mask, or plain numbers.
+"""Whether a leaf of an observation is meant as an image, a mask, or plain numbers.
 
 A layout names an image's axes in order: H height, W width, C channels, T stacked frames.
 """
@@ -17,7 +17,8 @@ MASK = "mask"
 UNUSED = "unused"
 
 _MOST_COLOURS = 4
-#: With a shorter side it is a table, and with a side of `_PICTURE` or more a picture.
+#: Lengths of an array's shorter side. Below `_GRID` it is likeliest a table of numbers. Below
+#: `_LARGE_GRID` it may still be one. From `_PICTURE` on it is likeliest a picture.
 _GRID, _LARGE_GRID, _PICTURE = 5, 8, 32
 _HUGE = 1e6
 _MASK_NAME = re.compile(
@@ -47,7 +48,7 @@ def readings(leaf: Mapping[str, Any]) -> list[str]:
 
 
 def _orders(first: int, middle: int, last: int) -> list[str]:
-    """Two equal sides, or one short axis, show where the channels are."""
+    """The layouts of three axes, likeliest first. Two equal axes or a short one decide it."""
     if first == middle:
         return ["HWC"]
     if middle == last:
@@ -104,7 +105,8 @@ def parts(space: Mapping[str, Any], keys: tuple[Any, ...] = ()) -> Iterator[tupl
         yield from parts(inside[key], (*keys, key))
 
 
-def _numbers(space: Mapping[str, Any]) -> int:
+def _mask_size(space: Mapping[str, Any]) -> int:
+    """How many numbers of a mask it can hold. A MultiDiscrete counts only if it is all bits."""
     sizes = {"Box": "shape", "MultiBinary": "n"}
     found = [part for _, part in parts(space) if part["kind"] in sizes]
     bits = [part for _, part in parts(space) if part["kind"] == "MultiDiscrete"]
@@ -128,7 +130,7 @@ def mask_like(space: Mapping[str, Any], layouts: Mapping[str, str]) -> Iterator[
         if _MASK_NAME.fullmatch(str(keys[-1])) and not stated(layouts, keys)
     ]
     named.sort(key=lambda each: "mask" not in str(each[0][-1]).lower())
-    return ((keys, _numbers(part)) for keys, part in said or named)
+    return ((keys, _mask_size(part)) for keys, part in said or named)
 
 
 def mask_keys(

@@ -16,7 +16,7 @@ LEARNT_SHARE = 0.75
 ACTION_TOLERANCE = 0.12
 #: How the names of the figures that count begin.
 COUNTS = ("steps", "episodes")
-#: The part of the steps and episodes that an asynchronous algorithm's counts must come to hold.
+#: The share of the true steps and episodes that an asynchronous algorithm's counts must reach.
 COUNTED_SHARE = 0.75
 #: The situations of the memory task: the cue is in view, was a step ago, or an episode ago.
 SEEN, REMEMBERED, FORGOTTEN = "in view", "a step ago", "an episode ago"
@@ -64,7 +64,7 @@ class Stall(TypedDict):
 
 
 class Progress(TypedDict, total=False):
-    #: Steps of the environment, or for stored data iterations.
+    #: Steps of the environment, or iterations for an offline algorithm.
     steps: int
     #: Our own time limit ended it.
     cut_short: bool
@@ -119,8 +119,9 @@ class Figures(Progress, total=False):
     """By name, as in "mean return" or "steps of left"."""
 
     reported: dict[str, float]
+    #: The true figures, from the environments' logs.
     given: dict[str, float]
-    #: One for each agent in each environment.
+    #: The number of logs: one for each agent in each environment.
     streams: int
 
 

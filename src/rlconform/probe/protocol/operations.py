@@ -35,7 +35,7 @@ class Operation(str, Generic[Request, Answer]):
     """An operation's name, typed by what it takes and gives. The names never change."""
 
     def __new__(cls, name: str, function: str = "") -> Operation[Request, Answer]:
-        FUNCTIONS.setdefault(name, function)  # a copy is made from the name alone
+        FUNCTIONS.setdefault(name, function)  # copy and pickle call this with the name alone
         return super().__new__(cls, name)
 
 

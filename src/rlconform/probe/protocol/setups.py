@@ -8,9 +8,9 @@ from typing import Any, TypedDict
 OWN_ENV = "rlconform_probe.envs.user:from_context"
 #: The stage of an error that our own experiments raised, after the setup had worked.
 EXAMINATION = "examination"
-#: Why a layer is never stepped with a gradient. It gets one, but no optimizer holds it; it gets
-#: one, which is gone at the step; it gets only zeros; it gets only zeros until the value loss is no
-#: longer clipped.
+#: Why a layer is never stepped with a gradient.
+#: NO_OPTIMIZER: it gets one, but no optimizer holds it. DISCARDED: it gets one, which is gone at
+#: the step. ZERO: it gets only zeros. CLIPPED: it gets only zeros while the value loss is clipped.
 NO_OPTIMIZER, DISCARDED, ZERO, CLIPPED = "no-optimizer", "discarded", "zero", "clipped"
 
 
@@ -31,11 +31,11 @@ class Own(TypedDict, total=False):
     functions: list[str]
     #: The config names its own environment.
     keeps_env: bool
-    #: The keys of the recipe's `config` that are our budget. The others hold as they are.
+    #: The keys of the recipe's `config` that are our budget. The others are applied unchanged.
     budget: list[str]
     #: The number of runners that the user has typed.
     runners: int
-    #: The user's own batch sizes and numbers of runners hold.
+    #: The user's own batch sizes and numbers of runners are kept.
     full_size: bool
     #: Its models are examined, so all runs in the probe's own process.
     examined: bool
@@ -54,7 +54,7 @@ class Source(TypedDict, total=False):
     algorithm: str
     #: It derives from none of the library's algorithms.
     is_new: bool
-    #: It is of the library that was asked.
+    #: The source belongs to the library that was asked.
     claimed: bool
     #: How a script gets it: "object", "function", "dict", "dict function", or not at all: "saved".
     form: str
@@ -117,9 +117,9 @@ class Behaviour(TypedDict, total=False):
     acts_in_training_mode: bool
     #: The target networks whose output layer is that of a trained network.
     shared_targets: list[str]
-    #: The most that the squared error of a value counts, where that keeps a layer from learning.
+    #: The bound on a value's squared error, if that bound keeps a layer from learning.
     value_clip: float
-    #: Layers that act otherwise in training by design, and were held still to compare.
+    #: Layers such as dropout, which were kept in evaluation mode to compare the passes.
     held_still: list[str]
     mask: str
     #: For each forward pass, the most probability that it gave to a masked action.
