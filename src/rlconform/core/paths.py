@@ -14,6 +14,7 @@ SUITES = DATA / "suites"
 #: The file of each suite that holds a project's cases.
 PROJECT_CASES = "test_project.py"
 FIXTURES = DATA / "fixtures"
+FAULT_SCRIPTS = DATA / "docs" / "faults"
 CHECK_SETTINGS = PACKAGE / "cli" / "check.ini"
 INCLUDE = PACKAGE / "questions" / "reproducibility" / "include"
 PROBE = PACKAGE / "probe"

@@ -2,7 +2,6 @@
 
 import functools
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from rlconform.core import paths
+from rlconform.core.grouping import distinct, grouped
 from rlconform.core.text import several
 from rlconform.results.case_patterns import any_of, expand
 from rlconform.results.expectations import CLASSES, Expectation, applicable
@@ -43,11 +43,11 @@ class KnownFault:
 
     @property
     def cause(self) -> str:
-        return " ".join([self.first.reason, *_distinct(entry.note for entry in self.entries)])
+        return " ".join([self.first.reason, *distinct(entry.note for entry in self.entries)])
 
     @property
     def fix(self) -> str:
-        return " Or: ".join(_distinct(" ".join(entry.fix.split()) for entry in self.entries))
+        return " Or: ".join(distinct(" ".join(entry.fix.split()) for entry in self.entries))
 
     @property
     def is_presumed(self) -> bool:
@@ -62,7 +62,7 @@ class KnownFault:
 
     @property
     def script(self) -> Path:
-        return paths.DATA / "docs" / "faults" / f"{self.first.id}.py"
+        return paths.FAULT_SCRIPTS / f"{self.first.id}.py"
 
     @property
     def test_file(self) -> str:
@@ -146,7 +146,7 @@ def faults_of(
     for name, places in _by_id(applicable(asked, versions)).items():
         places = [entry for entry in places if not entry.known_on] or places
         needs = [conditions[entry.key] for entry in places]
-        only = ", or ".join(_distinct(needs)) if all(needs) else ""
+        only = ", or ".join(distinct(needs)) if all(needs) else ""
         faults.append(KnownFault(places, history[name], only))
     return _ranked(faults)
 
@@ -195,10 +195,7 @@ def _test_files() -> dict[str, str]:
 
 
 def _by_id(entries: Iterable[Expectation]) -> dict[str, list[Expectation]]:
-    places = defaultdict(list)
-    for entry in entries:
-        places[entry.id].append(entry)
-    return places
+    return grouped(entries, lambda entry: entry.id)
 
 
 def _ranked(faults: Iterable[KnownFault]) -> list[KnownFault]:
@@ -207,10 +204,6 @@ def _ranked(faults: Iterable[KnownFault]) -> list[KnownFault]:
 
 def _place(name: str, order: Sequence[str]) -> int:
     return [*order, name].index(name)
-
-
-def _distinct(texts: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(filter(None, texts)))
 
 
 def counted(faults: Collection[KnownFault]) -> str:

@@ -5,6 +5,7 @@ import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from rlconform.core.grouping import distinct
 from rlconform.core.text import several
 from rlconform.results.expectations import Expectation
 from rlconform.results.report.advice import Advice, Candidate, Role
@@ -131,7 +132,7 @@ def answer_data(
 
     def row(states: tuple[State, ...], entries: Sequence[Expectation], *choice: str) -> int:
         """Where a fault is, and its fixes."""
-        texts = dict.fromkeys(entry.fix for entry in entries if entry.fix)
+        texts = distinct(entry.fix for entry in entries)
         return parts((where(states), *(fix(text, *choice) for text in texts)))
 
     def head(columns: Sequence[tuple[Counter[State], int]]) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rlconform.core import paths
+from rlconform.core.grouping import distinct, grouped
 from rlconform.core.tables import read_toml
 from rlconform.core.verdict import Verdict
 from rlconform.results.expectations import Expectation, confined, load_expectations
@@ -53,14 +54,11 @@ class Catalogue:
 
     @cached_property
     def _by_title(self) -> dict[str, list[Expectation]]:
-        entries: dict[str, list[Expectation]] = {}
-        for entry in self.faults:
-            entries.setdefault(entry.title, []).append(entry)
-        return entries
+        return grouped(self.faults, lambda entry: entry.title)
 
     @cached_property
     def packages(self) -> list[str]:
-        return list(dict.fromkeys(map(package_of, self.entries)))
+        return distinct(map(package_of, self.entries))
 
     @cached_property
     def _by_prefix(self) -> dict[str, str]:
@@ -150,5 +148,5 @@ def load_catalogue(suites: Path = paths.SUITES) -> Catalogue:
     return Catalogue(
         entries=[entry for entry in entries if entry.verdict is not Verdict.NOT_RUN],
         spaces=read_toml(paths.FIXTURES / "spaces.toml"),
-        scripts=paths.DATA / "docs" / "faults",
+        scripts=paths.FAULT_SCRIPTS,
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import groupby
 
+from rlconform.core.grouping import distinct
 from rlconform.core.verdict import Verdict
 from rlconform.results.expectations import Expectation
 from rlconform.results.file import CaseResult, Results
@@ -80,15 +81,15 @@ class Fault:
     @property
     def cause(self) -> str:
         reason = max((entry.reason for entry in self.entries), key=len)
-        return " ".join([reason, *dict.fromkeys(e.note for e in self.entries if e.note)])
+        return " ".join([reason, *distinct(entry.note for entry in self.entries)])
 
     @property
     def fixes(self) -> list[str]:
-        return list(dict.fromkeys(entry.fix for entry in self.entries if entry.fix))
+        return distinct(entry.fix for entry in self.entries)
 
     @property
     def links(self) -> list[str]:
-        return list(dict.fromkeys(entry.link for entry in self.entries if entry.link))
+        return distinct(entry.link for entry in self.entries)
 
 
 @dataclass

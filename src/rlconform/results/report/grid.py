@@ -1,9 +1,10 @@
 """The table of cases as the page's script takes it: grouped, with what needs attention first."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable
 from typing import Generic, TypeVar
 
+from rlconform.core.grouping import grouped
 from rlconform.results.file import CaseResult
 from rlconform.results.report.case_ids import parse_case_id
 from rlconform.results.report.markup import Fixes, Span, Text, with_code
@@ -48,9 +49,8 @@ def _described(cell: CaseResult, texts: Numbered[str | Text], fixes: Fixes) -> l
 
 def grid_data(table: Table, fixes: Fixes) -> dict[str, object]:
     """A group holds the cases of one test, which asks about one property."""
-    tests: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
-    for row in sorted(table.rows, key=lambda row: (_worst(row), not row.differs)):
-        tests[row.case.suite, parse_case_id(row.id).test].append(row)
+    worst_first = sorted(table.rows, key=lambda row: (_worst(row), not row.differs))
+    tests = grouped(worst_first, lambda row: (row.case.suite, parse_case_id(row.id).test))
     suites = list(dict.fromkeys(suite for suite, _ in tests))  # by their worst case, as rows are
     texts = Numbered[str | Text]()
     groups = []

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+from rlconform.core.grouping import grouped
 from rlconform.core.verdict import Verdict
 from rlconform.results.expectations import Expectation, applicable, title_of
 from rlconform.results.file import CaseResult, Results
@@ -43,15 +44,16 @@ def _releases(
     if results is None:
         return
     versions = results.versions
-    by_package: defaultdict[str, list[CaseResult]] = defaultdict(list)
-    for case in results.cases.values():
-        if case.verdict is not Verdict.NOT_RUN:
-            # A project names its trainings freely, so a name may point to an absent library.
-            named = catalogue.library_of(case.id)
-            choices = (named, *catalogue.packages, *_BASES) if named else _BASES
-            by_package[next((name for name in choices if name in versions), "")].append(case)
+
+    def installed_package(case: CaseResult) -> str:
+        # A project names its trainings freely, so a name may point to an absent library.
+        named = catalogue.library_of(case.id)
+        choices = (named, *catalogue.packages, *_BASES) if named else _BASES
+        return next((name for name in choices if name in versions), "")
+
+    ran = [case for case in results.cases.values() if case.verdict is not Verdict.NOT_RUN]
     expected = applicable(catalogue.entries, versions)
-    for package, cases in by_package.items():
+    for package, cases in grouped(ran, installed_package).items():
         is_only_timed = all(parse_case_id(c.id).is_benchmark and not c.code for c in cases)
         if package and not is_only_timed:
             tally = catalogue.tally(results, cases)
@@ -78,9 +80,7 @@ def _faults(library: LibraryHistory, catalogue: Catalogue) -> list[Fault]:
     ours = [entry for entry in catalogue.faults if package_of(entry) == library.package]
     if all(any(map(is_in_a_project, r.cases)) for r in library.releases):
         ours = []  # a project's runs go by its own expectations
-    by_title: defaultdict[str, list[Expectation]] = defaultdict(list)
-    for entry in [*ours, *_unlisted_entries(library, catalogue)]:
-        by_title[entry.title].append(entry)
+    by_title = grouped([*ours, *_unlisted_entries(library, catalogue)], lambda entry: entry.title)
     faults = [
         Fault(entries, _suite(entries, suites), catalogue.script(entries[0]))
         for entries in by_title.values()
