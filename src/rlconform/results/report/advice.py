@@ -18,7 +18,7 @@ from rlconform.results.report.case_ids import (
     parse_case_id,
     spelled_out,
 )
-from rlconform.results.report.catalogue import Catalogue, is_in_a_project
+from rlconform.results.report.catalogue import Catalogue
 from rlconform.results.report.faults import LibraryHistory, Release, State
 from rlconform.results.tally import tally_of
 
@@ -149,7 +149,7 @@ def advise(library: LibraryHistory, catalogue: Catalogue) -> Iterator[Advice]:
     """For each algorithm that ran: with no particular observation, and then with each kind."""
     by_algorithm = [_by_algorithm(release, catalogue) for release in library.releases]
     listed = [
-        {} if any(map(is_in_a_project, release.cases)) else catalogue.listed(release.results)
+        {} if release.ran_a_project else catalogue.listed(release.results)
         for release in library.releases
     ]
     # A wildcard means the algorithms that have such a case, in the suites or in a run.

@@ -15,7 +15,7 @@ from rlconform.core.verdict import Verdict
 from rlconform.results.expectations import Expectation, confined, load_expectations
 from rlconform.results.file import CaseResult, Results
 from rlconform.results.report.case_ids import parse_case_id, prefix_of
-from rlconform.results.tally import Tally, recorded_faults, tally_of
+from rlconform.results.tally import Tally, is_projects, recorded_faults, tally_of
 
 _THREE_AXES = re.compile(r"\(\d+, \d+, \d+\)")
 
@@ -35,7 +35,7 @@ class Catalogue:
 
     def reporting(self, files: Iterable[Results | None]) -> "Catalogue":
         recorded = {
-            (is_in_a_project(case), id): title
+            (is_projects(case), id): title
             for results in filter(None, files)
             for case in results.cases.values()
             for id, title in recorded_faults(case).items()
@@ -105,7 +105,7 @@ class Catalogue:
         return shown
 
     def _titles_of(self, case: CaseResult) -> list[str]:
-        recorded, is_own = recorded_faults(case), is_in_a_project(case)
+        recorded, is_own = recorded_faults(case), is_projects(case)
         return [self._titles.get((is_own, id), title) for id, title in recorded.items()]
 
     def _titles_shown(self, case: CaseResult, versions: Mapping[str, str]) -> list[str]:
@@ -130,10 +130,6 @@ class Catalogue:
         if outermost in ("Dict", "Tuple"):
             return f"an image in a {outermost}" if has_image else f"a {outermost} with no image"
         return "an image" if has_image else "numbers" if outermost == "Box" else "categories"
-
-
-def is_in_a_project(case: CaseResult) -> bool:
-    return "/test_project.py::" in case.id
 
 
 def package_of(entry: Expectation) -> str:

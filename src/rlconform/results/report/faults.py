@@ -9,7 +9,7 @@ from rlconform.core.grouping import distinct
 from rlconform.core.verdict import Verdict
 from rlconform.results.expectations import Expectation
 from rlconform.results.file import CaseResult, Results
-from rlconform.results.tally import Tally
+from rlconform.results.tally import Tally, is_projects
 
 
 class State(StrEnum):
@@ -41,6 +41,10 @@ class Release:
     seen: dict[tuple[str, int], list[CaseResult]] = field(default_factory=dict)
     #: Its version, and its name too where other cells share the version.
     label: str = ""
+
+    @property
+    def ran_a_project(self) -> bool:
+        return any(map(is_projects, self.cases))
 
     def state(self, entries: Sequence[Expectation]) -> State:
         """What this cell says of some entries of one fault."""

@@ -9,7 +9,7 @@ from rlconform.core.verdict import Verdict
 from rlconform.results.expectations import Expectation, applicable, title_of
 from rlconform.results.file import CaseResult, Results
 from rlconform.results.report.case_ids import parse_case_id
-from rlconform.results.report.catalogue import Catalogue, is_in_a_project, package_of
+from rlconform.results.report.catalogue import Catalogue, package_of
 from rlconform.results.report.faults import Fault, LibraryHistory, Release
 from rlconform.results.report.table import Table, version_order
 
@@ -78,7 +78,7 @@ def _within_reach(
 def _faults(library: LibraryHistory, catalogue: Catalogue) -> list[Fault]:
     suites = {parse_case_id(c.id).test: c.suite for r in library.releases for c in r.cases}
     ours = [entry for entry in catalogue.faults if package_of(entry) == library.package]
-    if all(any(map(is_in_a_project, r.cases)) for r in library.releases):
+    if all(release.ran_a_project for release in library.releases):
         ours = []  # a project's runs go by its own expectations
     by_title = grouped([*ours, *_unlisted_entries(library, catalogue)], lambda entry: entry.title)
     faults = [
