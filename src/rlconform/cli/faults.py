@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from packaging.utils import canonicalize_name
@@ -104,7 +104,7 @@ def _algorithm(name: str, entries: Sequence[Expectation], stack: _Stack) -> tupl
     return full, [package for package in owners.values() if package != owners[full]]
 
 
-def _opened(name: str, entries: Sequence[Expectation]) -> KnownFault:
+def _fault_named(name: str, entries: Sequence[Expectation]) -> KnownFault:
     faults = {id: f for f in every_fault(entries) for id in (*f.first.former_ids, f.first.id)}
     if name not in faults:
         hint = suggestion(name, {fault.first.id for fault in faults.values()}, list_all=False)
@@ -113,7 +113,7 @@ def _opened(name: str, entries: Sequence[Expectation]) -> KnownFault:
 
 
 def _command(fault: KnownFault, python: str | None) -> str:
-    """Runs the cases of the fault's first pattern, which are its quickest."""
+    """The command that runs the cases of the fault's first pattern, which are its quickest."""
     parts = [part for part in fault.first.cases[0].split("*") if part not in ("", "]")]
     words = [f"suites/{fault.test_file}" if fault.test_file else "--rl-project=none"]
     words += ["-k", " and ".join(parts), "--rl-nightly"]
@@ -150,15 +150,15 @@ def _untested(entries: Sequence[Expectation], versions: Mapping[str, str]) -> li
     ]
 
 
-def _upgrades(entries: Sequence[Expectation], stack: _Stack) -> list[_Upgrade]:
-    faults, upgrades = stack.faults(entries), []
+def _upgrades(entries: Sequence[Expectation], stack: _Stack) -> Iterator[_Upgrade]:
+    """One for each release that ends some of the stack's faults."""
+    faults = stack.faults(entries)
     have = {fault.first.id for fault in faults}
     for package, version in sorted({(f.first.package, f.gone_in) for f in faults if f.gone_in}):
         ends = [f.first.id for f in faults if (f.first.package, f.gone_in) == (package, version)]
         after = stack.faults(entries, **{package: str(version)})
         brings = [fault.first.id for fault in after if fault.first.id not in have]
-        upgrades.append(_Upgrade(package, str(version), ends, brings))
-    return upgrades
+        yield _Upgrade(package, str(version), ends, brings)
 
 
 def _print_wrapped(text: str, lead: str = "") -> None:
@@ -188,7 +188,6 @@ def _print_list(faults: Sequence[KnownFault], versions: Mapping[str, str], algor
 
 
 def _print_opened(fault: KnownFault, yours: str, python: str | None) -> None:
-    keys = _described(fault, python)
     print(_heading(fault))
     for label, text in {
         "cause": fault.cause,
@@ -199,26 +198,33 @@ def _print_opened(fault: KnownFault, yours: str, python: str | None) -> None:
     }.items():
         if text:
             _print_wrapped(text, f"  {label:<12}")
-    for label, key in (("source", "source"), ("script", "script"), ("confirm", "command")):
-        if keys[key]:  # these are copied, so each stays on one line
-            print(f"  {label:<12}{keys[key]}")
+    # The reader copies these, so each stays on one line.
+    if fault.first.source:
+        print(f"  source      {fault.first.source}")
+    print(f"  script      {fault.script}")
+    print(f"  confirm     {_command(fault, python)}")
+
+
+def _whether_present(package: str, present: KnownFault | None, stack: _Stack) -> str:
+    """`present` is the fault as the stack has it, or None if the stack is not known to have it."""
+    if package not in stack.versions:
+        return f"{package} is not {'installed' if stack.is_complete else 'named'}"
+    installed = f"{package} {stack.versions[package]}"
+    if not present:
+        return f"{installed} is not known to have it"
+    return f"{installed} {'is presumed to have' if present.is_presumed else 'has'} it"
 
 
 def _open(
     names: Sequence[str], entries: Sequence[Expectation], stack: _Stack, options: argparse.Namespace
 ) -> int:
     present, described = {fault.first.id: fault for fault in stack.faults(entries)}, []
-    for fault in [_opened(name, entries) for name in names]:
-        package, here = fault.first.package, present.get(fault.first.id)
-        if package not in stack.versions:
-            yours = f"{package} is not {'installed' if stack.is_complete else 'named'}"
+    for fault in [_fault_named(name, entries) for name in names]:
+        here = present.get(fault.first.id)
+        if options.json:
+            described.append(_described(here or fault, options.rl_python) | {"present": bool(here)})
         else:
-            has = "is presumed to have" if here and here.is_presumed else "has"
-            yours = (
-                f"{package} {stack.versions[package]} {has if here else 'is not known to have'} it"
-            )
-        described.append(_described(here or fault, options.rl_python) | {"present": bool(here)})
-        if not options.json:
+            yours = _whether_present(fault.first.package, here, stack)
             _print_opened(here or fault, yours, options.rl_python)
     if options.json:
         print_json("listed", faults=described)
@@ -228,6 +234,7 @@ def _open(
 def run(options: argparse.Namespace) -> int:
     entries = load_catalogue().faults
     libraries = list(dict.fromkeys(entry.package for entry in entries))
+    # A word with no operator in it is a fault's id.
     names = [word for word in options.words if re.fullmatch(r"[\w.-]+", word)]
     pins = _pins([word for word in options.words if word not in names], entries)
     stack = _stack(pins, libraries, options.rl_python)
@@ -243,7 +250,7 @@ def run(options: argparse.Namespace) -> int:
     warnings = _untested(entries, versions)
     entries = [entry for entry in entries if entry.package in versions]
     entries = [entry for entry in entries if not algorithm or touches(entry, algorithm)]
-    faults, upgrades = stack.faults(entries), _upgrades(entries, stack)
+    faults, upgrades = stack.faults(entries), list(_upgrades(entries, stack))
     if options.json:
         print_json(
             "listed",

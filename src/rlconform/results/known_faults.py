@@ -14,7 +14,7 @@ from rlconform.core.text import several
 from rlconform.results.case_patterns import any_of, expand
 from rlconform.results.expectations import CLASSES, Expectation, applicable
 
-#: The codes of the failures that stop a training. With any other it goes on, and is wrong.
+#: The codes of the failures that stop a training. After any other failure it goes on silently.
 _CRASHES = re.compile(
     r"(raised|refused|hangs|too-large|reserves-too-little|undeclared-requirement)(:|$)"
 )
@@ -26,9 +26,9 @@ _SUITES = ("learning", "updates", "experience", "checkpoints", "models", "reprod
 
 @dataclass(frozen=True)
 class KnownFault:
-    #: The places where it is seen on the versions, and in the algorithm, that were asked about.
+    #: The fault's entries for the versions and the algorithm that were asked about.
     entries: Sequence[Expectation]
-    #: The same on any version.
+    #: Its entries for all versions.
     history: Sequence[Expectation]
     #: What it also needs of packages whose versions are not known, as in "without pillow".
     only: str = ""
@@ -56,8 +56,8 @@ class KnownFault:
 
     @property
     def algorithms(self) -> list[str]:
-        """Empty if it is in code that they share."""
-        names = {name for e in self.entries for name in e.algorithms or map(_named, e.cases)}
+        """Empty if the fault is in code that all algorithms share."""
+        names = {name for e in self.entries for name in e.algorithms or map(_algorithm_in, e.cases)}
         return sorted(names) if all(map(_is_one_algorithm, names)) else []
 
     @property
@@ -66,7 +66,7 @@ class KnownFault:
 
     @property
     def test_file(self) -> str:
-        """That of its first case, from the suites folder down. Empty if there are several."""
+        """The file of its first case, from the suites folder down. Empty unless just one fits."""
         test = any_of([self.first.cases[0].partition("[")[0]])
         files = {file for name, file in _test_files().items() if test.fullmatch(name)}
         return files.pop() if len(files) == 1 else ""
@@ -126,7 +126,7 @@ def every_fault(entries: Iterable[Expectation]) -> list[KnownFault]:
 
 
 def current_faults(entries: Sequence[Expectation]) -> list[KnownFault]:
-    """Those of the newest tested release of each library."""
+    """The faults of the newest tested release of each library."""
     newest = {entry.package: str(max(entry.tested)) for entry in entries}
     return faults_of(entries, newest, is_complete=False)
 
@@ -136,14 +136,13 @@ def faults_of(
 ) -> list[KnownFault]:
     """The worst first. Unless `versions` is complete, a package that it lacks may be installed."""
     history = _by_id(entries)
+    asked = [entry for entry in entries if entry.package in versions]
     conditions = {e.key: "" if is_complete else _conditions(e, versions) for e in entries}
-    asked = [
-        entry if is_complete else _without_conditions(entry, versions)
-        for entry in entries
-        if entry.package in versions
-    ]
+    if not is_complete:
+        asked = [_without_conditions(entry, versions) for entry in asked]
     faults = []
     for name, places in _by_id(applicable(asked, versions)).items():
+        # An entry that is only presumed counts where the fault has no other.
         places = [entry for entry in places if not entry.known_on] or places
         needs = [conditions[entry.key] for entry in places]
         only = ", or ".join(distinct(needs)) if all(needs) else ""
@@ -159,11 +158,11 @@ def touches(entry: Expectation, algorithm: str) -> bool:
         # With the name in place of a wildcard, the entry's exceptions can apply.
         entry.covers(pattern.replace("[*-", f"[{algorithm}-"))
         for pattern in entry.cases
-        if (name := _named(pattern)) == algorithm or not _is_one_algorithm(name)
+        if (name := _algorithm_in(pattern)) == algorithm or not _is_one_algorithm(name)
     )
 
 
-def _named(pattern: str) -> str:
+def _algorithm_in(pattern: str) -> str:
     """What a pattern of cases has in the place of the algorithm."""
     return pattern.partition("[")[2].removesuffix("]").partition("-")[0]
 
@@ -173,6 +172,7 @@ def _is_one_algorithm(name: str) -> bool:
 
 
 def _conditions(entry: Expectation, known: Collection[str]) -> str:
+    """What the entry needs of the packages that are not `known`, in words."""
     needed = [
         f"with {name}{' or '.join(map(str, choices))}"
         for name, choices in entry.versions.items()
@@ -203,6 +203,7 @@ def _ranked(faults: Iterable[KnownFault]) -> list[KnownFault]:
 
 
 def _place(name: str, order: Sequence[str]) -> int:
+    """A name that is not in `order` comes last."""
     return [*order, name].index(name)
 
 
