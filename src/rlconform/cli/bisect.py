@@ -108,7 +108,7 @@ class _Trials:
         self._skips_failed_imports = False
 
     def run_ends(self, good: Version, bad: Version) -> list[list[CaseResult]]:
-        """Their cases are kept for the search's first question about each."""
+        """The results are kept, so that the search does not run the two ends again."""
         self._ends = {end: self._run(end) for end in (good, bad)}
         # A failed import says nothing of the case, unless it is what the ends differ in.
         self._skips_failed_imports = not any(map(_failed_import, self._ends.values()))
@@ -122,7 +122,7 @@ class _Trials:
         return Speed.within(cases[0].observed) if len(cases) == 1 else None
 
     def _run(self, release: Version) -> list[CaseResult]:
-        """No case, where the release is skipped."""
+        """Returns an empty list if the release is skipped."""
         if release in self._ends:
             return self._ends.pop(release)
         name = f"{self.package} {release}"

@@ -24,7 +24,7 @@ from rlconform.probe.protocol import (
 from rlconform.probe.protocol.scripted import PLAY_ENDINGS, Endings
 from rlconform.probe.protocol.setups import Checked, Source
 from rlconform.project.config import Environment, Training
-from rlconform.project.remedies import trying_remedies, unmended
+from rlconform.project.remedies import note_on_missing_remedies, trying_remedies
 from rlconform.questions import jobs
 from rlconform.questions.devices import as_on_the_cpu
 from rlconform.questions.scripted.jobs import Check, ScriptedTraining
@@ -94,9 +94,9 @@ def judged(
         return _judged_as_agent(probes, training, judge)
     judge = trying_remedies(probes, judge, mends) if mends else judge
     found = setups.judged(probes, _asked(training), judge, examined=examined)
-    ours = [name for name in training.functions if _OUR_REMEDY.match(name) and training.source]
-    note = f"only this check has {', '.join(ours)}; your own training must call that too"
-    return _noted(found, note * bool(ours))
+    remedies = [name for name in training.functions if _OUR_REMEDY.match(name) and training.source]
+    note = f"only this check has {', '.join(remedies)}; your own training must call that too"
+    return _noted(found, note if remedies else "")
 
 
 def _noted(found: Judgement, *more: str) -> Judgement:
@@ -111,12 +111,12 @@ def judged_on_scripts(
     check: Check,
     note: Callable[[ScriptedTraining], str] = lambda _: "",
 ) -> Judgement:
-    """What `check` finds when the setup trains on scripted rewards and ends."""
+    """What `check` finds when the setup trains on scripted rewards and episode endings."""
     probes.target.require("torch")
 
     def judge(plan: Plan) -> Judgement:
         scripted = ScriptedTraining(probes, training.name, plan.recipe, seed)
-        return _noted(check(scripted), note(scripted), unmended(probes, plan))
+        return _noted(check(scripted), note(scripted), note_on_missing_remedies(probes, plan))
 
     return judged(probes, training, judge, mends=LEARNING)
 
