@@ -17,7 +17,7 @@ from rlconform.questions.audit.outcome import KINDS
 from rlconform.questions.models.layouts import parse_layouts
 
 FORMAT = 1
-#: In a command, a new folder for its logs.
+#: In a command, this stands for a new folder that takes its logs.
 LOGS = "{logs}"
 PROJECT_CASES = paths.PROJECT_CASES
 _YAML = (".yaml", ".yml")
@@ -98,7 +98,8 @@ class Training:
     #: Functions that take the algorithm's config and return it.
     functions: list[str]
     logs_through: str
-    #: The team's own config. Where that is the environment's `source` too, it keeps its own.
+    #: The team's own config. If this is the environment's `source` too, the training runs on the
+    #: environment that the config itself sets.
     source: str = ""
     layouts: dict[str, str] = field(default_factory=dict)
     #: The user's own class. `config` then has the keywords of its constructor.
@@ -144,13 +145,14 @@ def find_project(folder: Path) -> Path | None:
     if (file := next(filter(Path.is_file, files), None)) is None:
         return None
     try:
-        tools = read_toml(file).get("tool")
+        document = read_toml(file)
     except InputError:  # a broken file that has nothing to do with us is not ours to report
         return file if _MENTION.search(file.read_bytes().replace(b"\0", b"")) else None
-    return file if _like_ours(tools) else None
+    return file if has_our_table(document) else None
 
 
 def _like_ours(tools: object) -> list[str]:
+    """The names under [tool] that are "rlconform" or look like a misspelling of it."""
     names = list(tools) if isinstance(tools, dict) else []
     return [n for n in names if difflib.get_close_matches(n.lower(), ["rlconform"], cutoff=0.8)]
 
@@ -168,11 +170,11 @@ def has_our_table(document: dict[str, Any]) -> bool:
 def project_in(document: dict[str, Any], file: Path) -> Project:
     """`document` is what `file` holds, or will hold."""
     tools = document.get("tool", {})
+    if not has_our_table(document):
+        raise InputError(f"{file}: it has no [tool.rlconform]")
     for name in _like_ours(tools):
         if name != "rlconform":
             raise InputError(f"{file}: unknown table [tool.{name}]; did you mean 'rlconform'?")
-    if not _like_ours(tools):
-        raise InputError(f"{file}: it has no [tool.rlconform]")
     table, where, folder = tools["rlconform"], f"{file}, [tool.rlconform]", file.parent
     if isinstance(table, dict) and isinstance(v := table.get("format"), int) and v > FORMAT:
         raise InputError(f"{where}: format {v} is newer than this rlconform reads; upgrade it")
@@ -207,6 +209,7 @@ def _located_module(where: str, name: str, folder: Path) -> str:
 
 
 def _located(where: str, source: str, folder: Path) -> str:
+    """The source, with an absolute path for the file that it names, if it names one."""
     if entry := _YAML_ENTRY.fullmatch(source.strip()):  # an environment's ID may have a colon
         return f"{_located_module(where, entry[1], folder)}:{entry[2]}"
     file, _, name = (part.strip() for part in source.rpartition(":"))
@@ -219,23 +222,24 @@ def _located(where: str, source: str, folder: Path) -> str:
     return f"{_located_module(where, file, folder)}:{name}"
 
 
-def _plain(where: str, config: Settings) -> Settings:
+def _as_json(where: str, config: Settings) -> Settings:
     try:
         return json.loads(json.dumps(config))
     except TypeError:
         raise InputError(f"{where}: config holds a date or a time; put it in quotes") from None
 
 
+def _as_table(entry: object) -> object:
+    """A string is short for a table with only that source."""
+    return {"source": entry} if isinstance(entry, str) else entry
+
+
 def _environment(
     where: str, name: str, entry: Any, folder: Path, imports: list[str]
 ) -> Environment:
-    table = validated(
-        where, {"source": entry} if isinstance(entry, str) else entry, _EnvironmentTable
-    )
-    source, config = (
-        _located(where, table["source"], folder),
-        _plain(where, table.get("config", {})),
-    )
+    table = validated(where, _as_table(entry), _EnvironmentTable)
+    source = _located(where, table["source"], folder)
+    config = _as_json(where, table.get("config", {}))
     layouts = parse_layouts(where, table.get("layouts", {}))
     return Environment(name, source, config, folder, imports, layouts)
 
@@ -257,12 +261,10 @@ def _trainings(
     environments: dict[str, Environment],
     imports: list[str],
 ) -> Iterator[Training]:
-    table = validated(
-        where, {"source": entry} if isinstance(entry, str) else entry, _AlgorithmTable
-    )
+    table = validated(where, _as_table(entry), _AlgorithmTable)
     if (way := table.get("logs_through", "tune")) not in _WAYS_TO_LOG:
         raise InputError(f"{where}: logs_through is {way!r}; {suggestion(way, _WAYS_TO_LOG)}")
-    config = _plain(where, table.get("config", {}))
+    config = _as_json(where, table.get("config", {}))
     if misplaced := sorted({"env", "env_config"} & set(config)):
         raise InputError(f"{where}: {misplaced[0]} belongs under [tool.rlconform.environments]")
     for key in config.keys() & {"module", "module_class"}:
@@ -276,13 +278,13 @@ def _trainings(
     agent = _agent(where, table, folder) if "agent" in table else ""
 
     def on(case: str, environment: Environment) -> Training:
-        said = environment.layouts | layouts
+        stated = environment.layouts | layouts
         algorithm = table.get("algorithm", name)
-        return Training(case, algorithm, environment, config, functions, way, source, said, agent)
+        return Training(case, algorithm, environment, config, functions, way, source, stated, agent)
 
     if source and "environments" not in table:
-        own = f"{name}-own" if name in environments else name
-        yield on(name, Environment(own, source, {}, folder, imports, layouts))
+        environment_name = f"{name}-own" if name in environments else name
+        yield on(name, Environment(environment_name, source, {}, folder, imports, layouts))
         return
     if not (chosen := table.get("environments", list(environments))):
         raise InputError(f"{where}: it has no environment to train on")

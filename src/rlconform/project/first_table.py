@@ -14,7 +14,7 @@ from rlconform.libraries import setups, yaml_files
 #: For an agent or an algorithm that is given no environment.
 _USUAL_ENVIRONMENT = "CartPole-v1"
 _FORMS = "FILE.py:NAME, package.module:NAME, FILE.yaml, an algorithm's name, or -- COMMAND"
-#: The names that a module defines. A class or a function has its statement, and all else None.
+#: The names that a module defines. A class or a function maps to its statement, all else to None.
 _Names = dict[str, ast.stmt | None]
 
 
@@ -70,7 +70,10 @@ def _members(cls: ast.ClassDef, names: _Names) -> Iterator[str]:
 
 
 def _kind(target: str, folder: Path, has_env: bool) -> str:
-    """The key that names it, which is "source", "agent" or "algorithm", or else "environment"."""
+    """What the target is: "environment", or its key in the table of an algorithm.
+
+    That key is "source", "agent" or "algorithm".
+    """
     if yaml_files.is_yaml(target):
         file, entry = yaml_files.file_and_entry(target)
         yaml_files.load_yaml(file := folder / file.expanduser())
