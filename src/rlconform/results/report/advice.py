@@ -43,7 +43,8 @@ class Support:
     listed: Expectation | None = None
     #: The passing case of the remedy that it needs, if it needs one.
     remedy: CaseResult | None = None
-    #: That remedy's name and changes. Where none has passed, those of the ones that did not run.
+    #: That remedy's name and its changes to the recipe. If none passed, the same for each remedy
+    #: that the suites have and that did not run.
     remedies: tuple[tuple[str, Mapping[str, Any]], ...] = ()
 
     @property
@@ -60,11 +61,15 @@ class Support:
         return bool(known and known.verdict is Verdict.UNSUPPORTED)
 
     @property
+    def failure(self) -> str:
+        """As in "PPO refuses this observation", without the subject."""
+        return f"{'refuses' if self.refuses else 'has a fault with'} this observation"
+
+    @property
     def obstacle(self) -> str:
         if self.is_sound or self.remedy or self.is_unknown:
             return ""
-        fails = "refuses" if self.refuses else "has a fault with"
-        return f"it {fails} this observation, and no remedy was seen to pass"
+        return f"it {self.failure}, and no remedy was seen to pass"
 
 
 @dataclass(frozen=True)
@@ -109,9 +114,9 @@ class Advice:
 
     @property
     def newest(self) -> Candidate:
-        """The fullest cell of the newest version that ran the algorithm."""
+        """Of the newest version that ran the algorithm, the cell that ran most of its cases."""
         ran = [candidate for candidate in self.candidates if candidate.ran]
-        newest = [s for s in ran if s.release.version == ran[-1].release.version]
+        newest = [c for c in ran if c.release.version == ran[-1].release.version]
         return max(newest, key=lambda candidate: candidate.ran)
 
     @property
@@ -120,28 +125,24 @@ class Advice:
         usable = [candidate for candidate in self.candidates if not candidate.obstacle]
         versions = [candidate.release.version for candidate in usable]
 
-        def best(candidates: Sequence[Candidate]) -> Candidate:
-            return min(
-                candidates,
-                key=lambda s: (
-                    s.at_most,
-                    -versions.index(s.release.version),
-                    -len(s.release.cases),
-                ),
-            )
+        def rank(candidate: Candidate) -> tuple[int, int, int]:
+            """The fewest faults first, then the newest version, then the most cases."""
+            release = candidate.release
+            return candidate.at_most, -versions.index(release.version), -len(release.cases)
 
-        tried = [s for s in usable if not (self.observation and s.support.is_unknown)]
-        fields = {
+        tried = [c for c in usable if not (self.observation and c.support.is_unknown)]
+        eligible = {
             Role.AS_IT_IS: [candidate for candidate in tried if not candidate.remedy],
             Role.WITH_REMEDY: tried,
             Role.UNTRIED: usable,
-            Role.NEWEST: [s for s in usable if s.release.version == versions[-1]],
+            Role.NEWEST: [c for c in usable if c.release.version == versions[-1]],
         }
         picks: dict[Role, Candidate] = {}
-        for role, field in fields.items():
+        for role, candidates in eligible.items():
             taken = {pick.release.version for pick in picks.values()}
-            if field and best(field).release.version not in taken:
-                picks[role] = best(field)
+            best = min(candidates, key=rank, default=None)
+            if best and best.release.version not in taken:
+                picks[role] = best
         return picks
 
 
@@ -155,7 +156,9 @@ def advise(library: LibraryHistory, catalogue: Catalogue) -> Iterator[Advice]:
     # A wildcard means the algorithms that have such a case, in the suites or in a run.
     ids = set[str]().union(*listed, *(release.results.cases for release in library.releases))
     spelled = {e.key: spelled_out(e, ids) for fault in library.faults for e in fault.entries}
-    observing = {parsed.algorithm for parsed in map(parse_case_id, ids) if parsed.observation}
+    with_observations = {
+        parsed.algorithm for parsed in map(parse_case_id, ids) if parsed.observation
+    }
     for algorithm in sorted({name for cases in by_algorithm for name in cases} - {""}):
         every = [case for cases in by_algorithm for case in cases[algorithm]]
         suites = {case.suite for case in every}
@@ -167,7 +170,7 @@ def advise(library: LibraryHistory, catalogue: Catalogue) -> Iterator[Advice]:
             key: observations_touched(entry, algorithm, catalogue.spaces, catalogue.library_names)
             for key, entry in spelled.items()
         }
-        for kind in ["", *(catalogue.spaces if algorithm in observing else ())]:
+        for kind in ["", *(catalogue.spaces if algorithm in with_observations else ())]:
             keys = {key for key, kinds in touched.items() if kinds is None or kind in kinds}
             yield _advice(library, runs, kind, keys)
 
@@ -175,16 +178,16 @@ def advise(library: LibraryHistory, catalogue: Catalogue) -> Iterator[Advice]:
 def _advice(
     library: LibraryHistory, runs: Sequence["_AlgorithmRun"], kind: str, keys: set[tuple[str, int]]
 ) -> Advice:
-    """Goes only by the entries with these keys."""
+    """`keys` are those of the entries that affect the choice. All other entries are ignored."""
     entries, tried, faults = {}, [], {}
     for number, fault in enumerate(library.faults):
         if chosen := [entry for entry in fault.entries if entry.key in keys]:
-            of_any = library.states(chosen)
-            pairs = zip(runs, of_any, strict=True)
+            of_any_algorithm = library.states(chosen)
+            pairs = zip(runs, of_any_algorithm, strict=True)
             states = tuple(run.narrowed(state, chosen, kind) for run, state in pairs)
             if any(state.has_it for state in states):
                 entries[number], faults[number] = chosen, states
-                tried.append(of_any)
+                tried.append(of_any_algorithm)
     candidates = [
         run.candidate(
             kind,
@@ -246,7 +249,7 @@ class _AlgorithmRun:
         support = self._support(kind) if kind else Support()
         mostly_presumed = tried[State.PRESUMED] > tried[State.SEEN] + tried[State.ABSENT]
         obstacles = (
-            self._gap,
+            self._lack_of_evidence,
             "it has unexpected results" if red else "",
             support.obstacle,
             "most of its faults were not tried" if mostly_presumed else "",
@@ -255,7 +258,7 @@ class _AlgorithmRun:
         return Candidate(self.release, states, unexpected, obstacle, support, len(self.cases))
 
     @cached_property
-    def _gap(self) -> str:
+    def _lack_of_evidence(self) -> str:
         """Why the run says too little of the algorithm."""
         if not self.cases:
             return f"no case of {self.algorithm} ran"

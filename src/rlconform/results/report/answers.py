@@ -24,10 +24,10 @@ _WHERE = {
 
 def where_seen(library: LibraryHistory, states: Sequence[State]) -> tuple[str, str]:
     """Where a fault is, and what is known of the other versions."""
-    words = library.in_words(states)
-    sentences = [(state.has_it, f"{_WHERE[state]} {text}.") for state, text in words.items()]
-    held, others = (" ".join(s for has_it, s in sentences if has_it is it) for it in (True, False))
-    return held, others
+    sentences = {s: f"{_WHERE[s]} {versions}." for s, versions in library.in_words(states).items()}
+    present = [text for state, text in sentences.items() if state.has_it]
+    others = [text for state, text in sentences.items() if not state.has_it]
+    return " ".join(present), " ".join(others)
 
 
 def _on_observation(
@@ -44,10 +44,9 @@ def _on_observation(
         yield (fixes.model_command(algorithm, kind, fix=False),)
         return
     default, listed = support.default, support.listed
-    fails = "refuses" if support.refuses else "has a fault with"
     presumed = "" if default else ", by the expectations; no case tried it"
     cause = (default.cause or default.message) if default else listed.cause if listed else ""
-    yield with_code(f"{algorithm} {fails} this observation on {stack}{presumed}. {cause}")
+    yield with_code(f"{algorithm} {support.failure} on {stack}{presumed}. {cause}")
     for name, changes in support.remedies:
         tried = "It passed there." if support.remedy else "No case tried it there."
         yield (f"The known remedy is {name}. {tried}",)
@@ -69,6 +68,12 @@ def _evidence(advice: Advice, candidate: Candidate) -> Text:
     return (" ".join(notes),)
 
 
+def _proviso(advice: Advice, candidate: Candidate) -> str:
+    if advice.observation and candidate.support.is_unknown:
+        return ", though no case tried this observation there"
+    return f", with the remedy {candidate.support.remedies[0][0]}" if candidate.remedy else ""
+
+
 def _picks(
     library: LibraryHistory, advice: Advice, fixes: Fixes
 ) -> Iterator[tuple[str, tuple[Text, ...], int]]:
@@ -82,12 +87,7 @@ def _picks(
         lines = [*_on_observation(advice, candidate, stack, fixes), _evidence(advice, candidate)]
         if picks:
             further = "The newest that qualifies is" if role is Role.NEWEST else "Or use"
-            needs = (
-                f", with the remedy {candidate.support.remedies[0][0]}" if candidate.remedy else ""
-            )
-            if advice.observation and candidate.support.is_unknown:
-                needs = ", though no case tried this observation there"
-            headline = f"{further if number else 'Use'} {stack}{needs}."
+            headline = f"{further if number else 'Use'} {stack}{_proviso(advice, candidate)}."
         else:
             headline = "No version can be recommended from these runs."
             lines.insert(0, (f"The newest that ran {advice.algorithm} is {stack}.",))
@@ -107,10 +107,11 @@ def _example(
 
 def _passed_over(library: LibraryHistory, advice: Advice) -> tuple[str, ...]:
     """The versions of which no cell can be recommended, by reason."""
-    usable = {s.release.version for s in advice.candidates if not s.obstacle}
+    usable = {c.release.version for c in advice.candidates if not c.obstacle}
     reasons: defaultdict[str, set[str]] = defaultdict(set)
-    fullest_last = sorted(advice.candidates, key=lambda s: len(s.release.cases))
-    for version, obstacle in {s.release.version: s.obstacle for s in fullest_last}.items():
+    # Of a version's cells, the one with the most cases gives the reason.
+    by_size = sorted(advice.candidates, key=lambda candidate: len(candidate.release.cases))
+    for version, obstacle in {c.release.version: c.obstacle for c in by_size}.items():
         if version not in usable:
             reasons[obstacle].add(version)
     return tuple(sorted(f"{library.listed(found)}: {why}." for why, found in reasons.items()))

@@ -23,7 +23,7 @@ _OF_NO_LIBRARY = re.compile(r"test_(trainer|libtorch|environment|command)_")
 class CaseId:
     suite: str
     test: str
-    #: What stands between the brackets, cut at each dash.
+    #: The text between the brackets, split at each dash.
     row: tuple[str, ...]
 
     @property
@@ -60,7 +60,7 @@ def prefix_of(algorithm: str) -> str:
 
 
 def spelled_out(entry: Expectation, cases: Collection[str]) -> Expectation:
-    """The entry, with each pattern that has a `*` for its algorithm replaced by its `cases`."""
+    """The entry, with matching `cases` in place of each pattern whose algorithm has a `*`."""
     wild = [p for p in entry.cases if "*" in "".join(parse_case_id(p).row[:1])]
     matching = filter(entry.covers, filter(any_of(wild).fullmatch, cases)) if wild else ()
     return replace(entry, cases=(*(p for p in entry.cases if p not in wild), *matching))
@@ -87,8 +87,8 @@ def observations_touched(
             if fnmatchcase(kind, parsed.observation)
             and not _is_excepted(entry, parsed, algorithm, kind, *parsed.row[2:])
         }
-    left = [s for s in patterns if not _is_excepted(entry, s, algorithm, *s.row[1:])]
-    return None if left else ()
+    is_excepted = all(_is_excepted(entry, p, algorithm, *p.row[1:]) for p in patterns)
+    return () if is_excepted else None
 
 
 def _names_another(pattern: CaseId, algorithm: str) -> bool:

@@ -26,14 +26,15 @@ class Catalogue:
     #: Each kind of observation, with its space as Gymnasium prints it.
     spaces: Mapping[str, str]
     scripts: Path
-    #: Each fault's title as the last of the reported files has it, by whether it is a project's own
-    #: and by its id.
+    #: Each fault's title in the last result file that has it. A key holds whether the fault is a
+    #: project's own, and its id.
     recorded: Mapping[tuple[bool, str], str] = field(default_factory=dict)
     #: The cases that the suites have for a file's stack, each with the changes that its row makes
     #: to the recipe. A quick run holds few of them.
     listed: Callable[[Results], Mapping[str, Mapping[str, Any]]] = lambda results: {}
 
     def reporting(self, files: Iterable[Results | None]) -> "Catalogue":
+        """A copy that also knows the titles which these result files have recorded."""
         recorded = {
             (is_projects(case), id): title
             for results in filter(None, files)

@@ -37,8 +37,8 @@ def _worst(row: Row) -> int:
 
 def _described(cell: CaseResult, texts: Numbered[str | Text], fixes: Fixes) -> list[int]:
     """The numbers of the case's verdict, and then of each label and its text."""
-    said = {"message": cell.message, **cell.details, "cause": cell.cause}
-    rows = {label: with_code(str(text)) for label, text in said.items()} | {
+    plain = {"message": cell.message, **cell.details, "cause": cell.cause}
+    rows = {label: with_code(str(text)) for label, text in plain.items()} | {
         "fix": fixes.of_case(cell.fix, cell.id),
         "upstream": with_code(cell.link),
         "run again": (Span("command", cell.command),) if cell.command else (),

@@ -61,11 +61,11 @@ def _releases(
             for case in cases:
                 for entry in catalogue.entries_shown(case, versions):
                     seen.setdefault(entry.key, []).append(case)
-            held = list(_within_reach(expected, cases))
-            yield package, Release(cell, versions[package], results, cases, tally, held, seen)
+            entries = list(_relevant(expected, cases))
+            yield package, Release(cell, versions[package], results, cases, tally, entries, seen)
 
 
-def _within_reach(
+def _relevant(
     expected: Sequence[Expectation], cases: Sequence[CaseResult]
 ) -> Iterator[Expectation]:
     """Drops a nearby version's fault if its algorithm did not run: this version may lack it."""
@@ -89,34 +89,37 @@ def _faults(library: LibraryHistory, catalogue: Catalogue) -> list[Fault]:
 
     def place(fault: Fault) -> tuple[object, ...]:
         """By suite. Within one, what the newest release has comes first."""
-        held = [n for n, state in enumerate(library.states(fault.entries)) if state.has_it]
-        return not fault.suite, fault.suite, -held[-1], held[0]
+        affected = [n for n, state in enumerate(library.states(fault.entries)) if state.has_it]
+        return not fault.suite, fault.suite, -affected[-1], affected[0]
 
     return sorted(faults, key=place)
 
 
 def _suite(entries: Sequence[Expectation], suites: dict[str, str]) -> str:
-    """Empty where no run holds any of their tests."""
+    """The suite of the first of their tests that any run has. Empty if there is none."""
     tests = (parse_case_id(case).test for entry in entries for case in entry.cases)
     return next((suites[test] for test in tests if test in suites), "")
 
 
 def _unlisted_entries(library: LibraryHistory, catalogue: Catalogue) -> list[Expectation]:
-    """Entries for the faults that only the result files know, such as a project's own."""
-    showing: defaultdict[str, list[CaseResult]] = defaultdict(list)
+    """Entries for the faults that only the result files know, such as a project's own.
+
+    It also adds their cases to each release's `seen`.
+    """
+    cases_by_title: defaultdict[str, list[CaseResult]] = defaultdict(list)
     for release in library.releases:
         for title, cases in release.tally.known.items():
             for case in cases:
                 ours = catalogue.entries_shown(case, release.results.versions)
                 if title not in {e.title for e in ours if package_of(e) == library.package}:
-                    showing[title].append(case)
+                    cases_by_title[title].append(case)
                     release.seen.setdefault((title, 0), []).append(case)
-    return [_entry_from(title, cases) for title, cases in showing.items()]
+    return [_entry_from(title, cases) for title, cases in cases_by_title.items()]
 
 
 def _entry_from(title: str, cases: Collection[CaseResult]) -> Expectation:
     """The title serves as the id. A case records the cause and fix of its first fault only."""
-    told = next((case for case in cases if title_of(case.cause) == title), None)
+    example = next((case for case in cases if title_of(case.cause) == title), None)
     return Expectation(
         id=title,
         verdict=Verdict.KNOWN_FAULT,
@@ -125,8 +128,8 @@ def _entry_from(title: str, cases: Collection[CaseResult]) -> Expectation:
         versions={},
         without=(),
         match=re.compile(""),
-        reason=told.cause if told else title,
-        fix=told.fix if told else "",
-        link=told.link if told else "",
+        reason=example.cause if example else title,
+        fix=example.fix if example else "",
+        link=example.link if example else "",
         intermittent=any(case.intermittent for case in cases),
     )

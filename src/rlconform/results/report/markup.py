@@ -31,7 +31,7 @@ Text = tuple[str | Span, ...]
 
 
 def with_code(text: str) -> Text:
-    """What stands between backticks is code."""
+    """Marks the text between backticks as code."""
     parts = enumerate(_CODE.split(text))
     return tuple(Span("code", part) if place % 2 else part for place, part in parts if part)
 
@@ -80,8 +80,8 @@ class Fixes:
             module = remedy_modules()[name]
             line = [self._link(f"{PACKAGE}.{name}", name), ": ", *_summary(module.docstring)]
             for member in dict.fromkeys(members):
-                said = _summary(module.members[member])
-                line += [" ", self._link(member, name, member), ": " if said else ".", *said]
+                summary = _summary(module.members[member])
+                line += [" ", self._link(member, name, member), ": " if summary else ".", *summary]
             lines.append(tuple(line))
         settings = {} if used else changes.get("config", {})
         return lines + [("Set ", Span("code", text), ".") for text in _settings(settings)]
