@@ -10,7 +10,7 @@ _REFUSALS = {"ValueError", "NotImplementedError", "UnsupportedSpaceException", "
 
 
 def is_refusal(error: Raised) -> bool:
-    """The library itself said no, in words, before anything ran."""
+    """Whether the library rejected the setup on purpose, with a message, while building it."""
     return bool(
         error["stage"] == "build"
         and error["file"].partition("/")[0] in LIBRARIES.values()
@@ -66,7 +66,7 @@ def nan_in_weights(name: str, weight: str) -> Judgement:
 
 
 def out_of_time(name: str, *, trained: bool) -> Judgement:
-    """For a training that our own limit ended. One that got nowhere may hang, and so is red."""
+    """Judges a training that our time limit ended. With no update it may hang, and so is red."""
     fix = "On a slow machine, raise --rl-timeout."
     if trained:
         message = "rlconform's time limit ended the training before there was enough to judge"

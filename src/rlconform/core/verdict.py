@@ -46,7 +46,7 @@ class Judgement:
     #: What was found, in a form that never changes: "differs:gradients:1". The first part is the
     #: kind. docs/expectations.md lists them. A pass has none.
     code: str = ""
-    #: The library's own words that it rests on: an error's text, or a tensor's name.
+    #: The text from the library that the verdict is based on: an error message or a tensor's name.
     evidence: str = ""
     #: Where several things are wrong, a judgement of each. An expectation must explain every one.
     symptoms: Sequence["Judgement"] = ()
@@ -87,7 +87,7 @@ def make_code(*parts: object) -> str:
 
 
 class Decided(Exception):
-    """Ends a case: its check has spoken, the probe died, the library raised, a GPU is missing."""
+    """Ends a case with a judgement: its check's, or that of a crash or of a missing GPU."""
 
     def __init__(self, judgement: Judgement) -> None:
         super().__init__(judgement.message)

@@ -32,8 +32,8 @@ def bisect(
     if before == after:
         raise InputError(f"{releases[0]} and {releases[-1]} give the same verdict: {before}")
     low, high, skipped = 0, len(releases) - 1, set()
-    while open_ := [index for index in range(low + 1, high) if index not in skipped]:
-        middle = open_[len(open_) // 2]
+    while untried := [index for index in range(low + 1, high) if index not in skipped]:
+        middle = untried[len(untried) // 2]
         found = verdict(releases[middle])
         if found is None:
             skipped.add(middle)

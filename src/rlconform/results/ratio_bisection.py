@@ -39,7 +39,10 @@ class _Ends:
         return trend(self.first, self.last)
 
     def side(self, speed: Speed) -> str | None:
-        """The end that the whole interval is nearer to, if it surely differs from the other."""
+        """The end that `speed` belongs with, or None if that is in doubt.
+
+        Its whole interval must be nearer to that end, and it must surely differ from the other.
+        """
         middle = math.sqrt(self.first.ratio * self.last.ratio)
         if speed.low <= middle <= speed.high:
             return None

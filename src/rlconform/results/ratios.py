@@ -14,8 +14,8 @@ Side = Literal["ours", "reference"]
 STAGES = (6, 12, 24)
 #: A block is quiet when it ran within this factor of the fastest one.
 _QUIET = 1.15
-#: A change counts when it is estimated beyond `_COUNTS`, and surely beyond `_SURELY`.
-_COUNTS, _SURELY = math.log(1.09), math.log(1.05)
+#: A change counts when its estimate exceeds the first, and its lower bound the second.
+_LEAST_ESTIMATE, _LEAST_BOUND = math.log(1.09), math.log(1.05)
 #: A ratio is unchanged when it has surely moved by less than this.
 _TOLERATED = math.log(1.12)
 #: Another process on the same core slows Python code more than arithmetic. That changes a ratio by
@@ -118,7 +118,7 @@ class Trend(StrEnum):
 def trend(old: Speed, new: Speed) -> Trend:
     change, margin = math.log(new.ratio / old.ratio), math.hypot(old.margin, new.margin)
     drift = _DRIFT * abs(math.log(new.reference_us / old.reference_us))
-    if abs(change) > _COUNTS and abs(change) - margin - drift > _SURELY:
+    if abs(change) > _LEAST_ESTIMATE and abs(change) - margin - drift > _LEAST_BOUND:
         return Trend.SLOWER if change > 0 else Trend.FASTER
     return Trend.UNCHANGED if abs(change) + margin < _TOLERATED else Trend.NOISY
 

@@ -10,7 +10,7 @@ from rlconform.core.verdict import Judgement, Verdict, kind_of
 from rlconform.results.expectations import Expectation, title_of
 from rlconform.results.file import CaseResult
 
-#: The detail of a project's red case that names the library's fault, which a remedy has cured.
+#: The label of the detail that names the library's fault, where a remedy cures a project's case.
 KNOWN_FAULT = "known fault"
 _LOSSES = ("lost", "no-longer-trained")
 
@@ -31,7 +31,7 @@ class Tally:
 
 
 def faults_behind(case: str, found: Judgement, entries: Iterable[Expectation]) -> dict[str, str]:
-    """What `CaseResult.faults` holds. One restore, for example, may lose two things."""
+    """The value of `CaseResult.faults`. A case may show several: a restore may lose two things."""
     return {
         entry.id: entry.title
         for entry in entries
@@ -46,6 +46,7 @@ def recorded_faults(case: CaseResult) -> dict[str, str]:
 
 
 def is_projects(case: CaseResult) -> bool:
+    """Whether the case runs a user's project, and not a library's default."""
     return f"/{PROJECT_CASES}::" in case.id
 
 
@@ -58,7 +59,11 @@ def row_of(case: CaseResult) -> str:
 
 
 def _cause(case: CaseResult, losses: Mapping[str, CaseResult]) -> tuple[str, str]:
-    """Cases of one test with one code have one fault. A project's tests share their faults."""
+    """A key that is equal for the red cases of one fault.
+
+    A library's cases are grouped by test and code. A project's are grouped across its tests.
+    `losses` holds, by row, a case in which a restore lost something.
+    """
     if not is_projects(case):
         return case.id.partition("[")[0], case.code or case.verdict
     if KNOWN_FAULT in case.details:

@@ -35,7 +35,7 @@ class Expectation:
     #: A pattern of codes. It also matches the codes that have further parts.
     code: str = "*"
     evidence: re.Pattern[str] = re.compile("")
-    #: The library's package, and its versions on which the entry's file was tried.
+    #: The library's package, and the versions of it that the entry's file was tested against.
     package: str = "ray"
     tested: tuple[Version, ...] = ()
     #: The nearest tested versions that have this fault, where the target's is not listed.
@@ -112,7 +112,7 @@ class Expectation:
         return bool(self.explained(judgement))
 
     def explained(self, judgement: Judgement) -> Sequence[Judgement]:
-        """An entry whose patterns fit only the symptoms taken together explains them all."""
+        """The symptoms that fit the entry. If only the whole judgement fits, all its symptoms."""
         symptoms = judgement.each_symptom()
         return list(filter(self._fits, symptoms)) or (symptoms if self._fits(judgement) else [])
 
@@ -184,8 +184,9 @@ def applicable(
     found = []
     for entry in entries:
         # A team's own entries apply as they are written.
-        own = neighbours.get(entry.package, ()) if entry.tested else ()
-        known_on = tuple(version for version in own if entry.carries_over(version, installed))
+        nearby = neighbours.get(entry.package, ()) if entry.tested else ()
+        known_on = tuple(version for version in nearby if entry.carries_over(version, installed))
         if (is_listed := entry.holds_for(installed)) or known_on:
-            found.append(replace(entry, known_on=() if is_listed else known_on, untested=bool(own)))
+            known_on = () if is_listed else known_on
+            found.append(replace(entry, known_on=known_on, untested=bool(nearby)))
     return found

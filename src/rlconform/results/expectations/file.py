@@ -60,7 +60,7 @@ _Classed = TypedDict("_Classed", {"class": str, "source": str}, total=False)
 
 
 class _Entry(_Sighting, _Classed, total=False):
-    """Its own keys hold for each table under `seen` that does not set them."""
+    """The keys that it shares with `_Sighting` are the defaults of its tables under `seen`."""
 
     id: Required[str]
     former_ids: list[str]
@@ -128,7 +128,7 @@ def _expectation(where: str, table: _Entry, verdict: Verdict) -> Expectation:
         raise InputError(f"{where}: match is missing or empty; give it, or a code")
     if "class" in table and (given := table["class"]) not in CLASSES:
         raise InputError(f"{where}: unknown class {given!r}; {suggestion(given, CLASSES)}")
-    _expanded(where, [table.get("code", "")])
+    _expanded(where, [table.get("code", "")])  # only to reject a pattern with too many choices
     try:
         versions = {
             str(canonicalize_name(name)): tuple(
