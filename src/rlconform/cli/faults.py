@@ -150,9 +150,10 @@ def _untested(entries: Sequence[Expectation], versions: Mapping[str, str]) -> li
     ]
 
 
-def _upgrades(entries: Sequence[Expectation], stack: _Stack) -> Iterator[_Upgrade]:
-    """One for each release that ends some of the stack's faults."""
-    faults = stack.faults(entries)
+def _upgrades(
+    faults: Sequence[KnownFault], entries: Sequence[Expectation], stack: _Stack
+) -> Iterator[_Upgrade]:
+    """One for each release that ends some of `faults`, which are the stack's."""
     have = {fault.first.id for fault in faults}
     for package, version in sorted({(f.first.package, f.gone_in) for f in faults if f.gone_in}):
         ends = [f.first.id for f in faults if (f.first.package, f.gone_in) == (package, version)]
@@ -250,7 +251,8 @@ def run(options: argparse.Namespace) -> int:
     warnings = _untested(entries, versions)
     entries = [entry for entry in entries if entry.package in versions]
     entries = [entry for entry in entries if not algorithm or touches(entry, algorithm)]
-    faults, upgrades = stack.faults(entries), list(_upgrades(entries, stack))
+    faults = stack.faults(entries)
+    upgrades = list(_upgrades(faults, entries, stack))
     if options.json:
         print_json(
             "listed",

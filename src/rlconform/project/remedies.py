@@ -69,7 +69,7 @@ def _missing(probes: ProbePool, plan: Plan, *kinds: str) -> list[KnownRemedy]:
 
 
 def note_on_missing_remedies(probes: ProbePool, plan: Plan) -> str:
-    """Names the known faults that this setup has no remedy for. Empty if there are none.
+    """Names the known faults whose remedies this setup lacks. Empty if there are none.
 
     A project's case may miss them, since only the library's own cases are exact.
     """

@@ -156,9 +156,7 @@ def advise(library: LibraryHistory, catalogue: Catalogue) -> Iterator[Advice]:
     # A wildcard means the algorithms that have such a case, in the suites or in a run.
     ids = set[str]().union(*listed, *(release.results.cases for release in library.releases))
     spelled = {e.key: spelled_out(e, ids) for fault in library.faults for e in fault.entries}
-    with_observations = {
-        parsed.algorithm for parsed in map(parse_case_id, ids) if parsed.observation
-    }
+    with_observations = {case.algorithm for case in map(parse_case_id, ids) if case.observation}
     for algorithm in sorted({name for cases in by_algorithm for name in cases} - {""}):
         every = [case for cases in by_algorithm for case in cases[algorithm]]
         suites = {case.suite for case in every}
