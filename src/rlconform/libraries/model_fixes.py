@@ -9,7 +9,7 @@ from rlconform.core import paths
 from rlconform.libraries.setups import Asked, TakesSetups
 from rlconform.questions.models import source_text
 from rlconform.questions.models.advice import Answer
-from rlconform.questions.models.script_parts import Users
+from rlconform.questions.models.script_parts import UserImports
 from rlconform.target.pool import ProbePool
 
 
@@ -38,7 +38,7 @@ class Script:
             taken += source_text.definitions(text)
             taken += [i[2] or i[1] or i[0] for i in source_text.imports_of(text)]
         folder = Path(setup["own"]["folder"])
-        self.users = Users([folder / "src", path.absolute().parent, folder], taken)
+        self.users = UserImports([folder / "src", path.absolute().parent, folder], taken)
         for module in setup["own"]["imports"]:
             self.users.module(module)
 

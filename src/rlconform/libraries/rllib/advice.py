@@ -8,12 +8,18 @@ from rlconform.libraries.rllib.fixes import PIECES, find_fix
 from rlconform.libraries.setups import Asked, Plan
 from rlconform.probe.protocol import SETTINGS, Model, Recipe
 from rlconform.probe.protocol.setups import Own, Source
-from rlconform.questions.models.advice import Answer, Subject, answered, subject_of, typed_settings
+from rlconform.questions.models.advice import (
+    Answer,
+    EnvDescription,
+    answered,
+    describe_env,
+    typed_settings,
+)
 from rlconform.questions.models.fixes import Examine, Fix, combined
 from rlconform.target.pool import Job, ProbePool
 
 
-class RLlibFix(Subject, total=False):
+class RLlibFix(EnvDescription, total=False):
     """What a script needs, to set a fix up."""
 
     adapter: str
@@ -28,7 +34,7 @@ class RLlibFix(Subject, total=False):
 
 def _setup(probes: ProbePool, plan: Plan, framework: str) -> RLlibFix:
     recipe = plan.recipe
-    return cast(RLlibFix, subject_of(probes, recipe)) | {
+    return cast(RLlibFix, describe_env(probes, recipe)) | {
         "adapter": probes.target.rllib["adapter"],
         "framework": framework,
         "algorithm": recipe["algorithm"],

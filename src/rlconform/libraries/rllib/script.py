@@ -9,7 +9,7 @@ from rlconform.libraries.rllib.advice import RLlibFix
 from rlconform.probe.protocol import Settings
 from rlconform.probe.protocol.layouts import mask_keys, parts
 from rlconform.questions.models import source_text
-from rlconform.questions.models.script_parts import Users, literal, remedy_named, space_source
+from rlconform.questions.models.script_parts import UserImports, literal, remedy_named, space_source
 
 _MODEL = "_model_config"
 _IMPORTS = """
@@ -27,7 +27,7 @@ from ray.tune.registry import ENV_CREATOR, _global_registry, get_trainable_cls, 
 _OURS = "YourEnv config create env env_config gym iterations main make_config make_env own_policy"
 
 
-def _start(setup: RLlibFix, users: Users) -> tuple[str, list[str]]:
+def _start(setup: RLlibFix, users: UserImports) -> tuple[str, list[str]]:
     """The expression for the config, and statements that fill it."""
     source, form = setup["own"].get("source"), setup["source"].get("form", "")
     own = source and users.name(source) + "()" * form.endswith("function")
@@ -53,7 +53,7 @@ def _settings(setup: RLlibFix) -> Settings:
     return usual | ({} if setup["adapter"] == "modules" else {"num_gpus": 0}) | settings
 
 
-def _statements(setup: RLlibFix, users: Users, used: list[str]) -> list[tuple[str, str]]:
+def _statements(setup: RLlibFix, users: UserImports, used: list[str]) -> list[tuple[str, str]]:
     """Each is an expression, with the text that stands before it."""
     settings, old = _settings(setup), setup["adapter"] == "trainers"
     model = settings.pop(_MODEL, None)
@@ -75,7 +75,7 @@ def _statements(setup: RLlibFix, users: Users, used: list[str]) -> list[tuple[st
     return found + [("config = ", f"{users.name(f)}(config)") for f in setup["own"]["functions"]]
 
 
-def _making(setup: RLlibFix, users: Users) -> tuple[str, str]:
+def _making(setup: RLlibFix, users: UserImports) -> tuple[str, str]:
     """The expression that makes the environment, and one for `create` if the first uses that."""
     registered = "_global_registry.get(ENV_CREATOR, {})"
     if setup["own"].get("keeps_env"):

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from rlconform.core.errors import InputError
 from rlconform.core.tables import suggestion
 from rlconform.probe.protocol import Fitted, SettingNames, Settings
-from rlconform.questions.models.setting_values import check_value, is_slip
+from rlconform.questions.models.setting_values import check_value, is_typo
 
 
 def check_model_settings(
@@ -19,7 +19,7 @@ def check_model_settings(
             check_value(where, f"model.{key}", value, known)
             continue
         names = [*known["model"], *(own_words or ())]
-        if own_words is None or is_slip(key, names):
+        if own_words is None or is_typo(key, names):
             hint = suggestion(key, names, list_all=False)
             raise InputError(f"{where}: there is no model setting {key!r}; {hint}")
 
@@ -31,10 +31,10 @@ def check_fitted(where: str, fitted: Fitted, known: SettingNames) -> None:
     settings = [name for name in known["algorithm"] if name not in fitted["strays"]]
     for name in fitted["strays"]:
         is_known = name in known["algorithm"] or name in fitted.get("own_words", ())
-        if not is_known and is_slip(name, settings):
+        if not is_known and is_typo(name, settings):
             raise InputError(f"{where}: there is no setting {name!r}; {suggestion(name, settings)}")
     for name in fitted.get("trained", ()):
-        if name not in fitted["policies"] and is_slip(
+        if name not in fitted["policies"] and is_typo(
             name, set(fitted["policies"]) - set(fitted["trained"])
         ):
             hint = suggestion(name, fitted["policies"])

@@ -8,7 +8,13 @@ from rlconform.libraries.sb3.fixes import candidates
 from rlconform.libraries.setups import Asked
 from rlconform.probe.protocol import Recipe
 from rlconform.probe.protocol.setups import Own
-from rlconform.questions.models.advice import Answer, Subject, answered, subject_of, typed_settings
+from rlconform.questions.models.advice import (
+    Answer,
+    EnvDescription,
+    answered,
+    describe_env,
+    typed_settings,
+)
 from rlconform.questions.models.behaviour_checks import faults
 from rlconform.questions.models.fixes import combined, smallest_fix
 from rlconform.target.pool import ProbePool
@@ -19,7 +25,7 @@ _USE_MASKS = (
 )
 
 
-class Sb3Fix(Subject, total=False):
+class Sb3Fix(EnvDescription, total=False):
     """What a script needs, to set a fix up."""
 
     algorithm: str
@@ -46,4 +52,4 @@ def answer(probes: ProbePool, asked: Asked, train: bool) -> Answer:
     changes = merged(Recipe(config=typed_settings(recipe)), combined(found.fix.pieces))
     setup = Sb3Fix(algorithm=recipe["algorithm"], own=recipe["own"], changes=changes)
     setup |= {"usual_policy": plan.fitted["usual_policy"], "text": found.fix.text}
-    return replace(found, setup={**subject_of(probes, recipe), **setup})
+    return replace(found, setup={**describe_env(probes, recipe), **setup})

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rlconform.libraries.model_fixes import Script
 from rlconform.libraries.sb3.advice import Sb3Fix
-from rlconform.questions.models.script_parts import Users, literal, remedy_named, space_source
+from rlconform.questions.models.script_parts import UserImports, literal, remedy_named, space_source
 
 _IMPORTS = """
 import sys
@@ -25,7 +25,7 @@ _OURS = "SETTINGS YourEnv env main make_env model settings steps wrap"
 _NO_ARGUMENTS = ("n_envs", "normalize", "frame_stack", "n_timesteps")
 
 
-def _making(setup: Sb3Fix, users: Users) -> str:
+def _making(setup: Sb3Fix, users: UserImports) -> str:
     if not (env := setup.get("env")):
         return "" if setup["own"]["keeps_env"] else "YourEnv()"
     config = literal(setup["env_config"], [])

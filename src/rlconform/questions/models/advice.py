@@ -126,5 +126,6 @@ def answered(
     return plan, Answer(plan.recipe, facts, fix, {}, plan.fitted["changed"], notes, advice)
 
 
+# Their names in an earlier release.
 Subject = EnvDescription
 subject_of = describe_env

@@ -86,6 +86,7 @@ class UserImports:
         return known[0] + dot + rest
 
 
+#: Its name in earlier releases.
 Users = UserImports
 
 

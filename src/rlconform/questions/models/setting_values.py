@@ -53,6 +53,7 @@ def is_typo(word: str, known: Iterable[str]) -> bool:
     return bool(difflib.get_close_matches(word.lower(), [k.lower() for k in known], 1, _CLOSE))
 
 
+#: Its name in an earlier release.
 is_slip = is_typo
 
 
