@@ -32,19 +32,6 @@ class RLlibFix(EnvDescription, total=False):
     text: str
 
 
-def _setup(probes: ProbePool, plan: Plan, framework: str) -> RLlibFix:
-    recipe = plan.recipe
-    return cast(RLlibFix, describe_env(probes, recipe)) | {
-        "adapter": probes.target.rllib["adapter"],
-        "framework": framework,
-        "algorithm": recipe["algorithm"],
-        "runners": recipe["runners"],
-        "own": recipe["own"],
-        "source": plan.source,
-        "agents": plan.fitted["agents"],
-    }
-
-
 def answer(probes: ProbePool, asked: Asked, train: bool) -> Answer:
     def try_fixes(plan: Plan, facts: Model, examine: Examine) -> Fix | None:
         (known,) = probes.each([Job(SETTINGS, {"recipe": plan.recipe})])
@@ -58,6 +45,15 @@ def answer(probes: ProbePool, asked: Asked, train: bool) -> Answer:
     theirs: Recipe = {"config": merged(recipe["own"]["filed"], typed_settings(recipe))}
     if "module" in recipe:
         theirs["module"] = recipe["module"]
-    setup = _setup(probes, plan, known["framework"])
-    setup["changes"], setup["text"] = merged(theirs, combined(found.fix.pieces)), found.fix.text
+    setup = cast(RLlibFix, describe_env(probes, recipe)) | {
+        "adapter": probes.target.rllib["adapter"],
+        "framework": known["framework"],
+        "algorithm": recipe["algorithm"],
+        "runners": recipe["runners"],
+        "own": recipe["own"],
+        "source": plan.source,
+        "agents": plan.fitted["agents"],
+        "changes": merged(theirs, combined(found.fix.pieces)),
+        "text": found.fix.text,
+    }
     return replace(found, setup=setup)
