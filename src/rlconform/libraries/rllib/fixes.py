@@ -6,15 +6,10 @@ from typing import cast
 
 from rlconform.probe.protocol import AgentSpaces, Model, Recipe, Space, is_image
 from rlconform.probe.protocol.layouts import MASK, UNUSED, readings
-from rlconform.questions.models.behaviour_checks import (
-    ACTION_GRID,
-    TRAINING_MODE,
-    VALUE_CLIP,
-    faults,
-)
-from rlconform.questions.models.checks import policy_models
+from rlconform.questions.models.behaviour_checks import ACTION_GRID, TRAINING_MODE, VALUE_CLIP
+from rlconform.questions.models.checks import fault_codes
 from rlconform.questions.models.fixes import Examine, Fix, Piece, combined, smallest_fix
-from rlconform.questions.models.layouts import laid_out
+from rlconform.questions.models.layouts import assumed_layouts, laid_out
 
 #: Each leaf of each agent, with its name.
 Leaves = Sequence[tuple[str, Space]]
@@ -43,22 +38,12 @@ def fitted_filters(height: int, width: int, *, down_to_a_point: bool) -> list[li
     return [*filters, [256, [height, width], 1]] if down_to_a_point else filters
 
 
-def _layouts(leaves: Leaves) -> dict[str, str]:
-    """For the leaves that a remedy could take wrongly. A fix says how it reads each."""
-    return {
-        name: readings(leaf)[0]
-        for name, leaf in leaves
-        if leaf.get("layout") or len(leaf.get("shape", ())) > 1
-    }
-
-
 def _wrappers(leaves: Leaves) -> list[Piece]:
     found = [leaf for _, leaf in leaves if leaf.get("layout") not in (MASK, UNUSED)]
     images = [leaf for leaf in found if is_image(leaf)]
     others = [leaf for leaf in found if not is_image(leaf)]
-    stacked = ", with stacked frames among the channels" * any(
-        "T" in readings(i)[0] for i in images
-    )
+    has_frames = any("T" in readings(image)[0] for image in images)
+    stacked = ", with stacked frames among the channels" * has_frames
     wanted = {
         "channels_last": (
             any(readings(image)[0] != "HWC" for image in images),
@@ -83,7 +68,7 @@ def _wrappers(leaves: Leaves) -> list[Piece]:
 
 
 def _step(text: str, step: str, leaves: Leaves) -> Piece:
-    return Piece(text, {"wrap": [step], "wrap_layouts": _layouts(leaves)})
+    return Piece(text, {"wrap": [step], "wrap_layouts": assumed_layouts(leaves)})
 
 
 def _filters(leaves: Leaves, model_table: str) -> Iterator[list[Piece]]:
@@ -106,7 +91,6 @@ def _flattening(recipe: Recipe) -> Piece:
 def _candidates(recipe: Recipe, leaves: Leaves, model_table: str) -> Iterator[list[Piece]]:
     wrappers, filters = _wrappers(leaves), list(_filters(leaves, model_table))
     has_mask = any(leaf.get("layout") == MASK for _, leaf in leaves)
-    told: Recipe = {}
     for extra in filters:
         yield wrappers + extra
     if recipe["flattening"] and len(filters) == 1 and not has_mask:
@@ -116,13 +100,18 @@ def _candidates(recipe: Recipe, leaves: Leaves, model_table: str) -> Iterator[li
         if "layouts_in" not in row:
             yield from ([*wrappers, Piece(row["text"], changes), *extra] for extra in filters)
             continue
-        if layouts := _layouts(leaves):
-            told = {"config": {model_table: {row["layouts_in"]: layouts}}}
-        masking = [Piece("apply the action mask", told | {"remedies": [_MASKING]})] * has_mask
-        yield masking
-        yield [Piece(row["text"] + ", and the action mask applied" * has_mask, changes | told)]
-        yield masking and [Piece(row["text"], changes | told), *masking]
-        yield masking and wrappers and [*wrappers, *masking]
+        layouts = assumed_layouts(leaves)
+        stated: Recipe = {"config": {model_table: {row["layouts_in"]: layouts}}} if layouts else {}
+        encoder = Piece(row["text"], changes | stated)
+        if not has_mask:
+            yield [encoder]
+            continue
+        masking = Piece("apply the action mask", stated | {"remedies": [_MASKING]})
+        yield [masking]
+        yield [Piece(f"{encoder.text}, and the action mask applied", encoder.changes)]
+        yield [encoder, masking]
+        if wrappers:
+            yield [*wrappers, masking]
 
 
 def find_fix(
@@ -134,7 +123,7 @@ def find_fix(
     needed: list[Piece] = []
 
     def add_pieces(found: Model) -> bool:
-        codes = {fault.code for model in policy_models(found) for fault in faults(model)}
+        codes = fault_codes(found)
         new = [piece for code, piece in PIECES.items() if code in codes and piece not in needed]
         needed.extend(new)
         return bool(new)

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from rlconform.libraries.setups import Plan
 from rlconform.probe.protocol import Space, is_image
-from rlconform.probe.protocol.layouts import flat, parts, readings
+from rlconform.probe.protocol.layouts import flat, parts
 from rlconform.questions.models.fixes import Piece
-from rlconform.questions.models.layouts import laid_out
+from rlconform.questions.models.layouts import assumed_layouts, laid_out
 
 _EXTRACTOR = "remedies.sb3_extractor.MixedExtractor"
 _WRAPPERS = "remedies.sb3_wrappers"
@@ -24,8 +24,9 @@ def _transposing(leaves: Iterable[Space]) -> dict[str, bool]:
     return {"transposed": any(shape[0] != min(shape) for shape in shapes)} if shapes else {}
 
 
-def _in_one_dict(name: str) -> str:
-    return f"obs.{name.removeprefix('obs.').replace('.', '_')}"
+def _in_one_dict(layouts: dict[str, str]) -> dict[str, str]:
+    """The same layouts, under the names that the OneDict wrapper gives the parts."""
+    return {f"obs.{k.removeprefix('obs.').replace('.', '_')}": v for k, v in layouts.items()}
 
 
 def _policy(**settings: object) -> dict[str, object]:
@@ -34,7 +35,7 @@ def _policy(**settings: object) -> dict[str, object]:
 
 def _wrappers(plan: Plan, is_nested: bool) -> Iterator[Piece]:
     if is_nested:
-        stated = {_in_one_dict(name): layout for name, layout in plan.recipe["layouts"].items()}
+        stated = _in_one_dict(plan.recipe["layouts"])
         text = "put all parts of the observation into one Dict"
         yield Piece(text, {"wrap": [f"{_WRAPPERS}.OneDict"], "layouts": stated})
     actions = plan.fitted["agents"][0]["actions"]
@@ -58,11 +59,8 @@ def candidates(plan: Plan) -> Iterator[list[Piece]]:
     if any(is_image(leaf) and leaf["dtype"] != "uint8" for leaf in leaves.values()):
         text = "set normalize_images=False in policy_kwargs"
         yield [*wrappers, *convolving, Piece(text, {"config": _policy(normalize_images=False)})]
-    layouts = {
-        _in_one_dict(name) if is_nested else name: readings(leaf)[0]
-        for name, leaf in leaves.items()
-        if leaf.get("layout") or len(leaf.get("shape", ())) > 1
-    }
+    layouts = assumed_layouts(leaves.items())
+    layouts = _in_one_dict(layouts) if is_nested else layouts
     settings = _policy(
         features_extractor_class={"find": _EXTRACTOR},
         features_extractor_kwargs={"layouts": layouts, **_transposing(leaves.values())},

@@ -13,8 +13,7 @@ from rlconform.libraries.setups import Asked, Plan, examine, judged
 from rlconform.probe.protocol import READ_SPACES, EnvRequest, EnvSpaces, Model, Recipe, Settings
 from rlconform.probe.protocol.layouts import readings
 from rlconform.probe.protocol.setups import OWN_ENV
-from rlconform.questions.models.behaviour_checks import faults
-from rlconform.questions.models.checks import check_model, policy_models, read_model
+from rlconform.questions.models.checks import check_model, fault_codes, read_model
 from rlconform.questions.models.fixes import Examine, Fix
 from rlconform.questions.models.layouts import laid_out
 from rlconform.questions.models.leaf_checks import Reading, ambiguity
@@ -50,8 +49,7 @@ class Answer:
 
 def _untried(plan: Plan, facts: Model, mendable: Collection[str]) -> str:
     """Why none of our fixes could help. Empty if one might."""
-    codes = {fault.code for model in policy_models(facts) for fault in faults(model)}
-    if any(code not in mendable and kind_of(code) not in mendable for code in codes):
+    if any(code not in mendable and kind_of(code) not in mendable for code in fault_codes(facts)):
         return "rlconform has no fix to try for this fault."
     if plan.source.get("form") == "saved":
         return "A checkpoint's weights fit only its own model. For a fix, name its config instead."

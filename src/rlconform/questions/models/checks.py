@@ -1,6 +1,5 @@
 """Is a model sound: does it read each part of an observation, act as it trains, and learn?"""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from rlconform.core.raised import is_refusal, judge_error, nan_in_weights, out_of_time
@@ -13,10 +12,6 @@ from rlconform.questions.models.leaf_checks import LeafReading, Reading, read_le
 #: A larger model is not trained: with gradients and Adam's state it takes over 8 GB.
 MOST_PARAMETERS = 500_000_000
 _TRAINING_BYTES_PER_PARAMETER = 16
-
-
-def _worst(found: Sequence[Reading]) -> Reading:
-    return max(found, key=list(Reading).index, default=Reading.OK)
 
 
 def _is_too_large(facts: Model) -> bool:
@@ -34,16 +29,22 @@ def policy_models(facts: Model) -> list[Model]:
     return list(facts.get("policies", {"": facts}).values())
 
 
+def fault_codes(facts: Model) -> set[str]:
+    """The codes of the faults of behaviour, in all policies."""
+    return {fault.code for model in policy_models(facts) for fault in faults(model)}
+
+
 def read_model(facts: Model) -> Reading:
     """A fault of behaviour outranks an error, because it may be the error's cause."""
-    if any(map(faults, policy_models(facts))):
+    if fault_codes(facts):
         return Reading.FAULTY
     if error := facts.get("error"):
         return Reading.UNSUPPORTED if is_refusal(error) else Reading.CRASH
     if _what_stopped("", facts):
         return Reading.CRASH
-    each = [read_model(policy) for policy in facts.get("policies", {}).values()]
-    return _worst([*each, *(leaf.reading for leaf in read_leaves(facts["leaves"]))])
+    found = [read_model(policy) for policy in facts.get("policies", {}).values()]
+    found += [leaf.reading for leaf in read_leaves(facts["leaves"])]
+    return max(found, key=list(Reading).index, default=Reading.OK)
 
 
 def check_model(name: str, facts: Model) -> Judgement:

@@ -1,14 +1,14 @@
 """Reads what a user says of an observation's parts, and checks it against the spaces."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 from rlconform.core.errors import InputError
 from rlconform.core.tables import suggestion
 from rlconform.probe.protocol import AgentSpaces, Space
 from rlconform.probe.protocol import layouts as words
-from rlconform.probe.protocol.layouts import MASK, UNUSED, VECTOR, name_of, parts, stated
+from rlconform.probe.protocol.layouts import MASK, UNUSED, VECTOR, name_of, parts, readings, stated
 
 _USUAL = ("HWC", "CHW", "HW", "THWC", "TCHW", VECTOR, MASK, UNUSED)
 _OTHER_NAMES = {"channels_last": "HWC", "channels_first": "CHW", "flat": VECTOR}
@@ -66,3 +66,12 @@ def laid_out(agent: AgentSpaces, layouts: Mapping[str, str]) -> Iterator[tuple[s
             is_mask = mask is not None and keys[: len(mask)] == mask
             layout = MASK if is_mask else stated(layouts, keys)
             yield name_of(keys), cast(Space, {**part, "layout": layout})
+
+
+def assumed_layouts(leaves: Iterable[tuple[str, Space]]) -> dict[str, str]:
+    """The layout that a fix states for each leaf which a remedy could read wrongly."""
+    return {
+        name: readings(leaf)[0]
+        for name, leaf in leaves
+        if leaf.get("layout") or len(leaf.get("shape", ())) > 1
+    }
