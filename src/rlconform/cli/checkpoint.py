@@ -14,7 +14,7 @@ from unittest.mock import patch
 
 from rlconform.cli.output import print_json
 from rlconform.core.errors import InputError
-from rlconform.core.verdict import Decided, Judgement, Verdict
+from rlconform.core.verdict import Decided, Judgement, Verdict, outcome
 from rlconform.libraries.interface import libraries
 from rlconform.libraries.sb3.checkpoint_files import suggest_model
 from rlconform.probe.protocol.checkpoints import REPLAY, WEIGHTS, Restored, Subject
@@ -103,12 +103,9 @@ def _save_and_restore(judge: CheckpointJudge, subject: Subject, path: Path) -> _
 def _examine(judge: CheckpointJudge, opened: Opened, subject: Subject, path: Path) -> _Answer:
     answer = _save_and_restore(judge, subject, path)
     name = answer.facts["saved"]["algorithm"]
-    try:
-        answer.judgements[_STANDALONE] = check_standalone_policy(
-            name, *judge.act_standalone(subject)
-        )
-    except Decided as failed:
-        answer.judgements[_STANDALONE] = failed.judgement
+    answer.judgements[_STANDALONE] = outcome(
+        lambda: check_standalone_policy(name, *judge.act_standalone(subject))
+    )
     if remedies := remedies_for(answer.facts["lost"], opened.repairs):
         with contextlib.suppress(Decided, InputError):  # then there is no fix to offer
             if not _save_and_restore(judge, {**subject, "remedies": remedies}, path).loses:

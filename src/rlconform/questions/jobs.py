@@ -1,10 +1,9 @@
 """The jobs that serve any library's algorithms."""
 
-import tomllib
 from typing import Any
 
 from rlconform.core import paths
-from rlconform.core.tables import merged
+from rlconform.core.tables import merged, read_toml
 from rlconform.core.verdict import not_run
 from rlconform.probe.protocol import (
     EXAMINE,
@@ -43,13 +42,13 @@ def logging(recipe: Recipe, via: str) -> Job[LoggingRequest, Logs]:
 
 
 def spaces() -> dict[str, Space]:
-    table = tomllib.loads((paths.FIXTURES / "spaces.toml").read_text())
+    table = read_toml(paths.FIXTURES / "spaces.toml")
     return {name: parse_space(text) for name, text in table.items()}
 
 
 def benchmark_spaces() -> dict[str, Any]:
     """For each kind, its `space`, and for an adapter's name the changes to its recipe."""
-    return tomllib.loads((paths.FIXTURES / "benchmarks.toml").read_text())
+    return read_toml(paths.FIXTURES / "benchmarks.toml")
 
 
 def model(

@@ -7,6 +7,7 @@ from typing import Any
 
 from rlconform.probe import protocol
 from rlconform.probe.protocol import Space, is_image
+from rlconform.probe.protocol.layouts import flat
 from rlconform.questions.models.spaces.syntax import Misplaced, Node, parse
 
 #: The most numbers in one observation. A Discrete(n) counts as n.
@@ -58,11 +59,7 @@ def _size(leaf: Space) -> int:
     if "of" in leaf:
         inside = [part for member in leaf["of"] if member for _, part in leaves(member)]
         return sum(map(_size, inside)) + leaf["options"].get("max_length", 0)
-    return math.prod(_flat(leaf["n"])) if leaf["kind"] == "MultiBinary" else sum(_flat(leaf["n"]))
-
-
-def _flat(value: Any) -> list[Any]:
-    return [x for item in value for x in _flat(item)] if isinstance(value, list) else [value]
+    return math.prod(flat(leaf["n"])) if leaf["kind"] == "MultiBinary" else sum(flat(leaf["n"]))
 
 
 def _last_name(node: Node) -> str:
@@ -125,7 +122,7 @@ def _integers(node: Node, axes: range, least: float = 1) -> Any:
     if len(_shape_of(value, node)) not in axes or _elided(node):
         wanted = "one whole number" if axes == range(1) else "a full list of whole numbers"
         raise Misplaced(node.at, f"expected {wanted}")
-    if not all(isinstance(number, int) and number >= least for number in _flat(value)):
+    if not all(isinstance(number, int) and number >= least for number in flat(value)):
         raise Misplaced(node.at, "expected whole numbers" + (" above zero" if least == 1 else ""))
     return value
 
@@ -150,11 +147,11 @@ def _bound(node: Node, widest: Callable[[list[float]], float]) -> tuple[Any, lis
         return _scaled(value, -1), shape
     if node.kind == "call" and _last_name(node) in ("zeros", "ones", "full") and node.items:
         fill = {"zeros": 0, "ones": 1}.get(_last_name(node))
-        shape = _flat(_integers(node.items[0], range(2)))
+        shape = flat(_integers(node.items[0], range(2)))
         return _numbers(node.items[:2][-1]) if fill is None else fill, shape
     value = _numbers(node)
-    if _elided(node) and _flat(value):
-        return widest(_flat(value)), []
+    if _elided(node) and flat(value):
+        return widest(flat(value)), []
     return value, _shape_of(value, node)
 
 
@@ -164,13 +161,13 @@ def _box(node: Node) -> Space:
     shape = low_shape or high_shape or [1]
     if "shape" in given:
         scalar = given["shape"].kind == "group" and not given["shape"].items
-        shape = [] if scalar else _flat(_integers(given["shape"], range(2)))
+        shape = [] if scalar else flat(_integers(given["shape"], range(2)))
     if len(shape) > MAX_AXES:
         raise Misplaced(node.at, f"{len(shape)} axes are more than the limit of {MAX_AXES}")
     for end, implied in (("low", low_shape), ("high", high_shape)):
         if implied and implied != shape:
             raise Misplaced(given[end].at, f"{end} has shape {tuple(implied)}, not {tuple(shape)}")
-    lows, highs = _flat(low), _flat(high)
+    lows, highs = flat(low), flat(high)
     pairs = zip(lows, highs, strict=True) if len(lows) == len(highs) else [(max(lows), min(highs))]
     if any(least > most for least, most in pairs):
         raise Misplaced(given["low"].at, "low is above high")
@@ -178,7 +175,7 @@ def _box(node: Node) -> Space:
     if dtype in _INTEGERS:
         least, most = _INTEGERS[dtype]
         low, high = least if low == -math.inf else low, most if high == math.inf else high
-        if min(_flat(low)) < least or max(_flat(high)) > most:
+        if min(flat(low)) < least or max(flat(high)) > most:
             raise Misplaced(given["low"].at, f"the bounds do not fit {dtype}: {least} to {most}")
     return {"low": low, "high": high, "shape": shape, "dtype": dtype}
 
