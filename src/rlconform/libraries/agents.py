@@ -7,8 +7,7 @@ from typing import ClassVar
 
 from rlconform.core.errors import InputError
 from rlconform.core.verdict import Judgement
-from rlconform.libraries.custom.learning import judge_actions, judge_values
-from rlconform.libraries.custom.recipes import agent_outcome
+from rlconform.libraries.custom.learning import judge_agent
 from rlconform.libraries.data_files import case_name
 from rlconform.libraries.interface import Library, Rows
 from rlconform.libraries.recipes import Recipes, read_recipes
@@ -33,7 +32,7 @@ class AgentLibrary(Library):
         self._recipes = replace(found, algorithms=recipes)
 
     def _located(self, name: str, recipe: Recipe) -> Recipe:
-        """The file of its class may be given from the folder of the recipes."""
+        """Checks a recipe. The path of its class may be relative to the file of recipes."""
         where = f"{self.RECIPES}, [algorithms.{name}]"
         if not (name.startswith(f"{self.PREFIX}_") and name.isidentifier()):
             raise InputError(f"{where}: the name should be one word that begins {self.PREFIX}_")
@@ -76,9 +75,7 @@ class AgentLibrary(Library):
         }
 
     def _judge(self, probes: ProbePool, row: LearningRow, seed: int) -> Judgement:
-        """As for a project's class, since no budget has been tuned for it."""
+        """No budget has been tuned for these classes, so each is judged like a project's own."""
         recipe = self.recipe(probes.target, row.algorithm)
         actions = "discrete" if recipe["actions"] == "discrete" else "unit_box"
-        if row.question:
-            return agent_outcome(lambda: judge_values(probes, recipe, seed, actions, row.question))
-        return agent_outcome(lambda: judge_actions(probes, recipe, seed, actions))
+        return judge_agent(probes, recipe, seed, actions, row.question)

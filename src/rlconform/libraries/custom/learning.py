@@ -28,13 +28,13 @@ def _request(recipe: Recipe, lesson: Lesson, gamma: float, seed: int, steps: int
     return StudyRequest(recipe=recipe | changes, seed=seed, steps=steps)
 
 
-def judge_values(
+def _judge_values(
     probes: ProbePool, recipe: Recipe, seed: int, actions: str, question: str
 ) -> Judgement:
-    """`actions` is a probe environment's kind of action space.
+    """Trains on larger and larger budgets, since a slow target network keeps values wrong too.
 
-    A slow target network also keeps values wrong for a while. So a failure stands at once only if
-    that cannot explain it, and otherwise must last through the largest budget.
+    A failure stands at once only if that cannot explain it. Any other must last through the
+    largest budget.
     """
     name, lesson = recipe["algorithm"], ENVIRONMENTS["values"].config | {"actions": actions}
     for steps in _VALUE_BUDGETS:
@@ -48,21 +48,35 @@ def judge_values(
     return replace(found, fix=found.fix or _UNITS) if found.verdict is Verdict.FAIL else found
 
 
-def judge_actions(probes: ProbePool, recipe: Recipe, seed: int, actions: str) -> Judgement:
+def _judge_actions(probes: ProbePool, recipe: Recipe, seed: int, actions: str) -> Judgement:
     """Judges `act`. With one seed, an untrained policy would be right by chance too often."""
     lesson = ENVIRONMENTS["discrete"].config | {"actions": actions}
     for each in (seed, seed + 1):
         request = _request(recipe, lesson, 0.1, each, _ACTION_BUDGET)
-        found = check_actions(
-            recipe["algorithm"], lesson, *probes.each([Job(LEARN_OFFLINE, request)])
-        )
+        (facts,) = probes.each([Job(LEARN_OFFLINE, request)])
+        found = check_actions(recipe["algorithm"], lesson, facts)
         if found.verdict is not Verdict.PASS:
             break
     return found
 
 
+def judge_agent(
+    probes: ProbePool, recipe: Recipe, seed: int, actions: str, question: str
+) -> Judgement:
+    """Judges the values, or with no `question` the actions.
+
+    `actions` is a probe environment's kind of action space.
+    """
+    if question:
+        return agent_outcome(lambda: _judge_values(probes, recipe, seed, actions, question))
+    return agent_outcome(lambda: _judge_actions(probes, recipe, seed, actions))
+
+
 def _actions_like(space: Space) -> str | None:
-    """A class that has only met bounds around zero need not know any others."""
+    """The kind of probe actions that is most like `space`.
+
+    A class that was written for bounds around zero need not handle any others.
+    """
     import numpy as np
 
     if space["kind"] == "Box":
@@ -78,13 +92,7 @@ def judge_learning(
     if seen != "Box" or not actions:
         kinds = f"{seen} observations and {spaces['actions']['kind']} actions"
         raise not_run("spaces", f"no probe environment has {kinds}")
-    found = agent_outcome(
-        lambda: (
-            judge_values(probes, recipe, seed, actions, question)
-            if question
-            else judge_actions(probes, recipe, seed, actions)
-        )
-    )
+    found = judge_agent(probes, recipe, seed, actions, question)
     if found.code not in ("raised:__init__-method", "raised:train-method"):
         return found
     probes.each([jobs.training(recipe)])  # raises if it fails on its own environment too
