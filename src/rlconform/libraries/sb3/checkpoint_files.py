@@ -61,7 +61,7 @@ def _written_by(file: Path) -> str | None:
 
 
 def is_model(path: Path) -> bool:
-    """By what it holds, since the library keeps any suffix. A damaged one is an error."""
+    """Looks inside the file, since a model may have any suffix. A damaged model is an error."""
     return path.is_file() and _written_by(path) is not None
 
 
@@ -95,22 +95,13 @@ def suggest_model(path: Path) -> None:
 
 
 def _holds(file: Path, kind: str) -> bool:
-    with file.open("rb") as stream, contextlib.suppress(ValueError):
-        first = itertools.islice(pickletools.genops(stream), _OPCODES_READ)  # it runs none
-        return any(str(argument).endswith(kind) for _, argument, _ in first)
-    return False
-
-
-def _is_truncated(file: Path, kind: str) -> bool:
-    """It has the usual name, and is cut or damaged before it says what it holds."""
-    if _BESIDE[kind] not in file.name or file.name.startswith("."):
-        return False
+    """Whether a pickle begins with this class. If it is damaged before that, its name decides."""
     with file.open("rb") as stream:
+        first = itertools.islice(pickletools.genops(stream), _OPCODES_READ)  # it runs none
         try:
-            list(itertools.islice(pickletools.genops(stream), _OPCODES_READ))
+            return any(str(argument).endswith(kind) for _, argument, _ in first)
         except ValueError:
-            return True
-    return False
+            return _BESIDE[kind] in file.name and not file.name.startswith(".")
 
 
 def _steps(file: Path) -> list[str]:
@@ -118,10 +109,13 @@ def _steps(file: Path) -> list[str]:
 
 
 def _beside(model: Path, kind: str) -> Path | None:
-    """CheckpointCallback puts the step into each name, and RL Zoo makes a folder for the rest."""
+    """The model's pickle of this kind, if it has one.
+
+    CheckpointCallback puts the step into each name. RL Zoo uses a folder of the model's name.
+    """
     near = sorted({*model.parent.glob("*.pkl"), *model.with_suffix("").glob("*.pkl")})
     near = [file for file in near if file.is_file() and _steps(file) == _steps(model)]
-    found = [file for file in near if _holds(file, kind) or _is_truncated(file, kind)]
+    found = [file for file in near if _holds(file, kind)]
     start = _STEPS.sub("", model.stem)
     found = [file for file in found if file.name.startswith(start)] or found
     if len(found) > 1:
