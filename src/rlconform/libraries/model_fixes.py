@@ -36,7 +36,7 @@ class Script:
         taken = names.split()
         for text in (imports, *self._remedies.values()):
             taken += source_text.definitions(text)
-            taken += [i[2] or i[1] or i[0] for i in source_text.imports_of(text)]
+            taken += map(source_text.bound_name, source_text.imports_of(text))
         folder = Path(setup["own"]["folder"])
         self.users = UserImports([folder / "src", path.absolute().parent, folder], taken)
         for module in setup["own"]["imports"]:

@@ -24,10 +24,10 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.tune.registry import ENV_CREATOR, _global_registry, get_trainable_cls, register_env
 """
 #: The names that the template itself gives a meaning.
-_OURS = "YourEnv config create env env_config gym iterations main make_config make_env own_policy"
+_TAKEN = "YourEnv config create env env_config gym iterations main make_config make_env own_policy"
 
 
-def _start(setup: RLlibFix, users: UserImports) -> tuple[str, list[str]]:
+def _config_source(setup: RLlibFix, users: UserImports) -> tuple[str, list[str]]:
     """The expression for the config, and statements that fill it."""
     source, form = setup["own"].get("source"), setup["source"].get("form", "")
     own = source and users.name(source) + "()" * form.endswith("function")
@@ -75,7 +75,7 @@ def _statements(setup: RLlibFix, users: UserImports, used: list[str]) -> list[tu
     return found + [("config = ", f"{users.name(f)}(config)") for f in setup["own"]["functions"]]
 
 
-def _making(setup: RLlibFix, users: UserImports) -> tuple[str, str]:
+def _env_source(setup: RLlibFix, users: UserImports) -> tuple[str, str]:
     """The expression that makes the environment, and one for `create` if the first uses that."""
     registered = "_global_registry.get(ENV_CREATOR, {})"
     if setup["own"].get("keeps_env"):
@@ -89,26 +89,25 @@ def _making(setup: RLlibFix, users: UserImports) -> tuple[str, str]:
     if setup["env_kind"] == "config":
         raise InputError(f"{env} is a config; for a script, name it after --algo")
     module, _, name = env.rpartition(":")
+    is_class_path = "." in name and all(map(str.isidentifier, name.split(".")))
+    creator = ""
     if setup["env_kind"] == "class":
-        made = f"{users.name(env)}({'' if setup['env_takes_config'] else '**'}env_config)", ""
-    elif (
-        setup["env_kind"] == "registered"
-        and all(map(str.isidentifier, name.split(".")))
-        and "." in name
-    ):
-        made = f"{users.name(':'.join(name.rsplit('.', 1)))}(env_config)", ""
+        make = f"{users.name(env)}({'' if setup['env_takes_config'] else '**'}env_config)"
+    elif setup["env_kind"] == "registered" and is_class_path:
+        make = f"{users.name(':'.join(name.rsplit('.', 1)))}(env_config)"
     else:
         if module:
             users.module(module)
-        made = "create(env_config)", registered.format(repr(name))
         if setup["env_kind"] == "id":
-            made = f"gym.make({name!r}, **env_config)", ""
+            make = f"gym.make({name!r}, **env_config)"
+        else:
+            make, creator = "create(env_config)", registered.format(repr(name))
     if wrapper := setup.get("env_wrapper"):
-        return f"{users.name(wrapper)}({made[0]})", made[1]
-    return made
+        make = f"{users.name(wrapper)}({make})"
+    return make, creator
 
 
-def _mask(setup: RLlibFix) -> list[str]:
+def _mask_indexes(setup: RLlibFix) -> list[str]:
     """For the stand-in: the index of each part of its action mask."""
     layouts = setup["changes"].get("config", {}).get(_MODEL, {}).get("layouts", {})
     if (keys := mask_keys(setup["space"], setup["actions"], layouts)) is None:
@@ -122,9 +121,9 @@ def _mask(setup: RLlibFix) -> list[str]:
 
 def fix_script(path: Path, setup: RLlibFix) -> str:
     gym = "import gym" if setup["adapter"] == "trainers" else "import gymnasium as gym"
-    script = Script(path, setup, _IMPORTS + gym, _OURS, "*.py")
+    script = Script(path, setup, _IMPORTS + gym, _TAKEN, "*.py")
     changes, users, used = setup["changes"], script.users, script.used
-    start, filling = _start(setup, users)
+    start, filling = _config_source(setup, users)
     statements = [*(("", line) for line in filling), *_statements(setup, users, used)]
     steps = [remedy_named(f"remedies.observations.{step}", used) for step in changes["wrap"]]
     several = any(agent["agent"] is not None for agent in setup["agents"])
@@ -133,9 +132,8 @@ def fix_script(path: Path, setup: RLlibFix) -> str:
         name = "agent_observations.PreparedAgents" if several else "observations.Prepared"
         layouts = f", {changes['wrap_layouts']!r}" if changes.get("wrap_layouts") else ""
         wrapper = f"{remedy_named(f'remedies.{name}', used)}(env, [{', '.join(steps)}]{layouts})"
-    make, creator = (
-        _making(setup, users) if steps or not setup["own"].get("keeps_env") else ("", "")
-    )
+    replaces_env = steps or not setup["own"].get("keeps_env")
+    make, creator = _env_source(setup, users) if replaces_env else ("", "")
     stands_in = make == "YourEnv()"
     values = {
         "adapter": setup["adapter"],
@@ -147,7 +145,7 @@ def fix_script(path: Path, setup: RLlibFix) -> str:
         "wrapper": wrapper,
         "remedies": [remedy_named(name, used) for name in changes.get("remedies", ())],
         "stands_in": stands_in,
-        "mask": stands_in and _mask(setup),
+        "mask": stands_in and _mask_indexes(setup),
         "observation_space": stands_in and space_source(setup["space"]),
         "action_space": stands_in and space_source(setup["actions"]),
     }

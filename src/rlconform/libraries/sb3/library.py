@@ -1,7 +1,6 @@
 """Stable-Baselines3, as the suites see it."""
 
 import functools
-from pathlib import Path
 
 from rlconform.core import paths
 from rlconform.core.tables import merged
@@ -38,11 +37,7 @@ class StableBaselines3(RegistryLibrary, FixesModels):
     explain_error = staticmethod(causes.explain_error)
     answer = staticmethod(advice.answer)
     environment = staticmethod(zoo.environment)
-
-    def fix_script(self, path: Path, setup: advice.Sb3Fix) -> str:
-        if "filed" in setup["own"]:  # the Zoo trains it, so only the parts of the fix are written
-            setup = merged(setup, {"own": {"source": "", "keeps_env": True}, "env": None})
-        return script.fix_script(path, setup)
+    fix_script = staticmethod(script.fix_script)
 
     def rows(self, target: Target) -> Rows:
         names = self.algorithms(target)

@@ -6,6 +6,7 @@ For a model that the user's own function makes, it writes the parts for that fun
 import textwrap
 from pathlib import Path
 
+from rlconform.core.tables import merged
 from rlconform.libraries.model_fixes import Script
 from rlconform.libraries.sb3.advice import Sb3Fix
 from rlconform.questions.models.script_parts import UserImports, literal, remedy_named, space_source
@@ -21,11 +22,12 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 """
 #: The names that the template itself gives a meaning.
-_OURS = "SETTINGS YourEnv env main make_env model settings steps wrap"
-_NO_ARGUMENTS = ("n_envs", "normalize", "frame_stack", "n_timesteps")
+_TAKEN = "SETTINGS YourEnv env main make_env model settings steps wrap"
+#: The settings that the script applies itself, and does not pass to the algorithm.
+_SCRIPT_SETTINGS = ("n_envs", "normalize", "frame_stack", "n_timesteps")
 
 
-def _making(setup: Sb3Fix, users: UserImports) -> str:
+def _env_source(setup: Sb3Fix, users: UserImports) -> str:
     if not (env := setup.get("env")):
         return "" if setup["own"]["keeps_env"] else "YourEnv()"
     config = literal(setup["env_config"], [])
@@ -38,13 +40,15 @@ def _making(setup: Sb3Fix, users: UserImports) -> str:
 
 
 def fix_script(path: Path, setup: Sb3Fix) -> str:
-    script = Script(path, setup, _IMPORTS, _OURS, "sb3_*.py")
+    if "filed" in setup["own"]:  # the Zoo trains it, so only the parts of the fix are written
+        setup = merged(setup, {"own": {"source": "", "keeps_env": True}, "env": None})
+    script = Script(path, setup, _IMPORTS, _TAKEN, "sb3_*.py")
     own, changes, users, used = setup["own"], setup["changes"], script.users, script.used
     settings = {k: v for k, v in changes["config"].items() if not k.startswith("save_")}
-    around = {key: settings.pop(key, None) for key in _NO_ARGUMENTS}
+    around = {key: settings.pop(key, None) for key in _SCRIPT_SETTINGS}
     if "source" not in own:
         settings = {"policy": setup["usual_policy"], **settings}
-    make = _making(setup, users)
+    make = _env_source(setup, users)
     values = around | {
         "algorithm": setup["algorithm"].partition("_")[2],
         "is_program": "source" not in own,
@@ -54,10 +58,10 @@ def fix_script(path: Path, setup: Sb3Fix) -> str:
         "make": make.replace(", **{})", ")").replace("(**{})", "()"),
         "spaces": make == "YourEnv()" and [space_source(setup[k]) for k in ("space", "actions")],
     }
-    if "source" in setup["own"]:
+    if "source" in own:
         what = f"The parts of this fix: {setup['text']}"
         usage = "Add SETTINGS to those that your function gives the algorithm."
-        usage += " Put the environment through wrap." * bool(setup["changes"]["wrap"])
+        usage += " Put the environment through wrap." * bool(changes["wrap"])
     else:
         what = f"Trains {setup['algorithm']} with this fix: {setup['text']}"
         usage = "Usage: python SCRIPT [STEPS], from where your own modules import."

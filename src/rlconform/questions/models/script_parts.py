@@ -1,12 +1,14 @@
 """The parts of a generated script: plain values, spaces, and imports of the user's own code."""
 
 import keyword
+import math
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from rlconform.core.errors import InputError
 from rlconform.probe.protocol import Space
+from rlconform.questions.models.source_text import Import
 
 
 def literal(value: Any, used: list[str], users: "UserImports | None" = None) -> str:
@@ -18,7 +20,8 @@ def literal(value: Any, used: list[str], users: "UserImports | None" = None) -> 
         return _dict_source({key: literal(item, used, users) for key, item in value.items()})
     if isinstance(value, list):
         return "[" + ", ".join(literal(item, used, users) for item in value) + "]"
-    return f"float('{value}')" if isinstance(value, float) and value - value != 0 else repr(value)
+    is_inf_or_nan = isinstance(value, float) and not math.isfinite(value)
+    return f"float('{value}')" if is_inf_or_nan else repr(value)
 
 
 def _dict_source(sources: dict[Any, str]) -> str:
@@ -26,6 +29,7 @@ def _dict_source(sources: dict[Any, str]) -> str:
 
 
 def remedy_named(name: str, used: list[str]) -> str:
+    """The script's name for `remedies.MODULE.NAME`. Adds the module to `used`."""
     _, module, function = name.split(".")
     used.append(module)
     return function
@@ -48,12 +52,16 @@ def space_source(space: Space) -> str:
     return f"gym.spaces.{kind}({inside})"
 
 
+def _is_importable(words: list[str]) -> bool:
+    return all(word.isidentifier() and not keyword.iskeyword(word) for word in words)
+
+
 class UserImports:
     """Imports the user's own code, under names that mean nothing else in the script."""
 
     def __init__(self, folders: list[Path], taken: Collection[str]) -> None:
         self.folders, self.taken = folders, set(taken)
-        self.imports: list[tuple[str, str, str]] = []
+        self.imports: list[Import] = []
 
     def _module(self, source: str) -> str:
         if not source.endswith(".py"):
@@ -62,9 +70,9 @@ class UserImports:
         outside = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
         root = next((folder for folder in self.folders if outside.is_relative_to(folder)), outside)
         words = [word for word in file.relative_to(root).parts if word != "__init__"]
-        if not all(word.isidentifier() and not keyword.iskeyword(word) for word in words):
+        if not _is_importable(words):
             words = list(file.relative_to(outside).parts)
-        if not all(word.isidentifier() and not keyword.iskeyword(word) for word in words):
+        if not _is_importable(words):
             raise InputError(f"a script cannot import {source}; give it a name that Python allows")
         return ".".join(words)
 

@@ -6,6 +6,8 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+#: A module, the name that is imported from it, and the alias. The last two may be empty.
+Import = tuple[str, str, str]
 _WIDTH = 88
 _INDENT = "    "
 _FROM_COLLECTIONS = ("Callable", "Iterator", "Sequence")
@@ -63,12 +65,12 @@ def definitions(source: str) -> dict[str, str]:
     lines, found = source.splitlines(), {}
     for node in ast.parse(source).body:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            first = min(each.lineno for each in (node, *node.decorator_list))
-            found[node.name] = "\n".join(lines[first - 1 : node.end_lineno])
+            name, first = node.name, min(each.lineno for each in (node, *node.decorator_list))
         elif isinstance(node, ast.Assign):
-            found[ast.unparse(node.targets[0])] = "\n".join(
-                lines[node.lineno - 1 : node.end_lineno]
-            )
+            name, first = ast.unparse(node.targets[0]), node.lineno
+        else:
+            continue
+        found[name] = "\n".join(lines[first - 1 : node.end_lineno])
     return found
 
 
@@ -82,8 +84,8 @@ def needed(defined: dict[str, str], roots: Iterable[str]) -> list[str]:
     return [text for name, text in defined.items() if name in seen]
 
 
-def imports_of(source: str) -> list[tuple[str, str, str]]:
-    """For each absolute import at a module's top: the module, the name in it, and the alias."""
+def imports_of(source: str) -> list[Import]:
+    """The absolute imports at a module's top."""
     found = []
     for node in ast.parse(source).body:
         if isinstance(node, ast.Import):
@@ -96,11 +98,17 @@ def imports_of(source: str) -> list[tuple[str, str, str]]:
     return found
 
 
-def _by_kind(name: str) -> tuple[int, str]:
+def bound_name(imported: Import) -> str:
+    module, name, alias = imported
+    return alias or name or module
+
+
+def _isort_key(name: str) -> tuple[int, str]:
+    """Constants come first, then classes, then functions."""
     return (0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2), name.lower()
 
 
-def _section(imports: Iterable[tuple[str, str, str]]) -> list[str]:
+def _section(imports: Iterable[Import]) -> list[str]:
     plain, taken = set(), defaultdict(set)
     for module, name, alias in imports:
         if name:
@@ -109,19 +117,17 @@ def _section(imports: Iterable[tuple[str, str, str]]) -> list[str]:
             plain.add((module, alias))
     lines = [f"import {module}" + f" as {alias}" * bool(alias) for module, alias in sorted(plain)]
     for (module, alias), found in sorted(taken.items()):
-        names = [name + f" as {alias}" * bool(alias) for name in sorted(found, key=_by_kind)]
+        names = [name + f" as {alias}" * bool(alias) for name in sorted(found, key=_isort_key)]
         line = f"from {module} import {', '.join(names)}"
         exploded = "".join(f"{_INDENT}{name},\n" for name in names)
         lines.append(line if len(line) <= _WIDTH else f"from {module} import (\n{exploded})")
     return lines
 
 
-def import_block(
-    offered: Iterable[tuple[str, str, str]], own: Sequence[tuple[str, str, str]], body: str
-) -> str:
+def import_block(offered: Iterable[Import], own: Sequence[Import], body: str) -> str:
     """Those of the `offered` that the body uses, then the user's `own`, in isort's order."""
     used = names_in(body)
-    wanted = [each for each in offered if (each[2] or each[1] or each[0]) in used]
+    wanted = [each for each in offered if bound_name(each) in used]
     standard = [each for each in wanted if each[0].partition(".")[0] in sys.stdlib_module_names]
     installed = {each[0].partition(".")[0] for each in wanted} | {"gymnasium", "pettingzoo"}
     others = [each for each in own if each[0].partition(".")[0] in installed]
