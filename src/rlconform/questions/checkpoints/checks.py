@@ -23,7 +23,7 @@ from rlconform.probe.protocol.checkpoints import (
 #: Whether the next update is the same. Each other question is about one part of the state.
 UPDATE = "next_update"
 QUESTIONS = (WEIGHTS, COEFFICIENTS, COUNTERS, UPDATE)
-#: What a case lacks whose policy takes one action throughout.
+#: The `needs` of a case whose policy takes one action throughout.
 VARIED_ACTIONS = "actions"
 PARTS = {
     WEIGHTS: "weights, target networks and optimizer moments",
@@ -37,7 +37,7 @@ _UNFREEZE = "Copy the saved numbers into the tensor that is there, so that it ke
 
 def describe(loss: Loss) -> str:
     more = f", and so for {loss['count'] - 1} more values beside it" * (loss["count"] > 1)
-    effect = {True: "; that changes the next update", False: "", None: ""}[loss["changes_update"]]
+    effect = "; that changes the next update" if loss["changes_update"] else ""
     return f"{loss['restored']}, but should be {loss['saved']}{more}{effect}"
 
 
@@ -77,7 +77,7 @@ def _lost(name: str, facts: Restored, loss: Loss) -> Judgement:
 
 
 def _each_path(name: str, facts: Restored, loss: Loss, code: str = "") -> Iterator[Judgement]:
-    """One symptom for each value, so that an entry for one value explains no other."""
+    """One symptom for each value, so that an expectation for one value explains no other."""
     found = _lost(name, facts, loss)
     found = replace(found, code=code) if code and not _is_untrainable(loss) else found
     for path in [loss["path"], *facts.get("lost_with", {}).get(loss["path"], ())]:
@@ -95,13 +95,11 @@ def check_restored(name: str, facts: Restored, question: str) -> Judgement:
         return early
     if question == UPDATE:
         found = _next_update(name, facts)
-        return (
-            _cannot_resume(name, facts).beside([found])
-            if facts.get("without_experience")
-            else found
-        )
-    if lost := [loss for loss in facts["lost"] if loss["part"] == question]:
-        first, *others = lost = _worst_first(lost)
+        if facts.get("without_experience"):
+            return _cannot_resume(name, facts).beside([found])
+        return found
+    if lost := _worst_first([loss for loss in facts["lost"] if loss["part"] == question]):
+        first, *others = lost
         return replace(
             _lost(name, facts, first),
             details={

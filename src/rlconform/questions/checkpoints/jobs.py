@@ -55,8 +55,12 @@ class Opened:
     #: Says so if another version of the library wrote it.
     other_version: str
     repairs: list[Repair]
-    #: How the files were taken, where there was a choice.
+    #: How the files were interpreted, where there was a choice.
     notes: list[str] = field(default_factory=list)
+
+
+def _subject(recipe: Recipe) -> Subject:
+    return Subject(library=recipe["library"], recipe=recipe)
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ class CheckpointJudge:
             return self.probes.numbered(Job(checkpoints.SAVE, request), 0)
 
     def restore(self, subject: Subject, method: str) -> Restored:
-        """After `save`, unless Tune does that too."""
+        """Call `save` first, unless the method is TUNE, which saves too."""
         if method == TUNE:
             request = self._request(subject, TUNE)
             with FileLock(f"{request['folder']}.lock"):
@@ -93,7 +97,7 @@ class CheckpointJudge:
         self, name: str, recipe: Recipe, method: str, question: str, repairs: Sequence[Repair] = ()
     ) -> Judgement:
         """A failure's fix names those of `repairs` that fit what was lost."""
-        subject = Subject(library=recipe["library"], recipe=recipe)
+        subject = _subject(recipe)
         if method != TUNE:
             self.save(subject)
         restored = self.restore(subject, method)
@@ -106,15 +110,13 @@ class CheckpointJudge:
         return replace(found, fix=f"{advice} For whatever is still lost: {found.fix}")
 
     def moving(self, name: str, recipe: Recipe, move: str) -> Callable[[str], Judgement]:
-        """For a device: all that a restore loses, where the checkpoint makes one of `MOVES`."""
+        """A function that takes a device, and judges a restore that makes one of `MOVES`."""
 
         def judge(device: str) -> Judgement:
             if device == "cuda":  # before a training on the CPU is spent on it
                 self.probes.run(Job(REQUIRE_CUDA, {}))
-            before, after = (
-                Subject(library=recipe["library"], recipe=recipe | {"device": place})
-                for place in (device if is_there else "cpu" for is_there in MOVES[move])
-            )
+            places = [device if on_device else "cpu" for on_device in MOVES[move]]
+            before, after = (_subject(recipe | {"device": place}) for place in places)
             before["moves"] = after["moves"] = move != "stays"
             self.save(before)
             request = self._request(before, "restore")
@@ -128,8 +130,8 @@ class CheckpointJudge:
         return judge
 
     def acts_standalone(self, name: str, recipe: Recipe) -> Judgement:
-        """A short training may end on one action for all it sees. Another seed then gets a try."""
-        subject = Subject(library=recipe["library"], recipe=recipe)
+        """Tries further seeds if the short training gives a policy that takes only one action."""
+        subject = _subject(recipe)
         for seed in range(jobs.SEED, jobs.SEED + _STANDALONE_SEEDS):
             found = check_standalone_policy(name, *self.act_standalone(subject, seed))
             if found.needs != VARIED_ACTIONS:

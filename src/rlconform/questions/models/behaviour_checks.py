@@ -21,6 +21,7 @@ TOLERANCE = 2e-4
 #: Masking by `logits + log(mask + 1e-8)` stays below this. Subtracting 10 from a logit does not.
 MOST_MASKED_PROBABILITY = 1e-6
 _NAMES_SHOWN = 4
+_PASSES = ("inference", "exploration", "training")
 #: The codes of faults that lie in the library or in a setting, and not in the user's code.
 TRAINING_MODE = "disagrees:inference:inference:training-mode"
 ACTION_GRID = "wrong-distribution:several-axes"
@@ -90,7 +91,7 @@ def _mask(facts: Behaviour) -> Iterator[Fault]:
     leaks = {mode: p for mode, p in chances.items() if p > MOST_MASKED_PROBABILITY}
     if not leaks and facts.get("illegal"):
         leaks = {facts["illegal"][0]["stage"]: 1.0}
-    if modes := [mode for mode in ("inference", "exploration", "training") if mode in leaks]:
+    if modes := [mode for mode in _PASSES if mode in leaks]:
         most, where = min(max(leaks.values()), 1), " and ".join(map(_wording(facts).name, modes))
         yield Fault(
             make_code("mask-ignored", *modes),
@@ -261,10 +262,10 @@ def _critic(facts: Model) -> Iterator[Fault]:
 
 
 def covered(facts: Behaviour) -> list[str]:
-    """What was seen to hold, in a model that has no fault."""
+    """A line for each property that was checked, in a model that has no fault."""
     lines, name = [], _wording(facts).name
     if modes := {gap[side] for gap in facts["gaps"] for side in ("one", "other")}:
-        names = [name(mode) for mode in ("inference", "exploration", "training") if mode in modes]
+        names = [name(mode) for mode in _PASSES if mode in modes]
         still = ", ".join(facts.get("held_still", ()))
         lines.append(
             f"{', '.join(names[:-1])} and {names[-1]} agree"

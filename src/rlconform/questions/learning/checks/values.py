@@ -29,11 +29,10 @@ _FROZEN = "the target network is never updated"
 def check_values(name: str, environment: Lesson, facts: Values, question: str) -> Judgement:
     if early := unfinished(name, facts):
         return early
-    walks = [
-        environment["moves"],
-        *([environment["second"]["moves"]] if "second" in environment else []),
-    ]
-    names = [name] if len(walks) == 1 else [f"{name}'s first agent", f"{name}'s second agent"]
+    names, walks = [name], [environment["moves"]]
+    if "second" in environment:
+        names = [f"{name}'s first agent", f"{name}'s second agent"]
+        walks.append(environment["second"]["moves"])
     found = [
         _judge(who, moves, estimates, facts, question)
         for who, moves, estimates in zip(names, walks, facts["agents"], strict=True)
@@ -44,8 +43,12 @@ def check_values(name: str, environment: Lesson, facts: Values, question: str) -
     return Judgement(Verdict.PASS, " ".join(one.message for one in found))
 
 
+def _shown(value: float) -> str:
+    return f"{round(value, 2) + 0:.2f}"  # adding zero turns -0.00 into 0.00
+
+
 def _listed(values: dict[str, float], states: Collection[str]) -> str:
-    return ", ".join(f"V({state}) = {round(values[state], 2) + 0:.2f}" for state in states)
+    return ", ".join(f"V({state}) = {_shown(values[state])}" for state in states)
 
 
 def _judge(
@@ -58,6 +61,7 @@ def _judge(
         return not abs(values[state] - right[state]) <= VALUE_TOLERANCE
 
     def misfit(rule: Callable[[Place], float], states: Collection[str]) -> float:
+        """The largest gap between a learnt value and the target that the rule gives it."""
         places = (Place(moves, index, learnt, estimates["bonus"]) for index in range(len(moves)))
         return max(
             abs(rule(place) - learnt[place.move()["state"]])
@@ -79,10 +83,10 @@ def _judge(
         return failure("wrong-value", state, _either(mistakes), fixes)
 
     def failure(kind: str, state: str, mistake: str, fix: str = "") -> Judgement:
-        found, wanted = (round(values[state], 2) + 0 for values in (learnt, right))
+        found, wanted = _shown(learnt[state]), _shown(right[state])
         return Judgement(
             Verdict.FAIL,
-            f"{name}: V({state}) is {found:.2f}, but should be {wanted:.2f}: {mistake}.",
+            f"{name}: V({state}) is {found}, but should be {wanted}: {mistake}.",
             fix=fix,
             details={"learnt": _listed(learnt, learnt), "right": _listed(right, learnt)},
             code=make_code(kind, question.replace("_", "-")),
@@ -106,7 +110,7 @@ def _judge(
         return Judgement(Verdict.PASS, f"{name} learns {_listed(learnt, asked)}.")
     if estimates["untrained"]:
         return resting_on(f"no update ever trains {' or '.join(estimates['untrained'])}")
-    # A wrong value that has stayed wrong, and that a mistake explains, need not stand still.
+    # A value that is wrong in both measurements may fail before it settles, if a mistake fits it.
     if lasting := [state for state in wrong if is_wrong(state, estimates["earlier"])]:
         # A state that meets its own target only inherits the error of the state after it.
         own = [s for s in lasting if misfit(lambda place: place.target, [s]) > VALUE_TOLERANCE]
@@ -149,9 +153,6 @@ def _distance(one: dict[str, float], other: dict[str, float]) -> float:
 
 
 def _settled(estimates: Estimates) -> bool:
-    later = estimates["later"]
-    moved, travelled = (
-        _distance(later, estimates["earlier"]),
-        _distance(later, estimates["initial"]),
-    )
-    return moved <= _SETTLED * travelled
+    last_change = _distance(estimates["later"], estimates["earlier"])
+    total_change = _distance(estimates["later"], estimates["initial"])
+    return last_change <= _SETTLED * total_change
