@@ -54,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _common(options: argparse.Namespace) -> Asked:
-    """All that the options say, but for the algorithm."""
+    """The options that all setups share: all except --algo and --checkpoint."""
     if options.actions is not None and options.space is None:
         raise InputError("--actions goes with --space; an environment has its own")
     pairs = [text.rpartition("=") for text in options.layout]
@@ -118,7 +118,7 @@ def _questions(options: argparse.Namespace) -> list[Asked]:
 
 
 def _library(probes: ProbePool, asked: Asked) -> FixesModels:
-    """Only the library in question is imported, and in the probe that goes on to use it."""
+    """Finds the setup's library, and imports only that one, in the probe that will use it."""
     library = library_for(probes, asked)
     if not isinstance(library, FixesModels):
         raise InputError(f"the models of {library.TITLE} cannot be examined")
@@ -129,6 +129,7 @@ def _library(probes: ProbePool, asked: Asked) -> FixesModels:
 
 
 def _checked(probes: ProbePool, asked: Asked) -> Asked:
+    """Refuses an offline algorithm, and an environment that is broken or too large."""
     if asked.algorithm:
         library = library_of(asked.algorithm)
         recipe = library.recipe(
@@ -227,9 +228,6 @@ def run(options: argparse.Namespace) -> int:
         create(options.fix, libraries[0].fix_script(options.fix, answers[0].setup))
     (_print_json if options.json else _print_trees)(answers)
     if options.fix and not options.json:
-        print(
-            f"Wrote {options.fix}."
-            if answers[0].fix
-            else f"There is no fix to write to {options.fix}."
-        )
+        outcome = "Wrote" if answers[0].fix else "There is no fix to write to"
+        print(f"{outcome} {options.fix}.")
     return int(any(read_model(each.facts) is not Reading.OK for each in answers))

@@ -68,5 +68,5 @@ def _inner_tables(key: str, value: object, hint: Any) -> list[tuple[str, object,
 
 
 def case_name(*parts: str) -> str:
-    """What a row gives its case's ID."""
+    """A row's part of a case ID: the parts that are not empty, joined by hyphens."""
     return "-".join(filter(None, parts))

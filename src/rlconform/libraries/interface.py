@@ -39,7 +39,7 @@ ARGUMENTS = (
     *exact.ARGUMENTS,
 )
 ENTRY_POINTS = "rlconform.libraries"
-#: Ours are named as entry points are, so that shared code imports none of them.
+#: Our own libraries are loaded like entry points, so that shared code imports none of them.
 _BUILT_IN = {
     "rllib": "rlconform.libraries.rllib.library:RLlib",
     "sb3": "rlconform.libraries.sb3.library:StableBaselines3",
@@ -50,7 +50,7 @@ _BUILT_IN = {
 class Library(ABC):
     """A library gives its algorithms and its data files. All else has a default, or is optional."""
 
-    #: For `pytest.mark.library`, and for people.
+    #: NAME is for `pytest.mark.library`, and TITLE for messages.
     NAME: ClassVar[str]
     TITLE: ClassVar[str]
     #: The distribution that the target must have.
@@ -149,7 +149,7 @@ class Library(ABC):
         return self.recipe(target, row.algorithm, **dict(row.changes))
 
     def restore_method(self, target: Target) -> str:
-        """The one that a project's algorithms get."""
+        """The method by which a project's algorithms are restored."""
         if not (file := self.data_file(target, "checkpoints")):
             raise not_run("checkpoints", f"{self.TITLE} does not say how to restore")
         return checkpoints.read_checkpoint_file(file, self.covered(target))["usual_way"]
@@ -184,7 +184,7 @@ class RegistryLibrary(Library):
     """A library with a folder in the probe, which lists the algorithms that the target has."""
 
     def algorithms(self, target: Target) -> Sequence[str]:
-        """Where the library does not import, one name stands for all, so that the run says why."""
+        """If the library fails to import, gives one placeholder, whose cases report the error."""
         return target.registry(self.NAME).get("algorithms", [self.PREFIX or self.TITLE])
 
     def data_file(self, target: Target, kind: str) -> Path | None:

@@ -60,7 +60,7 @@ def _with_rows(rows: Rows) -> Iterator[tuple[str, Mapping[str, Any]]]:
 
 @functools.cache
 def _tests() -> dict[str, list[str]]:
-    """Each test's arguments. A benchmark shows no fault."""
+    """Each test's arguments. Benchmarks are left out, since they show no fault."""
     return {
         f"{file.parent.name}/{file.name}::{node.name}": [each.arg for each in node.args.args]
         for file in sorted(paths.SUITES.glob("*/test_*.py"))

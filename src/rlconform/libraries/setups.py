@@ -46,7 +46,7 @@ class Asked:
     algorithm: str = ""
     #: A config in Python, a file of settings, or a checkpoint.
     source: str = ""
-    #: In place of the source's own environment: another, or one that shows `space`.
+    #: `env` replaces the source's own environment. So does a stand-in with `space` and `actions`.
     env: EnvRequest | None = None
     space: Space | None = None
     actions: Space | None = None
@@ -121,9 +121,9 @@ def probed_source(probes: ProbePool, library: Library, asked: Asked, own: Own) -
 
 
 def on_a_stand_in(recipe: Recipe, asked: Asked) -> Recipe:
-    """On an environment that shows the space that was asked about.
+    """The recipe, on an environment that has the observation space that was asked about.
 
-    Where the user names no actions, it has those that a mask suggests, or the algorithm's usual.
+    If the user names no action space, it has one that fits the mask, or else a default.
     """
     assert asked.space
     size = next((size for _, size in mask_like(asked.space, asked.layouts) if size > 1), 0)
@@ -174,7 +174,7 @@ def latest_error(probes: ProbePool, found: Judgement) -> Raised | None:
     return error if error and judge_error(error).evidence == found.evidence else None
 
 
-def _excuse(asked: Asked, plan: Plan, found: Judgement) -> Judgement:
+def _reclassified(asked: Asked, plan: Plan, found: Judgement) -> Judgement:
     """Reclassifies an error that our code, our working folder or our budget has caused."""
     if found.details.get("raised at", "").startswith("rlconform/probe/"):
         message = f"rlconform's own code cannot handle this setup, but should. {found.evidence}"
@@ -197,8 +197,9 @@ def judged(
     found, notes = outcome(judge, plan), []
     error = latest_error(probes, found)
     is_custom = asked.source or asked.env or asked.functions or asked.settings
-    doubtful = bool(is_custom) and may_be_ours(found)
-    full = doubtful and library.plan(probes, asked, examined=examined, full_size=True)
+    full = None
+    if is_custom and may_be_ours(found):
+        full = library.plan(probes, asked, examined=examined, full_size=True)
     if full and full.fitted["changed"] != plan.fitted["changed"]:
         again = outcome(judge, full)
         if kind_of(again.code) in ("out-of-time", "probe-timeout"):
@@ -211,7 +212,7 @@ def judged(
     if error and is_custom and not found.symptoms:
         usual = functools.partial(library.plan, probes, asked, examined=False, full_size=False)
         found = library.explain_error(probes, error, usual) or found
-    found = _excuse(asked, plan, found)
+    found = _reclassified(asked, plan, found)
     notes = [plan.details["notes"], found.details.get("notes", ""), *notes]
     details = {**found.details, **plan.details, "notes": "\n".join(filter(None, notes))}
     return replace(found, details=details)

@@ -24,7 +24,7 @@ def _failure_of_training(probes: ProbePool, recipe: Recipe) -> Judgement | None:
 
 
 def explain_error(probes: ProbePool, error: Raised, plan: Callable[[], Plan]) -> Judgement | None:
-    """The error as a plain training shows it, so that it reads the same in every case."""
+    """Repeats the error in a plain training, so that it reads the same in every case."""
     frames = _FRAME.findall(error["traceback"])
     if not frames or not frames[-1][0].startswith("ray/rllib/connectors/"):
         return None

@@ -64,10 +64,10 @@ def _wrappers(leaves: Leaves) -> list[Piece]:
             "turn matrices and bits into float vectors",
         ),
     }
-    return [_step(text, step, leaves) for step, (needed, text) in wanted.items() if needed]
+    return [_wrapping(text, step, leaves) for step, (needed, text) in wanted.items() if needed]
 
 
-def _step(text: str, step: str, leaves: Leaves) -> Piece:
+def _wrapping(text: str, step: str, leaves: Leaves) -> Piece:
     return Piece(text, {"wrap": [step], "wrap_layouts": assumed_layouts(leaves)})
 
 
@@ -79,7 +79,7 @@ def _filters(leaves: Leaves, model_table: str) -> Iterator[list[Piece]]:
             layers = fitted_filters(*sides, down_to_a_point=point)
             changes: Recipe = {"config": {model_table: {"conv_filters": layers}}}
             yield [Piece(f"set conv_filters={layers}", changes)]
-        yield [_step("resize images to 64 x 64", "resized_to_64", leaves)]
+        yield [_wrapping("resize images to 64 x 64", "resized_to_64", leaves)]
 
 
 def _flattening(recipe: Recipe) -> Piece:
@@ -128,13 +128,13 @@ def find_fix(
         needed.extend(new)
         return bool(new)
 
-    def trying(changes: Recipe, train: bool) -> Model:
+    def examine_with_needed(changes: Recipe, train: bool) -> Model:
         """One fault may hide another, as a model that cannot act hides how it learns."""
         train = train or PIECES[TRAINING_MODE] in needed  # only a built algorithm applies it
         facts = examine(combined([Piece("", changes), *needed]), train)
-        return trying(changes, train) if add_pieces(facts) else facts
+        return examine_with_needed(changes, train) if add_pieces(facts) else facts
 
     add_pieces(facts)
     alone = [[Piece("", {})]] if needed else []
-    fix = smallest_fix([*alone, *_candidates(recipe, leaves, model_table)], trying)
+    fix = smallest_fix([*alone, *_candidates(recipe, leaves, model_table)], examine_with_needed)
     return fix and Fix([piece for piece in [*fix.pieces, *needed] if piece.text], fix.facts)

@@ -64,7 +64,7 @@ class RLlib(RegistryLibrary, FixesModels):
         }
 
     def rows_if_missing(self) -> Rows:
-        """A team's cases on RLlib's algorithms stay too, to say what is missing."""
+        """A team's own cases on RLlib's algorithms get one row, which says that Ray is missing."""
         row = by_name([self.TITLE])
         return super().rows_if_missing() | {"algorithm": row, "online_algorithm": row}
 
@@ -76,6 +76,7 @@ class RLlib(RegistryLibrary, FixesModels):
         return super().learning_recipe(target, row, changes)
 
     def checkpoint_recipe(self, target: Target, row: CheckpointRow) -> Recipe:
+        """A row that names policies and no environment gets rock-paper-scissors."""
         if "policies" in row.changes and "env" not in row.changes:
             return merged(multi_agent_recipe(target, row.algorithm, "policy_each"), row.changes)
         return super().checkpoint_recipe(target, row)

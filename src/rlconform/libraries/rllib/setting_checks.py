@@ -11,7 +11,7 @@ from rlconform.questions.models.setting_values import check_value, is_typo
 def check_model_settings(
     where: str, table: Settings, known: SettingNames, own_words: Collection[str] | None = None
 ) -> None:
-    """With `own_words`, the user's classes may read settings of their own, and in their own way."""
+    """`own_words` are the words in the user's model classes, which may read any such setting."""
     for key, value in table.items():
         if own_words is not None and key in own_words:
             continue
@@ -34,8 +34,7 @@ def check_fitted(where: str, fitted: Fitted, known: SettingNames) -> None:
         if not is_known and is_typo(name, settings):
             raise InputError(f"{where}: there is no setting {name!r}; {suggestion(name, settings)}")
     for name in fitted.get("trained", ()):
-        if name not in fitted["policies"] and is_typo(
-            name, set(fitted["policies"]) - set(fitted["trained"])
-        ):
+        untrained = set(fitted["policies"]) - set(fitted["trained"])
+        if name not in fitted["policies"] and is_typo(name, untrained):
             hint = suggestion(name, fitted["policies"])
             raise InputError(f"{where}: policies_to_train names no policy {name!r}; {hint}")

@@ -17,19 +17,17 @@ from rlconform.questions.models.setting_values import check_value, located
 _MODULE_KEYS = ("module", "module_class", "rl_module", "custom_model")
 _MODEL_PREFIXES = ("model", "model_config")
 RUNNER_KEYS = ("num_env_runners", "num_rollout_workers", "num_workers")
-_SAVED = ("class_and_ctor_args.pkl", "algorithm_state.pkl")
+_STATE_FILES = ("class_and_ctor_args.pkl", "algorithm_state.pkl")
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
-def _saved(path: Path) -> Path:
+def _checkpoint_folder(path: Path) -> Path:
     """The checkpoint that a path names: itself, a file in it, or a trial with its last one."""
-    for folder in (
-        path.parent if path.is_file() else path,
-        *sorted(path.glob("checkpoint_*"))[::-1],
-    ):
-        if any((folder / name).is_file() for name in _SAVED):
+    latest_first = sorted(path.glob("checkpoint_*"), reverse=True)
+    for folder in (path.parent if path.is_file() else path, *latest_first):
+        if any((folder / name).is_file() for name in _STATE_FILES):
             return folder.absolute()
-    raise InputError(f"{path} is no checkpoint of Ray 2: it has no {' and no '.join(_SAVED)}")
+    raise InputError(f"{path} is no checkpoint of Ray 2: it has no {' and no '.join(_STATE_FILES)}")
 
 
 def located_source(name: str) -> str:
@@ -42,12 +40,12 @@ def located_source(name: str) -> str:
     path = Path(name).expanduser()
     if name.endswith(".py") or (":" in name and not path.exists()):
         return located(name)
-    if path.name == name and not any((path / file).is_file() for file in _SAVED):
+    if path.name == name and not any((path / file).is_file() for file in _STATE_FILES):
         # Tune names its folders of results after the algorithm.
-        return str(_saved(path)) if any(path.glob("checkpoint_*")) else ""
+        return str(_checkpoint_folder(path)) if any(path.glob("checkpoint_*")) else ""
     if not path.exists():
         raise InputError(f"{name}: no such folder")
-    return str(_saved(path))
+    return str(_checkpoint_folder(path))
 
 
 def _value(key: str, text: str) -> Any:

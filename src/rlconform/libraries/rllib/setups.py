@@ -31,7 +31,7 @@ def environment(given: EnvRequest) -> EnvRequest:
     return given | {"name": name, "config": merged(found.env_config, given["config"])}
 
 
-def _request(asked: Asked, name: str) -> EnvRequest:
+def _env_request(asked: Asked, name: str) -> EnvRequest:
     return {"name": name, "folder": str(asked.folder), "config": {}, "imports": list(asked.imports)}
 
 
@@ -51,7 +51,7 @@ def _completed(asked: Asked, source: Source, own: Own) -> Asked:
     raise InputError(f"{asked.source} names no environment; list one under environments, or --env")
 
 
-def _base(library: Library, probes: ProbePool, asked: Asked, source: Source) -> Recipe:
+def _base_recipe(library: Library, probes: ProbePool, asked: Asked, source: Source) -> Recipe:
     if source.get("is_new"):
         return copy.deepcopy(library.recipes(probes.target).common) | {"algorithm": asked.algorithm}
     if not asked.algorithm:
@@ -63,17 +63,17 @@ def _with_env(recipe: Recipe, asked: Asked) -> Recipe:
     if asked.space and not asked.env:
         return on_a_stand_in(recipe, asked)
     recipe["own"]["keeps_env"] = asked.env is None
-    env = environment(asked.env or _request(asked, asked.source))
+    env = environment(asked.env or _env_request(asked, asked.source))
     return recipe | {"env": OWN_ENV, "env_config": dict(env)}
 
 
-def _runners(settings: Settings) -> int | None:
+def _pop_runners(settings: Settings) -> int | None:
     given = [settings.pop(key) for key in RUNNER_KEYS if key in settings]
     return given[-1] if given else None
 
 
 def _give_lstm_a_length(filed: Settings, typed: Settings, table: str) -> None:
-    """RLlib's default for it holds only where the settings are a DefaultModelConfig."""
+    """RLlib has a default `max_seq_len` only where the settings are a DefaultModelConfig."""
     tables = [settings[table] for settings in (filed, typed) if settings.get(table)]
     if any(t.get("use_lstm") for t in tables) and not any("max_seq_len" in t for t in tables):
         tables[0]["max_seq_len"] = _DEFAULT_SEQUENCE
@@ -87,14 +87,14 @@ def plan(
     given, source, filed = asked, Source(), {}
     if is_experiment(asked.source):
         found = read_experiment(asked.source)
-        env = asked.env or (None if asked.space else _request(asked, asked.source))
+        env = asked.env or (None if asked.space else _env_request(asked, asked.source))
         asked = replace(asked, algorithm=found.algorithm or asked.algorithm, env=env)
         filed, own["notes"] = found.settings, found.notes
     elif asked.source:
         own["source"] = asked.source
         source = probed_source(probes, library, asked, own)
         asked = _completed(asked, source, own)
-    recipe = _base(library, probes, asked, source) | {
+    recipe = _base_recipe(library, probes, asked, source) | {
         "own": own,
         "layouts": asked.layouts,
         "unwrapped": True,
@@ -102,7 +102,7 @@ def plan(
     (known,) = probes.each([Job(SETTINGS, {"recipe": recipe})])
     settings = {key: copy.deepcopy(v) for key, v in asked.settings.items() if key != "seed"}
     as_changes(settings, known, asked.where)  # checks the number of runners too
-    if (runners := _runners(settings)) is not None:
+    if (runners := _pop_runners(settings)) is not None:
         own["runners"] = runners
     typed = as_changes(settings, known, asked.where)
     own["filed"] = as_changes(filed, known, asked.source).get("config", {})
@@ -125,22 +125,23 @@ def plan(
     check_fitted(asked.where, fitted, known)
     check_layouts(asked.where, asked.layouts, fitted["agents"])
     if examined and not fitted["agents"] and recipe["env"] == OWN_ENV:
-        _say_why_not(probes, recipe)
-    if asked.source and not fitted["evaluates"]:  # its episodes may never end
+        _require_usable_env(probes, recipe)
+    if asked.source and not fitted["evaluates"]:  # an evaluation's episodes may never end
         recipe["evaluation"] = {}
     for key in recipe["evaluation"].keys() & typed.get("config", {}).keys():
         recipe["evaluation"][key] = recipe["config"][key]
     fitted = fitted | {"notes": [*own["notes"], *fitted["notes"]]}
-    return Plan(recipe | {"runners": fitted["runners"]}, _limits(probes, fitted), source)
+    return Plan(recipe | {"runners": fitted["runners"]}, _with_unfollowed(probes, fitted), source)
 
 
-def _say_why_not(probes: ProbePool, recipe: Recipe) -> None:
+def _require_usable_env(probes: ProbePool, recipe: Recipe) -> None:
     env = cast(EnvRequest, recipe["env_config"])
     if problem := probes.run(Job(READ_SPACES, env)).get("problem"):
         raise InputError(f"The environment {env['name']} cannot be used: {problem}")
 
 
-def _limits(probes: ProbePool, fitted: Fitted) -> Fitted:
+def _with_unfollowed(probes: ProbePool, fitted: Fitted) -> Fitted:
+    """Adds the reason why the setup's models cannot be examined, if there is one."""
     if fitted["whole"]:
         return fitted
     if probes.target.rllib["adapter"] == "modules":

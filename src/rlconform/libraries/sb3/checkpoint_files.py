@@ -77,7 +77,7 @@ def _steps_trained(file: Path) -> int | None:
     return None
 
 
-def _furthest(files: Iterable[Path]) -> Path | None:
+def _most_trained(files: Iterable[Path]) -> Path | None:
     """The model that has trained for the most steps."""
     models = {file: steps for file in files if (steps := _steps_trained(file)) is not None}
     return max(models, key=lambda file: (models[file], in_number_order(file)), default=None)
@@ -88,8 +88,8 @@ def suggest_model(path: Path) -> None:
     if path.is_file():
         return
     # The library adds the suffix, and RL Zoo has a folder of the model's name beside it.
-    meant = _furthest([Path(f"{path}.zip")])
-    if meant := meant or _furthest(path.glob("*")) or _furthest(path.glob("*/*")):
+    meant = _most_trained([Path(f"{path}.zip")])
+    if meant := meant or _most_trained(path.glob("*")) or _most_trained(path.glob("*/*")):
         problem = " is a folder" if path.is_dir() else ": no such file or folder"
         raise InputError(f"{path}{problem}; did you mean {meant}?")
 

@@ -9,9 +9,9 @@ from rlconform.probe.protocol import SettingNames, Settings
 from rlconform.questions.models.setting_values import check_value, located
 
 _POLICY = "policy_kwargs"
-#: It is a number, or a number with its unit.
+#: Settings that take a number, or a number with its unit.
 _OF_SEVERAL_KINDS = ("train_freq",)
-#: It is true or false, or a table of arguments.
+#: This setting takes true or false, or a table of arguments.
 _NORMALIZE = "normalize"
 
 

@@ -90,7 +90,7 @@ UNKNOWN_KEY = "fcnet_hidens"
 
 
 def environment_for(name: str, actions: object) -> Lesson:
-    """`actions` is the kind that the algorithm takes, for an environment not about actions."""
+    """An algorithm with continuous `actions` gets a Box, unless `name` is a kind of action."""
     config = ENVIRONMENTS[name].config.copy()
     if actions == "continuous" and config["actions"] != name:
         config["actions"] = "unit_box"

@@ -47,7 +47,7 @@ class Answer:
     advice: str = ""
 
 
-def _untried(plan: Plan, facts: Model, mendable: Collection[str]) -> str:
+def _why_no_fix(plan: Plan, facts: Model, mendable: Collection[str]) -> str:
     """Why none of our fixes could help. Empty if one might."""
     if any(code not in mendable and kind_of(code) not in mendable for code in fault_codes(facts)):
         return "rlconform has no fix to try for this fault."
@@ -60,7 +60,7 @@ def _untried(plan: Plan, facts: Model, mendable: Collection[str]) -> str:
     return ""
 
 
-def _readings_taken(plan: Plan) -> list[str]:
+def _layout_notes(plan: Plan) -> list[str]:
     """For each leaf whose shape allows several layouts, the one that the fix assumes."""
     layouts = plan.recipe["layouts"]
     leaves = [leaf for agent in plan.fitted["agents"] for leaf in laid_out(agent, layouts)]
@@ -115,11 +115,11 @@ def answered(
         return examine(lab, plan, merged(plan.recipe, changes), train=train)
 
     is_ok = read_model(facts) is Reading.OK
-    if not is_ok and not (advice := _untried(plan, facts, mendable)) and plan.fitted["agents"]:
+    if not is_ok and not (advice := _why_no_fix(plan, facts, mendable)) and plan.fitted["agents"]:
         fix = try_fixes(plan, facts, with_changes)
     if kind_of(judgement.code) == "raised" and judgement.cause:
         notes.append(f"{judgement.cause} {judgement.fix}".removesuffix("."))
-    notes += _readings_taken(plan) if fix and not facts["leaves"] else []
+    notes += _layout_notes(plan) if fix and not facts["leaves"] else []
     notes = list(dict.fromkeys(filter(None, notes)))
     return plan, Answer(plan.recipe, facts, fix, {}, plan.fitted["changed"], notes, advice)
 

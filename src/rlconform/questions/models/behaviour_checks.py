@@ -26,7 +26,7 @@ _PASSES = ("inference", "exploration", "training")
 TRAINING_MODE = "disagrees:inference:inference:training-mode"
 ACTION_GRID = "wrong-distribution:several-axes"
 VALUE_CLIP = f"no-gradient:critic:{CLIPPED}"
-_CUT = "A detach(), a no_grad() or a new tensor lies between these layers and the loss."
+_GRAPH_CUT = "A detach(), a no_grad() or a new tensor lies between these layers and the loss."
 _OR_FREEZE = "or set requires_grad_(False) if they are meant to stay fixed."
 
 
@@ -197,7 +197,7 @@ def _untrained(facts: Behaviour, role: str, why: str, layers: list[Layer]) -> Fa
         cause = "No loss depends on these layers in a short training."
         fix = "Use them in a loss, remove them, or set requires_grad_(False)."
     else:
-        cause, fix = _CUT, f"Keep them in the graph, {_OR_FREEZE}"
+        cause, fix = _GRAPH_CUT, f"Keep them in the graph, {_OR_FREEZE}"
     return Fault(make_code("no-gradient", role, *filter(None, [why])), message, cause, fix)
 
 
@@ -226,7 +226,7 @@ def _gradients(facts: Behaviour) -> Iterator[Fault]:
     if facts.get("critic_learns") is False and not any("critic" in x["feeds"] for x in untrained):
         message = "no gradient can reach the critic's value, but one should"
         fix = "Compute the value with a trainable layer."
-        yield Fault("no-gradient:critic", message, _CUT, fix)
+        yield Fault("no-gradient:critic", message, _GRAPH_CUT, fix)
 
 
 def _policy(facts: Behaviour) -> Iterator[Fault]:

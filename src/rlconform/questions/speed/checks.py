@@ -58,11 +58,11 @@ def check_speed(
     measured = Judgement(Verdict.PASS, message, details=details, observed=observed)
     measured = on_its_device(name, blocks, measured)
     if baseline and measured.verdict is Verdict.PASS:
-        return _gated(name, measured, speed, baseline)
+        return _against_baseline(name, measured, speed, baseline)
     return measured
 
 
-def _gated(name: str, measured: Judgement, speed: Speed, baseline: Speed) -> Judgement:
+def _against_baseline(name: str, measured: Judgement, speed: Speed, baseline: Speed) -> Judgement:
     found, change = trend(baseline, speed), describe_change(baseline, speed)
     judgement = replace(
         measured,

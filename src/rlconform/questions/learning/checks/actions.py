@@ -20,7 +20,7 @@ from rlconform.questions.learning.checks.progress import learns_nothing, unfinis
 #: The policy has settled on an action once that has this share of its steps.
 _FIRM_SHARE = 0.6
 #: The best action is avoided if its share is below this, which is half of what chance gives.
-_SHUNNED = 0.17
+_AVOIDED = 0.17
 #: A guess is right half the time. This lies over five standard deviations above that.
 _MORE_THAN_CHANCE = 0.72
 #: A policy is at chance while it has made up less than this part of the way to the best actions.
@@ -85,7 +85,7 @@ def _mistake(habits: Sequence[Habit], env: Lesson, facts: Actions) -> str:
     """
 
     def alike(part: slice) -> bool:
-        """Whether the action is the same wherever this part of a situation's name is."""
+        """Whether situations whose names share these words all get the same action."""
         words = [(habit["situation"].split()[part], habit["usual"]) for habit in habits]
         return all(_near(a, b) for key, a in words for other, b in words if key == other)
 
@@ -119,8 +119,8 @@ def check_actions(name: str, env: Lesson, facts: Actions) -> Judgement:
         and _near(habit["usual"], earlier.get(habit["situation"], [math.inf] * len(habit["best"])))
     ]
     if env["actions"] == "discrete" and facts["earlier"]:  # the worse actions may tie
-        shunned = all(habit["best_share"] < _SHUNNED for habit in [*facts["earlier"], *habits])
-        firm = habits if shunned else firm
+        avoided = all(habit["best_share"] < _AVOIDED for habit in [*facts["earlier"], *habits])
+        firm = habits if avoided else firm
     if not firm or not (mistake := _mistake(habits, env, facts)):
         if _at_chance(habits, env):
             return learns_nothing(name, facts, f"it is at chance, with {_shares(habits, env)}")
@@ -137,7 +137,7 @@ def check_actions(name: str, env: Lesson, facts: Actions) -> Judgement:
 
 
 def _share(habits: Sequence[Habit], when: str) -> float:
-    """Both cues count alike, so that one action for both is right half the time."""
+    """The best action's share. Both cues count alike, so one action for both scores a half."""
     shares = [habit["best_share"] for habit in habits if when in habit["situation"]]
     return sum(shares) / 2
 
