@@ -167,9 +167,9 @@ class Experiments:
         self._matched.append(_keys(suspects))
         return None
 
-    def _controls(self, suspect: Suspect | None) -> int:
-        """The matching runs in which the suspect was pinned."""
-        return sum(not suspect or suspect.keys[0] not in keys for keys in self._matched)
+    def _controls(self, suspect: Suspect) -> int:
+        """The number of matching runs in which the suspect was pinned."""
+        return sum(suspect.keys[0] not in keys for keys in self._matched)
 
     def _control(self) -> None:
         if self._release([]):
@@ -189,14 +189,14 @@ class Experiments:
             if suspect.races:
                 racy.append(suspect)
             else:
-                self._confirm(suspect, run, alone=len(moved) == 1 and not racy)
+                self._confirm(suspect, run, only_suspect=len(moved) == 1 and not racy)
         for suspect in racy:
             self._try_race(suspect)
         if not any(cause.confirmed for cause in self._found.causes):
             self._try_again([s for s in self._suspects if s not in racy + [m[0] for m in moved]])
         blamed = {(cause.kind, cause.file, cause.line) for cause in self._found.causes}
         cleared = [s for s in self._suspects if s.used and self._was_cleared(s)]
-        causes = [suspect.cause(self._base) for suspect in cleared if suspect not in racy]
+        causes = [suspect.cause(self._base) for suspect in cleared]
         self._found.ruled_out += [c for c in causes if (c.kind, c.file, c.line) not in blamed]
 
     def _was_cleared(self, suspect: Suspect) -> bool:
@@ -227,7 +227,7 @@ class Experiments:
                 if suspect.races:
                     self._try_race(suspect)
                 else:
-                    self._confirm(suspect, run, alone=False)
+                    self._confirm(suspect, run, only_suspect=False)
             if self._found.causes:
                 return
 
@@ -238,24 +238,40 @@ class Experiments:
         seen = "user" in started or base.notes("starts threads") or base.notes("first come")
         return bool(self._unsteady or seen or (started and base.seconds < _SLOW_SECONDS))
 
-    def _confirm(self, suspect: Suspect, first: CommandRun, alone: bool) -> None:
-        """A race of two cannot give three different results. With two, repeat to rule it out."""
+    def _confirm(self, suspect: Suspect, first: CommandRun, only_suspect: bool) -> None:
+        """For a suspect that is no race. `first` released it, and gave another result."""
         if not first.divergence:
             failure = find_crash(first) or first.failure(f"{first.name} fails")
             self._found.notes.append(f"With one suspect released, {failure}")
             self._found.causes.append(suspect.cause(self._base, first))
             return
-        differing, tries = [first], 1
         # With every other suspect cleared, the plain runs are runs with this one released.
-        reference, twin = self._plain
-        varied = alone and all(_differ(self._base, run) for run in (reference, twin))
-        varied = varied and all(_differ(run, first) for run in (reference, twin))
-        while (self._may_race() or not varied) and not self._beats_chance(
-            suspect, differing, tries
-        ):
+        three_results = (
+            only_suspect
+            and all(_differ(self._base, run) for run in self._plain)
+            and all(_differ(run, first) for run in self._plain)
+        )
+        if not self._repeat_until_sure(suspect, [first], 1, three_results):
+            self._found.causes.append(suspect.cause(self._base, first))
+            return
+        found = self._heap_lines(suspect) if suspect.keys == (HEAP,) else [suspect]
+        for each in found:
+            self._add(each.cause(self._base, first, confirmed=True))
+
+    def _repeat_until_sure(
+        self, suspect: Suspect, differing: list[CommandRun], tries: int, three_results: bool
+    ) -> bool:
+        """Releases the suspect again, in turn with control runs. Returns whether it is confirmed.
+
+        It has been released `tries` times so far, and the `differing` runs gave another result
+        than the base run. An unseen race with two outcomes cannot give three different results,
+        so those confirm it at once, unless there is a sign of a race.
+        """
+        while self._may_race() or not three_results:
+            if self._beats_chance(suspect, differing, tries):
+                break
             if tries == _MOST_REPEATS:
-                self._found.causes.append(suspect.cause(self._base, first))
-                return
+                return False
             if self._controls(suspect) <= tries:
                 self._control()
                 continue
@@ -263,11 +279,10 @@ class Experiments:
             # Another hash seed may give a third result, which saves the remaining repeats.
             seed = str(100 + tries) if suspect.keys == (HASH,) and tries == 2 else ""
             if (run := self._release([suspect], seed)) and run.divergence:
-                varied = varied or _differ(first, run)
+                if not suspect.races:
+                    three_results = three_results or _differ(differing[0], run)
                 differing.append(run)
-        found = self._heap_lines(suspect) if suspect.keys == (HEAP,) else [suspect]
-        for each in found:
-            self._add(each.cause(self._base, first, confirmed=True))
+        return True
 
     def _beats_chance(self, suspect: Suspect, differing: list[CommandRun], tries: int) -> bool:
         """Fisher's exact test: could all the runs that differ be released ones by chance?"""
@@ -284,16 +299,7 @@ class Experiments:
             self._found.ruled_out.append(suspect.cause(self._base))
             return
         differing = [run for run in runs if _differ(self._base, run)]
-        tries = len(runs)
-        while not (confirmed := self._beats_chance(suspect, differing, tries)):
-            if tries == _MOST_REPEATS:
-                break
-            if self._controls(suspect) <= tries:
-                self._control()
-                continue
-            tries += 1
-            if (run := self._release([suspect])) and run.divergence:
-                differing.append(run)
+        confirmed = self._repeat_until_sure(suspect, differing, len(runs), three_results=False)
         self._add(suspect.cause(self._base, first, confirmed=confirmed))
 
     def _add(self, cause: Cause) -> None:
