@@ -1,4 +1,4 @@
-"""Words the verdicts: what was compared, and how far it matched."""
+"""Puts the verdicts into words: what was compared, and how far it matched."""
 
 import itertools
 from collections import Counter
@@ -30,6 +30,7 @@ def has_trained(run: CommandRun) -> bool:
 
 
 def has_ended(run: CommandRun) -> bool:
+    """Whether the run went as far as was asked: to its end, or to `--steps`."""
     return run.whole or run.stopped == "steps"
 
 

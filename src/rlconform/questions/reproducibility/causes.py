@@ -100,8 +100,6 @@ _SEED_CALLS = {
     "torch": "torch.manual_seed(seed)",
     "CUDA": "torch.manual_seed(seed)",
 }
-
-
 _NATIVE_FIXES = {
     "global-generator": "Call torch::manual_seed(seed) at the start of main.",
     "seeded-late": "Move torch::manual_seed(seed) above this line.",
@@ -209,7 +207,10 @@ def describe(
     candidates: Sequence[Place] = (),
     native: bool = False,
 ) -> Cause:
-    """`seeded` is where a generator is seeded too late. `candidates` stand in for one line."""
+    """`seeded` is where a generator is seeded too late.
+
+    `candidates` are the lines that may be to blame, where no single one is known.
+    """
     kind, made = "seeded-late" if seeded else suspect.kind, suspect.made
     message, fix = (
         text.format(

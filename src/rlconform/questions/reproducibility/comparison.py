@@ -1,4 +1,8 @@
-"""Compares the traces of two runs, while the second is going."""
+"""Compares the traces of two runs, while the second is going.
+
+The first run is the reference, and the second the new run. A run is whole if it ended by itself
+with status 0, and was not stopped by us.
+"""
 
 import math
 from collections import defaultdict
@@ -40,6 +44,7 @@ class Divergence:
 
 
 def _content(line: bytes) -> bytes:
+    """The record without its time, which differs between runs."""
     return line.partition(b"\t")[2]
 
 
@@ -70,12 +75,14 @@ def _may_be_missing(line: bytes, file: Path) -> bool:
 
 @dataclass
 class _Follower:
-    """One file of the new run, and the reference files that it equals so far, with offsets."""
+    """How far one trace file of the new run has been compared."""
 
+    #: The reference's files that it equals so far, each with the offset reached in it.
     candidates: dict[Path, int]
     offset: int = 0
     records: int = 0
-    settled: bool = False
+    #: Whether no candidate matches any longer, so that the rest of the file is not compared.
+    finished: bool = False
 
 
 class Comparison:
@@ -96,7 +103,7 @@ class Comparison:
         self._firsts: set[bytes] = set()
         self._found: list[Divergence] = []
         #: Workers' files that a reference lacks, but might have written had it not been cut short.
-        self._doubtful: list[Divergence] = []
+        self._uncertain: list[Divergence] = []
 
     def _lines(self, file: Path, offset: int) -> Iterator[tuple[bytes, int]]:
         """Each record that counts, and the offset after it."""
@@ -109,15 +116,15 @@ class Comparison:
         return next(self._lines(file, offset), (b"", 0))[0]
 
     def advance(self, caught_up: bool = False) -> Divergence | None:
-        """The earliest difference so far. `caught_up` says that the new run has come as far."""
+        """The earliest difference so far. `caught_up`: the new run is as far as the reference."""
         for file in trace_files(self._new):
-            follower = self._followers.get(file) or self._adopt(file)
-            if follower and not follower.settled:
+            follower = self._followers.get(file) or self._start_following(file)
+            if follower and not follower.finished:
                 self._follow(file, follower)
         # If each run has come as far and has a file that the other lacks, those files differ.
-        lacking = caught_up and self._doubtful and self._by_first.keys() - self._firsts
+        lacking = caught_up and self._uncertain and self._by_first.keys() - self._firsts
         if self._found or lacking:
-            return min(self._found + self._doubtful, key=lambda d: d.time)
+            return min(self._found + self._uncertain, key=lambda d: d.time)
         return None
 
     def finish(self, new_is_whole: bool, caught_up: bool) -> Divergence | None:
@@ -130,7 +137,7 @@ class Comparison:
             rests = {c: self._next(c, at) for c, at in follower.candidates.items() if c in unpaired}
             if equal := [other for other, rest in rests.items() if _may_be_missing(rest, other)]:
                 unpaired.remove(equal[0])
-            elif rests and not follower.settled:
+            elif rests and not follower.finished:
                 other, rest = rests.popitem()
                 return _divergence(follower.records + 1, rest, b"", (other, file))
             elif self._whole and not _may_be_missing(self._next(file), file):
@@ -140,12 +147,13 @@ class Comparison:
                 return _divergence(1, self._next(other), b"", (other, other))
         return None
 
-    def _adopt(self, file: Path) -> _Follower | None:
+    def _start_following(self, file: Path) -> _Follower | None:
+        """Finds the reference's files with the same first record. None if the file is empty."""
         if not (first := self._next(file)):
             return None
         self._firsts.add(_content(first))
         alike = self._by_first.get(_content(first), [])
-        follower = self._followers[file] = _Follower(dict.fromkeys(alike, 0), settled=not alike)
+        follower = self._followers[file] = _Follower(dict.fromkeys(alike, 0), finished=not alike)
         if alike:
             return follower
         unpaired = [
@@ -158,7 +166,7 @@ class Comparison:
         if not (other_stage and _may_be_missing(first, file)):
             found = _divergence(1, self._next(other) if other else b"", first, (other, file))
             sure = self._whole or (other and is_root(file))
-            (self._found if sure else self._doubtful).append(found)
+            (self._found if sure else self._uncertain).append(found)
         return follower
 
     def _skip_equal(self, file: Path, follower: _Follower) -> None:
@@ -183,7 +191,7 @@ class Comparison:
                 other: at for other, (their, at) in theirs.items() if _content(their) == content
             }
             if not equal:
-                follower.settled = True
+                follower.finished = True
                 other, (their, _) = min(theirs.items(), key=lambda item: len(item[1][0]))
                 if their or (self._whole and not _may_be_missing(line, file)):
                     self._found.append(_divergence(follower.records, their, line, (other, file)))

@@ -1,4 +1,9 @@
-"""Confirms causes: pin every suspect until the runs match, then release each in turn."""
+"""Confirms causes: pin every suspect until the runs match, then release each in turn.
+
+A suspect is a possible source of variation, such as an unseeded generator or the clock. A pinned
+one gives the same values in every run, and a released one behaves as usual. The base run has every
+suspect pinned. A control run repeats it, to show that pinned runs match.
+"""
 
 import math
 import time
@@ -21,14 +26,16 @@ from rlconform.questions.reproducibility.suspects import (
 from rlconform.questions.reproducibility.traces import GRADIENTS, INITIAL, UPDATE
 from rlconform.target.guard.launcher import can_fix_addresses
 
-#: Repeats end once a bystander would have done as well in fewer than one of this many tries. That
-#: takes seven pinned runs that match, and seven released runs that differ.
+#: A suspect is confirmed once chance would give the same evidence less than once in this many
+#: times. That takes seven pinned runs that match, and seven released runs that differ.
 ODDS = 3000
 _MOST_REPEATS = 24
-#: How often a suspect that acts only by chance gets to show itself.
+#: How often a suspect is released if it may change the result only in some runs.
 _TRIES = 5
-#: Where only a library starts processes, runs that take longer than this are not repeated in full.
+#: Processes that a library starts count as a possible race only in runs shorter than this. Ruling
+#: a race out takes many runs.
 _SLOW_SECONDS = 8
+#: Up to this many likely suspects are released one by one. More are released as a group.
 _MOST_SINGLES = 4
 #: A pinned clock stays far enough from the real one for any rounding to tell them apart.
 _CLOCK_SHIFT = 98_765.432
@@ -60,7 +67,7 @@ def _differ(one: CommandRun, other: CommandRun) -> bool:
     return comparison.finish(other.whole, caught_up=True) is not None
 
 
-def _got_going(run: CommandRun) -> bool:
+def _can_be_compared(run: CommandRun) -> bool:
     """A run that fails after it began to train can be compared up to there."""
     failed = run.status or run.stopped == "crash"
     return bool(
@@ -80,15 +87,17 @@ class Experiments:
     ) -> None:
         assert twin.divergence
         self._runner, self._found, self._plain = runner, found, (reference, twin)
-        self._seconds = 30 + 5 * max(reference.seconds, twin.seconds)
+        self._time_limit = 30 + 5 * max(reference.seconds, twin.seconds)
         # Anything but an optimizer's record may have come after the last step.
-        reach = max(reference.steps, 1) + (
+        steps_needed = max(reference.steps, 1) + (
             twin.divergence.stage not in (INITIAL, GRADIENTS, UPDATE)
         )
         limit = runner.request.steps
         self._plan = Plan(
             pinning=True,
-            last_step=limit if reference.whole or twin.whole else min(reach, limit or reach),
+            last_step=limit
+            if reference.whole or twin.whole
+            else min(steps_needed, limit or steps_needed),
             final_check=limit,
             zoom=(twin.divergence.stage, twin.divergence.record),
             epoch=round(time.time()) - _CLOCK_SHIFT,
@@ -97,8 +106,7 @@ class Experiments:
         self._suspects: list[Suspect] = []
         #: The runs that gave the base run's result, as the keys that each released.
         self._matched: list[tuple[str, ...]] = []
-        #: Whether pinned runs have ever differed.
-        self._unsteady = False
+        self._pinned_runs_differed = False
 
     def diagnose(self) -> None:
         found = self._found
@@ -108,7 +116,7 @@ class Experiments:
             narrow = self._base, self._suspects
             self._plan = replace(self._plan, wide=True)
             explained = self._attempt()
-            if not _got_going(self._base):
+            if not _can_be_compared(self._base):
                 self._base, self._suspects = narrow
                 self._plan = replace(self._plan, wide=False)
         if not self._base.whole and (last := min(self._base.steps, self._plan.last_step or 0)):
@@ -118,10 +126,10 @@ class Experiments:
                 "shows once these are fixed."
             )
         if not explained:
-            self._leave_open()
+            self._report_unconfirmed()
 
     def _attempt(self) -> bool:
-        """Whether a cause is confirmed."""
+        """Makes a new base run and tries its suspects. Returns whether a cause is confirmed."""
         self._found.causes.clear()
         self._found.ruled_out.clear()
         base = self._base = self._run([], None)
@@ -129,14 +137,14 @@ class Experiments:
         self._suspects = suspects_of(base, len({run.hash_seed for run in self._plain}) > 1)
         if base.notes("native") and can_fix_addresses():
             self._suspects.append(Suspect((ADDRESSES,), Note(kind=ADDRESSES), used=False))
-        if not _got_going(base):
+        if not _can_be_compared(base):
             failure = find_crash(base) or base.failure("the command fails")
             self._found.notes.append(f"With its suspects pinned, {failure}")
             return False
         try:
             self._try_suspects()
         except _PinnedRunsDiffer:
-            self._unsteady = True
+            self._pinned_runs_differed = True
             self._found.causes.clear()
             self._found.ruled_out.clear()
         return any(cause.confirmed for cause in self._found.causes)
@@ -151,7 +159,7 @@ class Experiments:
             replace(self._plan, released=keys),
             hash_seed=hash_seed or self._plain[HASH in keys].hash_seed,
             against=against,
-            budget=lambda _, seconds: seconds > self._seconds,
+            budget=lambda _, seconds: seconds > self._time_limit,
             same_second=not any(suspect.note.kind == "clock" for suspect in released),
         )
         if run.divergence:
@@ -172,6 +180,7 @@ class Experiments:
         return sum(suspect.keys[0] not in keys for keys in self._matched)
 
     def _control(self) -> None:
+        """Makes a control run, which must give the base run's result."""
         if self._release([]):
             raise _PinnedRunsDiffer
 
@@ -180,20 +189,22 @@ class Experiments:
         racy = [suspect for suspect in self._suspects if suspect.races and suspect.note.own]
         others = [suspect for suspect in self._suspects if suspect not in likely + racy]
         # Where the first of these runs matches, it also shows that pinned runs match.
-        moved = self._search(others) if others else []
+        influential = self._search(others) if others else []
         for group in [[s] for s in likely] if len(likely) <= _MOST_SINGLES else [likely]:
-            moved += self._search(group)
+            influential += self._search(group)
         if len(self._matched) < 2:
             self._control()
-        for suspect, run in moved:
+        for suspect, run in influential:
             if suspect.races:
                 racy.append(suspect)
             else:
-                self._confirm(suspect, run, only_suspect=len(moved) == 1 and not racy)
+                self._confirm(suspect, run, only_suspect=len(influential) == 1 and not racy)
         for suspect in racy:
             self._try_race(suspect)
         if not any(cause.confirmed for cause in self._found.causes):
-            self._try_again([s for s in self._suspects if s not in racy + [m[0] for m in moved]])
+            self._try_again(
+                [s for s in self._suspects if s not in racy + [m[0] for m in influential]]
+            )
         blamed = {(cause.kind, cause.file, cause.line) for cause in self._found.causes}
         cleared = [s for s in self._suspects if s.used and self._was_cleared(s)]
         causes = [suspect.cause(self._base) for suspect in cleared]
@@ -213,7 +224,7 @@ class Experiments:
         return self._search(suspects[:half]) + self._search(suspects[half:])
 
     def _try_again(self, suspects: list[Suspect]) -> None:
-        """A suspect with few possible values may have drawn the pinned one."""
+        """Releases them a few more times: by chance, one may have given its pinned value."""
         for _ in range(_TRIES):
             if self._release(suspects):
                 break
@@ -236,7 +247,9 @@ class Experiments:
         base = self._base
         started = base.notes("starts processes")
         seen = "user" in started or base.notes("starts threads") or base.notes("first come")
-        return bool(self._unsteady or seen or (started and base.seconds < _SLOW_SECONDS))
+        return bool(
+            self._pinned_runs_differed or seen or (started and base.seconds < _SLOW_SECONDS)
+        )
 
     def _confirm(self, suspect: Suspect, first: CommandRun, only_suspect: bool) -> None:
         """For a suspect that is no race. `first` released it, and gave another result."""
@@ -307,7 +320,7 @@ class Experiments:
         self._runner.say(f"{'cause, confirmed' if cause.confirmed else 'suspect'}: {cause}")
 
     def _heap_lines(self, heap: Suspect) -> list[Suspect]:
-        """Finding the line of every allocation is slow, so it waits until the heap is to blame."""
+        """The lines that allocate the memory to blame. This is slow, so it is done last."""
         kept = self._plan, self._base, self._matched
         try:
             self._plan = replace(self._plan, heap_lines=True)
@@ -317,25 +330,27 @@ class Experiments:
         finally:
             self._plan, self._base, self._matched = kept
 
-    def _leave_open(self) -> None:
+    def _report_unconfirmed(self) -> None:
         found, base = self._found, self._base
         races = races_seen(base)
-        if self._unsteady and not found.ruled_out:
+        if self._pinned_runs_differed and not found.ruled_out:
             found.notes.append(
                 "The runs still differ with every suspect pinned, so there is a cause beyond them."
             )
-            # A race explains that by itself. Otherwise whatever the program drew from stays open.
-            drawn = [s for s in self._suspects if s.used and s.keys != (HEAP,)]
-            found.causes += [] if races else [suspect.cause(base) for suspect in drawn]
-            if not races and (started := base.notes("starts processes").get("library")):
-                workers = Note(kind="processes", made=started.made)
-                races += [describe(workers, confirmed=False)] * (len(base.progress.processes) > 1)
+            # A race would explain that. Without one, all that the program used is still a suspect.
+            in_use = [s for s in self._suspects if s.used and s.keys != (HEAP,)]
+            found.causes += [] if races else [suspect.cause(base) for suspect in in_use]
+            started = base.notes("starts processes").get("library")
+            if not races and started and len(base.progress.processes) > 1:
+                races.append(describe(Note(kind="processes", made=started.made), confirmed=False))
         found.causes[:0] = races
-        missed = [text for language, text in _NOT_EXAMINED.items() if base.notes(language)]
+        unexamined = [text for language, text in _NOT_EXAMINED.items() if base.notes(language)]
         if base.notes("native") and not can_fix_addresses():
-            missed.append("address randomisation, which this system does not let us turn off")
+            unexamined.append("address randomisation, which this system does not let us turn off")
         if base.notes("python"):
-            missed.append("clocks and entropy inside torch, NumPy, Ray's core and like plumbing")
+            unexamined.append(
+                "clocks and entropy inside torch, NumPy, Ray's core and like plumbing"
+            )
         if not self._plan.wide and (packages := base.notes("package")):
-            missed.append(f"those inside {', '.join(sorted(packages))}")
-        found.notes.append(f"Not examined: {'; '.join(missed)}.")
+            unexamined.append(f"those inside {', '.join(sorted(packages))}")
+        found.notes.append(f"Not examined: {'; '.join(unexamined)}.")

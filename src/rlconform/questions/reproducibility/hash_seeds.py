@@ -29,7 +29,7 @@ def unused_seed(runs: Sequence[CommandRun]) -> str:
 
 
 def _interpreter(run: CommandRun) -> Path:
-    """The run's own, unless that is gone, or is a program that has Python built in."""
+    """The run's interpreter, or ours if that one is gone or is a program that embeds Python."""
     named = Path(run.notes("python")[""].text)
     return (
         named if named.name.startswith("python") and shutil.which(named) else Path(sys.executable)

@@ -101,6 +101,7 @@ class CommandRun:
 
     @property
     def whole(self) -> bool:
+        """Whether the command ended by itself, and succeeded."""
         return self.status == 0
 
     @property
@@ -146,8 +147,8 @@ class _Comparisons:
     def caught_up(self, run: CommandRun) -> bool:
         return run.stopped == "steps" or run.steps >= max(self.reference.steps, 1)
 
-    def settled(self, run: CommandRun) -> bool:
-        """Whether going on would show no more."""
+    def is_decided(self, run: CommandRun) -> bool:
+        """Whether the run can be stopped: it differs, and going on would not add to the answer."""
         run.divergence = self.everything.advance(caught_up := self.caught_up(run))
         if not run.divergence or self.weights is None or not self.reference.progress.updates:
             return bool(run.divergence)
@@ -202,7 +203,7 @@ class Runner:
         """The run ends once it differs from `against`, or once `budget` is used up."""
         plan = plan if isinstance(plan, Plan) else Plan(last_step=plan.get("last_step"))
         while True:
-            if not same_second:  # or a seed of `int(time.time())` might be that of the run before
+            if not same_second:  # a seed of `int(time.time())` must differ from the last run's
                 time.sleep(1 - time.time() % 1 + _CLOCK_LAG)
             try:
                 return self._run(label, plan, hash_seed, against, budget, env or {})
@@ -249,16 +250,17 @@ class Runner:
                 run.weights_divergence = comparisons.weights.finish(*ending)
                 self.on_difference(run)
         if run.stopped != "libtorch":
-            self.say(f"{run.name}: {label}: {_outcome(run, against)}")
+            self.say(f"{run.name}: {label}: {_summary(run, against)}")
         return run
 
     def _start(
         self, run: CommandRun, plan: Plan, journal: Path | None, env: Mapping[str, str]
     ) -> None:
         scratch, request = run.box.scratch, self.request
+        # Where system calls cannot be watched, hooks in Python save the files instead.
         in_python = bool(self._files and self._files.unwatched_because)
-        own, saved_in = tuple(request.own), str(journal) if journal else None
-        replace(plan, own=own, journal=saved_in if in_python else None).write(run.trace)
+        own, journal_path = tuple(request.own), str(journal) if journal else None
+        replace(plan, own=own, journal=journal_path if in_python else None).write(run.trace)
         hook = [str(paths.PROBE / "trace_hook"), self._environment.get("PYTHONPATH", "")]
         given = (
             ray_containment(scratch, self._environment) if request.contain else self._environment
@@ -279,7 +281,7 @@ class Runner:
         }
         launch = Launch(
             str(run.box.output),
-            journal=None if in_python else saved_in,
+            journal=None if in_python else journal_path,
             fixed_addresses=bool(self.preload and plan.pinning) and ADDRESSES not in plan.released,
         )
         run.began = time.time()
@@ -298,18 +300,19 @@ class Runner:
         comparisons: _Comparisons | None,
         budget: Callable[[CommandRun, float], bool] | None,
     ) -> None:
-        start = heard = time.monotonic()
+        start = last_activity = time.monotonic()
         printed, logs = 0, LoaderLogs(run.box.scratch)
         while not run.stopped and run.status is None:
-            # Later in a run, a slower pace costs the training less and delays nobody.
+            # Polling takes time from the training, so a longer run is polled less often.
             time.sleep(min(10, 1 + run.seconds) * _POLL_SECONDS)
             run.status = run.box.status()
             now = time.monotonic()
-            if self._files and self._files.holds_the_run_up():  # that time is not the command's
-                start, heard = now - run.seconds, now
+            # The time in which the guard copies a file does not count against the command.
+            if self._files and self._files.holds_the_run_up():
+                start, last_activity = now - run.seconds, now
             run.seconds = now - start
             if run.progress.advance() or printed != (printed := run.box.printed_bytes()):
-                heard = now
+                last_activity = now
             steps = run.steps
             self._show(label, steps, plan.last_step)
             if self.looks_for_libtorch and (found := logs.libtorch()):
@@ -320,7 +323,7 @@ class Runner:
                 run.stopped = "files"
             elif run.notes("crashed"):
                 run.stopped = "crash"
-            elif comparisons and comparisons.settled(run):
+            elif comparisons and comparisons.is_decided(run):
                 run.stopped = "difference"
             elif steps >= (plan.last_step or 1e18) and (
                 run.notes("reached") or not run.progress.updates
@@ -329,7 +332,7 @@ class Runner:
             elif budget and budget(run, run.seconds):
                 run.stopped = "budget"
             elif self.request.timeout is None:
-                run.stopped = "timeout" if now - heard > SILENCE_SECONDS else ""
+                run.stopped = "timeout" if now - last_activity > SILENCE_SECONDS else ""
             elif run.seconds > self.request.timeout:
                 run.stopped = "timeout"
             if run.divergence:
@@ -344,7 +347,7 @@ class Runner:
             run.box.close()
 
 
-def _outcome(run: CommandRun, against: CommandRun | None) -> str:
+def _summary(run: CommandRun, against: CommandRun | None) -> str:
     unit = "optimizer" if run.steps == run.progress.updates else "environment"
     text = f"{run.steps:,} {unit} steps in {run.seconds:.1f} s"
     if run.status or run.stopped in ("crash", "timeout"):

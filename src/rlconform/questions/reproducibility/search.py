@@ -1,4 +1,7 @@
-"""Runs a command until its runs differ, or have all ended alike; then has the cause found."""
+"""Runs a command until two runs differ or enough runs match, and then diagnoses a difference.
+
+These are the plain runs: unlike the experiments that follow, they pin nothing.
+"""
 
 import contextlib
 import os
@@ -35,7 +38,7 @@ from rlconform.questions.reproducibility.runs import (
     Say,
     Show,
 )
-from rlconform.questions.reproducibility.traces import WEIGHT_STAGES
+from rlconform.questions.reproducibility.traces import INITIAL, WEIGHT_STAGES
 from rlconform.questions.reproducibility.warnings import find_warnings
 from rlconform.target.guard.files import Choice, FileGuard
 
@@ -93,7 +96,8 @@ def _outputs_of(request: Request) -> Choice:
 class _Search:
     def __init__(self, runner: Runner) -> None:
         self.runner, self.request = runner, runner.request
-        self.allowance: float | None = None
+        #: The seconds after which the next run is cut short. The first run's first step sets it.
+        self.budget_seconds: float | None = None
         self.notes: list[str] = []
         #: The answer so far, once a difference is known.
         self.diverged: Reproduction | None = None
@@ -104,7 +108,11 @@ class _Search:
         runner.on_difference = self._announce
 
     def keeps(self, run: str, path: Path) -> bool:
-        """Whether a new file stays. Left by runs that differ, it could hide that the next time."""
+        """Whether a file that this run made is left in place.
+
+        If the runs differ, only the outputs that the user named stay. Any other file, such as a
+        cache, could hide the difference the next time.
+        """
         if _named_by_run(self.request, run, path):
             return True
         return run == self._last_ended and (not self.diverged or _is_compared(self.request, path))
@@ -115,13 +123,13 @@ class _Search:
             self.diverged = answers.traces_differ(run)
             self.runner.say(f"first difference: {run.divergence}")
 
-    def _used_up(self, run: CommandRun, seconds: float) -> bool:
+    def _is_over_budget(self, run: CommandRun, seconds: float) -> bool:
         if self.request.compare or not (run.notes("python") or run.notes("native")):
             return False
-        if self.allowance is None and run.steps:
+        if self.budget_seconds is None and run.steps:
             extra = min(_EXTRA_SHARE * seconds, _MOST_EXTRA_SECONDS)
-            self.allowance = max(_LEAST_SECONDS, seconds + extra)
-        return self.allowance is not None and seconds > self.allowance
+            self.budget_seconds = max(_LEAST_SECONDS, seconds + extra)
+        return self.budget_seconds is not None and seconds > self.budget_seconds
 
     def _plain_run(
         self,
@@ -138,7 +146,7 @@ class _Search:
             Plan(last_step=steps, final_check=steps, perturb=number % 2 == 0),
             hash_seed=runner.users_hash_seed() or hash_seed or unused_seed(runner.runs),
             against=against,
-            budget=None if to_the_end else self._used_up,
+            budget=None if to_the_end else self._is_over_budget,
             env=env,
         )
         runner.looks_for_libtorch = False
@@ -164,7 +172,7 @@ class _Search:
 
     def _preload(self) -> None:
         assert self.runner.libtorch
-        self.allowance = None
+        self.budget_seconds = None
         try:
             self.runner.preload = build_preload(self.runner.libtorch, self.runner.say)
         except Unavailable as missing:
@@ -182,9 +190,9 @@ class _Search:
                 break
             run = self._plain_run(reference, to_the_end=bool(finished), hash_seed=seed)
             if reference and run.divergence:
-                return self._diagnosed(reference, run)
+                return self._diagnose(reference, run)
             if run.stopped == "budget":
-                self.allowance = _GROWTH * run.seconds
+                self.budget_seconds = _GROWTH * run.seconds
             else:
                 finished.append(run)
                 outputs.append(self._evidence_besides_trace(run))
@@ -218,7 +226,7 @@ class _Search:
             self.notes += why_untraceable(Path(self.runner.program), bool(run.notes("native")))
         if "-" in self.request.compare or (untraced and not self.request.compare):
             found[PRINTED] = read_printed(run.box.output, run.name)
-        # A difference in the final weights is an answer, so such a run still gets its twin.
+        # Final weights alone are no proof of training, but they may still differ in the next run.
         final_weights = run.progress.networks and not run.progress.updates
         wrote = any(output.size for output in found.values())
         if not (answers.has_trained(run) or wrote or final_weights):
@@ -241,14 +249,15 @@ class _Search:
             "in full and use --compare -"
         )
 
-    def _diagnosed(self, reference: CommandRun, twin: CommandRun) -> Reproduction:
+    def _diagnose(self, reference: CommandRun, twin: CommandRun) -> Reproduction:
         first = twin.divergence
         assert first
         self._first_difference = first.stage, first.record
         earlier, later = reference, twin
-        # An environment that differs may only be evaluating. The weights decide that.
+        # An environment that differs may be used only for evaluation. To find out, more runs
+        # compare the weights to the end.
         while answers.weights_are_open(earlier, later) and first.stage not in WEIGHT_STAGES:
-            self.allowance = _GROWTH * later.seconds
+            self.budget_seconds = _GROWTH * later.seconds
             seed, whole = earlier.hash_seed, answers.has_ended(later)
             earlier, later = later, self._plain_run(later, to_the_end=whole, hash_seed=seed)
         found = self.diverged = answers.traces_differ(twin, (earlier, later))
@@ -286,8 +295,9 @@ class _Search:
         )
 
 
-#: With only the header's trace there are no experiments, but the stage narrows the cause down.
+#: A program that is traced only through rlconform.hpp allows no experiments. The stage of its first
+#: difference still gives a hint.
 _NATIVE_HINTS = {
-    "initial weights": "Suspect a network built before torch::manual_seed, or a seed that varies.",
+    INITIAL: "Suspect a network built before torch::manual_seed, or a seed that varies.",
     "": "Suspect a generator with a seed that varies: srand(time(0)), std::random_device.",
 }

@@ -10,7 +10,7 @@ _BLOCK = 65_536
 
 
 class Replay:
-    """Reads the source only as far as a run asks, so that one that never ends holds nothing up."""
+    """Reads the source only as far as a run asks for it, because it may never end."""
 
     def __init__(self, source: int | None) -> None:
         self._source = source

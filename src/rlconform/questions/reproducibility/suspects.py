@@ -10,7 +10,8 @@ from rlconform.questions.reproducibility.protocol import Note, Place
 from rlconform.questions.reproducibility.runs import CommandRun
 
 HASH, HEAP = "hash-order", "heap"
-#: When released, these may by chance give the pinned result, or the same other result twice.
+#: The kinds whose result depends on timing. When released, such a suspect may by chance give the
+#: pinned result, or the same other result twice.
 _RACES = ("threads", "clock-bound", "cuda-kernel", "cudnn-benchmark", "cublas-workspace")
 #: Most programs read these for names and logs only.
 _READ_FOR_LOGS = ("clock", "process-id", "os-entropy")
@@ -26,6 +27,7 @@ class Suspect:
     note: Note
     #: Whether the program was seen to use it.
     used: bool = True
+    #: The lines that may be to blame, where no single one is known.
     candidates: tuple[Place, ...] = ()
 
     @property
@@ -56,12 +58,12 @@ def users_sources(run: CommandRun) -> dict[str, str]:
 
 def suspects_of(run: CommandRun, hashes_vary: bool) -> list[Suspect]:
     by_line: dict[object, Suspect] = {}
-    idle = run.notes("undrawn").keys() - run.notes("moved").keys()
+    unused = run.notes("undrawn").keys() - run.notes("moved").keys()
     for note in locate(list(run.notes("suspect").values())):
         named = note.frames and note.made != Place() and note.kind != "global-generator"
         line = (note.kind, note.own, note.made) if named else note.key
         keys = by_line[line].keys if line in by_line else ()
-        by_line[line] = Suspect((*keys, note.key), note, used=note.key not in idle)
+        by_line[line] = Suspect((*keys, note.key), note, used=note.key not in unused)
     found = list(by_line.values())
     if hashes_vary and run.notes("python"):
         lines = [Place(*line) for line in hash_dependent_lines(users_sources(run))]
@@ -72,7 +74,7 @@ def suspects_of(run: CommandRun, hashes_vary: bool) -> list[Suspect]:
 
 
 def likeliest(suspects: list[Suspect], base: CommandRun) -> list[Suspect]:
-    """These get runs of their own. The order only saves runs: every suspect is tried."""
+    """The suspects that get runs of their own. A good guess only saves runs: all are tried."""
     used = [s for s in suspects if s.used and not s.races]
     traced = base.progress.processes
     training = {note.key for note in base.all_notes("suspect") if str(note.process) in traced}
@@ -98,8 +100,8 @@ def races_seen(run: CommandRun) -> list[Cause]:
     ]
     if started and (shared := run.notes("shared weights")):
         found.append(Note(kind="shared-memory", made=shared[""].made, own=True))
-    elif started and (meeting := run.notes("first come").get("") or started.get("user")):
-        found.append(Note(kind="processes", made=meeting.made, own=True))
+    elif started and (place := run.notes("first come").get("") or started.get("user")):
+        found.append(Note(kind="processes", made=place.made, own=True))
     causes = [describe(note, confirmed=False, cells=cells) for note in found]
     for note in locate(list(run.notes("starts threads").values())):
         thread = replace(note, kind="threads", own=True)

@@ -95,6 +95,7 @@ class Progress:
             self.weights_moved = any(self._moved(file, line) for line in block.splitlines())
 
     def _moved(self, file: Path, line: bytes) -> bool:
+        """Whether this record shows weights that differ from those first seen for its tensors."""
         record = Record.parse(line)
         if record.stage not in (INITIAL, UPDATE):
             return False

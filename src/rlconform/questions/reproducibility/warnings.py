@@ -5,6 +5,7 @@ from itertools import islice
 from rlconform.questions.reproducibility.causes import Cause
 from rlconform.questions.reproducibility.runs import CommandRun
 from rlconform.questions.reproducibility.traces import (
+    ENVIRONMENT_STEP,
     Record,
     is_root,
     lines,
@@ -49,7 +50,7 @@ def _workers_share_a_stream(run: CommandRun) -> bool:
             continue
         records = [Record.parse(line) for line in islice(lines(file), 3 * _STEPS_COMPARED)]
         process = process_of(file)
-        for stage, least in (("action", _STEPS_COMPARED), ("environment step", 3)):
+        for stage, least in (("action", _STEPS_COMPARED), (ENVIRONMENT_STEP, 3)):
             stream = tuple(str(r.values) for r in records if r.stage == stage)[:least]
             # A greedy policy may well repeat one action, or alternate between two.
             varied = len(stream) == least and stream[2:] != stream[:-2]

@@ -17,11 +17,13 @@ from filelock import FileLock
 from rlconform.core import paths
 
 _SOURCES = Path(__file__).parent
-#: Libraries that a program is linked with start before the loader hands over. Python's start later.
+#: A libtorch that is linked into the program is initialised before the loader transfers control.
+#: One that Python imports is initialised later, and so does not match.
 _LINKED = re.compile(
     rb"calling init: ([^\n]*/libtorch_cpu\.so[^\n]*)\n.*?transferring control", re.S
 )
 _LOG_BYTES = 1 << 18
+#: PT_INTERP, the type of the ELF program header that names the loader.
 _INTERPRETER = 3
 
 
@@ -75,10 +77,8 @@ def _is_static(program: Path) -> bool:
         head = file.read(4096)
     if not head.startswith(b"\x7fELF\x02\x01"):
         return False
-    (start,), (size, count) = (
-        struct.unpack_from("<Q", head, 32),
-        struct.unpack_from("<HH", head, 54),
-    )
+    (start,) = struct.unpack_from("<Q", head, 32)
+    size, count = struct.unpack_from("<HH", head, 54)
     kinds = [head[start + n * size : start + n * size + 4] for n in range(count)]
     return struct.pack("<I", _INTERPRETER) not in kinds
 
