@@ -9,6 +9,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from rlconform.questions.reproducibility.runs import Say, Show
 from rlconform.questions.reproducibility.search import Interrupted
+from rlconform.target.guard.signals import SIGNALS
 
 
 @contextlib.contextmanager
@@ -20,9 +21,8 @@ def interrupted_by_signals(arrived: list[int]) -> Iterator[None]:
         if len(arrived) == 1:
             raise Interrupted
 
-    numbers = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
-    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
-    before = {number: signal.signal(number, interrupt) for number in heeded}
+    not_ignored = [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, interrupt) for number in not_ignored}
     try:
         yield
     finally:

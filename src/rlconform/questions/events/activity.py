@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from rlconform.questions.events.data import EventFile, Trial, Writer
+from rlconform.questions.events.data import TUNE_PARAMETERS, EventFile, Trial, Writer
 
 _RECENT_SECONDS, _GROWTH_SECONDS = 10, 0.5
 #: A trial has reported lately if its last result is at most this many seconds or iterations old.
@@ -15,9 +15,7 @@ _LATELY_SECONDS, _LATELY_ITERATIONS = 120, 2
 
 def reported_lately(trial: Trial) -> bool:
     reference = trial.reference
-    if not reference or reference.done is not False:
-        return False
-    if trial.failure and not trial.failure.recovered:
+    if not reference or reference.done is not False or trial.died:
         return False
     patience = max(_LATELY_SECONDS, _LATELY_ITERATIONS * reference.iteration_seconds)
     return abs(time.time() - reference.times[-1]) < patience
@@ -53,7 +51,7 @@ class Activity:
         if path in self._open_for_writing:
             return True
         if writer is not Writer.SB3 and path.parts[-2:] in self._staged:
-            return writer is Writer.TUNE or (path.parent / "params.json").exists()
+            return writer is Writer.TUNE or (path.parent / TUNE_PARAMETERS).exists()
         if time.time() - path.stat().st_mtime < _RECENT_SECONDS:
             time.sleep(max(0, self._start + _GROWTH_SECONDS - time.time()))
         return path.stat().st_size > self.sizes.get(file.path, 0)

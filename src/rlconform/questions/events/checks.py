@@ -11,8 +11,8 @@ from enum import StrEnum
 from rlconform.core.text import several
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.questions.events import curves as event_curves
-from rlconform.questions.events import result_checks as event_results
-from rlconform.questions.events.data import EventFile, Finding, Points, Remark, Trial
+from rlconform.questions.events import result_checks
+from rlconform.questions.events.data import REBUILD, EventFile, Finding, Points, Remark, Trial
 
 TUNE_PREFIX = "ray/tune/"
 _USE_TUNE = "Train through Tune, with its loggers on."
@@ -112,18 +112,17 @@ def _as_notes(remarks: Sequence[Remark]) -> list[str]:
 
 
 def _about_the_run(trial: Trial) -> Iterator[Finding]:
-    died = trial.failure and not trial.failure.recovered
-    if trial.failure and died:
-        results = trial.reference.results if trial.reference else 0
-        when = f"after {several(results, 'result')}"
-        when = when if results else "in set-up or its first iteration, before any result"
-        when = "" if not results and trial.scalars else f" {when}"
+    if trial.failure and trial.died:
+        if trial.results:
+            when = f" after {several(trial.results, 'result')}"
+        else:
+            when = "" if trial.scalars else " in set-up or its first iteration, before any result"
         message = f"The trial died{when}, but should have finished: {trial.failure.last_line}"
         yield Finding("trial-died", message, "Read the traceback in error.txt.", file="error.txt")
     for name in trial.misnamed:
         message = f"{name} holds events, but its name should contain 'tfevents' for TensorBoard."
         yield Finding("misnamed", message, "Rename it to events.out.tfevents.NUMBER.", file=name)
-    if not (trial.files or trial.misnamed or trial.error or (died and not trial.reference)):
+    if not (trial.files or trial.misnamed or trial.error or (trial.died and not trial.reference)):
         what = "no event file and nothing else" if trial.is_empty_folder else "no event file"
         yield Finding("no-event-file", f"The log folder has {what}, but should have one.")
 
@@ -140,8 +139,8 @@ def _about_the_files(
     yield from event_curves.unshown_tags(trial.files)
     reported: dict[str, Points] = {}
     if (reference := trial.reference) and trial.files:
-        yield from event_results.against_results(trial, reference, curves)
-        yield from event_results.non_numbers(reference)
+        yield from result_checks.against_results(trial, reference, curves)
+        yield from result_checks.non_numbers(reference)
         # Tune logs no NaN, so only the results show it.
         reported = {
             tag: event_curves.drawn(expected)
@@ -149,7 +148,7 @@ def _about_the_files(
             if not math.isfinite(sum(expected.values))
         }
     if reference and trial.second_reference:
-        yield from event_results.between_results(reference, trial.second_reference)
+        yield from result_checks.between_results(reference, trial.second_reference)
     for tag, points in loaded.items():
         if tag not in unchanged:
             yield from event_curves.replaced_points(trial, tag, points)
@@ -167,10 +166,9 @@ def _damage(file: EventFile) -> Iterator[Finding]:
         message = f"{name} is empty, but should hold at least its version record."
         yield Finding("truncated", message, file=name, offset=0)
     for damage in file.damage:
-        kind, offset = "corrupt", damage.offset
+        offset = damage.offset
         if damage.kind == "truncated":
-            kind, problem = damage.kind, f"ends inside the record at byte {offset}"
-            problem += ", but should be whole"
+            problem = f"ends inside the record at byte {offset}, but should be whole"
         elif damage.kind == "bad-clock":
             problem = (
                 f"has NaN as the time of the record at byte {offset}, but should have a number"
@@ -187,6 +185,7 @@ def _damage(file: EventFile) -> Iterator[Finding]:
                 if damage.parses
                 else "."
             )
+        kind = "truncated" if damage.kind == "truncated" else "corrupt"
         yield Finding(kind, message, file=name, offset=offset)
 
 
@@ -252,11 +251,10 @@ def missing_expected(expected: str, tags: Sequence[str]) -> Finding | None:
 def _failed(name: str, findings: list[Finding], fix: str, tags: list[str]) -> Judgement:
     """`fix` replaces the advice to rebuild, in a trial that has no results to rebuild from."""
     first = findings[0]
-    rebuilds = first.fix == Finding.fix
     return Judgement(
         Verdict.FAIL,
         f"{first.kind}: {name}: {first.message}",
-        fix=fix if fix and rebuilds else first.fix,
+        fix=fix if fix and first.fix == REBUILD else first.fix,
         details={f"{len(findings) - 1} more": "\n".join(f.message for f in findings[1:4])},
         observed={"tags": tags},
         code=first.kind,
@@ -308,9 +306,9 @@ def check_logs(name: str, trial: Trial, *, results: int, wanted: Sequence[str]) 
 def _gaps(name: str, trial: Trial, results: int, wanted: Sequence[str]) -> list[Judgement]:
     """What the training should have reported, and did not."""
     gaps = []
-    if (counted := trial.reference.results if trial.reference else 0) != results:
+    if trial.results != results:
         source = trial.reference.source if trial.reference else "result.json"
-        problem = f"{counted} results in {source}, but should have {results}"
+        problem = f"{trial.results} results in {source}, but should have {results}"
         gaps.append(("results-missing", "", problem))
     for start in wanted:
         if not any(tag.startswith(start) for tag in trial.tags):

@@ -7,6 +7,8 @@ from enum import Enum
 from pathlib import Path
 
 REBUILD = "Write the curves again from the results: rlconform events PATH --rebuild OUT"
+#: The file that Tune writes into a trial's folder before the first result.
+TUNE_PARAMETERS = "params.json"
 
 
 class Writer(Enum):
@@ -144,6 +146,14 @@ class Trial:
     @property
     def tags(self) -> list[str]:
         return sorted({tag for file in self.files for tag in file.series})
+
+    @property
+    def results(self) -> int:
+        return self.reference.results if self.reference else 0
+
+    @property
+    def died(self) -> bool:
+        return self.failure is not None and not self.failure.recovered
 
     @property
     def writer(self) -> Writer | None:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from rlconform.core.text import open_text
-from rlconform.questions.events.data import Failure, Reference, Writer
+from rlconform.questions.events.data import TUNE_PARAMETERS, Failure, Reference, Writer
 
 NAME = "error.txt"
 _HEADING = re.compile(r"^Failure # \d+(?: \(occurred at ([\d_-]+)\))?", re.MULTILINE)
@@ -18,7 +18,7 @@ def read_failure(folder: Path, reference: Reference | None = None) -> Failure | 
     with open_text(folder / NAME) as file:
         text = _COLOUR.sub("", file.read()).strip()
     dates = _HEADING.findall(text)
-    is_tunes = reference.writer is Writer.TUNE if reference else (folder / "params.json").exists()
+    is_tunes = reference.writer is Writer.TUNE if reference else (folder / TUNE_PARAMETERS).exists()
     if not (dates or is_tunes):
         return None  # another program's file
     recovered = False

@@ -95,6 +95,6 @@ def _next_header(file: BinaryIO, start: int, size: int) -> int:
         window = file.read(min(_CHUNK + 11, size - base))
         for zeros in _HIGH_ZEROS.finditer(window):
             for at in range(max(0, zeros.start() - 4), min(zeros.start(), zeros.end() - 7)):
-                if window[at + 8 : at + 12] == _FOOTER.pack(masked(window[at : at + 8])):
+                if starts_with_a_record(window[at : at + 12]):
                     return base + at
     return size

@@ -8,15 +8,13 @@ from rlconform.core.errors import InputError
 from rlconform.questions.events import failure
 from rlconform.questions.events.blocks import UnknownOrigin
 from rlconform.questions.events.checks import TUNE_PREFIX
-from rlconform.questions.events.data import Reference, Trial, Writer
+from rlconform.questions.events.data import TUNE_PARAMETERS, Reference, Trial, Writer
 from rlconform.questions.events.records import starts_with_a_record
 from rlconform.questions.events.reference import SOURCES, read_reference, sources_in
 from rlconform.questions.events.result_log import is_other_json
 from rlconform.questions.events.scalars import read_event_file
 from rlconform.questions.events.sidecars import is_sidecar
 
-#: What Tune writes before the first result.
-_PARAMETERS = "params.json"
 #: What a results file holds, or why it cannot be read, and the notes on it.
 Reading = tuple[Reference | InputError, list[str]]
 #: `map`, or that of a pool of processes.
@@ -48,7 +46,7 @@ def _marks_a_trial(path: Path) -> bool:
         return path.is_file() and bool(path.stat().st_size) and not is_other_json(path)
     if path.name == failure.NAME:
         return failure.read_failure(path.parent) is not None
-    if path.name in (*SOURCES, _PARAMETERS) or _is_event_file(path):
+    if path.name in (*SOURCES, TUNE_PARAMETERS) or _is_event_file(path):
         return True
     return "event" in path.name.lower() and _is_misnamed(path)
 
@@ -73,12 +71,12 @@ def find_trials(path: Path) -> list[Path]:
     if path.is_file():
         if path.name in SOURCES:
             return [path.parent]
-        if "tfevents" in path.name and is_sidecar(path):
-            raise InputError(f"{path} is not an event file: it is only named after one")
-        if not _is_event_file(path):
+        if "tfevents" not in path.name:
             raise InputError(
                 f"{path} is not an event file: TensorBoard wants 'tfevents' in the name"
             )
+        if is_sidecar(path):
+            raise InputError(f"{path} is not an event file: it is only named after one")
         return [path]
     found = list(_folders_with(path, _marks_a_trial)) or list(_folders_with(path, _is_misnamed))
     if not found:
@@ -102,7 +100,7 @@ def _read_source(source: Path) -> Reading:
 
 
 def _add_results(trial: Trial, folder: Path, readings: dict[Path, Reading]) -> None:
-    is_tune = (folder / _PARAMETERS).exists() and (folder / "params.pkl").exists()
+    is_tune = (folder / TUNE_PARAMETERS).exists() and (folder / "params.pkl").exists()
     is_tune = is_tune or any(tag.startswith(TUNE_PREFIX) for tag in trial.tags)
     for source, (reference, notes) in readings.items():
         if isinstance(reference, InputError):

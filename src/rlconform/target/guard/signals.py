@@ -5,7 +5,7 @@ import signal
 import threading
 from collections.abc import Iterator, Sequence
 
-_SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
+SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
 
 
 @contextlib.contextmanager
@@ -31,9 +31,9 @@ def _caught(numbers: Sequence[int], interrupt: bool) -> Iterator[None]:
 
 def put_off() -> contextlib.AbstractContextManager[None]:
     """A signal takes effect once the block has ended."""
-    return _caught(_SIGNALS, interrupt=False)
+    return _caught(SIGNALS, interrupt=False)
 
 
 def as_exceptions() -> contextlib.AbstractContextManager[None]:
     """A signal that has no handler lets the block clean up before it ends the process."""
-    return _caught([n for n in _SIGNALS if signal.getsignal(n) == signal.SIG_DFL], interrupt=True)
+    return _caught([n for n in SIGNALS if signal.getsignal(n) == signal.SIG_DFL], interrupt=True)
