@@ -17,8 +17,8 @@ def reported_lately(trial: Trial) -> bool:
     reference = trial.reference
     if not reference or reference.done is not False or trial.died:
         return False
-    patience = max(_LATELY_SECONDS, _LATELY_ITERATIONS * reference.iteration_seconds)
-    return abs(time.time() - reference.times[-1]) < patience
+    longest_wait = max(_LATELY_SECONDS, _LATELY_ITERATIONS * reference.iteration_seconds)
+    return abs(time.time() - reference.times[-1]) < longest_wait
 
 
 class Activity:
@@ -43,7 +43,10 @@ class Activity:
 
     @functools.cached_property
     def _staged(self) -> set[tuple[str, ...]]:
-        """Tune writes in a staging folder, and its copies keep the trial's and the file's name."""
+        """Each open file's folder name and file name.
+
+        Tune writes in a staging folder, and the copies in the results keep both names.
+        """
         return {path.parts[-2:] for path in self._open_for_writing}
 
     def is_being_written(self, file: EventFile, writer: Writer | None) -> bool:

@@ -54,10 +54,10 @@ def decode(chunk: bytes, offset: int, parse: ScalarParser) -> Batch:
     import numpy as np
 
     data = chunk + _PADDING
-    starts, ends = _framed(data, len(chunk))
+    starts, ends = _record_bounds(data, len(chunk))
     if len(starts) and not _all_checksums_hold(data, starts, ends):
         sums = np.array([masked(record) for record in _slices(data, starts, ends)], np.uint32)
-        count = _leading(sums == _numbers(data, "<u4")[ends])
+        count = _count_leading(sums == _numbers(data, "<u4")[ends])
         starts, ends = starts[:count], ends[:count]
     if not len(starts):
         return Batch()
@@ -135,7 +135,7 @@ def _slices(data: bytes, starts: "ndarray", ends: "ndarray") -> list[bytes]:
     return [data[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
 
 
-def _framed(data: bytes, size: int) -> tuple["ndarray", "ndarray"]:
+def _record_bounds(data: bytes, size: int) -> tuple["ndarray", "ndarray"]:
     """Where each record's data starts and ends, for as long as one record follows another."""
     import numpy as np
 
@@ -151,10 +151,10 @@ def _framed(data: bytes, size: int) -> tuple["ndarray", "ndarray"]:
     distinct = distinct[np.diff(distinct, prepend=0) > 0]
     sums = np.array([masked(struct.pack("<Q", n)) for n in distinct.tolist()], np.uint32)
     ends = heads + 12 + lengths
-    proved = _numbers(data, "<u4")[heads + 8] == sums[np.searchsorted(distinct, lengths)]
-    proved &= ends + 4 <= size
-    heads, ends = heads[proved], ends[proved]
-    count = _leading(heads == np.append(0, ends + 4)[:-1])
+    is_header = _numbers(data, "<u4")[heads + 8] == sums[np.searchsorted(distinct, lengths)]
+    is_header &= ends + 4 <= size
+    heads, ends = heads[is_header], ends[is_header]
+    count = _count_leading(heads == np.append(0, ends + 4)[:-1])
     return heads[:count] + 12, ends[:count]
 
 
@@ -180,7 +180,7 @@ def _all_checksums_hold(data: bytes, starts: "ndarray", ends: "ndarray") -> bool
     return extend(zero, bytes(memoryview(copy)[: ends[-1] + 4])) == zero
 
 
-def _leading(flags: "ndarray") -> int:
+def _count_leading(flags: "ndarray") -> int:
     return len(flags) if flags.all() else int(flags.argmin())
 
 

@@ -17,7 +17,7 @@ from rlconform.questions.events.data import REBUILD, EventFile, Finding, Points,
 TUNE_PREFIX = "ray/tune/"
 _USE_TUNE = "Train through Tune, with its loggers on."
 _WRITE_EVENTS = "Give a SummaryWriter this folder, and close it. With RLlib, train through Tune."
-_THINNED = (
+_SAMPLED_NOTE = (
     f"TensorBoard shows a sample of {event_curves.SAMPLES:,} points of a longer curve. To see "
     "them all, run it with --samples_per_plugin scalars=0."
 )
@@ -47,20 +47,20 @@ class Assessment:
     state: State
     findings: list[Finding]
     notes: list[str] = field(default_factory=list)
-    #: What TensorBoard draws, before it thins long curves out.
+    #: What TensorBoard draws, before it samples long curves.
     curves: dict[str, Points] = field(default_factory=dict)
 
 
 def assess(trial: Trial) -> Assessment:
     loaded = event_curves.loaded_points(trial.files)
     curves = {tag: event_curves.drawn(points) for tag, points in loaded.items()}
-    seen = [*_about_the_run(trial), *_about_the_files(trial, loaded, curves)]
+    seen = [*_run_findings(trial), *_file_findings(trial, loaded, curves)]
     findings = [item for item in seen if isinstance(item, Finding)]
     if trial.files and not findings and not any(map(_has_a_number, curves.values())):
         findings += _nothing_to_show(trial)
     notes = [*trial.notes, *_as_notes([item for item in seen if isinstance(item, Remark)])]
     if any(len(curve.steps) > event_curves.SAMPLES for curve in curves.values()):
-        notes.append(_THINNED)
+        notes.append(_SAMPLED_NOTE)
     if reference := trial.reference:
         ends = (curves[tag].steps[-1] for tag in curves.keys() & reference.series.keys())
         if max(ends, default=-math.inf) > max(reference.steps, default=math.inf):
@@ -69,8 +69,8 @@ def assess(trial: Trial) -> Assessment:
     is_undecided = False
     if trial.writing or trial.reported_lately:
         pending_from, lag = _lag(trial)
-        pending = [finding for finding in findings if _may_yet_come(trial, finding, pending_from)]
-        findings = [f for f in findings if not _may_yet_come(trial, f, pending_from)]
+        pending = [finding for finding in findings if _may_be_lag(trial, finding, pending_from)]
+        findings = [f for f in findings if not _may_be_lag(trial, f, pending_from)]
         is_undecided = bool(pending) and not (trial.writing and curves and lag <= _MOST_RESULTS)
         if is_undecided:
             notes.append(
@@ -111,7 +111,7 @@ def _as_notes(remarks: Sequence[Remark]) -> list[str]:
     return [f"{text}: {', '.join(named)}" for text, named in tags.items()]
 
 
-def _about_the_run(trial: Trial) -> Iterator[Finding]:
+def _run_findings(trial: Trial) -> Iterator[Finding]:
     if trial.failure and trial.died:
         if trial.results:
             when = f" after {several(trial.results, 'result')}"
@@ -127,12 +127,12 @@ def _about_the_run(trial: Trial) -> Iterator[Finding]:
         yield Finding("no-event-file", f"The log folder has {what}, but should have one.")
 
 
-def _about_the_files(
+def _file_findings(
     trial: Trial, loaded: dict[str, Points], curves: dict[str, Points]
 ) -> Iterator[Finding | Remark]:
     unchanged = {tag for tag, points in loaded.items() if curves[tag] is points}
     for file in trial.files:
-        yield from _damage(file)
+        yield from _damage_findings(file)
         # Only a tag that loses points can have a step that goes back.
         if file.damage or not unchanged.issuperset(file.series):
             yield from event_curves.steps_that_go_back(file)
@@ -160,7 +160,7 @@ def _about_the_files(
         yield Remark("No curve for a histogram, an image or text; add_scalar gives one", tag)
 
 
-def _damage(file: EventFile) -> Iterator[Finding]:
+def _damage_findings(file: EventFile) -> Iterator[Finding]:
     name = file.path.name
     if not file.records and not file.damage:
         message = f"{name} is empty, but should hold at least its version record."
@@ -208,7 +208,8 @@ def _nothing_to_show(trial: Trial) -> Iterator[Finding]:
 
 
 def _lag(trial: Trial) -> tuple[float, int]:
-    """The step from which a running trial's points may be unflushed, and the results since."""
+    """For a running trial: the step from which points may not be flushed yet, and the number of
+    results from that step on. The step is infinite if no missing point can be explained so."""
     if not (reference := trial.reference):
         return math.inf, 0
     newest = next((file for file in reversed(trial.files) if file.series), None)
@@ -227,7 +228,8 @@ def _lag(trial: Trial) -> tuple[float, int]:
     return math.inf, lag
 
 
-def _may_yet_come(trial: Trial, finding: Finding, pending_from: float) -> bool:
+def _may_be_lag(trial: Trial, finding: Finding, pending_from: float) -> bool:
+    """Whether the finding may go away once a running trial's writer has flushed."""
     if finding.kind == "truncated":
         unfinished = [file for file in trial.files if file.writing] or trial.files[-1:]
         return any(file.path.name == finding.file for file in unfinished)

@@ -23,11 +23,11 @@ from rlconform.questions.events.data import (
 
 #: TensorBoard keeps a random sample of a longer curve.
 SAMPLES = 1000
-_GROWING = "Log with a counter that only grows, and give each run a folder of its own."
-_OWN_TAG = "Log numbers with add_scalar, under a tag that no histogram, image or text has."
+_GROWING_STEP_FIX = "Log with a counter that only grows, and give each run a folder of its own."
+_OWN_TAG_FIX = "Log numbers with add_scalar, under a tag that no histogram, image or text has."
 #: RLlib reports a counter or a timer as NaN in each iteration that does not update it.
 _BOOKKEEPING = re.compile(r"ray/tune/(.+/(num|last)_[^/]*|(.+/)?timers/.+)")
-_DIVERGED = "Look for the cause at that step: a diverging update, or a mean over no values."
+_DIVERGED_FIX = "Look for the cause at that step: a diverging update, or a mean over no values."
 
 
 def surviving(steps: Sequence[int]) -> Sequence[int]:
@@ -88,13 +88,13 @@ def unshown_tags(files: Sequence[EventFile]) -> Iterator[Finding]:
             f"{tag} has scalars and then other values, but should have one kind. TensorBoard "
             "leaves the others out, and with them the scalars on their steps."
         )
-        yield Finding("not-shown", message, _OWN_TAG, tag)
+        yield Finding("not-shown", message, _OWN_TAG_FIX, tag)
     for tag in sorted({tag for file in files for tag in file.series if not is_scalar[tag]}):
         message = (
             f"{tag} has no curve, but should: its first value is not marked as a scalar, so "
             "TensorBoard leaves its scalars out."
         )
-        yield Finding("not-shown", message, _OWN_TAG, tag)
+        yield Finding("not-shown", message, _OWN_TAG_FIX, tag)
     for tag in sorted({tag for file in files for tag in file.wide_tags if is_scalar[tag]}):
         message = (
             f"{tag} has no curve, but should: its values are tensors of another type than "
@@ -114,7 +114,7 @@ def steps_that_go_back(file: EventFile) -> Iterator[Finding]:
                 f"go back. TensorBoard drops the earlier points from step {steps[at]} on."
             )
             place = file.path.name, series.offsets[at]
-            yield Finding("step-went-back", message, _GROWING, tag, steps[at], *place)
+            yield Finding("step-went-back", message, _GROWING_STEP_FIX, tag, steps[at], *place)
 
 
 def replaced_points(trial: Trial, tag: str, points: Points) -> Iterator[Finding | Remark]:
@@ -176,11 +176,14 @@ def _overlap(
         f"{tag} {problem}, but a folder should hold one run. TensorBoard reads files in the order "
         f"of their names, and drops the earlier points from step {start} on."
     )
-    return Finding("files-disagree", message, _GROWING, tag, step, name)
+    return Finding("files-disagree", message, _GROWING_STEP_FIX, tag, step, name)
 
 
 def non_finite(trial: Trial, tag: str, points: Points) -> Iterator[Finding | Remark]:
-    """RLlib reports NaN for "nothing to average", so only a lasting change to it is a fault."""
+    """RLlib reports NaN when it has nothing to average, so a gap in a curve is no fault.
+
+    It is a fault if a curve ends in several non-finite values, more than in any earlier gap.
+    """
     if math.isfinite(sum(points.values)):
         return
     flags = map(math.isfinite, points.values)
@@ -200,7 +203,7 @@ def non_finite(trial: Trial, tag: str, points: Points) -> Iterator[Finding | Rem
             f"{tag} is {word} from {_moment(trial, step)}, so its curve stops, but it should stay "
             "finite."
         )
-        yield Finding("not-finite", message, _DIVERGED, tag, step)
+        yield Finding("not-finite", message, _DIVERGED_FIX, tag, step)
     else:
         moment = _moment(trial, points.steps[-length])
         yield Remark(f"The curve stops, as the value is {word} from {moment}", tag)

@@ -61,7 +61,7 @@ class EventFile:
     wide_tags: set[str] = field(default_factory=set)
     damage: list[Damage] = field(default_factory=list)
     records: int = 0
-    #: Whether a writer is still at work, so that the last records may yet come.
+    #: Whether the file is still being written, so that its last records may be missing.
     writing: bool = False
 
     def scalars(self, *, after: int = -1) -> int:
@@ -89,7 +89,7 @@ class NonNumber:
 
 @dataclass
 class Reference:
-    """What the event files should hold, going by one results file."""
+    """What the event files should hold, according to one results file."""
 
     source: str = "result.json"
     writer: Writer = Writer.TUNE
@@ -131,7 +131,7 @@ class Trial:
     #: Why the results cannot be read.
     error: str | None = None
     failure: Failure | None = None
-    #: Event files whose names TensorBoard passes over.
+    #: Event files that TensorBoard ignores because of their names.
     misnamed: list[str] = field(default_factory=list)
     is_empty_folder: bool = False
     #: Whether its subfolders hold runs, as those of `add_scalars` do.

@@ -41,7 +41,7 @@ def _labelled(rows: Iterable[tuple[str, str]]) -> list[str]:
     return [f"  {label:<16} {_printable(text)}" for label, text in rows]
 
 
-def _remarks(report: Report) -> list[tuple[str, str]]:
+def _messages(report: Report) -> list[tuple[str, str]]:
     """The report's error, findings, fixes and notes, each with a label."""
     rows = [("error", report.error)] if report.error else []
     seen: Counter[str] = Counter()
@@ -72,8 +72,8 @@ def one_trial(report: Report, blocks: str = BLOCKS) -> Iterator[str]:
             outline = sparkline(curve.outline, blocks)
             rows.append((f"{curve.points:,}", steps, f"{curve.last_value:.5g}", outline, curve.tag))
         yield from ["", *_table(rows, ">>><<")]
-    if remarks := _remarks(report):
-        yield from [""] * bool(report.curves) + _labelled(remarks)
+    if messages := _messages(report):
+        yield from [""] * bool(report.curves) + _labelled(messages)
 
 
 def many_trials(root: Path, reports: Sequence[Report]) -> Iterator[str]:
@@ -95,18 +95,18 @@ def many_trials(root: Path, reports: Sequence[Report]) -> Iterator[str]:
     if len(sound) > _SOUND_TRIALS_SHOWN:
         yield f"  and {len(sound) - _SOUND_TRIALS_SHOWN:,} more with no finding; see --json"
 
-    # Each remark is said once, under the trials that share it.
+    # Each message is shown once, under the trials that share it.
     trials_of: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for report in reports:
-        for row in dict.fromkeys(_remarks(report)):
+        for row in dict.fromkeys(_messages(report)):
             trials_of[row].append(name(report))
-    remarks_of = defaultdict(list)
+    messages_of = defaultdict(list)
     for row, names in trials_of.items():
-        remarks_of[tuple(names)].append(row)
-    for group, remarks in sorted(remarks_of.items(), key=lambda item: len(item[0])):
+        messages_of[tuple(names)].append(row)
+    for group, messages in sorted(messages_of.items(), key=lambda item: len(item[0])):
         heading = ", ".join(group[:_TRIALS_NAMED])
         if len(group) == len(reports):
             heading = f"all {len(group):,} trials"
         elif len(group) > _TRIALS_NAMED:
             heading += f" and {len(group) - _TRIALS_NAMED:,} more"
-        yield from ["", _printable(f"{heading}:"), *_labelled(remarks)]
+        yield from ["", _printable(f"{heading}:"), *_labelled(messages)]

@@ -52,8 +52,8 @@ class _Table:
     def __init__(self, names: list[str], delimiter: str) -> None:
         self.names, self.delimiter = names, delimiter
         self.numeric: set[str] = set()
-        #: Each column's first cell that holds words.
-        self.worded: dict[str, str] = {}
+        #: For each column with text in it: where its first such cell is, and what it holds.
+        self.first_text: dict[str, str] = {}
 
     def block(self, places: list[str], rows: list[list[str]]) -> Block:
         block = Block(places, {})
@@ -84,18 +84,20 @@ class _Table:
             else:
                 values.append({"true": True, "false": False, "": None}.get(cell.lower(), cell))
                 if cell:
-                    self.worded.setdefault(name, f"{where} is {cell!r}")
+                    self.first_text.setdefault(name, f"{where} is {cell!r}")
         return values, spellings
 
 
 def _rows(
     path: Path, file: Iterator[str], table: _Table, header_line: int, notes: list[str]
 ) -> Iterator[tuple[str, list[str]]]:
-    names, short, stamped = table.names, None, False
+    names, has_seen_ids = table.names, False
+    # A short row is an error only if another row follows it.
+    row_error = None
     step_at = next(names.index(step) for step in _STEPS if step in names)
     # Tune puts a date and IDs in each row. A spreadsheet's row of totals has none.
     # The first column is ignored, because it may hold that row's label.
-    stamps = [index for index, name in enumerate(names) if index and name in TUNE_TEXT]
+    id_columns = [index for index, name in enumerate(names) if index and name in TUNE_TEXT]
     rows = csv.reader(file, delimiter=table.delimiter, skipinitialspace=True)
     for row in rows:
         cells = list(map(str.strip, row))
@@ -103,22 +105,22 @@ def _rows(
             cells[-1] = cells[-1].strip("\x1a")
         if not any(cells) or cells == names:
             continue
-        if short:
-            raise short
+        if row_error:
+            raise row_error
         where = f"{path}, line {header_line + rows.line_num}"
         if any(cells[len(names) :]) or len(cells) <= step_at:
-            short = InputError(f"{where} has {len(cells)} fields, and the header {len(names)}")
+            row_error = InputError(f"{where} has {len(cells)} fields, and the header {len(names)}")
             if len(cells) > len(names):
-                raise short
+                raise row_error
             continue
         cells = (cells + [""] * (len(names) - len(cells)))[: len(names)]
-        if any(cells[index] for index in stamps):
-            stamped = True
-        elif stamped:
+        if any(cells[index] for index in id_columns):
+            has_seen_ids = True
+        elif has_seen_ids:
             notes.append(f"{where} lacks the date and IDs of a result, and was left out.")
             continue
         yield where, cells
-    if short:
+    if row_error:
         notes.append(f"The last line of {path.name} is cut short, and was left out.")
 
 
@@ -133,5 +135,5 @@ def read_progress_table(path: Path, notes: list[str]) -> Iterator[Block]:
                 yield table.block([place for place, _ in batch], [cells for _, cells in batch])
         except csv.Error as error:
             raise InputError(f"{path}: {error}") from None
-    mixed = [text for name, text in table.worded.items() if name in table.numeric]
+    mixed = [text for name, text in table.first_text.items() if name in table.numeric]
     notes += [f"{text}, and was left out." for text in mixed]

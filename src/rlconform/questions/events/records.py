@@ -19,7 +19,8 @@ _HEADER = struct.Struct("<QI")
 _FOOTER = struct.Struct("<I")
 _CHUNK = 1 << 20
 MASK_OFFSET = 0xA282EAD8
-#: The upper half of any length that protobuf allows; a run of zeros is passed over as a whole.
+#: Finds possible headers: the upper four bytes of any length that protobuf allows are zero.
+#: A run of zeros is one match, so that it is skipped at once.
 _HIGH_ZEROS = re.compile(rb"\x00{4,}")
 
 
@@ -64,7 +65,7 @@ def read_records(file: BinaryIO, size: int | None = None) -> Iterator[tuple[int,
             if len(lengths) < 10_000:
                 lengths[header] = length
         end = offset + 16 + length
-        if end <= size and (length < _CHUNK or _holds_in_chunks(file, length)):
+        if end <= size and (length < _CHUNK or _checksum_holds(file, length)):
             data = read(length)
             crc = crc32c(data)  # `masked` is inlined below, because calls dominate this loop
             if read(4) == pack((((crc >> 15) | (crc << 17)) + MASK_OFFSET) & 0xFFFFFFFF):
@@ -78,7 +79,7 @@ def read_records(file: BinaryIO, size: int | None = None) -> Iterator[tuple[int,
         file.seek(offset := following)
 
 
-def _holds_in_chunks(file: BinaryIO, length: int) -> bool:
+def _checksum_holds(file: BinaryIO, length: int) -> bool:
     """Verify a long record piece by piece, so that a wrong length takes no memory."""
     start, crc = file.tell(), 0
     for done in range(0, length, _CHUNK):

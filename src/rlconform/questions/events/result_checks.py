@@ -21,12 +21,12 @@ from rlconform.questions.events.data import (
 )
 
 _FLOAT32_SPACING = 2**-23
-_ITEM = "Report a Python number: value.item(), or float(value)."
+_NUMBER_FIX = "Report a Python number: value.item(), or float(value)."
 #: Why a writer leaves out a number that its results have, and what to do.
 _LEFT_OUT = {
     Writer.TUNE: (
         "Tune drops float16, and every NumPy type but float32, float64, int32 and int64.",
-        f"{_ITEM} {REBUILD}",
+        f"{_NUMBER_FIX} {REBUILD}",
     ),
     Writer.SB3: (
         'Stable-Baselines3 leaves out what is recorded with exclude="tensorboard".',
@@ -39,14 +39,15 @@ class _Wanted(NamedTuple):
     step: int
     value: float
     #: How far the true value may lie from one that a table has rounded.
-    slack: float
+    tolerance: float
 
     def matches(self, value: float) -> bool:
-        reach = self.slack and self.slack + abs(self.value) * _FLOAT32_SPACING
-        return value == self.value or abs(value - self.value) <= reach
+        limit = self.tolerance and self.tolerance + abs(self.value) * _FLOAT32_SPACING
+        return value == self.value or abs(value - self.value) <= limit
 
 
-def _slack(spelling: str) -> float:
+def _tolerance(spelling: str) -> float:
+    """Half a unit of the last digit that the table gives."""
     exponent = Decimal(spelling).as_tuple().exponent
     return 0.5 * 10.0 ** min(exponent, 30) if isinstance(exponent, int) else 0.0
 
@@ -55,7 +56,7 @@ def _wanted(expected: Expected) -> list[_Wanted]:
     """Tune does not log NaN, so no NaN is asked for."""
     spellings = " ".join(expected.spellings).split() or [""] * len(expected.steps)
     return [
-        _Wanted(step, value, _slack(spelling) if spelling and math.isfinite(value) else 0.0)
+        _Wanted(step, value, _tolerance(spelling) if spelling and math.isfinite(value) else 0.0)
         for step, value, spelling in zip(expected.steps, expected.values, spellings, strict=True)
         if value == value
     ]
@@ -86,28 +87,28 @@ def against_results(
             parts = [file.series[tag].steps for file in holders]
             goes_back = any(any(map(operator.gt, steps, steps[1:])) for steps in parts)
             if is_undamaged and tag in curves and not (findings or goes_back):
-                findings += _hidden(tag, wanted, curves[tag], reference.source, len(holders))
+                findings += _hidden_points(tag, wanted, curves[tag], reference.source, len(holders))
             if len(holders) == 1 and len(wanted) < len(expected.steps):
                 findings += _numbers_for_nan(tag, expected, wanted, holders[0])
             yield from findings
         elif wanted:
             step = wanted[0].step
-            yield _absent(trial, reference, tag, step, was_passed_over=step <= logged_until)
+            yield _missing_tag(trial, reference, tag, step, writer_skipped_it=step <= logged_until)
     for tag in sorted(reference.stepless_tags - reference.series.keys() - set(trial.tags)):
-        yield _absent(trial, reference, tag, None, was_passed_over=is_undamaged)
+        yield _missing_tag(trial, reference, tag, None, writer_skipped_it=is_undamaged)
 
 
-def _absent(
-    trial: Trial, reference: Reference, tag: str, step: int | None, *, was_passed_over: bool
+def _missing_tag(
+    trial: Trial, reference: Reference, tag: str, step: int | None, *, writer_skipped_it: bool
 ) -> Finding:
     if any(tag in file.other_tags for file in trial.files):
         message = (
             f"{tag} is a histogram, but should be a curve: {reference.writer.value} logs an array "
             "that way even if it holds one number, as a 0-d array does."
         )
-        return Finding("not-a-scalar", message, _ITEM, tag, step)
+        return Finding("not-a-scalar", message, _NUMBER_FIX, tag, step)
     message = f"{tag} is in {reference.source} but in no event file, and should be in both."
-    if not was_passed_over:
+    if not writer_skipped_it:
         return Finding("missing-tag", message, tag=tag, step=step)
     cause, fix = _LEFT_OUT[reference.writer]
     return Finding("missing-tag", f"{message} {cause}", fix, tag, step)
@@ -150,7 +151,7 @@ def _numbers_for_nan(
             return
 
 
-def _hidden(
+def _hidden_points(
     tag: str, wanted: list[_Wanted], curve: Points, source: str, files: int
 ) -> Iterator[Finding]:
     """Finds points that are in an event file, but that TensorBoard replaces with others."""
@@ -179,7 +180,7 @@ def non_numbers(reference: Reference) -> Iterator[Finding | Remark]:
             loss = "never reaches TensorBoard as a curve"
             loss = f"has no point at step {value.step}" if tag in reference.series else loss
             message = f"{tag} {loss}, but should: it is {value.text}, and {writer} {does}."
-            yield Finding("not-a-scalar", message, _ITEM, tag, value.step)
+            yield Finding("not-a-scalar", message, _NUMBER_FIX, tag, value.step)
         elif value.kind == "list":
             text = "No curve for a list or an array, at best a histogram; report its mean too"
             yield Remark(text, tag)

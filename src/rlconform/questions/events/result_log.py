@@ -23,13 +23,13 @@ def _flattened(result: dict[str, object]) -> dict[str, object]:
 
 
 def _results(path: Path, notes: list[str]) -> Iterator[tuple[str, dict[str, object]]]:
-    cut = None
+    cut_line_error = None
     with open_text(path) as file:
         for number, line in enumerate(file, 1):
             if not (text := line.strip().strip("\ufeff\x1a")):
                 continue
-            if cut:
-                raise cut
+            if cut_line_error:
+                raise cut_line_error
             where = f"{path}, line {number}"
             problem = f"{where} is not one JSON object, but each line should be one"
             try:
@@ -40,12 +40,12 @@ def _results(path: Path, notes: list[str]) -> Iterator[tuple[str, dict[str, obje
                     result.pop("config", None)  # large, and never logged
                 flat = _flattened(result)
             except (ValueError, RecursionError) as error:
-                cut = InputError(f"{problem}: {error}")
+                cut_line_error = InputError(f"{problem}: {error}")
                 if not text.startswith("{") or text.count("{") <= text.count("}"):
-                    raise cut from None
+                    raise cut_line_error from None
                 continue
             yield where, flat
-    if cut:
+    if cut_line_error:
         notes.append(f"The last line of {path.name} is cut short, and was left out.")
 
 

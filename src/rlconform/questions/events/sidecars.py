@@ -11,13 +11,13 @@ _SIGNATURES = (b"[ZoneTransfer]", b"\x00\x05\x16\x07")
 #: A hidden file, a stream of NTFS (WSL writes its colon as U+F03A), a checksum or DVC's pointer.
 _USUAL_NAME = re.compile(r"^\.|[:\uf03a][A-Za-z][\w.]+([:\uf03a]\$DATA)?$|\.(crc|md5|sha\d+|dvc)$")
 #: What a writer adds to the name of the host: numbers, and TensorFlow's version.
-_OF_A_WRITER = re.compile(r"[\w-]*(\.v?\d+)*")
+_WRITER_SUFFIX = re.compile(r"[\w-]*(\.v?\d+)*")
 
 
 def _is_named_after_another(path: Path) -> bool:
     others = (other.name for other in path.parent.glob("*tfevents*"))
     added = (path.name.removeprefix(other) for other in others if path.name.startswith(other))
-    return not all(map(_OF_A_WRITER.fullmatch, added))
+    return not all(map(_WRITER_SUFFIX.fullmatch, added))
 
 
 def is_sidecar(path: Path) -> bool:

@@ -102,7 +102,7 @@ class _Surveyor:
 _surveyors: list[_Surveyor] = []
 
 
-def _adopt(surveyor: _Surveyor) -> None:
+def _start_worker(surveyor: _Surveyor) -> None:
     _surveyors.append(surveyor)
 
 
@@ -123,7 +123,7 @@ def survey(paths: Sequence[Path], *, parallel_bytes: int = PARALLEL_BYTES) -> li
     from concurrent.futures import ProcessPoolExecutor  # slow to import
 
     workers = min(workers, len(paths) + 1)
-    pool = ProcessPoolExecutor(workers, initializer=_adopt, initargs=(surveyor,))
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(surveyor,))
     try:
         if len(paths) == 1:
             return [surveyor.report(paths[0], pool.map)]
