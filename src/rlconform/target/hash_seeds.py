@@ -31,7 +31,7 @@ def _orders(python: Path, seed: int, groups: tuple[Group, ...]) -> list[list[lis
     return json.loads(printed)
 
 
-def _still_alike(python: Path, groups: tuple[Group, ...], seeds: Sequence[int]) -> set[Group]:
+def _never_reordered(python: Path, groups: tuple[Group, ...], seeds: Sequence[int]) -> set[Group]:
     """The groups that have one order under all these seeds, for some way of adding their names."""
     by_group = zip(groups, *(_orders(python, seed, groups) for seed in seeds), strict=True)
     return {
@@ -46,11 +46,11 @@ def reordering_seed(
 ) -> int | None:
     """The seed that reorders the most of the groups that have one order under those `used`."""
     groups = tuple(sorted({tuple(group) for group in names if len(set(group)) > 1}))
-    best, fewest = None, len(_still_alike(python, groups, used)) if groups else 0
+    best, fewest = None, len(_never_reordered(python, groups, used)) if groups else 0
     for seed in _CANDIDATES:
         if not fewest:
             break
-        if (alike := len(_still_alike(python, groups, [*used, seed]))) < fewest:
+        if (alike := len(_never_reordered(python, groups, [*used, seed]))) < fewest:
             best, fewest = seed, alike
     return best
 
@@ -67,5 +67,5 @@ def more_seeds(python: Path, names: Collection[Sequence[str]], used: Sequence[in
 def twin_seeds(python: Path, names: Group) -> tuple[int, int]:
     """The lowest two seeds under which these names are ordered differently."""
     pairs = ((one, other) for other in _CANDIDATES for one in range(1, other))
-    alike = functools.partial(_still_alike, python, (names,))
+    alike = functools.partial(_never_reordered, python, (names,))
     return next(itertools.filterfalse(alike, pairs), (1, 2))

@@ -20,7 +20,7 @@ DEFAULT_TIMEOUT = 300.0
 #: The agents and policies of the multi-agent cases, which the two warm probes order differently.
 PLAYERS = ("left", "right")
 #: The fraction of a run's time limit that one training may take.
-_PATIENCE = 0.3
+_TRAINING_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,13 @@ class ProbePool:
         self._probes: dict[int, Probe] = {}
 
     def run(self, job: Job[Any, Answer], *, twin: int = 0) -> Answer:
-        return self._keep(self._ask(self._probe(twin), job))
+        return self._record(self._ask(self._probe(twin), job))
 
     def twins(self, job: Job[Any, Run], runs: int = 2) -> list[Run]:
         """The same job up to `runs` times, in turn in the two probes, until two runs differ.
 
-        Where both probes would walk a set of the job's names in one order, fresh probes with other
-        hash seeds follow.
+        If a set of the job's names has the same order in both probes, further runs are made in
+        fresh probes with other hash seeds.
         """
         self.compared = job
         made = [self.numbered(job, 0)]
@@ -85,7 +85,7 @@ class ProbePool:
     def alone(self, job: Job[Any, Answer], hash_seed: int = 1) -> Answer:
         """A run in a probe of its own, for a job that must not share a process with others."""
         with contextlib.closing(self._start(hash_seed)) as probe:
-            return self._keep(self._ask(probe, job))
+            return self._record(self._ask(probe, job))
 
     def each(self, jobs: Sequence[Job[Any, Answer]]) -> list[Answer]:
         """The first run of each job."""
@@ -98,13 +98,13 @@ class ProbePool:
         key = json.dumps([job.operation, job.arguments, number], sort_keys=True)
         kept = self.memo / hashlib.sha256(key.encode()).hexdigest()
         with contextlib.suppress(OSError):
-            return self._keep(json.loads(kept.read_text()))
+            return self._record(json.loads(kept.read_text()))
         facts = self.run(job, twin=number % 2)
         with contextlib.suppress(OSError):
             paths.write_atomically(kept, json.dumps(facts))
         return facts
 
-    def _keep(self, facts: Answer) -> Answer:
+    def _record(self, facts: Answer) -> Answer:
         self.facts.append(facts)
         return facts
 
@@ -120,7 +120,7 @@ class ProbePool:
         return twin_seeds(self.target.python, PLAYERS)
 
     def _start(self, hash_seed: int) -> Probe:
-        options = replace(self.options, patience=_PATIENCE * self.timeout)
+        options = replace(self.options, patience=_TRAINING_SHARE * self.timeout)
         return Probe(self.target.python, hash_seed=hash_seed, options=options)
 
     def located(self, operation: str) -> str:
@@ -137,7 +137,7 @@ class ProbePool:
             fix = missing["fix"] or self.target.install_command(missing["name"])
             raise not_run(missing["name"], missing["reason"], fix)
         if "error" in reply:
-            self._keep({"error": reply["error"]})
+            self._record({"error": reply["error"]})
             raise Decided(judge_error(reply["error"]))
         return reply["facts"]
 

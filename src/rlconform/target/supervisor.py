@@ -21,7 +21,7 @@ from types import SimpleNamespace
 
 _POLL_SECONDS = 0.05
 #: Checking the owners and reaping orphans takes several times as long as the rest of a poll.
-_POLLS_BETWEEN_LOOKS = 8
+_POLLS_BETWEEN_CHECKS = 8
 
 
 def main(scratch: Path, owners: list[int], confine: bool, command: list[str]) -> None:
@@ -30,7 +30,7 @@ def main(scratch: Path, owners: list[int], confine: bool, command: list[str]) ->
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: signalled.append(number))
 
-    def wanted() -> bool:
+    def is_needed() -> bool:
         return scratch.exists() and all(map(system.is_alive, owners))
 
     system.adopt_orphans()
@@ -44,8 +44,8 @@ def main(scratch: Path, owners: list[int], confine: bool, command: list[str]) ->
     os.close(1)
     stop, polls = scratch / "stop", itertools.count()
     while child.poll() is None and not signalled and not stop.exists():
-        if next(polls) % _POLLS_BETWEEN_LOOKS == 0:
-            if not wanted():
+        if next(polls) % _POLLS_BETWEEN_CHECKS == 0:
+            if not is_needed():
                 break
             system.reap_orphans(child)
         time.sleep(_POLL_SECONDS)
@@ -53,7 +53,7 @@ def main(scratch: Path, owners: list[int], confine: bool, command: list[str]) ->
     try:
         # The status goes into a folder's name: making one is atomic, and works on a full disk.
         (scratch / f"exit{child.returncode}").mkdir()
-        while wanted() and not signalled:
+        while is_needed() and not signalled:
             time.sleep(_POLL_SECONDS)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

@@ -23,8 +23,8 @@ class InstallError(InputError):
 
 
 def _uv(*words: str | Path) -> subprocess.CompletedProcess[str]:
-    beside = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
-    if not (uv := shutil.which("uv", path=beside)):
+    search_path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
+    if not (uv := shutil.which("uv", path=search_path)):
         raise InputError("uv builds the environments, and is not installed: pip install uv")
     environment = dict(os.environ)
     if links := environment.get("PIP_FIND_LINKS"):  # uv reads none of pip's variables
@@ -55,8 +55,8 @@ def build(
                 f"Python {python} was not found. Get it with `uv python install {python}` or "
                 f"`pyenv install {python}`. uv said: {made.stderr.strip()}"
             )
-        dated = ["--exclude-newer", cutoff] if cutoff else []
-        installed = _uv("pip", "install", "--python", folder, *dated, "--", *requirements)
+        cutoff_flags = ["--exclude-newer", cutoff] if cutoff else []
+        installed = _uv("pip", "install", "--python", folder, *cutoff_flags, "--", *requirements)
         if installed.returncode:
             shutil.rmtree(folder, ignore_errors=True)
             raise InstallError(" ".join(installed.stderr.split())[-400:])

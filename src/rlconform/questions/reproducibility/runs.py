@@ -308,7 +308,7 @@ class Runner:
             run.status = run.box.status()
             now = time.monotonic()
             # The time in which the guard copies a file does not count against the command.
-            if self._files and self._files.holds_the_run_up():
+            if self._files and self._files.is_delaying_the_run():
                 start, last_activity = now - run.seconds, now
             run.seconds = now - start
             if run.progress.advance() or printed != (printed := run.box.printed_bytes()):

@@ -40,7 +40,7 @@ from rlconform.questions.reproducibility.runs import (
 )
 from rlconform.questions.reproducibility.traces import INITIAL, WEIGHT_STAGES
 from rlconform.questions.reproducibility.warnings import find_warnings
-from rlconform.target.guard.files import Choice, FileGuard
+from rlconform.target.guard.files import FileGuard, PathFilter
 
 #: Most faults show at once, so the first run is cut short, and each later one goes this much
 #: further than the one it is compared with.
@@ -89,7 +89,7 @@ def _is_compared(request: Request, path: Path) -> bool:
     return any(path.is_relative_to((request.folder / name).resolve()) for name in request.compare)
 
 
-def _outputs_of(request: Request) -> Choice:
+def _outputs_of(request: Request) -> PathFilter:
     return lambda run, path: _named_by_run(request, run, path) or _is_compared(request, path)
 
 

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from rlconform.target.guard import shared, sidecars
 from rlconform.target.guard.entries import Original, inode_of, read_journal
-from rlconform.target.guard.restore import same_bytes, survey, temporary_name
+from rlconform.target.guard.restore import same_bytes, stat_names, temporary_name
 
 #: The prefix of a store, which is one command's folder of journals. Earlier versions used the
 #: second prefix, and delete any such folder whose journals they cannot read.
@@ -82,14 +82,14 @@ def _earlier_losses(journal: Path) -> Iterator[str]:
                 yield _lost(entry["path"], entry["content"])
 
 
-def _is(path: str, original: Original) -> bool:
+def _is_at(path: str, original: Original) -> bool:
     found = shared.journal.lstat(path)
     return bool(found) and inode_of(found) == original.inode and original.same_kind(found)
 
 
 def _losses(journal: Path) -> Iterator[str]:
     entries = read_journal(journal)
-    present = survey(entries, lambda *_: None)
+    present = stat_names(entries, lambda *_: None)
     now_at = {inode_of(found): path for path, found in present.items()}
     for original in entries.originals:
         if original.copy:
@@ -98,12 +98,14 @@ def _losses(journal: Path) -> Iterator[str]:
             )
         elif not original.removed:
             for path in entries.changed.intersection(original.names):
-                if _is(path, original):
+                if _is_at(path, original):
                     continue
                 moved = temporary_name(journal.parent.name, original)
                 places = [original.link, now_at.get(original.inode, "")]
                 places += [str(Path(folder, moved)) for folder in present if not original.link]
-                if place := next((each for each in places if each and _is(each, original)), None):
+                if place := next(
+                    (each for each in places if each and _is_at(each, original)), None
+                ):
                     yield _lost(path, place)
     written = sidecars.Sidecars((n for o in entries.originals if o.copy for n in o.names), ())
     for path in present:

@@ -28,7 +28,7 @@ from rlconform.target.guard.turns import Turns, claims_file
 _QUIET_SECONDS, _REPORT_SECONDS = 1, 5
 _FILES_SHOWN = 5
 #: A predicate of a run's name and a path that the run created.
-Choice = Callable[[str, Path], bool]
+PathFilter = Callable[[str, Path], bool]
 
 
 class FileInUse(InputError):
@@ -36,7 +36,7 @@ class FileInUse(InputError):
 
 
 def _home() -> Path:
-    """Not the cache: after a SIGKILL this may hold the only copy of a file."""
+    """Holds the stores. It is no cache: after a SIGKILL it may hold the only copy of a file."""
     base = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state").absolute()
     if os.access(next(filter(os.path.exists, (base, *base.parents))), os.W_OK):
         return base / "rlconform" / "originals"
@@ -100,9 +100,9 @@ class FileGuard:
         folder: Path,
         environment: Mapping[str, str],
         say: Callable[[str], None],
-        asked_for: Choice = lambda *_: False,
+        asked_for: PathFilter = lambda *_: False,
     ):
-        """`asked_for` tells the new paths that the user has named as the outputs of a run."""
+        """`asked_for` says whether the user has named a new path as an output of a run."""
         self._home, self._asked_for, self._show = _home().resolve(), asked_for, say
         self._home.mkdir(parents=True, exist_ok=True, mode=0o700)
         #: What the user must know about the files. Each is also said at once.
@@ -113,19 +113,19 @@ class FileGuard:
             for text in abandoned.report_abandoned(self._home):
                 self._note(text)
             self._store = Path(tempfile.mkdtemp(prefix=abandoned.STORE, dir=self._home))
-            self._alive = FileLock(self._store / "lock")
-            self._alive.acquire()
+            self._store_lock = FileLock(self._store / "lock")
+            self._store_lock.acquire()
         ray = Path(environment.get("RAY_TMPDIR") or environment.get("TMPDIR") or "/tmp", "ray")
         # Ray's folder may belong to a cluster that is running.
         self._unwatched = [self._home, ray, *map(paths.cache_dir, ("bytecode", "inductor"))]
         general = [folder.resolve(), Path.home(), Path(tempfile.gettempdir()), Path("/dev/shm")]
-        self._general = {str(each) for path in general for each in (path, *path.parents)}
+        self._general_folders = {str(each) for path in general for each in (path, *path.parents)}
         self._new: dict[str, NewFiles] = {}
         #: The files that existed, and that a run opened for writing, replaced or removed.
-        self._old: set[str] = set()
+        self._originals: set[str] = set()
         self._journal: Path | None = None
         self._undo_pending: Callable[[], None] | None = None
-        #: Why the files may not be as they were, until that has been raised.
+        #: An error from undoing a run, which is yet to be raised.
         self._failure: InputError | None = None
         self._keeps_store = False
         self._numbers = itertools.count(1)
@@ -153,10 +153,10 @@ class FileGuard:
             self._next_report = now + _REPORT_SECONDS
             self._say(text)
 
-    def _stay_quiet(self) -> None:
+    def _postpone_report(self) -> None:
         self._next_report = time.monotonic() + _QUIET_SECONDS
 
-    def _working(self, path: str) -> None:
+    def _report_restoring(self, path: str) -> None:
         self._report(f"Putting the files back: {path}")
 
     @contextlib.contextmanager
@@ -171,21 +171,24 @@ class FileGuard:
             new = self._new[run] = NewFiles(
                 self._store / f"new-{number}",
                 lambda path: self._asked_for(run, Path(path)),
-                self._working,
+                self._report_restoring,
             )
             with FileLock(journal / shared.claims.RUNNING):
                 self._journal = journal
                 self._undo_pending = functools.partial(self._undo, run, journal, new, stop)
                 try:
-                    self._stay_quiet()
+                    self._postpone_report()
                     yield journal
                 finally:
                     with signals.put_off():
                         self._undo_pending()
                     self._raise_failure()
 
-    def holds_the_run_up(self) -> bool:
-        """Call this often during a run. It passes on what the journal has to say."""
+    def is_delaying_the_run(self) -> bool:
+        """Whether the run waits for a large file to be copied.
+
+        Call this often during a run: it also shows the journal's notices, which the run waits for.
+        """
         assert self._journal
         with contextlib.suppress(FileNotFoundError):
             self._note(_message(self._journal, shared.journal.NOTICE))
@@ -193,7 +196,7 @@ class FileGuard:
         if activity := _message(self._journal, shared.journal.ACTIVITY):
             self._report(activity)
         else:
-            self._stay_quiet()
+            self._postpone_report()
         return bool(activity)
 
     def has_refused(self) -> bool:
@@ -204,11 +207,11 @@ class FileGuard:
         self._undo_pending = self._journal = None
         kept, self._keeps_store = self._keeps_store, True
         stop()
-        self._stay_quiet()
+        self._postpone_report()
         try:
             entries = read_journal(journal)
             other, _, problem = _message(journal, shared.journal.PROBLEM).partition("\0")
-            result = Restorer(entries, new, self._store.name, self._working).restore()
+            result = Restorer(entries, new, self._store.name, self._report_restoring).restore()
         except OSError as error:
             self._keep_store()
             text = f"{run} could not be undone in full: {error}. The originals are in {journal}"
@@ -217,7 +220,7 @@ class FileGuard:
         self.written.update(map(Path, result.written))
         for original in entries.originals:
             if original.is_file and (original.copy or original.link):
-                self._old.update(filter(None, [*original.names, original.alias]))
+                self._originals.update(filter(None, [*original.names, original.alias]))
         if result.doubts:
             self.restored.clear()
             self._keep_store()
@@ -250,26 +253,26 @@ class FileGuard:
             self._failure = None
             raise failure
 
-    def finish(self, wanted: Choice) -> None:
+    def finish(self, wanted: PathFilter) -> None:
         """Bring back each new path that is `wanted` from the run of that name."""
         try:
             with signals.put_off():
                 if self._undo_pending:  # a signal came just as the run ended
                     self._undo_pending()
-                self._stay_quiet()
+                self._postpone_report()
                 for run, new in self._new.items():
-                    self._hand_over(run, new, wanted)
-                self._alive.release()
+                    self._bring_back_new_files(run, new, wanted)
+                self._store_lock.release()
                 if not self._keeps_store:
                     abandoned.remove_store(self._store)
         finally:
             if not isinstance(self._failure, FileInUse):
                 self._raise_failure()
 
-    def _hand_over(self, run: str, new: NewFiles, wanted: Choice) -> None:
+    def _bring_back_new_files(self, run: str, new: NewFiles, wanted: PathFilter) -> None:
         chosen = [path for path in (*new.files, *new.folders) if wanted(run, Path(path))]
-        related = sidecars.Sidecars(self._old if chosen else (), self._general)
-        belongs_to = {path: self._owner_of(run, path, new, related) for path in chosen}
+        related = sidecars.Sidecars(self._originals if chosen else (), self._general_folders)
+        belongs_to = {path: self._original_of(run, path, new, related) for path in chosen}
         owners = {path: old for path, old in belongs_to.items() if old and path in new.files}
         failed = new.bring_back([path for path in chosen if not belongs_to[path]])
         aside = self._home.with_name(f"{self._home.name}-set-aside") / self._store.name / run
@@ -293,7 +296,7 @@ class FileGuard:
                 f"was put back ({listed(old_ones)}), as a journal does, and would then spoil it."
             )
 
-    def _owner_of(
+    def _original_of(
         self, run: str, path: str, new: NewFiles, related: sidecars.Sidecars
     ) -> str | None:
         """The file that existed before, and that this new one may be a part of."""

@@ -19,7 +19,7 @@ from rlconform.core import paths
 from rlconform.target.guard import shared, system_calls
 from rlconform.target.guard.tracing import Tracer
 
-_DIE_WITH_PARENT, _SUBREAPER, _FIXED_ADDRESSES, _ASK = 1, 36, 0x0040000, 0xFFFFFFFF
+_DIE_WITH_PARENT, _SUBREAPER, _FIXED_ADDRESSES, _QUERY_PERSONALITY = 1, 36, 0x0040000, 0xFFFFFFFF
 _LINUX = sys.platform == "linux"
 _START = (
     "import sys; sys.path.append(sys.argv[1]); "
@@ -46,7 +46,7 @@ def can_fix_addresses() -> bool:
     if not _LINUX:
         return False
     personality = ctypes.CDLL(None).personality
-    before = personality(ctypes.c_ulong(_ASK))
+    before = personality(ctypes.c_ulong(_QUERY_PERSONALITY))
     allowed = personality(before | _FIXED_ADDRESSES) != -1
     personality(before)
     return allowed
@@ -57,8 +57,8 @@ def _cannot_start(command: tuple[str, ...], error: OSError) -> NoReturn:
     os._exit(127)
 
 
-def _become(launch: Launch, command: tuple[str, ...], output: int, go: int) -> NoReturn:
-    """Runs in the child, which waits until its parent follows it."""
+def _exec_command(launch: Launch, command: tuple[str, ...], output: int, go: int) -> NoReturn:
+    """Runs in the child. It waits for a byte on `go`, so that the parent can attach first."""
     try:
         if not os.read(go, 1):
             os._exit(127)
@@ -68,7 +68,7 @@ def _become(launch: Launch, command: tuple[str, ...], output: int, go: int) -> N
             signal.signal(number, signal.SIG_DFL)
         if launch.fixed_addresses:
             personality = ctypes.CDLL(None).personality
-            personality(personality(ctypes.c_ulong(_ASK)) | _FIXED_ADDRESSES)
+            personality(personality(ctypes.c_ulong(_QUERY_PERSONALITY)) | _FIXED_ADDRESSES)
         if launch.journal:
             # LeakSanitizer needs ptrace for itself, and fails the program if it cannot have it.
             os.environ["LSAN_OPTIONS"] = f"{os.environ.get('LSAN_OPTIONS', '')}:detect_leaks=0"
@@ -98,7 +98,7 @@ def _run_on_linux(launch: Launch, command: tuple[str, ...], output: int) -> int:
     waits, go = os.pipe()
     if (child := os.fork()) == 0:
         os.close(go)
-        _become(launch, command, output, waits)
+        _exec_command(launch, command, output, waits)
     os.close(0)
     tracer = Tracer(child) if launch.journal else None
     os.write(go, b"!")

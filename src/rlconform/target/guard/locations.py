@@ -40,17 +40,17 @@ class View:
         self._root = os.readlink(f"{self._proc}/root").rstrip("/")
         self._is_ours = not self._root and os.readlink(f"{self._proc}/ns/mnt") == our_namespace
 
-    def _reach(self, path: str) -> str:
+    def _reachable(self, path: str) -> str:
         if path.startswith("/proc/") and _SELF.match(path):
             return _SELF.sub(self._proc, path)
         return (path or "/") if self._is_ours else f"{self._proc}/root{path or '/'}"
 
-    def _named(self, link: str) -> str | None:
+    def _path_of_link(self, link: str) -> str | None:
         """The path of what a link in /proc leads to. None if that path does not lead there."""
         path = os.readlink(link)
         path = path[len(self._root) :] if is_within(path, self._root) else path
         try:
-            found = shared.journal.look(self._reach(path)) if path[:1] in ("/", "") else None
+            found = shared.journal.look(self._reachable(path)) if path[:1] in ("/", "") else None
         except shared.journal.Hidden as hidden:
             raise shared.journal.Hidden(hidden.path, in_use=True) from None
         return path.rstrip("/") if found and os.path.samestat(found, os.stat(link)) else None
@@ -60,9 +60,9 @@ class View:
         here = top = ""
         if confined or not path.startswith("/"):
             link = f"{self._proc}/cwd" if folder == CURRENT_FOLDER else f"{self._proc}/fd/{folder}"
-            start = self._named(link)
+            start = self._path_of_link(link)
             if start is None:
-                return self._nameless(link, path)
+                return self._locate_nameless(link, path)
             here, top = start, start if confined else ""
         todo, links, alias = [part for part in reversed(path.split("/")) if part], 0, None
         while todo:
@@ -73,7 +73,7 @@ class View:
             parent, here = here, f"{here}/{part}"
             if (not todo and not follow) or here in ("/proc/self", "/proc/thread-self"):
                 continue
-            found = shared.journal.look(reached := self._reach(here))
+            found = shared.journal.look(reached := self._reachable(here))
             if not found and todo:
                 raise FileNotFoundError(errno.ENOENT, "no such folder")
             if not found or not stat.S_ISLNK(found.st_mode):
@@ -81,20 +81,22 @@ class View:
             if (links := links + 1) > _MOST_LINKS:
                 raise FileNotFoundError(errno.ELOOP, "too many links")
             if here.startswith("/proc/"):
-                if (named := self._named(reached)) is None:
-                    return self._nameless(reached, "/".join(reversed(todo)))
+                if (named := self._path_of_link(reached)) is None:
+                    return self._locate_nameless(reached, "/".join(reversed(todo)))
                 here = named
                 continue
             alias = alias or (here if self._is_ours and not todo else None)
             target = os.readlink(reached)
             here = top if target.startswith("/") else parent
             todo += [part for part in reversed(target.split("/")) if part]
-        found = shared.journal.look(self._reach(here))
+        found = shared.journal.look(self._reachable(here))
         return (
-            Location(here or "/", found, alias=alias) if self._is_ours else self._ours(here, found)
+            Location(here or "/", found, alias=alias)
+            if self._is_ours
+            else self._via_our_mounts(here, found)
         )
 
-    def _nameless(self, link: str, rest: str) -> Location:
+    def _locate_nameless(self, link: str, rest: str) -> Location:
         """For a file open at `link` that was removed, or lies outside the process's own mounts."""
         path = os.readlink(link)
         found, ours = os.stat(link), shared.journal.lstat(path) if path.startswith("/") else None
@@ -111,12 +113,12 @@ class View:
         handle = f"{link}/{rest}"
         return Location("", shared.journal.lstat(handle), handle, foreign=f"{path}/{rest}")
 
-    def _ours(self, path: str, found: os.stat_result | None) -> Location:
+    def _via_our_mounts(self, path: str, found: os.stat_result | None) -> Location:
         """Look for a mount of ours that shows the same part of the same file system."""
         if path.startswith(("/proc/", "/sys/")):
             return Location(path, found)
         known, name = (path, "") if found else os.path.split(path)
-        wanted = found or os.stat(self._reach(known))
+        wanted = found or os.stat(self._reachable(known))
         theirs = [mount for mount in mounts_of(self._thread) if is_within(known, mount.point)]
         theirs.sort(key=lambda mount: len(mount.point))
         candidates = [self._root + known]
@@ -132,7 +134,7 @@ class View:
                     os.path.join(candidate or "/", name).rstrip("/") or "/"
                 )
                 return Location(os.path.join(os.path.realpath(parent), last), found)
-        read_only = os.statvfs(self._reach(os.path.dirname(path))).f_flag & os.ST_RDONLY
+        read_only = os.statvfs(self._reachable(os.path.dirname(path))).f_flag & os.ST_RDONLY
         if (read_only and path != theirs[-1].point) or (theirs and theirs[-1].kind == "tmpfs"):
             raise FileNotFoundError(errno.EROFS, "nothing that outlasts the run can change")
-        return Location("", found, self._reach(path), foreign=path)
+        return Location("", found, self._reachable(path), foreign=path)

@@ -22,10 +22,10 @@ class NewFiles:
     def __init__(
         self, folder: Path, asked_for: Callable[[str], bool], working: Callable[[str], None]
     ) -> None:
-        """`asked_for` tells the outputs that the user has named, through `{run}` or `--compare`."""
+        """`asked_for` says whether the user has named a path, through `{run}` or `--compare`."""
         self._folder, self.asked_for, self._working = folder, asked_for, working
         self._numbers = itertools.count(1)
-        #: Where each file waits, and each folder's mode. Children come before their parents.
+        #: Where each file is kept, and each folder's mode. Children come before their parents.
         self.files: dict[str, str] = {}
         self.folders: dict[str, int] = {}
         folder.mkdir()
@@ -38,22 +38,22 @@ class NewFiles:
     def take_file(self, path: str, found: os.stat_result, wanted: bool) -> None:
         """Sockets and pipes are dropped: one that stayed would break the next `bind`."""
         if wanted and (stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)):
-            self.files[path] = self._hold(path)
+            self.files[path] = self._move_to_store(path)
         else:
             os.unlink(path)
 
     def copy_if_asked_for(self, path: str) -> None:
         """`path` is a new name for a file that existed. An output must not stay linked to that."""
         if self.asked_for(path):
-            self.files[path] = self._put_away(path, self._copy)
+            self.files[path] = self._put_in_store_or_nearby(path, self._copy)
 
-    def _hold(self, path: str) -> str:
+    def _move_to_store(self, path: str) -> str:
         with contextlib.suppress(OSError):
             os.rename(path, waiting := f"{self._folder}{os.sep}{next(self._numbers)}")
             return waiting
-        return self._put_away(path, self.move)
+        return self._put_in_store_or_nearby(path, self.move)
 
-    def _put_away(self, path: str, put: Callable[[str, str], None]) -> str:
+    def _put_in_store_or_nearby(self, path: str, put: Callable[[str, str], None]) -> str:
         name = str(next(self._numbers))
         if shutil.disk_usage(self._folder).free > os.lstat(path).st_size + _RESERVE_BYTES:
             with contextlib.suppress(OSError):
@@ -88,7 +88,7 @@ class NewFiles:
             os.unlink(source)
 
     def bring_back(self, paths: list[str]) -> dict[str, str]:
-        """Nothing is overwritten. Returns the reason for each file that is still waiting."""
+        """Nothing is overwritten. Returns the reason for each file that could not come back."""
         failed, made = {}, []
         for path in sorted(paths):
             try:

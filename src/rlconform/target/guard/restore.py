@@ -36,7 +36,7 @@ class Restored:
 
 
 def temporary_name(store: str, original: Original) -> str:
-    """An original has this name while it is on its way back."""
+    """The name that an original has between losing a wrong name and getting its own back."""
     return f"{shared.journal.TEMPORARY}{store}-{original.id}"
 
 
@@ -48,7 +48,7 @@ def same_bytes(path: str, copy: str, progress: Callable[[int], None] = lambda _:
         return shared.copies.begins_with(path, copy, progress)
 
 
-def survey(
+def stat_names(
     entries: Entries, visit: Callable[[str, os.stat_result], None]
 ) -> dict[str, os.stat_result]:
     """What is at each name now. A name whose folder now involves a link counts as empty."""
@@ -70,12 +70,12 @@ class Restorer:
         self._by_inode = {each.inode: each for each in entries.originals if not each.removed}
         self._result = Restored()
         #: The modes of the folders that had to be made writable.
-        self._opened: dict[Inode, int] = {}
-        #: Originals that are on their way back, and those that were made anew.
+        self._unlocked: dict[Inode, int] = {}
+        #: Originals that have a temporary name for now, and those that were made anew.
         self._moved: dict[Original, str] = {}
         self._remade: set[Original] = set()
-        #: The names that had to be mended, and the first error at each name.
-        self._mended: set[str] = set()
+        #: The names that had to be repaired, and the first error at each name.
+        self._repaired: set[str] = set()
         self._errors: dict[str, str] = {}
 
     @functools.cached_property
@@ -83,24 +83,24 @@ class Restorer:
         return system.inodes_open_for_writing()
 
     def restore(self) -> Restored:
-        self._clear_names(survey(self._entries, self._open_folder))
-        self._fill_names()
-        present = survey(self._entries, self._open_folder)
+        self._remove_misplaced(stat_names(self._entries, self._unlock_folder))
+        self._restore_names()
+        present = stat_names(self._entries, self._unlock_folder)
         for original in self._entries.originals:
             path = self._path_of(original, present)
             if path and not original.is_folder:
-                with self._attempt(path):
+                with self._recording_errors(path):
                     self._restore_file(path, original)
         # A folder that cannot be entered would hide its files from the check.
-        self._verify_files(survey(self._entries, self._open_folder))
+        self._verify_files(stat_names(self._entries, self._unlock_folder))
         for path, found in reversed(present.items()):
             if stat.S_ISDIR(found.st_mode):
-                with self._attempt(path):
+                with self._recording_errors(path):
                     self._restore_folder(path, found)
         return self._result
 
     @contextlib.contextmanager
-    def _attempt(self, path: str) -> Iterator[None]:
+    def _recording_errors(self, path: str) -> Iterator[None]:
         self._working(path)
         try:
             yield
@@ -110,13 +110,13 @@ class Restorer:
     def _progress(self, path: str, size: int) -> Callable[[int], None]:
         return lambda done: self._working(f"{path}: {done / max(size, done):.0%}")
 
-    def _open_folder(self, path: str, found: os.stat_result) -> None:
+    def _unlock_folder(self, path: str, found: os.stat_result) -> None:
         locked = stat.S_ISDIR(found.st_mode) and found.st_mode & stat.S_IRWXU != stat.S_IRWXU
         if locked and not os.access(path, os.R_OK | os.W_OK | os.X_OK):
             os.chmod(path, found.st_mode | stat.S_IRWXU)
-            self._opened.setdefault(inode_of(found), found.st_mode)
+            self._unlocked.setdefault(inode_of(found), found.st_mode)
 
-    def _stands_for(self, original: Original, found: os.stat_result) -> bool:
+    def _can_become(self, original: Original, found: os.stat_result) -> bool:
         """Whether what is at one of an original's names can be made into that original."""
         if not original.same_kind(found):
             return False
@@ -127,51 +127,53 @@ class Restorer:
     def _path_of(self, original: Original, present: dict[str, os.stat_result]) -> str | None:
         for path in original.names:
             found = present.get(path)
-            if found and (self._stands_for(original, found) or self._is_left(original, found)):
+            if found and (self._can_become(original, found) or self._has_inode(original, found)):
                 return path
         return None
 
-    def _is_left(self, original: Original, found: os.stat_result) -> bool:
+    def _has_inode(self, original: Original, found: os.stat_result) -> bool:
         """Whether a removed original's inode is still here, or a new file has reused it."""
         same = original.removed and inode_of(found) == original.inode and original.same_kind(found)
         return same and found.st_nlink == 1 and not original.target
 
     def _misplaced(self, present: dict[str, os.stat_result]) -> tuple[list[str], set[str]]:
-        """The names that their folder should not have, and those whose whole path is right."""
+        """Returns the names that must leave their folder, and those whose whole path is correct."""
         names, changed = self._entries.names, self._entries.changed
-        standing = {self._by_inode.get(inode_of(found)) for found in present.values()}
-        #: Where each folder belongs. A new one has None.
-        homes: dict[str, str | None] = {}
+        still_present = {self._by_inode.get(inode_of(found)) for found in present.values()}
+        #: The path that each folder had before the run. A new one has None.
+        old_paths: dict[str, str | None] = {}
         misplaced, right = [], set()
         for path, found in present.items():
             parent, name = os.path.split(path)
-            home, here = homes.get(parent, parent), self._by_inode.get(inode_of(found))
-            expected = names.get(os.path.join(home, name)) if home else None
+            old_parent, here = old_paths.get(parent, parent), self._by_inode.get(inode_of(found))
+            expected = names.get(os.path.join(old_parent, name)) if old_parent else None
             if path not in changed:
                 belongs, expected = True, names[path]
             elif here or not expected:
                 belongs = bool(here) and here is expected
             elif expected.is_folder:
-                belongs = expected.same_kind(found) and expected not in standing
+                belongs = expected.same_kind(found) and expected not in still_present
             else:
-                belongs = self._is_left(expected, found)
+                belongs = self._has_inode(expected, found)
             if stat.S_ISDIR(found.st_mode):
                 folder = here or (expected if belongs else None)
-                homes[path] = path if path not in changed else folder.names[0] if folder else None
+                old_paths[path] = (
+                    path if path not in changed else folder.names[0] if folder else None
+                )
             if not belongs:
                 misplaced.append(path)
             elif path not in changed or parent in right or parent not in present:
                 right.add(path)
         return misplaced, right
 
-    def _clear_names(self, present: dict[str, os.stat_result]) -> None:
+    def _remove_misplaced(self, present: dict[str, os.stat_result]) -> None:
         for path, found in present.items():
             original = self._by_inode.get(inode_of(found))
             if original and original.is_file and not self._entries.names[path]:
-                with self._attempt(path):
+                with self._recording_errors(path):
                     self._new.copy_if_asked_for(path)
         misplaced, right = self._misplaced(present)
-        self._mended.update(self._entries.changed - right)
+        self._repaired.update(self._entries.changed - right)
         named = {self._by_inode.get(inode_of(present[path])) for path in right}
         # A database that stays as the run left it needs its journal.
         in_use = [
@@ -184,12 +186,12 @@ class Restorer:
         for path in reversed(misplaced):
             found = present[path]
             original = self._by_inode.get(inode_of(found))
-            with self._attempt(path):
+            with self._recording_errors(path):
                 if original:
-                    self._take_out(path, original, right, needed=original not in named)
+                    self._remove_name(path, original, right, needed=original not in named)
                 elif stat.S_ISDIR(found.st_mode):
                     self._new.take_folder(path, found)
-                    self._opened.pop(inode_of(found), None)
+                    self._unlocked.pop(inode_of(found), None)
                 elif inode_of(found) in self._busy:
                     raise OSError(errno.EBUSY, _BUSY)
                 elif any(sidecars.is_named_after(path, other) for other in in_use):
@@ -198,8 +200,9 @@ class Restorer:
                     self._result.written.add(path)
                     self._new.take_file(path, found, wanted=not self._entries.names[path])
 
-    def _take_out(self, path: str, original: Original, right: set[str], needed: bool) -> None:
-        """Take an original away from a name that the run gave it."""
+    def _remove_name(self, path: str, original: Original, right: set[str], needed: bool) -> None:
+        """Removes a name that the run gave an original. If the original has no correct name left,
+        it is `needed`, and is moved to a temporary name instead."""
         if not needed or original in self._moved:
             os.unlink(path)
             return
@@ -209,35 +212,35 @@ class Restorer:
         os.rename(path, waiting := os.path.join(folder, temporary_name(self._store, original)))
         self._moved[original] = waiting
 
-    def _fill_names(self) -> None:
+    def _restore_names(self) -> None:
         names = [(path, each) for path, each in self._entries.names.items() if each]
         for path, original in names:
             if original.is_folder and path in self._entries.changed:
-                with self._attempt(path):
-                    self._fill(path, original, None)
-        present = survey(self._entries, self._open_folder)
+                with self._recording_errors(path):
+                    self._restore_name(path, original, None)
+        present = stat_names(self._entries, self._unlock_folder)
         for original in self._entries.originals:
             if original.is_folder:
                 continue
             source = self._path_of(original, present)
             if source and original in self._moved:  # one of its names came back with a folder
-                with self._attempt(source):
+                with self._recording_errors(source):
                     os.unlink(self._moved[original])
                     del self._moved[original]
             for path in original.names:
                 if path not in present and (path in self._entries.changed or original.copy):
-                    with self._attempt(path):
-                        self._fill(path, original, source)
+                    with self._recording_errors(path):
+                        self._restore_name(path, original, source)
                         source = source or path
 
-    def _fill(self, path: str, original: Original, source: str | None) -> None:
+    def _restore_name(self, path: str, original: Original, source: str | None) -> None:
         """`source` is a name that the original has already."""
         if original.is_folder and _lstat(path):
             return
         folder = os.path.dirname(path)
         if not self._is_direct(folder) or _lstat(path):
             raise OSError(errno.EEXIST, "something else is in its way")
-        self._mended.add(path)
+        self._repaired.add(path)
         if original in self._moved:
             os.rename(self._moved[original], path)
             del self._moved[original]
@@ -268,10 +271,10 @@ class Restorer:
             self._restore_bytes(path, original)
         touched = original.copy or original.altered or original.removed or original in self._remade
         if touched and set(metadata.restore(path, original)) - {"time"}:
-            self._mended.update(original.names)
+            self._repaired.update(original.names)
 
     def _restore_bytes(self, path: str, original: Original) -> None:
-        """In place, so that every name of the inode gets them, wherever that name is."""
+        """Writes the bytes in place, so that all hard links to the file get them too."""
         found, size = os.lstat(path), os.stat(original.copy).st_size
         progress = self._progress(path, size)
         with shared.journal.permitted(path, stat.S_IRUSR | stat.S_IWUSR):
@@ -283,7 +286,7 @@ class Restorer:
                 appended = False
             if appended and found.st_size == size:
                 return
-            self._mended.update(original.names)
+            self._repaired.update(original.names)
             if original not in self._remade and inode_of(found) in self._busy:
                 raise OSError(errno.EBUSY, _BUSY)
             if appended:
@@ -301,29 +304,29 @@ class Restorer:
 
     def _restore_folder(self, path: str, found: os.stat_result) -> None:
         original = self._entries.names[path]
-        if not original or not self._stands_for(original, found):
-            if mode := self._opened.get(inode_of(found)):
+        if not original or not self._can_become(original, found):
+            if mode := self._unlocked.get(inode_of(found)):
                 os.chmod(path, mode)
             return
         unchanged = shared.journal.listing(path) == original.listing
         if unchanged and os.lstat(path).st_mtime_ns != original.times[1]:
             with contextlib.suppress(PermissionError):  # it may be somebody else's
                 metadata.restore_times(path, original)
-        if original.altered or path in self._entries.changed or inode_of(found) in self._opened:
-            with self._attempt(path):
+        if original.altered or path in self._entries.changed or inode_of(found) in self._unlocked:
+            with self._recording_errors(path):
                 metadata.restore(path, original)
             if differs := metadata.differences(path, original):
-                self._doubt(path, original, f"its {differs[0]} is not as before")
+                self._report_problem(path, original, f"its {differs[0]} is not as before")
 
     def _verify_files(self, present: dict[str, os.stat_result]) -> None:
         for original in self._entries.originals:
             problems = self._problems(original, present)
             for path, problem in problems.items():
-                self._doubt(path, original, problem)
+                self._report_problem(path, original, problem)
             if not original.is_folder:
-                mended = self._mended.intersection(original.names)
-                self._result.written |= mended
-                self._result.verified |= set() if problems else mended
+                repaired = self._repaired.intersection(original.names)
+                self._result.written |= repaired
+                self._result.verified |= set() if problems else repaired
         for path, found in present.items():
             if not self._entries.names[path] and not stat.S_ISDIR(found.st_mode):
                 reason = self._errors.get(path, "another program has made it")
@@ -340,8 +343,8 @@ class Restorer:
                 names if changed.intersection(names) or original.copy else (), replaced
             )
         inode = inode_of(present[path])
-        if apart := [n for n in names if n not in present or inode_of(present[n]) != inode]:
-            return dict.fromkeys(apart, "it is no longer a hard link to its other names")
+        if unlinked := [n for n in names if n not in present or inode_of(present[n]) != inode]:
+            return dict.fromkeys(unlinked, "it is no longer a hard link to its other names")
         try:
             problem = "" if original.is_folder else self._problem(path, original)
         except OSError as error:
@@ -364,10 +367,10 @@ class Restorer:
         found = os.lstat(path)
         if (found.st_size, found.st_mtime_ns) != (original.size, original.times[1]):
             # The run only moved it, so what was written since is another program's, and stays.
-            self._mended.difference_update(original.names)
+            self._repaired.difference_update(original.names)
         return ""
 
-    def _doubt(self, path: str, original: Original, problem: str) -> None:
+    def _report_problem(self, path: str, original: Original, problem: str) -> None:
         text = f"{path} could not be put back: {self._errors.get(path, problem)}."
         kept = original.copy or self._moved.get(original) or original.link
         self._result.doubts.append(f"{text} The original is {kept}." if kept else text)

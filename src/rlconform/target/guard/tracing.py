@@ -13,9 +13,9 @@ import struct
 from collections import deque
 from collections.abc import Callable, Sequence
 
-#: Is given the thread, its processor, the call's number and its arguments. Returns whether other
-#: calls must wait until this one has ended.
-Before = Callable[[int, int, int, Sequence[int]], bool]
+#: Called with the thread, its processor, the call's number and its arguments. Returns whether
+#: other calls must wait until this one has ended.
+BeforeCall = Callable[[int, int, int, Sequence[int]], bool]
 _PEEK_USER, _POKE_USER, _CONTINUE, _UNTIL_CALL_ENDS = 3, 6, 7, 24
 _SEIZE, _LISTEN, _GET_CALL = 0x4206, 0x4208, 0x420E
 #: Mark the ends of calls; follow fork, vfork, clone and exec; stop for seccomp; kill on exit.
@@ -39,7 +39,7 @@ class Tracer:
         if self._ptrace(_SEIZE, child, 0, _OPTIONS) < 0:
             raise OSError(ctypes.get_errno(), "the kernel refuses ptrace")
 
-    def follow(self, before: Before) -> int:
+    def follow(self, before: BeforeCall) -> int:
         """Returns the command's wait status. If `before` raises, the call stays held.
 
         Calls run one at a time, so that a path still means what it meant when it was looked at.

@@ -47,7 +47,10 @@ class Turns:
         self._other_journal = ""
 
     def give_way(self, journal: str) -> None:
-        """The next turn waits for that run. Commands that gave way then go one at a time."""
+        """Makes the next turn wait for the run that owns this journal.
+
+        From then on, all commands that had to wait for a file run one at a time.
+        """
         self._other_journal = journal
         self._locks.setdefault("that changes the same file", FileLock(self._home / "turn-shared"))
 
