@@ -89,15 +89,13 @@ class Experiments:
         self._runner, self._found, self._plain = runner, found, (reference, twin)
         self._time_limit = 30 + 5 * max(reference.seconds, twin.seconds)
         # Anything but an optimizer's record may have come after the last step.
-        steps_needed = max(reference.steps, 1) + (
+        needed = max(reference.steps, 1) + (
             twin.divergence.stage not in (INITIAL, GRADIENTS, UPDATE)
         )
         limit = runner.request.steps
         self._plan = Plan(
             pinning=True,
-            last_step=limit
-            if reference.whole or twin.whole
-            else min(steps_needed, limit or steps_needed),
+            last_step=limit if reference.whole or twin.whole else min(needed, limit or needed),
             final_check=limit,
             zoom=(twin.divergence.stage, twin.divergence.record),
             epoch=round(time.time()) - _CLOCK_SHIFT,
@@ -106,7 +104,8 @@ class Experiments:
         self._suspects: list[Suspect] = []
         #: The runs that gave the base run's result, as the keys that each released.
         self._matched: list[tuple[str, ...]] = []
-        self._pinned_runs_differed = False
+        #: Whether runs with every suspect pinned have ever differed.
+        self._controls_differed = False
 
     def diagnose(self) -> None:
         found = self._found
@@ -144,7 +143,7 @@ class Experiments:
         try:
             self._try_suspects()
         except _PinnedRunsDiffer:
-            self._pinned_runs_differed = True
+            self._controls_differed = True
             self._found.causes.clear()
             self._found.ruled_out.clear()
         return any(cause.confirmed for cause in self._found.causes)
@@ -189,22 +188,20 @@ class Experiments:
         racy = [suspect for suspect in self._suspects if suspect.races and suspect.note.own]
         others = [suspect for suspect in self._suspects if suspect not in likely + racy]
         # Where the first of these runs matches, it also shows that pinned runs match.
-        influential = self._search(others) if others else []
+        changing = self._search(others) if others else []
         for group in [[s] for s in likely] if len(likely) <= _MOST_SINGLES else [likely]:
-            influential += self._search(group)
+            changing += self._search(group)
         if len(self._matched) < 2:
             self._control()
-        for suspect, run in influential:
+        for suspect, run in changing:
             if suspect.races:
                 racy.append(suspect)
             else:
-                self._confirm(suspect, run, only_suspect=len(influential) == 1 and not racy)
+                self._confirm(suspect, run, only_suspect=len(changing) == 1 and not racy)
         for suspect in racy:
             self._try_race(suspect)
         if not any(cause.confirmed for cause in self._found.causes):
-            self._try_again(
-                [s for s in self._suspects if s not in racy + [m[0] for m in influential]]
-            )
+            self._try_again([s for s in self._suspects if s not in racy + [m[0] for m in changing]])
         blamed = {(cause.kind, cause.file, cause.line) for cause in self._found.causes}
         cleared = [s for s in self._suspects if s.used and self._was_cleared(s)]
         causes = [suspect.cause(self._base) for suspect in cleared]
@@ -247,9 +244,7 @@ class Experiments:
         base = self._base
         started = base.notes("starts processes")
         seen = "user" in started or base.notes("starts threads") or base.notes("first come")
-        return bool(
-            self._pinned_runs_differed or seen or (started and base.seconds < _SLOW_SECONDS)
-        )
+        return bool(self._controls_differed or seen or (started and base.seconds < _SLOW_SECONDS))
 
     def _confirm(self, suspect: Suspect, first: CommandRun, only_suspect: bool) -> None:
         """For a suspect that is no race. `first` released it, and gave another result."""
@@ -333,7 +328,7 @@ class Experiments:
     def _report_unconfirmed(self) -> None:
         found, base = self._found, self._base
         races = races_seen(base)
-        if self._pinned_runs_differed and not found.ruled_out:
+        if self._controls_differed and not found.ruled_out:
             found.notes.append(
                 "The runs still differ with every suspect pinned, so there is a cause beyond them."
             )
@@ -344,13 +339,11 @@ class Experiments:
             if not races and started and len(base.progress.processes) > 1:
                 races.append(describe(Note(kind="processes", made=started.made), confirmed=False))
         found.causes[:0] = races
-        unexamined = [text for language, text in _NOT_EXAMINED.items() if base.notes(language)]
+        missed = [text for language, text in _NOT_EXAMINED.items() if base.notes(language)]
         if base.notes("native") and not can_fix_addresses():
-            unexamined.append("address randomisation, which this system does not let us turn off")
+            missed.append("address randomisation, which this system does not let us turn off")
         if base.notes("python"):
-            unexamined.append(
-                "clocks and entropy inside torch, NumPy, Ray's core and like plumbing"
-            )
+            missed.append("clocks and entropy inside torch, NumPy, Ray's core and like plumbing")
         if not self._plan.wide and (packages := base.notes("package")):
-            unexamined.append(f"those inside {', '.join(sorted(packages))}")
-        found.notes.append(f"Not examined: {'; '.join(unexamined)}.")
+            missed.append(f"those inside {', '.join(sorted(packages))}")
+        found.notes.append(f"Not examined: {'; '.join(missed)}.")
