@@ -88,3 +88,15 @@ def test_a_difference_in_a_worker_alone_is_found(script):
 def test_the_thread_count_can_be_varied(script, fixed, verdict):
     path, _ = script(early=fixed, scale="scale += (torch.randn(4_000_001) / 3).sum().item() / 1e3")
     assert check_reproducible([sys.executable, path], vary_threads=True).verdict == verdict
+
+
+@pytest.mark.parametrize("training", ["", "import walk; walk.play(1, 2, 3)"])
+@pytest.mark.parametrize(
+    ("result", "causes"), [("os.getenv('OMP_NUM_THREADS')", ["thread-count"]), ("0.125", [])]
+)
+def test_the_thread_count_is_varied_for_compared_files_too(program, training, result, causes):
+    command = program(f"import os\n{training}\nprint({result}, file=open('out.txt', 'w'))")
+    found = check_reproducible(command, vary_threads=True, compare=["out.txt"])
+    assert [cause.kind for cause in found.causes] == causes
+    assert found.verdict == ("diverged" if causes else "identical")
+    assert ("out.txt, line 1" if causes else "The result is the same with 1 and") in str(found)

@@ -70,6 +70,8 @@ def reproduce(request: Request, show: Show | None = None, say: Say | None = None
         search = _Search(runner)
         try:
             found = search.answer()
+            if request.vary_threads and not search.diverged:
+                found = search.with_other_threads(found)
         except Interrupted as interrupted:
             interrupted.known = search.diverged and search.with_diagnosis(search.diverged)
             interrupted.progress = answers.so_far(runner.runs)
@@ -215,7 +217,7 @@ class _Search:
                 f"race there, {ended} runs match 1 time in {2 ** (ended - 1):,}; "
                 "--runs asks for more."
             )
-        return self._with_other_threads(found) if self.request.vary_threads else found
+        return found
 
     def _evidence_besides_trace(self, run: CommandRun) -> dict[str, Output]:
         if run.stopped == "steps" and self.request.compare:
@@ -277,18 +279,28 @@ class _Search:
             found.first_divergence["detail"] = next(filter(None, map(close_up, here)), None)
         return found
 
-    def _with_other_threads(self, found: Reproduction) -> Reproduction:
+    def with_other_threads(self, found: Reproduction) -> Reproduction:
+        """For a command that repeats: compares its traces and outputs with two thread counts."""
         few, many = 1, max(2, os.cpu_count() or 2)
-        run = None
-        for count in (few, many):
+
+        def run_with(count: int, against: CommandRun | None) -> CommandRun:
             variables = dict.fromkeys(_THREAD_VARIABLES, str(count))
-            run = self._plain_run(run, to_the_end=True, env=variables)
+            return self._plain_run(against, to_the_end=True, env=variables)
+
+        first = run_with(few, None)
+        outputs = self._evidence_besides_trace(first)
+        second = run_with(many, first)
+        if not self.diverged and (
+            change := first_change(outputs, self._evidence_besides_trace(second))
+        ):
+            self.diverged = answers.outputs_differ(second, *change)
         if not self.diverged:
             found.notes.append(f"The result is the same with {few} and with {many} threads.")
             return found
         return Reproduction(
             "diverged",
             f"The training repeats, but differs between {few} and {many} threads.",
+            evidence=self.diverged.evidence,
             first_divergence=self.diverged.first_divergence,
             causes=[describe(Note(kind="thread-count", own=True), confirmed=True)],
             warnings=found.warnings,
