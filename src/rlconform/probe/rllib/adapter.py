@@ -19,6 +19,8 @@ from ..runtime.named import find, resolve
 _env_numbers = itertools.count()
 #: `update_from_dict` takes these too.
 _OLDER_NAMES = ("callbacks", "framework", "input", "lambda", "multiagent", "num_workers")
+#: What the generations call the number of remote runners, newest first.
+RUNNER_SETTINGS = ("num_env_runners", "num_rollout_workers", "num_workers")
 
 
 class SizeNames(NamedTuple):
@@ -29,6 +31,11 @@ class SizeNames(NamedTuple):
     batch: str
     minibatch: str
     evaluation_runners: str
+
+
+def settings_of(config: Any) -> Settings:
+    """The live settings of an AlgorithmConfig or a dict. Changing them changes the config."""
+    return config if isinstance(config, dict) else vars(config)
 
 
 def registered(creator: Callable[[Any], Any]) -> str:

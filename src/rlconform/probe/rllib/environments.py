@@ -9,6 +9,7 @@ from typing import Any, Callable
 from ..envs.gym_api import gym
 from ..runtime.library import EnvSupport
 from ..runtime.named import is_instance, load
+from .adapter import RUNNER_SETTINGS, settings_of
 
 _MULTI_AGENT = "ray.rllib.env.multi_agent_env"
 
@@ -65,11 +66,10 @@ class RllibEnvSupport(EnvSupport):
 
     def adopted(self, made: Any) -> Any:
         if is_config(made):
-            settings = made if isinstance(made, dict) else vars(made)
+            settings = settings_of(made)
             if settings.get("env") is None:
                 raise ValueError("the config names no environment")
-            names = ("num_env_runners", "num_rollout_workers", "num_workers")
-            runners = next((settings[name] for name in names if name in settings), 1)
+            runners = next((settings[name] for name in RUNNER_SETTINGS if name in settings), 1)
             made = creator_of(settings["env"])(context(settings.get("env_config", {}), runners))
         zoo = sys.modules.get("pettingzoo")
         if zoo and isinstance(made, (zoo.AECEnv, zoo.ParallelEnv)):

@@ -35,6 +35,12 @@ def runner_class(config: Any) -> Any:
     return config.env_runner_cls or (MultiAgentEnvRunner if several else SingleAgentEnvRunner)
 
 
+def local_runner(config: Any) -> Any:
+    """An env runner in this process, with no algorithm around it."""
+    config.validate()
+    return runner_class(config)(config=config)
+
+
 def parameters_of(spec: Any) -> dict[str, tuple[str, int]]:
     """For each module of a spec, its class and how many parameters it trains."""
     import torch
@@ -115,8 +121,7 @@ class ModuleAdapter(Adapter):
         return {**spaces, "input_": [str(folder)]}
 
     def sampler(self, recipe: Recipe, config: Any) -> Sampler:
-        config.validate()
-        runner = runner_class(config)(config=config)
+        runner = local_runner(config)
         # The runner's copy of the module leaves out what only training needs.
         spec = config.get_multi_rl_module_spec(env=runner.env, spaces=runner.get_spaces())
         model, parameters = parameters_of(spec)["default_policy"]

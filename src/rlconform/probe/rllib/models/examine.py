@@ -20,7 +20,7 @@ from ...protocol.setups import CLIPPED, EXAMINATION, ZERO
 from ...runtime.exceptions import stage, watching_threads
 from .. import cluster, saved
 from ..building import adapter, built, configure
-from ..modules import parameters_of, runner_class
+from ..modules import local_runner, parameters_of
 from ..user_config import WATCHED
 from .agreement import compare_acting, compare_training
 from .passes import SOLE_POLICY, AgentModule
@@ -28,11 +28,6 @@ from .routes import Routes
 from .training import WatchedTraining, note_agents
 
 _STEPS = 12
-
-
-def _local_runner(config: Any) -> Any:
-    config.validate()
-    return runner_class(config)(config=config)
 
 
 def _parameters(modules: Any) -> list[Any]:
@@ -182,7 +177,7 @@ def _examine(recipe: Recipe, train: bool, most_parameters: int, facts: Model) ->
         bare = config.copy(copy_frozen=False)
         if train:  # the user's callbacks may need the algorithm, and will run once it is built
             saved.without_callbacks(bare, adapter().default_config(recipe["algorithm"]))
-        runner = _local_runner(bare)
+        runner = local_runner(bare)
         stack.callback(runner.stop)
         env = getattr(runner.env, "unwrapped", runner.env)
         spec = bare.get_multi_rl_module_spec(env=env, spaces=runner.get_spaces())

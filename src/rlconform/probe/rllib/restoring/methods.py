@@ -12,6 +12,7 @@ from ...protocol import Recipe
 from ...protocol.checkpoints import Subject
 from ...runtime.exceptions import stage
 from .. import cluster
+from ..adapter import settings_of
 from ..agent import SAVED_TO_PATH, STATE, RllibAgent
 from ..building import built, configure, running
 from . import user_checkpoints
@@ -33,7 +34,7 @@ def configured(recipe: Recipe, seed: int, folder: Path) -> Any:
         config = configure(recipe, seed)
     finally:
         tempfile.tempdir = None
-    settings = config if isinstance(config, dict) else vars(config)
+    settings = settings_of(config)
     if str(settings["env"]).startswith("rlconform-"):
         register_env(_ENV, _global_registry.get(ENV_CREATOR, settings["env"]))
         settings["env"] = _ENV

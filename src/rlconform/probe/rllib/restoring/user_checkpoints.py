@@ -9,11 +9,10 @@ from ...protocol.checkpoints import Saved, Subject
 from ...runtime.exceptions import stage
 from ...runtime.named import find, import_all
 from .. import saved
+from ..adapter import RUNNER_SETTINGS, settings_of
 from ..building import adapter, running
 from .late_runners import answer_late
 
-#: One remote runner shows what happens to all of them.
-_RUNNERS = ("num_env_runners", "num_rollout_workers", "num_workers")
 #: Settings that would need a cluster, or would write outside the probe's own folders.
 _ON_ONE_MACHINE = {
     **dict.fromkeys(
@@ -26,9 +25,9 @@ _ON_ONE_MACHINE = {
     **dict.fromkeys(("output", "logger_config", "evaluation_interval"), None),
     **dict.fromkeys(("evaluation_parallel_to_training", "record_env"), False),
 }
-_OF_A_CLUSTER = ("custom_resources_per_env_runner", "custom_resources_per_worker")
+_CUSTOM_RESOURCES = ("custom_resources_per_env_runner", "custom_resources_per_worker")
 #: The folders whose files every complete checkpoint of an algorithm has.
-_OF_LEARNING = ("learner_group", "learner", "policies")
+_LEARNER_FOLDERS = ("learner_group", "learner", "policies")
 
 
 def _read(subject: Subject) -> tuple[Any, Any, dict[str, Any]]:
@@ -59,15 +58,18 @@ def _for_this_machine(subject: Subject, algorithm_class: Any, config: Any) -> tu
     """The config for this machine, and a note for each setting that was changed."""
     if isinstance(config, dict) and "class" in config:  # the state of an AlgorithmConfig
         config = config["class"].from_state(config)
-    settings = config if isinstance(config, dict) else vars(config)
-    here: dict[str, Any] = {**_ON_ONE_MACHINE, **{key: {} for key in _OF_A_CLUSTER}}
-    here.update({key: 1 for key in _RUNNERS if settings.get(key)})
-    here.update(
+    settings = settings_of(config)
+    wanted: dict[str, Any] = {**_ON_ONE_MACHINE, **{key: {} for key in _CUSTOM_RESOURCES}}
+    # One remote runner shows what happens to all of them.
+    wanted.update({key: 1 for key in RUNNER_SETTINGS if settings.get(key)})
+    wanted.update(
         {key: 1 for key in settings if key.startswith("num_cpus_") and settings[key] != "auto"}
     )
-    changed = [key for key, value in here.items() if settings.get(key) not in (value, None, 0, -1)]
-    notes = [f"{key} from {settings[key]} to {here[key]}" for key in changed]
-    settings.update({key: here[key] for key in changed})
+    changed = [
+        key for key, value in wanted.items() if settings.get(key) not in (value, None, 0, -1)
+    ]
+    notes = [f"{key} from {settings[key]} to {wanted[key]}" for key in changed]
+    settings.update({key: wanted[key] for key in changed})
     if not subject.get("callbacks") and _drop_callbacks(algorithm_class, settings):
         notes.append("its callbacks are left out (--callbacks runs them)")
     return config, notes
@@ -78,7 +80,7 @@ def build(subject: Subject, seed: int, folder: Path) -> ContextManager[Any]:
     with stage("reading of the checkpoint"):
         algorithm_class, (config, *arguments), keywords = _read(subject)
         config = _for_this_machine(subject, algorithm_class, config)[0]
-    (config if isinstance(config, dict) else vars(config))["seed"] = seed
+    settings_of(config)["seed"] = seed
     for remedy in subject.get("remedies", ()):
         config = find(remedy)(config)
     answer_late(config, folder)
@@ -93,7 +95,7 @@ def _files(folder: Path) -> set[str]:
     return {
         path.with_suffix("").as_posix()
         for path in paths
-        if path.parts[0] in _OF_LEARNING and "connector" not in str(path)
+        if path.parts[0] in _LEARNER_FOLDERS and "connector" not in str(path)
     }
 
 
