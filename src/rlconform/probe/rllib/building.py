@@ -45,9 +45,10 @@ def configure(
         _learn_on_simulated_device()
     if "own" not in recipe:
         return generation.configure(recipe, seed, device, streams)
-    from .user_config import fitted
+    from .user_config import as_written, fitted
 
-    return fitted(generation, recipe, seed, device, streams).config
+    written = as_written(generation, recipe, seed)
+    return fitted(generation, recipe, written, seed, device, streams)[0]
 
 
 def _learn_on_simulated_device() -> None:

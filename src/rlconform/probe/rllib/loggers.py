@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
-import inspect as inspection
 import os
 import sys
 import tempfile
+from inspect import signature
 from types import ModuleType
 
 from ..observe.number_types import held_as
@@ -25,13 +25,13 @@ def _tensorboardx_error() -> str | None:
 
 
 def _tune_logs() -> bool:
-    # Afresh, because it looks for torch as it is imported.
+    # The module looks for torch as it is imported, so it is imported again.
     module = importlib.reload(importlib.import_module("ray.tune.utils.callback"))
     make = getattr(module, "_create_default_callbacks", None) or module.create_default_callbacks
     options = {}
-    if "sync_config" in inspection.signature(make).parameters:
+    if "sync_config" in signature(make).parameters:
         options["sync_config"] = importlib.import_module("ray.tune").SyncConfig()
-    if "loggers" in inspection.signature(make).parameters:
+    if "loggers" in signature(make).parameters:
         options["loggers"] = None
     return any("TBX" in type(callback).__name__ for callback in make([], **options))
 
@@ -59,7 +59,7 @@ def inspect() -> Loggers:
         facts["tune_logs"] = _tune_logs()
         facts["tune_logs_with_torch"] = _tune_logs_with_torch()
         trainable = importlib.import_module("ray.tune").Trainable
-        facts["train_logs"] = "logger_creator" in inspection.signature(trainable).parameters
+        facts["train_logs"] = "logger_creator" in signature(trainable).parameters
     return facts
 
 

@@ -27,17 +27,18 @@ class Ray1Adapter(PolicyAdapter):
 
         return ALGORITHMS
 
-    def _defaults(self, recipe: Recipe) -> Settings:
-        return self.algorithm_class(recipe["algorithm"])._default_config
+    def _defaults(self, name: str) -> Settings:
+        return self.algorithm_class(name)._default_config
 
     def setting_names(self, recipe: Recipe) -> tuple[Iterable[str], Iterable[str]]:
-        return self._defaults(recipe), self._defaults(recipe)["model"]
+        defaults = self._defaults(recipe["algorithm"])
+        return defaults, defaults["model"]
 
     def default_config(self, name: str) -> Any:
         return {}
 
     def setting(self, name: str, config: Any, key: str, absent: Any = None) -> Any:
-        return config.get(key, self._defaults({"algorithm": name}).get(key, absent))
+        return config.get(key, self._defaults(name).get(key, absent))
 
     def updated(self, config: Any, settings: Settings) -> Any:
         for key, value in settings.items():
@@ -69,7 +70,7 @@ class Ray1Adapter(PolicyAdapter):
 
     def finish(self, recipe: Recipe, settings: Settings) -> Any:
         # A trainer refuses the keys that it does not have, and the recipes share their budgets.
-        defaults = self._defaults(recipe)
+        defaults = self._defaults(recipe["algorithm"])
         config = {**{k: v for k, v in recipe["where_known"].items() if k in defaults}, **settings}
         if "policies" in recipe:
             env = find(recipe["env"])(recipe["env_config"])
@@ -88,7 +89,7 @@ class Ray1Adapter(PolicyAdapter):
 
     def standalone_policy(self, recipe: Recipe, config: Any, env: Any) -> Any:
         trainer = self.algorithm_class(recipe["algorithm"])
-        full = trainer.merge_trainer_configs(self._defaults(recipe), config)
+        full = trainer.merge_trainer_configs(trainer._default_config, config)
         policy_class = sys.modules[trainer.__module__].get_policy_class(full)
         if config["framework"] == "tf":
             sys.modules["tensorflow"].compat.v1.reset_default_graph()

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from ..protocol.exact import Imports
 
-#: What the manual tells a user to install. A virtualenv comes with the last.
+#: What the manual tells a user to install. Every virtualenv has setuptools.
 _WANTED = ("ray[rllib]", "torch", "setuptools")
 _MISSING_STATUS = 3
 #: Its arguments are the modules to hide. Ray's own copies of some packages stay visible.
@@ -30,7 +30,7 @@ try:
     import ray.rllib.algorithms.ppo
 except ImportError as error:
     while error.name is None and isinstance(error.__context__, ImportError):
-        error = error.__context__  # Ray raises an error of its own words
+        error = error.__context__  # Ray raises its own error from the real one
     print(error.name)
     sys.exit({_MISSING_STATUS})
 """
@@ -64,18 +64,20 @@ def _other_modules(required: set[str]) -> dict[str, str]:
 
 
 def undeclared() -> Imports:
-    hidden = _other_modules(_required(_WANTED))
+    """Hides every other package, and allows them one by one until RLlib can be imported."""
+    packages = _other_modules(_required(_WANTED))
     needed: list[str] = []
     while True:
         allowed = _required(tuple(needed))
-        words = [module for module, package in hidden.items() if package not in allowed]
+        hidden = [module for module, package in packages.items() if package not in allowed]
         done = subprocess.run(
-            [sys.executable, "-c", _SCRIPT, *words], capture_output=True, text=True
+            [sys.executable, "-c", _SCRIPT, *hidden], capture_output=True, text=True
         )
         if done.returncode != _MISSING_STATUS:
             done.check_returncode()
-            return {"undeclared": needed, "requirement": _WANTED[0]}
+            break
         module = done.stdout.split()[-1].partition(".")[0]
-        needed.append(hidden.get(module, module))
-        if module not in words:  # it is not installed at all
-            return {"undeclared": needed, "requirement": _WANTED[0]}
+        needed.append(packages.get(module, module))
+        if module not in hidden:  # it is not installed at all
+            break
+    return {"undeclared": needed, "requirement": _WANTED[0]}

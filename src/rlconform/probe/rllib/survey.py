@@ -156,5 +156,5 @@ def fit(adapter: Adapter, recipe: Recipe) -> Fitted:
                 "use config.rl_module(model_config=...)"
             )
     tiny: Recipe = {**recipe, "runners": facts["runners"], "offline": False, "remedies": []}
-    facts["changed"], facts["notes"] = fitted(adapter, tiny, None, written=written).changed, notes
+    facts["changed"], facts["notes"] = fitted(adapter, tiny, written, seed=None)[1], notes
     return facts

@@ -29,7 +29,6 @@ class LoadedConfig(NamedTuple):
     config: Any
     #: Makes the environment from its context.
     creator: Callable[[Any], Any] | None
-    changed: list[str]
     notes: list[str]
 
 
@@ -127,7 +126,7 @@ def as_written(adapter: Adapter, recipe: Recipe, seed: int | None = None) -> Loa
                 creator = _creators.setdefault((own["source"], env), creator)
             if ours:
                 notes.append(f"it ran on {getattr(env, '__name__', env)}, which a function names")
-    return LoadedConfig(config, creator, [], notes)
+    return LoadedConfig(config, creator, notes)
 
 
 def make_env(
@@ -148,13 +147,13 @@ def make_env(
 def fitted(
     adapter: Adapter,
     recipe: Recipe,
+    written: LoadedConfig,
     seed: int | None,
     device: str = "cpu",
     streams: str | None = None,
-    written: LoadedConfig | None = None,
-) -> LoadedConfig:
-    """The user's config under our budget."""
-    config, creator, _, notes = written or as_written(adapter, recipe, seed)
+) -> tuple[Any, list[str]]:
+    """The user's config under our budget, and a line for each setting that this has changed."""
+    config, creator, _ = written
     runners = adapter.setting(recipe["algorithm"], config, adapter.sizes.runners)
     if creator:
         maker = functools.partial(make_env, creator, recipe, runners, streams)
@@ -167,4 +166,4 @@ def fitted(
         changed.append(f"{key} {not value} -> {value}")
     for remedy in recipe["remedies"]:
         config = find(remedy)(config)
-    return LoadedConfig(config, creator, changed, notes)
+    return config, changed
