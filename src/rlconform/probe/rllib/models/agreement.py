@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
 from typing import Any, Callable, Iterator
 
 import numpy as np
 import torch
 
-from ...envs.masks import Masks
+from ...envs.masks import Choice, Masks
 from ...envs.spaces import draw, part_of, space_leaves
 from ...observe.digest import as_array, digest
 from ...observe.layers import torch_calls
@@ -34,10 +35,6 @@ _OBSERVATIONS = 8
 _MASKED = 1e-12
 
 
-def _note_masked(facts: Behaviour, mode: str, chance: float) -> None:
-    facts["masked"][mode] = max(facts["masked"].get(mode, 0.0), chance)
-
-
 def _is_finite(facts: Behaviour, mode: str, output: Output) -> bool:
     """Minus infinity is allowed, because some modules mask actions with it."""
     if output.inputs is None or not (output.inputs.isnan() | output.inputs.isposinf()).any():
@@ -46,8 +43,15 @@ def _is_finite(facts: Behaviour, mode: str, output: Output) -> bool:
     return False
 
 
-def _masked_chance(output: Output, masks: Masks, legal: Any, rows: Any) -> float | None:
-    """The highest probability of a masked action, relative to the best action's.
+def _chosen(output: Output, choice: Choice) -> Any:
+    """One discrete component of the actions that the pass returned."""
+    return torch.as_tensor(part_of(output.actions, choice.keys))[(..., *choice.component)]
+
+
+def _note_masked(
+    facts: Behaviour, mode: str, output: Output, masks: Masks, legal: Any, rows: Any
+) -> None:
+    """Keeps the highest probability of a masked action, relative to the best action's.
 
     `legal` has a flat mask in each row, and `rows` says which of them count.
     """
@@ -55,17 +59,17 @@ def _masked_chance(output: Output, masks: Masks, legal: Any, rows: Any) -> float
     for choice in masks.choices:  # ignore a mask that allows nothing
         legal[..., choice.places] |= ~legal[..., choice.places].any(-1, keepdim=True)
     if legal.all() or (output.inputs is None and output.actions is None):
-        return None
+        return
     chances = [0.0]
     if output.inputs is not None:
         for place, chance in relative_probabilities(output, masks.choices):
             chances.append(largest(chance * ~legal[..., place], rows))
     for choice in masks.choices if output.actions is not None else ():
-        taken = torch.as_tensor(part_of(output.actions, choice.keys))[(..., *choice.component)]
+        taken = _chosen(output, choice)
         allowed = legal[..., choice.places].expand(*taken.shape, -1)
         places = taken.long().clamp(0, choice.size - 1)[..., None]
         chances.append(largest(1.0 * ~allowed.gather(-1, places)[..., 0], rows))
-    return max(chances)
+    facts["masked"][mode] = max(facts["masked"].get(mode, 0.0), *chances)
 
 
 def _observations(acting: AgentModule) -> Iterator[Any]:
@@ -87,9 +91,10 @@ def _observations(acting: AgentModule) -> Iterator[Any]:
 
 
 def _is_grid_for_rllib(actions: Any, output: Output) -> bool:
-    homes = {base.__module__.partition(".")[0] for base in output.distribution.__mro__}
+    """Whether a MultiDiscrete with several axes was given to one of RLlib's own distributions."""
+    packages = {base.__module__.partition(".")[0] for base in output.distribution.__mro__}
     axes = [np.ndim(getattr(leaf, "nvec", 0)) for _, leaf in space_leaves(actions)]
-    return max(axes) > 1 and homes <= {"ray", "abc", "builtins"}
+    return max(axes) > 1 and packages <= {"ray", "abc", "builtins"}
 
 
 def _note_noise(facts: Behaviour, acting: AgentModule) -> None:
@@ -125,35 +130,28 @@ def compare_acting(facts: Behaviour, acting: AgentModule, judges_distribution: b
         outputs = {}
         for mode in ("inference", "exploration"):
             batch = acting.batch(observation, explore=mode == "exploration")
-            output = read(acting.module, mode, lambda m=mode, b=batch: acting.forward(m, b))  # type: ignore[misc]
+            output = read(acting.module, mode, functools.partial(acting.forward, mode, batch))
             if not _is_finite(facts, mode, output):
                 return
             if output.inputs is not None:
                 # A class for a composite space is named after the one that it wraps.
-                facts["distribution"] = re.findall(
-                    r"\w+", output.distribution.__name__.replace("Partial", "")
-                )[-1]
-                axes = output.inputs.dim() - 1
-                found = judges_distribution and misfit(output, acting.actions, masks.choices, axes)
-                if found:
+                words = re.findall(r"\w+", output.distribution.__name__.replace("Partial", ""))
+                facts["distribution"] = words[-1]
+                if judges_distribution and (found := misfit(output, acting.actions, masks.choices)):
                     facts["misfit"] = f"{mode} gives {found}"
                     facts["has_action_grid"] = _is_grid_for_rllib(acting.actions, output)
                     return
             outputs[mode] = output
             if (legal := masks.within(observation)) is not None:
-                some = output.inputs[..., 0] if output.inputs is not None else None
-                if some is None:
-                    first = masks.choices[0]
-                    some = torch.as_tensor(part_of(output.actions, first.keys))
-                    some = some[(..., *first.component)]
-                rows = torch.zeros(some.shape, dtype=torch.bool)
-                rows[acting.row] = True
-                if (chance := _masked_chance(output, masks, legal, rows)) is not None:
-                    _note_masked(facts, mode, chance)
+                has_inputs = output.inputs is not None
+                column = output.inputs[..., 0] if has_inputs else _chosen(output, masks.choices[0])
+                rows = torch.zeros(column.shape, dtype=torch.bool)
+                rows[acting.row] = True  # the other rows belong to other agents
+                _note_masked(facts, mode, output, masks, legal, rows)
         inference, exploration = outputs.values()
         if inference.inputs is not None and inference.varying.any():
             facts["inference_varies"] = True
-        if exploration.inputs is not None:  # sampled actions only_one are meant to differ
+        if exploration.inputs is not None:  # mere sampled actions are meant to differ
             note_gap(facts, "inference", "exploration", gap(exploration, inference))
             if inference.inputs is not None and inference.actions is not None:
                 best, chosen = exploration._replace(actions=None), inference._replace(inputs=None)
@@ -202,16 +200,13 @@ def compare_training(
     policy, masks = acting.policy, acting.masks
     module, batch, rows = modules[policy], batches[policy], _rows(batches[policy])
 
-    def running(name: str) -> Callable[[], Any]:
-        def run() -> Any:
-            with torch.no_grad():
-                return getattr(modules, name)({policy: copied(batch)})[policy]
+    def run(forward: Callable[[Any], Any]) -> Any:
+        with torch.no_grad():
+            return forward({policy: copied(batch)})[policy]
 
-        return run
-
-    with without_training_noise(module) as still:
-        training = read(module, "training", running("forward_train"))
-    facts["held_still"] = still
+    with without_training_noise(module) as held_still:
+        training = read(module, "training", lambda: run(modules.forward_train))
+    facts["held_still"] = held_still
     if not _is_finite(facts, "training", training):
         return errors
     if training.inputs is None and training.actions is None:
@@ -219,7 +214,7 @@ def compare_training(
         return errors
     # The learner's batch may have a form that only the training pass accepts.
     with comparing("inference on the learner's batch", Exception):
-        inference = read(module, "inference", running("forward_inference"))
+        inference = read(module, "inference", lambda: run(modules.forward_inference))
         note_gap(facts, "inference", "training", gap(training, inference, rows))
     recorded = None
     if INPUTS in batch and training.inputs is not None:
@@ -237,6 +232,6 @@ def compare_training(
                 size = largest(log_prob_difference(again, batch["action_logp"]), rows)
                 note_gap(facts, "exploration", "training", ("log-probability", size))
     legal = None if masks.keys is None else _legal_in(batch, masks, recorded)
-    if legal is not None and (chance := _masked_chance(training, masks, legal, rows)) is not None:
-        _note_masked(facts, "training", chance)
+    if legal is not None:
+        _note_masked(facts, "training", training, masks, legal, rows)
     return errors

@@ -99,11 +99,11 @@ class _Examination:
             model["behaviour"], facts["remarks"] = facts, []
             if self.watch.agents.host:
                 facts["agents"] = sorted(map(str, agents))
-            routes = self._acting(model, policy, agents) if agents else None
+            routes = self._examine_acting(model, policy, agents) if agents else None
             if self.training and finished:
-                self._learning(model, policy, routes)
+                self._examine_learning(model, policy, routes)
 
-    def _acting(self, model: Model, policy: str, agents: list[Any]) -> Routes | None:
+    def _examine_acting(self, model: Model, policy: str, agents: list[Any]) -> Routes | None:
         facts, watch = model["behaviour"], self.watch
         acting = AgentModule(self.runner, self.watched, agents[0], policy)
         facts["action_space"] = " ".join(str(acting.actions).split())
@@ -127,7 +127,7 @@ class _Examination:
             )
         return routes
 
-    def _learning(self, model: Model, policy: str, routes: Routes | None) -> None:
+    def _examine_learning(self, model: Model, policy: str, routes: Routes | None) -> None:
         facts, training = model["behaviour"], self.training
         assert training
         layers = training.layers.get(policy, {})
@@ -174,13 +174,13 @@ def _examine(recipe: Recipe, train: bool, most_parameters: int, facts: Model) ->
     with stage("build"), contextlib.ExitStack() as stack:
         config = configure(recipe, seed=0)
         torch.manual_seed(0)
-        bare = config.copy(copy_frozen=False)
+        runner_config = config.copy(copy_frozen=False)
         if train:  # the user's callbacks may need the algorithm, and will run once it is built
-            saved.without_callbacks(bare, adapter().default_config(recipe["algorithm"]))
-        runner = local_runner(bare)
+            saved.without_callbacks(runner_config, adapter().default_config(recipe["algorithm"]))
+        runner = local_runner(runner_config)
         stack.callback(runner.stop)
         env = getattr(runner.env, "unwrapped", runner.env)
-        spec = bare.get_multi_rl_module_spec(env=env, spaces=runner.get_spaces())
+        spec = runner_config.get_multi_rl_module_spec(env=env, spaces=runner.get_spaces())
         for name, (model, count) in sorted(parameters_of(spec).items()):
             facts["policies"][name] = Model(model=model, parameters=count, leaves=[], trained=None)
         fits = all((m["parameters"] or 0) <= most_parameters for m in facts["policies"].values())

@@ -17,6 +17,8 @@ from ...runtime.exceptions import in_one_line
 from .passes import INPUTS
 
 _REPEATS, _SAMPLES = 3, 8
+#: Of a discrete component that has more values, only so many are looked at.
+_MOST_VALUES = 64
 
 
 class Output(NamedTuple):
@@ -124,21 +126,20 @@ def with_value(actions: Any, choice: Choice, value: int) -> Any:
     return replaced(actions, choice.keys, part)
 
 
-def relative_probabilities(
-    output: Output, choices: list[Choice], most: int = 64
-) -> Iterator[tuple[int, Any]]:
+def relative_probabilities(output: Output, choices: list[Choice]) -> Iterator[tuple[int, Any]]:
     """Yields a place in a flat mask, and that action's probability over the best action's."""
     built = output.built()
     best = built.to_deterministic().sample()
     top = built.logp(best)
     for choice in choices:
-        for value in np.unique(np.linspace(0, choice.size - 1, most).round().astype(int)):
+        for value in np.unique(np.linspace(0, choice.size - 1, _MOST_VALUES).round().astype(int)):
             chance = built.logp(with_value(best, choice, int(value)))
             yield choice.places.start + int(value), (chance - top).exp()
 
 
-def misfit(output: Output, space: Any, choices: list[Choice], axes: int) -> str:
-    """Why the distribution does not fit the action space, if so. `axes` counts the batch's axes."""
+def misfit(output: Output, space: Any, choices: list[Choice]) -> str:
+    """Why the distribution does not fit the action space. Empty if it fits."""
+    batch_axes = output.inputs.dim() - 1
     try:
         torch.manual_seed(0)
         built = output.built()
@@ -150,13 +151,13 @@ def misfit(output: Output, space: Any, choices: list[Choice], axes: int) -> str:
             part = part_of(sample, keys) if keys == () or not torch.is_tensor(sample) else None
         except (LookupError, TypeError):
             part = None
-        if part is None or not torch.is_tensor(part):
+        if not torch.is_tensor(part):
             return "actions of another structure"
         is_integer = getattr(leaf.dtype, "kind", "f") in "iub"
         if part.is_floating_point() == is_integer and not isinstance(leaf, gym.spaces.MultiBinary):
             return "continuous actions" if is_integer else "discrete actions"
-        if tuple(part.shape[axes:]) not in (tuple(leaf.shape), (1,) * (not leaf.shape)):
-            return f"actions of shape {tuple(part.shape[axes:])}"
+        if tuple(part.shape[batch_axes:]) not in (tuple(leaf.shape), (1,) * (not leaf.shape)):
+            return f"actions of shape {tuple(part.shape[batch_axes:])}"
     for choice in choices:
         counts = [n for n in (choice.size - 1, choice.size) if _accepts(built, sample, choice, n)]
         if counts != [choice.size - 1] and _accepts(built, sample, choice, 0):

@@ -95,7 +95,9 @@ class AgentModule:
         return episode
 
     def batch(self, observation: Any, explore: bool = False) -> Any:
-        pipeline, shared = self.runner._env_to_module, {}  # type: Any, dict[str, Any]
+        """What the connectors give the module when an episode starts with this observation."""
+        pipeline = self.runner._env_to_module
+        shared: dict[str, Any] = {}
         pipeline.set_state(copy.deepcopy(self._state))
         batch = pipeline(
             rl_module=self.runner.module,

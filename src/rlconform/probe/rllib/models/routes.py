@@ -27,11 +27,10 @@ class Routes(ActorCritic):
         if (legal := acting.masks.within(examples[-1])) is not None:
             # Allow every action, or the mask would hide a change in some logits.
             examples = [*examples, acting.masks.written(examples[-1], legal | True)]
-        self.base = examples[-1]
         #: What the critic raises on a single observation. It may need a learner's whole batch.
         self.critic_error = ""
         try:
-            self.has_critic = trainable is not None and self._critic(self.base)[1] is not None
+            self.has_critic = trainable is not None and self._critic(examples[-1])[1] is not None
         except Exception as error:
             self.has_critic, self.critic_error = False, in_one_line(error)
         networks = {"actor": Network(acting.module, self._actor)}
@@ -50,9 +49,8 @@ class Routes(ActorCritic):
             return calls, as_array(outputs[INPUTS])
         if hasattr(self.acting.module, "compute_q_values"):  # an argmax would hide a small change
             with torch.no_grad():
-                return calls, as_array(
-                    self.acting.module.compute_q_values(copied(batch))["qf_preds"]
-                )
+                q_values = self.acting.module.compute_q_values(copied(batch))["qf_preds"]
+            return calls, as_array(q_values)
         return calls, calls[-1].returned if calls else np.zeros(1)
 
     def _critic(self, observation: Any) -> tuple[list[Call], Any]:
@@ -63,7 +61,8 @@ class Routes(ActorCritic):
 
     def critic_learns(self) -> bool:
         with evaluating(self.trainable):
-            return bool(value_of(self.trainable, self.acting.batch(self.base)).requires_grad)
+            batch = self.acting.batch(self.examples[-1])
+            return bool(value_of(self.trainable, batch).requires_grad)
 
     def critic_on(self, batch: dict[str, Any]) -> Behaviour:
         """Runs the critic on a batch of the learner's, with the observations in two orders."""

@@ -62,7 +62,8 @@ class WatchedTraining:
             for name, module in self.modules.items()
             if hasattr(module, "named_parameters")
         }
-        self.gradients, self.updates, self.before = Gradients(), 0, self._digests()
+        self.gradients, self.updates = Gradients(), 0
+        self.initial_digests = {name: digests(layers) for name, layers in self.layers.items()}
         self.initial_state = self.state()
         #: The batches of the first update, and the latest one of each module.
         self.first: dict[str, Any] = {}
@@ -81,11 +82,8 @@ class WatchedTraining:
     def state(self) -> dict[str, Any]:
         return {name: copied(self.modules[name].state_dict()) for name in self.layers}
 
-    def _digests(self) -> dict[str, Any]:
-        return {name: digests(layers) for name, layers in self.layers.items()}
-
     def moved(self, name: str) -> bool:
-        return name in self.layers and digests(self.layers[name]) != self.before[name]
+        return name in self.layers and digests(self.layers[name]) != self.initial_digests[name]
 
     def is_trainable(self, name: str) -> bool:
         try:
@@ -107,7 +105,8 @@ class WatchedTraining:
     def behind_value_clip(self, name: str) -> tuple[float, set[str]]:
         """The module's value clip, and the layers that get a gradient only once it is lifted."""
         config = self.learner.config.get_config_for_module(name)
-        with contextlib.suppress(Exception), contextlib.ExitStack() as stack:  # then no cause
+        # If the experiment fails, the clip is not named as a cause.
+        with contextlib.suppress(Exception), contextlib.ExitStack() as stack:
             clip, usual = float(config.vf_clip_param), self._reached_by_loss(name, config)
             for each in (config, self.learner.config):
                 stack.enter_context(patch.dict(vars(each), vf_clip_param=float("inf")))
@@ -122,6 +121,7 @@ class WatchedTraining:
         )
 
     def run(self, recipe: Recipe, reraise: Callable[[], None]) -> None:
+        """Trains until every layer has had a gradient, or enough iterations have made an update."""
         rounds, counted = 0, 0
         most = 1 if recipe["own"].get("full_size") else _ROUNDS
 
