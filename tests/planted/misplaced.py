@@ -71,10 +71,10 @@ def in_the_probe(settings):
     from rlconform_probe.runtime import state
     from rlconform_probe.sb3 import networks
 
-    usual, (lines, first) = networks.worth, inspect.getsourcelines(networks.worth)
+    usual, (lines, first) = networks.state_values, inspect.getsourcelines(networks.state_values)
     text = "\n" * (first - 1) + "".join(lines).replace(".cpu()", "")
     exec(compile(text, networks.__file__, "exec"), vars(networks))
-    state.RESETS.append(lambda: setattr(networks, "worth", usual))
+    state.RESETS.append(lambda: setattr(networks, "state_values", usual))
     return settings
 
 

@@ -62,7 +62,7 @@ class Sb3Agent(Agent):
         return networks.best_action(self.model, observation)
 
     def value(self, observations: Any, policy: int) -> tuple[Any, Any]:
-        return networks.worth(self.model, observations)
+        return networks.state_values(self.model, observations)
 
     def figures(self) -> dict[str, float]:
         logged = self._results.latest

@@ -31,8 +31,8 @@ def _classes(package: Any) -> dict[str, Any]:
 
 
 def contributed() -> dict[str, Any]:
-    is_there = importlib.util.find_spec("sb3_contrib")
-    return _classes(importlib.import_module("sb3_contrib")) if is_there else {}
+    is_installed = importlib.util.find_spec("sb3_contrib")
+    return _classes(importlib.import_module("sb3_contrib")) if is_installed else {}
 
 
 class _Registry(Dict[str, Any]):
@@ -67,8 +67,8 @@ def defaults(cls: Any) -> dict[str, Any]:
             continue
         parameters = inspect.signature(base.__init__).parameters.values()
         for each in parameters:
-            is_one = each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-            if is_one and each.name not in _SET_BY_US and not each.name.startswith("_"):
+            is_named = each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+            if is_named and each.name not in _SET_BY_US and not each.name.startswith("_"):
                 found.setdefault(each.name, each.default)
         if not any(each.kind is each.VAR_KEYWORD for each in parameters):
             break  # otherwise it passes the other settings on to its base
@@ -80,7 +80,7 @@ def is_the_librarys(cls: type) -> bool:
 
 
 def usual_policy(cls: Any, space: Space) -> str:
-    """The one that the library's manual gives this kind of observation."""
+    """The name of the policy that the library's manual advises for this kind of observation."""
     kind = "MultiInput" if "spaces" in space else "Cnn" if is_image(space) else "Mlp"
     return next(name for name in cls.policy_aliases if name.startswith(kind))
 

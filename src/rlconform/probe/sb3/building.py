@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import inspect
 from typing import Any, Callable, Iterator, NamedTuple
 from unittest.mock import patch
 
@@ -24,7 +23,7 @@ from . import algorithms, vectors, zoo
 from .environments import is_model
 from .saved import class_of, is_saved_model, read
 
-#: The settings that are no arguments of an algorithm, with their defaults. The first four have the
+#: The settings that are not arguments of an algorithm, with their defaults. The first four have the
 #: names that RL Zoo gives them, and the next two those of CheckpointCallback.
 RUN_SETTINGS: Settings = {
     "n_timesteps": 100_000,
@@ -41,6 +40,7 @@ _SIZES = ("n_steps", "batch_size", "n_epochs", "learning_starts", "buffer_size",
 
 class Built(NamedTuple):
     model: Any
+    #: Its values of `RUN_SETTINGS`.
     around: Settings
     #: The settings that the budget has changed, in words.
     changed: list[str]
@@ -49,11 +49,6 @@ class Built(NamedTuple):
 def user_object(own: Own, name: str) -> Any:
     with in_project(own):
         return find(name)
-
-
-def needs_env(function: Any) -> bool:
-    first = list(inspect.signature(function).parameters.values())[:1]
-    return any(p.default is p.empty and p.kind < p.VAR_POSITIONAL for p in first)
 
 
 def _given(recipe: Recipe) -> tuple[Settings, Settings]:
@@ -71,13 +66,19 @@ def _given(recipe: Recipe) -> tuple[Settings, Settings]:
     return settings, {key: size for key, size in budget.items() if key in kept}
 
 
+def _pop_run_settings(settings: Settings) -> Settings:
+    return {key: settings.pop(key, default) for key, default in RUN_SETTINGS.items()}
+
+
 def _shrunk(budget: Settings, sizes: Settings, changed: list[str]) -> Settings:
+    """The sizes of the budget that are below `sizes`. Adds a line to `changed` for each."""
     smaller = {key: size for key, size in budget.items() if (sizes.get(key) or 0) > size}
     changed += [f"{key} {sizes[key]} -> {size}" for key, size in smaller.items()]
     return smaller
 
 
 def _through_functions(recipe: Recipe, settings: Settings) -> Settings:
+    """The settings after the user's functions, and then the remedies, have changed them."""
     own = recipe.get("own", Own())
     functions = [user_object(own, name) for name in own.get("functions", ())]
     for function in [*functions, *map(find, recipe["remedies"])]:
@@ -97,16 +98,17 @@ def budgeted(recipe: Recipe) -> tuple[Settings, list[str]]:
 
 def _from_settings(recipe: Recipe, seed: int, device: str, make_env: Callable[..., Any]) -> Built:
     cls, (settings, changed) = algorithms.class_for(recipe), budgeted(recipe)
-    around = {key: settings.pop(key, default) for key, default in RUN_SETTINGS.items()}
-    for key in set() if "own" in recipe else settings.keys() - algorithms.defaults(cls).keys():
+    run_settings = _pop_run_settings(settings)
+    if "own" not in recipe and (unknown := settings.keys() - algorithms.defaults(cls).keys()):
+        key = next(iter(unknown))
         reason = f"this version of {cls.__name__} has no setting {key}"
         raise Missing(key, reason, "Upgrade Stable-Baselines3.")
-    around["vec_env_wrapper"] = settings.pop("vec_env_wrapper", ())
-    env = make_env(around, algorithms.takes_masks(cls))
+    run_settings["vec_env_wrapper"] = settings.pop("vec_env_wrapper", ())
+    env = make_env(run_settings, algorithms.takes_masks(cls))
     if noise := settings.pop("noise", None):
         settings.setdefault("action_noise", zoo.action_noise(env.action_space, *noise))
     settings.setdefault("policy", algorithms.usual_policy(cls, spec_of(env.observation_space)))
-    return Built(cls(env=env, seed=seed, device=device, **settings), around, changed)
+    return Built(cls(env=env, seed=seed, device=device, **settings), run_settings, changed)
 
 
 @contextlib.contextmanager
@@ -125,7 +127,7 @@ def _before_set_up(change: Callable[[Any], None]) -> Iterator[None]:
 def under_budget(recipe: Recipe, seed: int, device: str, create: Callable[[], Any]) -> Built:
     """The model that `create` returns, shrunk before its set-up so that later changes are kept."""
     settings, budget = _given(recipe)
-    around = {key: settings.pop(key, default) for key, default in RUN_SETTINGS.items()}
+    run_settings = _pop_run_settings(settings)
     changed: list[str] = []
 
     def change(model: Any) -> None:
@@ -146,7 +148,7 @@ def under_budget(recipe: Recipe, seed: int, device: str, create: Callable[[], An
         model = create()
     if not is_model(model):
         raise TypeError(f"it returns a {type(model).__name__}, but should return a model")
-    return Built(model, around, list(dict.fromkeys(changed)))
+    return Built(model, run_settings, list(dict.fromkeys(changed)))
 
 
 def _from_source(recipe: Recipe, seed: int, device: str, make_env: Callable[..., Any]) -> Built:

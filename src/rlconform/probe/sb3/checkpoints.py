@@ -33,12 +33,12 @@ def _file(folder: Path, pattern: str) -> str | None:
     return next(map(str, folder.glob(pattern)), None)
 
 
-def save(model: Any, around: Settings, folder: Path) -> None:
-    also = {key: around[key] for key in ("save_vecnormalize", "save_replay_buffer")}
+def save(model: Any, run_settings: Settings, folder: Path) -> None:
+    also = {key: run_settings[key] for key in ("save_vecnormalize", "save_replay_buffer")}
     callback = CheckpointCallback(1, str(folder), **also)
     callback.init_callback(model)
     callback.on_step()
-    if around["save_policy"]:
+    if run_settings["save_policy"]:
         model.policy.save(str(folder / _POLICY))
     (folder / "classes.pkl").write_bytes(cloudpickle.dumps((type(model), type(model.policy))))
 
@@ -81,20 +81,20 @@ def recipe_of(subject: Subject) -> Recipe:
     folder = Path(subject["checkpoint"])
     with stage("reading of the checkpoint"):
         file, name = str(_file(folder, _MODEL)), subject.get("algorithm", "")
-        is_named = subclasses.named_class(name)  # first, since the file may need its module
+        named = subclasses.named_class(name)  # first, since the file may need its module
         attributes = saved.read(file)
         cls, notes = subclasses.class_to_run(file, attributes, name)
         spaces, config = _wrappers(_file(folder, _STATISTICS), attributes)
     config["save_replay_buffer"] = bool(_file(folder, _BUFFER))
     config["n_envs"] = attributes["n_envs"]
-    # A schedule has reached its end where the training did, and would let nothing move.
+    # A learning rate may have fallen to zero by the end of the training, so the end is moved on.
     config["n_timesteps"] = 2 * attributes["num_timesteps"] + RUN_SETTINGS["n_timesteps"]
     config.update(dict.fromkeys(subject.get("remedies", ()), True))
     own = Own(source=file, budget=list(recipe["config"]), notes=notes)
-    own["algorithm_class"] = name if is_named else f"{cls.__module__}:{cls.__name__}"
+    own["algorithm_class"] = name if named else f"{cls.__module__}:{cls.__name__}"
     return {
         **recipe,
-        "wrap": [f"{hindsight.__name__}:WithGoals"] * hindsight.is_used(attributes),
+        "wrap": [f"{hindsight.__name__}:WithGoals"] if hindsight.is_used(attributes) else [],
         "algorithm": algorithms.nearest(cls),
         "env": recipe["showing"],
         "env_config": spaces,
@@ -123,7 +123,7 @@ def load_user_checkpoint(fresh: Any, subject: Subject, budgeted: list[str]) -> t
     return model, {"iteration": updates, "steps": steps, "lacks": [], "changed": changed}
 
 
-def restore(folder: Path, env: Any, device: Any = "cpu") -> Any:
+def restore(folder: Path, env: Any, device: Any) -> Any:
     """The user's code makes the environment anew, and `load` takes it."""
     model = _classes(folder)[0].load(_file(folder, _MODEL), env, device=device)
     _load_beside(model, folder)

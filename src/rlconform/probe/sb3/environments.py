@@ -19,7 +19,7 @@ def is_vectorized(made: Any) -> bool:
 
 class Sb3EnvSupport(EnvSupport):
     def adopted(self, made: Any) -> Any:
-        """Of a model or a VecEnv, the first Gymnasium environment."""
+        """The first Gymnasium environment of a model or a VecEnv. Any other object is returned."""
         if is_model(made) and (made := made.get_env()) is None:
             raise ValueError("the model has no environment")
         if not is_vectorized(made):

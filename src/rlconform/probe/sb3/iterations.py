@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any, Callable
 
 from stable_baselines3.common.callbacks import BaseCallback
@@ -35,16 +36,11 @@ class _Pause(BaseCallback):
 
 
 def iterate(
-    model: Any,
-    horizon: int,
-    after_rollout: Callable[[], None] = lambda: None,
-    steps: int = Agent.iteration_steps,
+    model: Any, horizon: int, after_rollout: Callable[[], None], steps: int = Agent.iteration_steps
 ) -> None:
     """At least `steps` steps and one update. Schedules run as they do in `learn(horizon)`."""
     pause = _Pause(model, steps, after_rollout)
-    try:
+    with contextlib.suppress(_Paused):
         while True:
             left = max(horizon - model.num_timesteps, 1)
             model.learn(left, pause, log_interval=1, reset_num_timesteps=False)
-    except _Paused:
-        pass

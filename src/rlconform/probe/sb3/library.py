@@ -6,7 +6,7 @@ import contextlib
 from pathlib import Path
 from typing import Iterator
 
-from ..protocol import Model, Recipe, Registry, SettingNames
+from ..protocol import Recipe, Registry, SettingNames
 from ..protocol.checkpoints import Subject
 from ..runtime.agent import Agent, Backend, Sampler
 from . import algorithms, checkpoints, logs, models, networks, survey
@@ -23,6 +23,7 @@ class Sb3Backend(Backend):
     build_to_script = staticmethod(build_to_script)
     numeric_settings = staticmethod(numeric_settings)
     fit = staticmethod(survey.fit)
+    examine = staticmethod(models.examine)
     act_standalone = staticmethod(checkpoints.act_standalone)
 
     def registry(self) -> Registry:
@@ -58,9 +59,6 @@ class Sb3Backend(Backend):
             networks.best_action(model, model.env.reset())
 
         return Sampler(type(model.policy).__name__, networks.size(model), act, stack.close, "torch")
-
-    def examine(self, recipe: Recipe, train: bool, most_parameters: int) -> Model:
-        return models.examine_whole(recipe, train, most_parameters)
 
     @contextlib.contextmanager
     def build_to_save(self, subject: Subject, seed: int, folder: Path) -> Iterator[Agent]:

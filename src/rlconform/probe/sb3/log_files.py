@@ -1,4 +1,4 @@
-"""Keeps the user's logs whole. A Monitor and a logger empty their files as soon as they are made.
+"""Protects the user's logs. A Monitor and a logger empty their files as soon as they are made.
 
 Importing this module is cheap, and moves every such file into the temp folder, also in the
 workers of a SubprocVecEnv.

@@ -101,6 +101,7 @@ class _Examination:
         return calls, as_array(value)
 
     def follow(self) -> None:
+        """Follows each leaf through the actor and the critic, and lists the layers they use."""
         if normalizer := self.model.get_vec_normalize_env():
             normalizer.training = False
         self.policy.set_training_mode(False)
@@ -110,20 +111,20 @@ class _Examination:
         self.behaviour["inference_varies"] = not np.array_equal(*twice, equal_nan=True)
         if (value := self._value(watch.observations[-1])) is not None:
             roles["critic"] = Network(self.policy, self._critic)
-        both = ActorCritic(roles, watch.observations)
+        actor_critic = ActorCritic(roles, watch.observations)
         if (mask := watch.masks.keys) is not None:
             self.behaviour["mask"] = name_of(mask)
-        self.facts["leaves"] = both.leaves(watch.env.observation_space, self.layouts, mask)
+        self.facts["leaves"] = actor_critic.leaves(watch.env.observation_space, self.layouts, mask)
         if self.facts["trained"] is None:
             return
         if trains_critic := value is not None and vars(self.model).get("vf_coef") != 0:
             self.behaviour["critic_learns"] = value.requires_grad
-        layers, feeds = self.behaviour["layers"], both.feeding_layers()
+        layers, feeds = self.behaviour["layers"], actor_critic.feeding_layers()
         layers += trained_layers(self.layers, feeds, self.gradients, trains_critic)
-        layers += both.unregistered(list(self.policy.parameters()))
+        layers += actor_critic.unregistered(list(self.policy.parameters()))
 
 
-def examine_whole(recipe: Recipe, train: bool, most_parameters: int) -> Model:
+def examine(recipe: Recipe, train: bool, most_parameters: int) -> Model:
     with model_facts() as facts, built(recipe, seed=0) as made:
         facts["model"] = type(made.model.policy).__name__
         facts["parameters"] = networks.size(made.model)
@@ -134,7 +135,7 @@ def examine_whole(recipe: Recipe, train: bool, most_parameters: int) -> Model:
             predict = functools.partial(_predict, made.model.policy, first)
             dropout = facts["behaviour"]["dropout"] = dropout_in(lambda seed: predict(seed)[1])
         made.model._last_obs = None  # so that `learn` starts an episode of its own
-        # With that fault taken away, what the other experiments find has another cause.
+        # Switch such a dropout off, so that it cannot cause the other experiments' findings.
         with WithoutDropout() if dropout else contextlib.nullcontext():
             if train and networks.size(made.model) <= most_parameters:
                 examination.train()

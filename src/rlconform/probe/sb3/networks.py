@@ -58,9 +58,8 @@ def episode_start(policy: Any, observations: Any) -> tuple[Any, ...]:
     """The empty state and start flags that a recurrent policy takes on a first step."""
     if not is_recurrent(policy):
         return ()
-    rows = len(
-        next(iter(observations.values())) if isinstance(observations, dict) else observations
-    )
+    leaf = next(iter(observations.values())) if isinstance(observations, dict) else observations
+    rows = len(leaf)
     layers, _, width = policy.lstm_hidden_state_shape
     empty = torch.zeros(layers, rows, width, device=policy.device)
     return (empty, empty), torch.ones(rows, device=policy.device)
@@ -72,14 +71,13 @@ def critic(policy: Any, observations: Any) -> Any:
         return policy.predict_values(observations, *episode_start(policy, observations))
     if not hasattr(policy, "critic"):
         return None
-    output = policy.critic(
-        observations, torch.zeros(1, *policy.action_space.shape, device=policy.device)
-    )
+    action = torch.zeros(1, *policy.action_space.shape, device=policy.device)
+    output = policy.critic(observations, action)
     return output if torch.is_tensor(output) else torch.cat(output, 1)
 
 
 @torch.no_grad()
-def worth(model: Any, observations: Any) -> tuple[Any, Any]:
+def state_values(model: Any, observations: Any) -> tuple[Any, Any]:
     """Each observation's value, and the entropy bonus that the algorithm's targets add to it."""
     policy = model.policy
     batch, no_bonus = policy.obs_to_tensor(observations)[0], np.zeros(len(observations))
@@ -91,9 +89,9 @@ def worth(model: Any, observations: Any) -> tuple[Any, Any]:
         return policy.critic(batch, policy.actor(batch))[0][:, 0].cpu().numpy(), no_bonus
     batch = batch.repeat_interleave(_DRAWS, 0)
     with torch.random.fork_rng([]):
-        actions, log_chances = policy.actor.action_log_prob(batch)
+        actions, log_probs = policy.actor.action_log_prob(batch)
     learnt = model.log_ent_coef
     temperature = model.ent_coef_tensor if learnt is None else learnt.exp()
-    found = policy.critic(batch, actions)[0], -temperature * log_chances
+    found = policy.critic(batch, actions)[0], -temperature * log_probs
     values, bonus = (part.reshape(-1, _DRAWS).mean(1).cpu().numpy() for part in found)
     return values, bonus

@@ -21,8 +21,8 @@ from ..runtime.exceptions import Missing
 
 def _found_in(model: Any) -> dict[str, Any]:
     """The model's tensors and optimizers, each under the first path that leads to it."""
-    found, seen, ahead = {}, {id(model)}, list(vars(model).items())
-    for path, value in ahead:
+    found, seen, queue = {}, {id(model)}, list(vars(model).items())
+    for path, value in queue:
         is_code = inspect.isclass(value) or inspect.ismodule(value) or inspect.isroutine(value)
         if id(value) in seen or is_code or isinstance(value, (BaseBuffer, Logger, VecEnv)):
             continue
@@ -30,10 +30,10 @@ def _found_in(model: Any) -> dict[str, Any]:
         if isinstance(value, (torch.Tensor, torch.optim.Optimizer)):
             found[path] = value
         elif isinstance(value, (list, tuple)):
-            ahead += [(f"{path}.{number}", member) for number, member in enumerate(value)]
+            queue += [(f"{path}.{number}", member) for number, member in enumerate(value)]
         else:
             members = value if isinstance(value, dict) else getattr(value, "__dict__", {})
-            ahead += [(f"{path}.{name}", member) for name, member in members.items()]
+            queue += [(f"{path}.{name}", member) for name, member in members.items()]
     return found
 
 

@@ -14,8 +14,8 @@ from . import algorithms
 
 #: Another version of the library may have had a few more settings.
 MOST_UNKNOWN = 3
-#: What an algorithm gets only once it has an environment and a model.
-_OF_THE_SET_UP = ("_space", "n_envs", "_schedule", "batch_norm")
+#: Parts of the names of attributes that an algorithm gets only with an environment and a model.
+_SET_UP_LATER = ("_space", "n_envs", "_schedule", "batch_norm")
 
 
 def is_saved_model(source: str) -> bool:
@@ -33,11 +33,15 @@ def spaces(saved: Settings) -> Settings:
 
 
 def _misfit(cls: Any, saved: Settings) -> tuple[int, int, int, list[str]]:
-    """Counts the settings that one side lacks, and then the defaults that were not kept."""
+    """How badly a class fits the saved attributes, as a key to sort by.
+
+    That is the number of settings that one side lacks, of defaults that the file does not have, and
+    of the class's settings. The names that the class does not know come last.
+    """
     new = vars(cls(policy=saved["policy_class"], env=None, _init_setup_model=False))
     settings = algorithms.defaults(cls).keys()
     unknown = saved.keys() - new.keys() - settings
-    unknown = {key for key in unknown if not any(word in key for word in _OF_THE_SET_UP)}
+    unknown = {key for key in unknown if not any(word in key for word in _SET_UP_LATER)}
     lacking = (new.keys() & settings) - saved.keys() - {"policy"}
     unlike = sum(saved.get(k) != v for k, v in new.items() if isinstance(v, (int, float)))
     return len(unknown) + len(lacking), unlike, len(settings), sorted(unknown)

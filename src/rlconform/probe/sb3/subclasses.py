@@ -86,8 +86,8 @@ def named_class(name: str) -> Any:
 def class_to_run(file: str, attributes: Settings, name: str) -> tuple[Any, list[str]]:
     """The class, and a note on what the file holds that it does not use.
 
-    `name` is what `--algo` says. A verdict on a class that did not write the file would be one on
-    code that never ran, so that raises an error.
+    `name` is the value of `--algo`. Raises `Missing` if another class seems to have written the
+    file, because the verdict would then be about code that the user never ran.
     """
     own = named_class(name)
     stock = saved.nearest_class(attributes)

@@ -52,10 +52,8 @@ def with_entry(entry: Settings, typed: Settings) -> Settings:
     normalize = settings.get("normalize")
     if normalize or normalize == {}:  # the Zoo scales rewards with the algorithm's own discount
         discount = {"gamma": settings["gamma"]} if "gamma" in settings else {}
-        settings["normalize"] = {
-            **(normalize if type(normalize) is dict else {}),
-            **discount,
-        } or True
+        options = normalize if type(normalize) is dict else {}
+        settings["normalize"] = {**options, **discount} or True
     return settings
 
 
@@ -66,7 +64,7 @@ def action_noise(space: Any, cls: Any, spread: Any) -> Any:
 
 
 def make_env(name: str, arguments: Settings, wrappers: list[Any]) -> Any:
-    """It is called in the project's folder."""
+    """Makes the environment of an entry. The working directory is the project's folder."""
     for module in _REGISTERING:
         is_unknown = ":" not in name and not user.is_gym_id(name)
         if is_unknown and importlib.util.find_spec(module.partition(".")[0]):
