@@ -38,7 +38,8 @@ def _same(one: Any, other: Any) -> bool:
     return one.shape == other.shape and one.dtype == other.dtype and torch.equal(one, other)
 
 
-def _explain(wanted: Any, values: Sequence[Any]) -> Wire:
+def _wire_of(wanted: Any, values: Sequence[Any]) -> Wire:
+    """Finds which of `values` are flattened and concatenated to give the tensor `wanted`."""
     latest_first = list(enumerate(values))[::-1]
     for number, value in latest_first:
         if _same(value, wanted):
@@ -91,7 +92,7 @@ def _needed(calls: list[Any], values: list[Any], first: int, ends: list[Wire]) -
     for number in reversed(range(first, len(values))):
         if uses[number]:
             layer, given, _ = calls[number - first]
-            steps[number] = Step([layer], _explain(given, values[:number]))
+            steps[number] = Step([layer], _wire_of(given, values[:number]))
             uses.update(source for source, _ in steps[number].wire)
     for number in sorted(steps):
         (source, view), *others = steps[number].wire
@@ -107,7 +108,7 @@ def bare_network_of(
     """Returns the bare network, the outputs of `run`, and the bare network's for `inputs`."""
     outputs, calls = _watch(model, run)
     values = [*inputs, *(output for _, _, output in calls)]
-    ends = [_explain(output, values) for output in outputs]
+    ends = [_wire_of(output, values) for output in outputs]
     steps = _needed(calls, values, len(inputs), ends)
     nets = [(number, nn.Sequential(*step.layers), step.wire) for number, step in steps.items()]
     given = dict(enumerate(inputs))

@@ -31,7 +31,7 @@ class LayerCall(NamedTuple):
 
 
 def mapped(change: Callable[[Any], Any], value: Any) -> Any:
-    """A copy of nested tables, lists and tuples, in which `change` has replaced all else."""
+    """A copy of nested tables, lists and tuples, with `change` applied to each leaf."""
     if isinstance(value, Mapping):
         return {key: mapped(change, item) for key, item in value.items()}
     if type(value) in (tuple, list):
@@ -67,13 +67,13 @@ def _is_layer(module: nn.Module) -> bool:
     return not list(module.children()) and bool(list(module.parameters()))
 
 
-def _as_it_is_now(layer: nn.Module) -> nn.Module:
-    """A copy with the same weights. It keeps this mode, and leaves its recorded input alone."""
+def _snapshot(layer: nn.Module) -> nn.Module:
+    """A copy that shares the weights, stays in the present mode, and never works in place."""
     tensors = [*layer.parameters(), *filter(torch.is_tensor, vars(layer).values())]
-    twin = copy.deepcopy(layer, {id(tensor): tensor for tensor in tensors})
-    if getattr(twin, "inplace", False):
-        twin.inplace = False
-    return twin
+    copied = copy.deepcopy(layer, {id(tensor): tensor for tensor in tensors})
+    if getattr(copied, "inplace", False):
+        copied.inplace = False
+    return copied
 
 
 def record(call: Call) -> list[LayerCall]:
@@ -89,7 +89,7 @@ def record(call: Call) -> list[LayerCall]:
         inside = True
         output = usual(module, *arguments, **keywords)
         inside = False
-        calls.append(LayerCall(_as_it_is_now(module), given, named, _flat_tensors(output), state))
+        calls.append(LayerCall(_snapshot(module), given, named, _flat_tensors(output), state))
         return output
 
     with patch.object(nn.Module, "__call__", recording):

@@ -29,7 +29,7 @@ class Pair(NamedTuple):
     steps: tuple[int, int] = (1, 1)
 
 
-def waiting(call: Call, device: str) -> Call:
+def _synchronising(call: Call, device: str) -> Call:
     """A call that returns only when the device has finished."""
     if device != "cuda":
         return call
@@ -84,7 +84,7 @@ def time_block(pair: Pair, device: str, seconds: float) -> Block:
         "threads": torch.get_num_threads(),
         "gpu": torch.cuda.get_device_name() if device == "cuda" else "",
     }
-    calls = [waiting(pair.ours, device), waiting(pair.reference, device)]
+    calls = [_synchronising(pair.ours, device), _synchronising(pair.reference, device)]
     sizes = [_warm_up(call) if seconds else 1 for call in calls]
     bursts: list[list[list[float]]] = [[], []]
     order, end = [0, 1], perf_counter() + seconds

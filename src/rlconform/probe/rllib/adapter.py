@@ -123,17 +123,18 @@ class Adapter(ABC):
 
     def updated(self, config: Any, settings: Settings) -> Any:
         """The config with these settings. A table keeps the keys that they do not name."""
-        whole = dict(settings)
+        merged = dict(settings)
         for key, value in settings.items():  # RLlib would replace some of its tables whole
             held = vars(config).get(key)
             if dataclasses.is_dataclass(held):
                 held = vars(held)
             if isinstance(value, dict) and isinstance(held, dict):
-                whole[key] = {**held, **value}
-        config.update_from_dict(whole)
+                merged[key] = {**held, **value}
+        config.update_from_dict(merged)
         return config
 
     def replace(self, config: Any, key: str, value: Any) -> None:
+        """Sets one setting. Unlike `updated`, it keeps no key of a table."""
         setattr(config, key, value)
 
     def is_valid(self, config: Any) -> bool:
@@ -165,7 +166,7 @@ class Adapter(ABC):
         settings: Settings = {"env": env, "env_config": recipe["env_config"], "seed": seed}
         settings.update(framework=self.framework(recipe), **self.resources(recipe, device))
         settings.update(self.offline_data(recipe))
-        config = self.finish(recipe, {**settings, **self.translated_settings(recipe)})
+        config = self.config_with(recipe, {**settings, **self.translated_settings(recipe)})
         if "module" in recipe:
             config = self.with_module(config, find(recipe["module"]))
         for remedy in recipe["remedies"]:
@@ -177,7 +178,7 @@ class Adapter(ABC):
         return resolve(recipe["config"])
 
     def for_a_local_learner(self, name: str) -> Settings:
-        """What this version needs, to let an algorithm learn in the probe's own process."""
+        """The settings that this version needs to let an algorithm learn in the probe's process."""
         return {}
 
     def offline_data(self, recipe: Recipe) -> Settings:
@@ -221,7 +222,8 @@ class Adapter(ABC):
     def write_dataset(self, env: Any, episodes: list[dict[str, Any]], folder: Path) -> Settings:
         """Write offline data, and return the settings that read it."""
 
-    def finish(self, recipe: Recipe, settings: Settings) -> Any:
+    def config_with(self, recipe: Recipe, settings: Settings) -> Any:
+        """A new config of the recipe's algorithm, with these settings and the recipe's policies."""
         config = self.updated(self.default_config(recipe["algorithm"]), settings)
         if "policies" in recipe:
             mapping = find(recipe["mapping"])
@@ -244,11 +246,11 @@ class Adapter(ABC):
         from ray import air, tune
         from ray.tune.registry import TRAINABLE_CLASS, _global_registry
 
-        kit = tune if hasattr(tune, "RunConfig") else air
-        run_config = kit.RunConfig(
+        package = tune if hasattr(tune, "RunConfig") else air
+        run_config = package.RunConfig(
             storage_path=folder,
             stop={"training_iteration": iterations},
-            checkpoint_config=kit.CheckpointConfig(checkpoint_at_end=False),
+            checkpoint_config=package.CheckpointConfig(checkpoint_at_end=False),
             verbose=0,
         )
         try:

@@ -66,7 +66,9 @@ class RllibAgent(Agent):
         self._learner = getattr(self._learners, "_learner", None)
         self._networks: dict[int, ModuleNetworks | PolicyNetworks] = {}
         self._result: dict[str, Any] = {}
-        self._seen: dict[str, Any] = {}
+        #: The latest arguments of the learner's methods that `record_batches` watches.
+        self._last_calls: dict[str, Any] = {}
+        #: A learner thread may still be working on the batches of the last `train`.
         self._may_lag = False
 
     def train(self, steps: int) -> int:
@@ -134,12 +136,13 @@ class RllibAgent(Agent):
     def _record_arguments(self, name: str) -> None:
         """Keeps the arguments of a learner's method, to call it in the same way later."""
         # Ray Data may pickle the learner, so `noting` must not hold the algorithm.
-        learner, method, seen = self._learner, getattr(type(self._learner), name), self._seen
+        learner, method = self._learner, getattr(type(self._learner), name)
+        calls = self._last_calls
 
         def noting(*arguments: Any, **keywords: Any) -> Any:
-            seen[name] = arguments, keywords
+            calls[name] = arguments, keywords
             if name == "_update":
-                seen["tensor_mode"] = getattr(vars(learner).get("metrics"), "tensor_mode", False)
+                calls["tensor_mode"] = getattr(vars(learner).get("metrics"), "tensor_mode", False)
             return method(learner, *arguments, **keywords)
 
         setattr(self._learner, name, noting)
@@ -159,7 +162,7 @@ class RllibAgent(Agent):
             roots.update(module=dict(self._learner.module._rl_modules), learner=self._learner)
         if self.runner:
             roots.update(runner_roots(self.runner))
-        elif hasattr(algorithm, "policy"):  # ES and ARS, which as a runner never use a critic
+        elif hasattr(algorithm, "policy"):  # ES and ARS, which like a runner use no critic
             of_policy = policy_roots({"policy": algorithm.policy})
             roots.update({f"{RUNNER} {name}": root for name, root in of_policy.items()})
         roots["counters"] = lifetime_counters(vars(algorithm).get("metrics"))
@@ -171,7 +174,7 @@ class RllibAgent(Agent):
 
     def _experience(self) -> dict[str, Any]:
         buffer = {"buffer": self.algorithm.local_replay_buffer}
-        found = snapshot(buffer, transient.skip_but_experience)
+        found = snapshot(buffer, transient.skip_except_experience)
         return {".".join(path[1:]): value.held for path, value in found.items()}
 
     def on_remote_runners(self, work: Callable[[Any], Any]) -> list[Any]:
@@ -191,7 +194,10 @@ class RllibAgent(Agent):
         return self.on_remote_runners(lambda runner: read(runner_roots(runner), transient.skip))
 
     def _adapt_kl(self) -> None:
-        """A short training may stay near kl_target, and a lost coefficient would then not show."""
+        """Moves each KL coefficient that is still at its start, so that losing it would show.
+
+        A short training may stay so near kl_target that the learner never changes it.
+        """
         for name, value in list(getattr(self._learner, "curr_kl_coeffs_per_module", {}).items()):
             learner: Any = self._learner
             config = learner.config.get_config_for_module(name)
@@ -205,9 +211,8 @@ class RllibAgent(Agent):
         if self.adapts_kl:
             self._adapt_kl()
         if self._learner and self._group:
-            self.on_remote_runners(
-                lambda _: None
-            )  # a runner that is still busy would not get the weights
+            # Wait for the runners: one that is still busy would not get the weights.
+            self.on_remote_runners(lambda _: None)
             only = {"inference_only": True} if self.on_modules else {}
             self._group.sync_weights(from_worker_or_learner_group=self._learners, **only)
         elif self.runner:
@@ -236,9 +241,9 @@ class RllibAgent(Agent):
 
     def fixed_batch(self) -> Any:
         if self._learner:
-            if "_update" not in self._seen:
+            if "_update" not in self._last_calls:
                 raise Unsupported("update", "its learner made no update in this process")
-            return self._seen
+            return self._last_calls
         if not self.runner:
             raise Unsupported("update", "it learns from no batch")
         return (self.on_remote_runners(lambda runner: runner.sample()) or [self.runner.sample()])[0]
@@ -249,16 +254,16 @@ class RllibAgent(Agent):
             return
         learner, kind = self._learner, type(self._learner)
         arguments, keywords = batch["_update"]
-        if not (around := batch.get("after_gradient_based_update")):
+        if not (after := batch.get("after_gradient_based_update")):
             kind._update(learner, *arguments, **keywords)
             return
-        # Who turns the logged tensors into numbers differs between releases.
+        # Releases differ in whether `_update` or its caller turns the logged tensors into numbers.
         if batch["tensor_mode"]:
             learner.metrics.activate_tensor_mode()
-        learner.before_gradient_based_update(**around[1])
+        learner.before_gradient_based_update(**after[1])
         if tensors := kind._update(learner, *arguments, **keywords)[2]:
             learner.metrics.tensors_to_numpy(tensors)
-        kind.after_gradient_based_update(learner, **around[1])
+        kind.after_gradient_based_update(learner, **after[1])
         if batch["tensor_mode"]:
             learner.metrics.deactivate_tensor_mode()
         learner.metrics.reduce()  # or the next iteration would get this batch's errors too

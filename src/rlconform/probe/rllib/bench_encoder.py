@@ -69,20 +69,22 @@ def _with_memory_and_mask(space: Any, batch: int) -> Pair:
 @torch.no_grad()
 def mixed(space: Space, against: str, batch: int, seconds: float) -> Block:
     """`against` is "floor", "floor_with_lstm_and_mask" or "ComplexInputNetwork"."""
-    shown = make_space(space)
+    gym_space = make_space(space)
     if against == "floor_with_lstm_and_mask":
-        return time_block(_with_memory_and_mask(shown, batch), "cpu", seconds)
-    encoder = MixedEncoderConfig(space=shown).build("torch")
-    rows = draw_rows(shown, batch)
+        return time_block(_with_memory_and_mask(gym_space, batch), "cpu", seconds)
+    encoder = MixedEncoderConfig(space=gym_space).build("torch")
+    rows = draw_rows(gym_space, batch)
     observations = stacked(rows, "cpu")
 
     def ours() -> list[Any]:
         return [encoder({"obs": observations})[ENCODER_OUT]]
 
     if against == "floor":
-        pair = Pair(ours, *bare_network_of(encoder, ours, bare_inputs(shown, rows, "cpu")), batch)
+        pair = Pair(
+            ours, *bare_network_of(encoder, ours, bare_inputs(gym_space, rows, "cpu")), batch
+        )
     else:
-        network = _complex_input_network(encoder, shown)
+        network = _complex_input_network(encoder, gym_space)
 
         def theirs() -> list[Any]:
             return [network({"obs": observations})[0]]

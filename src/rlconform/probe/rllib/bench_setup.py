@@ -22,6 +22,7 @@ _STEPS = 12
 
 
 def _same(part: Any) -> Any:
+    """With this, `mapped` copies the tables of a batch and keeps its tensors."""
     return part
 
 

@@ -12,7 +12,7 @@ from .adapter import Adapter
 _ABSENT = object()
 _FRAGMENT = "rollout_fragment_length"
 _DEFAULT_SEQUENCE = 20
-#: The most that a probe's Ray has of these.
+#: The most of each resource that a config may ask of a probe's Ray.
 _RESOURCES = {
     "num_gpus": 0,
     "num_gpus_per_learner": 0,
@@ -33,8 +33,16 @@ _EMPTIED: Settings = {
     "custom_resources_per_learner": {},
     "output": None,
 }
-#: At full size these stay small. They repeat work, and shape no batch.
-_REPEATS = ("num_epochs", "num_sgd_iter", "min_time", "min_iter", "log_sys", "evaluation", "lr")
+#: Settings that begin like this follow our budget even at full size. They shape no batch.
+_ALWAYS_BUDGETED = (
+    "num_epochs",
+    "num_sgd_iter",
+    "min_time",
+    "min_iter",
+    "log_sys",
+    "evaluation",
+    "lr",
+)
 #: What a training needs to be watched from this process.
 IN_THIS_PROCESS: Settings = {
     "num_learners": 0,
@@ -63,7 +71,7 @@ def _changes(name: str, was: Any, now: Any) -> Iterator[str]:
 
 
 def _leave_out_connectors(config: Any, module: str) -> None:
-    """Of the connectors that the user has added, those whose class is defined in `module`."""
+    """Removes the connectors that the user has added from `module`."""
 
     def without(make: Any, *args: Any, **kwargs: Any) -> list[Any]:
         made = make(*args, **kwargs)
@@ -79,9 +87,10 @@ class Budget:
     def __init__(self, adapter: Adapter, recipe: Recipe, config: Any) -> None:
         self.adapter, self.recipe, self.config, self.own = adapter, recipe, config, recipe["own"]
         self.default = adapter.default_config(recipe["algorithm"])
+        #: The settings that the user has given to rlconform itself. They are never capped.
         self.typed = {key for key in recipe["config"] if key not in self.own["budget"]}
-        #: The user's value of each setting that we have touched.
-        self.theirs: Settings = {}
+        #: The user's value of each setting that we have changed.
+        self.originals: Settings = {}
 
     def get(self, key: str, config: Any = None) -> Any:
         config = self.config if config is None else config
@@ -89,7 +98,7 @@ class Budget:
 
     def put(self, key: str, value: Any) -> None:
         if (now := self.get(key)) is not _ABSENT and now != value:
-            self.theirs.setdefault(key, now)
+            self.originals.setdefault(key, now)
             if value == {}:
                 self.adapter.replace(self.config, key, {})
             else:
@@ -106,7 +115,7 @@ class Budget:
         for key, value in {**self.recipe.get("where_known", {}), **resolve(ours)}.items():
             if isinstance(value, dict) and isinstance(now := self.get(key), dict):
                 value = {**now, **value}
-            if key in self.typed or (full_size and not key.startswith(_REPEATS)):
+            if key in self.typed or (full_size and not key.startswith(_ALWAYS_BUDGETED)):
                 continue
             if self.get(key) == self.get(key, self.default):
                 self.put(key, value)
@@ -127,23 +136,26 @@ class Budget:
             for key, value in self.adapter.resources(self.recipe, device).items():
                 self.put(key, value)
         if self.own.get("examined") and self.adapter.can_examine_models(self.config):
-            for key, value in _TO_EXAMINE.items():
-                self.put(key, value)
-            if self.recipe["env"] == self.recipe["showing"]:  # a stand-in's rewards are our own
-                self.put("vf_clip_param", float("inf"))
-            if self.get("evaluation_duration") == "auto":
-                self.put("evaluation_duration", 1)
-            if "async" in str(self.get("gym_env_vectorize_mode")).lower():
-                self.put("gym_env_vectorize_mode", self.get("gym_env_vectorize_mode", self.default))
+            self._prepare_to_examine()
         self._fit_batches()
         if module := self.own.get("without"):
             _leave_out_connectors(self.config, module)
-        touched = sorted(self.theirs.items())
+        touched = sorted(self.originals.items())
         lines = [line for key, was in touched for line in _changes(key, was, self.get(key))]
         if self.get("seed") not in (None, seed):
             lines.append(f"seed {self.get('seed')!r} -> each case's own")
         self.adapter.updated(self.config, {"seed": seed})
         return lines
+
+    def _prepare_to_examine(self) -> None:
+        for key, value in _TO_EXAMINE.items():
+            self.put(key, value)
+        if self.recipe["env"] == self.recipe["showing"]:  # a stand-in, whose rewards are ours
+            self.put("vf_clip_param", float("inf"))
+        if self.get("evaluation_duration") == "auto":
+            self.put("evaluation_duration", 1)
+        if "async" in str(self.get("gym_env_vectorize_mode")).lower():
+            self.put("gym_env_vectorize_mode", self.get("gym_env_vectorize_mode", self.default))
 
     def _longest_sequence(self) -> int:
         tables = self.adapter.model_settings(self.config)
@@ -155,8 +167,8 @@ class Budget:
 
     def _restore_up_to(self, key: str, size: int) -> None:
         """Give back as much of the user's own size as is needed."""
-        if _is_number(self.theirs.get(key)) and self.get(key) < size:
-            self.put(key, min(self.theirs[key], size))
+        if _is_number(self.originals.get(key)) and self.get(key) < size:
+            self.put(key, min(self.originals[key], size))
 
     def _fit_batches(self) -> None:
         """A minibatch holds a whole sequence, a batch a minibatch, and the fragments add up."""
@@ -166,9 +178,9 @@ class Budget:
         if _is_number(minibatch := self.get(sizes.minibatch)):
             if minibatch <= sequence:
                 self._restore_up_to(sizes.minibatch, 2 * sequence)
-            if sizes.minibatch in self.theirs or sizes.minibatch in self.typed:
+            if sizes.minibatch in self.originals or sizes.minibatch in self.typed:
                 self._restore_up_to(sizes.batch, self.get(sizes.minibatch))
-            if sizes.minibatch in self.theirs or sizes.batch in self.theirs:
+            if sizes.minibatch in self.originals or sizes.batch in self.originals:
                 self.cap(sizes.minibatch, self.get(sizes.batch))
         usual = {key: self.get(key) for key in (sizes.batch, sizes.minibatch, _FRAGMENT)}
         for changes in self._ways_to_fit(usual):
@@ -189,4 +201,4 @@ class Budget:
                 yield {_FRAGMENT: usual[sizes.minibatch]}
         if _is_number(fragment) and sizes.batch not in self.typed:
             yield {sizes.batch: fragment * samplers * -(-batch // (fragment * samplers))}
-        yield {key: self.theirs[key] for key in usual if key in self.theirs}
+        yield {key: self.originals[key] for key in usual if key in self.originals}

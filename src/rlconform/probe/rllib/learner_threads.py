@@ -12,7 +12,7 @@ from ..runtime.exceptions import raise_in
 
 _SECONDS_TO_FINISH_AN_UPDATE = 0.3
 #: A learner thread rests once so many checks in a row have found it in one of these functions.
-_RESTING_LOOKS, _RESTING_SECONDS = 10, 0.02
+_RESTING_CHECKS, _RESTING_SECONDS = 10, 0.02
 _WAITING: tuple[str, ...] = ("wait", "get", "sample", "step", "sleep", "__len__", "qsize")
 #: APPO's thread on Ray 2.40 keeps drawing from a buffer whose batches are used up.
 _WAITING += ("randint", "randrange", "_randbelow_with_getrandbits")
@@ -33,12 +33,12 @@ def running_threads() -> list[threading.Thread]:
 
 def wait_until_resting() -> None:
     """Waits until they have learnt from the batches that they were given, or for 10 seconds."""
-    calm, deadline = 0, time.monotonic() + 10
-    while running_threads() and calm < _RESTING_LOOKS and time.monotonic() < deadline:
+    idle_checks, deadline = 0, time.monotonic() + 10
+    while running_threads() and idle_checks < _RESTING_CHECKS and time.monotonic() < deadline:
         time.sleep(_RESTING_SECONDS)
         frames = sys._current_frames()
         places = [frames[t.ident].f_code.co_name for t in running_threads() if t.ident in frames]
-        calm = (calm + 1) * all(place in _WAITING for place in places)
+        idle_checks = idle_checks + 1 if all(place in _WAITING for place in places) else 0
 
 
 def stop_all_but(older: list[threading.Thread]) -> None:

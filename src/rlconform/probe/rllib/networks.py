@@ -39,10 +39,8 @@ class ModuleNetworks:
     def values(self, observations: Any) -> tuple[Any, Any]:
         import torch
 
-        module, batch = (
-            self._module,
-            {"obs": torch.as_tensor(observations, device=self._learner._device)},
-        )
+        module = self._module
+        batch = {"obs": torch.as_tensor(observations, device=self._learner._device)}
         with torch.no_grad():
             if hasattr(self._learner, "curr_log_alpha"):
                 with torch.random.fork_rng([]):
@@ -74,9 +72,8 @@ class ModuleNetworks:
         actions = policy.sample()
         temperature = self._learner.curr_log_alpha[self._name].exp()
         values = module.compute_q_values({**batch, "actions": actions})
-        return _means(values.cpu().numpy()), _means(
-            (-temperature * policy.logp(actions)).cpu().numpy()
-        )
+        bonus = -temperature * policy.logp(actions)
+        return _means(values.cpu().numpy()), _means(bonus.cpu().numpy())
 
 
 class PolicyNetworks:
@@ -114,10 +111,10 @@ class PolicyNetworks:
             return model.get_q_values(features, model.get_policy_output(features)), None
         choose = getattr(model, "get_action_model_outputs", None)
         logits = choose(features)[0] if choose else model.get_policy_output(features)
-        choices = policy.dist_class(logits, model)
-        actions = choices.sample()
+        distribution = policy.dist_class(logits, model)
+        actions = distribution.sample()
         values = model.get_q_values(features, actions)
-        return values[0] if isinstance(values, tuple) else values, choices.logp(actions)
+        return values[0] if isinstance(values, tuple) else values, distribution.logp(actions)
 
     def _reader(self, observations: Any) -> Callable[[], Any]:
         model = self._policy.model
@@ -127,15 +124,15 @@ class PolicyNetworks:
             def read() -> Any:
                 seen = torch.as_tensor(observations, device=self._policy.device)
                 with torch.no_grad(), torch.random.fork_rng([]):
-                    values, chances = self._outputs(seen)
-                    bonus = 0 * values if chances is None else -model.log_alpha.exp() * chances
+                    values, log_probs = self._outputs(seen)
+                    bonus = 0 * values if log_probs is None else -model.log_alpha.exp() * log_probs
                 return values.cpu(), bonus.cpu()
 
             return read
         tf, session = sys.modules["tensorflow"], self._policy.get_session()
         with session.graph.as_default():  # made once, or the graph would grow with each reading
-            values, chances = self._outputs(tf.constant(observations))
-            bonus = 0 * values if chances is None else -tf.exp(model.log_alpha) * chances
+            values, log_probs = self._outputs(tf.constant(observations))
+            bonus = 0 * values if log_probs is None else -tf.exp(model.log_alpha) * log_probs
         return lambda: session.run([values, bonus])
 
     def values(self, observations: Any) -> tuple[Any, Any]:
@@ -146,6 +143,7 @@ class PolicyNetworks:
             outputs = self._policy.compute_actions_from_input_dict(batch, explore=False)[2]
             if "q_values" in outputs:
                 return outputs["q_values"].max(axis=1), np.zeros(len(observations))
+        # The reader keeps the first call's observations, so every call must pass the same ones.
         self._read = self._read or self._reader(observations.repeat(_DRAWS, 0))
         values, bonus = self._read()
         return _means(values), _means(bonus)

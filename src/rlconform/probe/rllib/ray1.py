@@ -68,7 +68,7 @@ class Ray1Adapter(PolicyAdapter):
             importlib.import_module("tensorflow")
         return "tf"
 
-    def finish(self, recipe: Recipe, settings: Settings) -> Any:
+    def config_with(self, recipe: Recipe, settings: Settings) -> Any:
         # A trainer refuses the keys that it does not have, and the recipes share their budgets.
         defaults = self._defaults(recipe["algorithm"])
         config = {**{k: v for k, v in recipe["where_known"].items() if k in defaults}, **settings}

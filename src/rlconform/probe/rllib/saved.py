@@ -23,7 +23,7 @@ def constructor(folder: Path) -> tuple[Any, Any, dict[str, Any]]:
 
 
 def is_module(folder: Path) -> bool:
-    """It holds one RLModule, and no algorithm."""
+    """Whether the folder holds one RLModule, and no algorithm."""
     return not any(folder.glob("algorithm_state.*"))
 
 
@@ -34,7 +34,7 @@ def without_callbacks(config: Any, default: Any) -> Any:
 
 
 def config_of(folder: Path, default: Any) -> Any:
-    """A single module is put into the `default` config."""
+    """The saved config. If the folder holds only a module, that is put into `default`."""
     if not (folder / CONSTRUCTOR).exists():  # as Ray wrote them before it had env runners
         state = unpickled(folder / "algorithm_state.pkl")
         config = state["config"]

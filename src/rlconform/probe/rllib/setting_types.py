@@ -20,6 +20,8 @@ _KINDS: tuple[tuple[Any, str], ...] = (
     (collections.abc.Collection, "list"),
 )
 _ANY = "any"
+#: What a setting with no annotation takes, by its default's kind. 0 may stand for any number.
+_KINDS_BY_DEFAULT = {"truth": "truth", "whole": "number", "number": "number"}
 _ACTIVATIONS = ["linear", "relu", "tanh", "swish", "silu", "elu"]
 
 
@@ -38,7 +40,7 @@ def _annotated(annotation: Any) -> set[str]:
 
 
 def _parameters(config: Any) -> Iterator[tuple[str, Any]]:
-    """Those of methods such as `training` and `env_runners`, which bear the settings' names."""
+    """The annotated parameters of methods such as `training`, which are named as the settings."""
     for base in type(config).__mro__:
         for name, method in vars(base).items():
             if inspect.isfunction(method) and not name.startswith(("_", "get_", "build")):
@@ -50,12 +52,11 @@ def _kinds(defaults: Settings, annotations: list[tuple[str, Any]]) -> Table:
     for key, annotation in annotations:
         found.get(key, set()).update(_annotated(annotation))
     for key, value in defaults.items():
-        if not found[key]:  # a default alone says little: 0 may stand for any number
-            only = _kind(type(value))
-            found[key] = {{"whole": "number", "truth": "truth", "number": "number"}.get(only, _ANY)}
-            found[key] |= (
-                {"list", "text"} if key.startswith(("lr", "entropy", "rollout")) else set()
-            )
+        if not found[key]:
+            kind = _kind(type(value))
+            found[key] = {_KINDS_BY_DEFAULT.get(kind, _ANY)}
+            if key.startswith(("lr", "entropy", "rollout")):  # these take a schedule, or "auto"
+                found[key] |= {"list", "text"}
         elif value is not None and "wholes" not in found[key]:
             found[key].add(_kind(type(value)))
     return {key: sorted(kinds) for key, kinds in found.items() if _ANY not in kinds}

@@ -68,8 +68,8 @@ def _read_saved(adapter: Adapter, own: Own) -> Source:
     folder, config = Path(own["source"]), source_config(adapter, own, "PPO")
     found: Source = {**_algorithm(adapter, config), "form": "saved", **_env(config.env)}
     if saved.is_module(folder):  # its class may show which algorithm it is for
-        homes = [base.__module__.split(".") for base in config._rl_module_spec.module_class.__mro__]
-        folders = [home[3] for home in homes if home[:3] == ["ray", "rllib", "algorithms"]]
+        paths = [base.__module__.split(".") for base in config._rl_module_spec.module_class.__mro__]
+        folders = [path[3] for path in paths if path[:3] == ["ray", "rllib", "algorithms"]]
         known = {name.lower(): name for name in adapter.registry()}
         found["algorithm"] = next((known[name] for name in folders if name in known), "PPO")
     if "env" not in found and set(config.policies) == {"default_policy"}:
@@ -80,7 +80,7 @@ def _read_saved(adapter: Adapter, own: Own) -> Source:
 
 
 def _agents(own: Own, setup: LoadedConfig, env_config: Any, runners: int) -> list[AgentSpaces]:
-    """An environment that cannot be made is for the cases to report."""
+    """Empty if the environment cannot be made. The cases will report that."""
     with contextlib.suppress(Exception), inside(own.get("folder", ".")):
         assert setup.creator
         env = setup.creator(environments.context(dict(env_config), runners))
@@ -112,8 +112,8 @@ def _words(classes: list[type]) -> list[str]:
     return sorted({word for text in texts for word in re.findall(r"\w+", text)})
 
 
-def _strays(config: Any) -> list[str]:
-    """RLlib takes any key of a dict as a new attribute, and never reads it."""
+def _unknown_settings(config: Any) -> list[str]:
+    """The attributes that a new config lacks. RLlib accepts any key, and never reads these."""
     with contextlib.suppress(TypeError):  # its class may need arguments
         return sorted(set(vars(config)) - set(vars(type(config)())))
     return []
@@ -139,7 +139,7 @@ def fit(adapter: Adapter, recipe: Recipe) -> Fitted:
         agents=_agents(own, written, adapter.setting(name, config, "env_config"), theirs),
         has_policies=adapter.policy_names(config) not in ([["default_policy"]], [[]]),
         model_settings=list(map(_plain, adapter.model_settings(config))),
-        strays=[] if isinstance(config, dict) else _strays(config),
+        strays=[] if isinstance(config, dict) else _unknown_settings(config),
     )
     if classes := adapter.own_classes(config):
         facts["own_words"] = _words(classes)

@@ -22,6 +22,8 @@ def _notes() -> dict[str, Any]:
 
 
 def _crashing(algorithm_class: Any, folder: Path) -> Any:
+    """A subclass that raises after its first save, and ends its trial after the restore."""
+
     class Crashing(algorithm_class):
         def train(self) -> Any:
             notes = _notes()

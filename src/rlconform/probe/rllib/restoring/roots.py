@@ -19,15 +19,16 @@ def _session(policy: Any) -> Any:
 def _variables(policy: Any) -> dict[str, Accessor]:
     """The variables of a TensorFlow graph, which no Python object holds the values of."""
     session, tf = _session(policy), sys.modules["tensorflow"]
-    cells = {}
+    accessors = {}
     for variable in session.graph.get_collection(tf.compat.v1.GraphKeys.GLOBAL_VARIABLES):
-        lone = not variable.trainable and not variable.shape.as_list()
-        part = COUNTERS if variable.dtype.is_integer else COEFFICIENTS if lone else WEIGHTS
-        read = functools.partial(session.run, variable)
-        cells[variable.op.name] = Accessor(
-            part, read, functools.partial(variable.load, session=session)
+        is_coefficient = not variable.trainable and not variable.shape.as_list()
+        part = (
+            COUNTERS if variable.dtype.is_integer else COEFFICIENTS if is_coefficient else WEIGHTS
         )
-    return cells
+        read = functools.partial(session.run, variable)
+        write = functools.partial(variable.load, session=session)
+        accessors[variable.op.name] = Accessor(part, read, write)
+    return accessors
 
 
 def policies_of(runner: Any) -> dict[str, Any]:

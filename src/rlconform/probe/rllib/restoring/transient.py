@@ -48,7 +48,7 @@ _SKIPPED_KINDS = frozenset(" ".join(_KINDS.values()).split())
 _SKIPPED_NAME = re.compile("|".join(_NAMES.values()))
 
 
-def skip_but_experience(owner: Any, name: str, value: Any) -> bool:
+def skip_except_experience(owner: Any, name: str, value: Any) -> bool:
     if name == "buffer" and hasattr(owner, "running_stats"):  # a filter's unmerged samples
         return True
     return is_one_of(value, _SKIPPED_KINDS) or bool(_SKIPPED_NAME.fullmatch(name))
@@ -63,4 +63,4 @@ def _is_sent_before_evaluating(owner: Any, name: str) -> bool:
 def skip(owner: Any, name: str, value: Any) -> bool:
     if _is_sent_before_evaluating(owner, name):
         return True
-    return skip_but_experience(owner, name, value) or is_one_of(value, _EXPERIENCE.split())
+    return skip_except_experience(owner, name, value) or is_one_of(value, _EXPERIENCE.split())
