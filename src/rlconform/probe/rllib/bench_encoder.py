@@ -80,9 +80,8 @@ def mixed(space: Space, against: str, batch: int, seconds: float) -> Block:
         return [encoder({"obs": observations})[ENCODER_OUT]]
 
     if against == "floor":
-        pair = Pair(
-            ours, *bare_network_of(encoder, ours, bare_inputs(gym_space, rows, "cpu")), batch
-        )
+        inputs = bare_inputs(gym_space, rows, "cpu")
+        pair = Pair(ours, *bare_network_of(encoder, ours, inputs), batch)
     else:
         network = _complex_input_network(encoder, gym_space)
 

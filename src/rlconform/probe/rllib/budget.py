@@ -34,15 +34,7 @@ _EMPTIED: Settings = {
     "output": None,
 }
 #: Settings that begin like this follow our budget even at full size. They shape no batch.
-_ALWAYS_BUDGETED = (
-    "num_epochs",
-    "num_sgd_iter",
-    "min_time",
-    "min_iter",
-    "log_sys",
-    "evaluation",
-    "lr",
-)
+_KEPT_SMALL = ("num_epochs", "num_sgd_iter", "min_time", "min_iter", "log_sys", "evaluation", "lr")
 #: What a training needs to be watched from this process.
 IN_THIS_PROCESS: Settings = {
     "num_learners": 0,
@@ -71,7 +63,7 @@ def _changes(name: str, was: Any, now: Any) -> Iterator[str]:
 
 
 def _leave_out_connectors(config: Any, module: str) -> None:
-    """Removes the connectors that the user has added from `module`."""
+    """Leaves out each connector that the user has added and whose class `module` defines."""
 
     def without(make: Any, *args: Any, **kwargs: Any) -> list[Any]:
         made = make(*args, **kwargs)
@@ -115,7 +107,7 @@ class Budget:
         for key, value in {**self.recipe.get("where_known", {}), **resolve(ours)}.items():
             if isinstance(value, dict) and isinstance(now := self.get(key), dict):
                 value = {**now, **value}
-            if key in self.typed or (full_size and not key.startswith(_ALWAYS_BUDGETED)):
+            if key in self.typed or (full_size and not key.startswith(_KEPT_SMALL)):
                 continue
             if self.get(key) == self.get(key, self.default):
                 self.put(key, value)

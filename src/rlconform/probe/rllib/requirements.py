@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from ..protocol.exact import Imports
 
-#: What the manual tells a user to install. Every virtualenv has setuptools.
+#: What the manual tells a user to install. A virtualenv comes with setuptools.
 _WANTED = ("ray[rllib]", "torch", "setuptools")
 _MISSING_STATUS = 3
 #: Its arguments are the modules to hide. Ray's own copies of some packages stay visible.

@@ -35,7 +35,7 @@ def spaces(saved: Settings) -> Settings:
 def _misfit(cls: Any, saved: Settings) -> tuple[int, int, int, list[str]]:
     """How badly a class fits the saved attributes, as a key to sort by.
 
-    That is the number of settings that one side lacks, of defaults that the file does not have, and
+    That is the number of settings that one side lacks, of defaults that were not kept, and
     of the class's settings. The names that the class does not know come last.
     """
     new = vars(cls(policy=saved["policy_class"], env=None, _init_setup_model=False))

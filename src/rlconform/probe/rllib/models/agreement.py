@@ -151,7 +151,7 @@ def compare_acting(facts: Behaviour, acting: AgentModule, judges_distribution: b
         inference, exploration = outputs.values()
         if inference.inputs is not None and inference.varying.any():
             facts["inference_varies"] = True
-        if exploration.inputs is not None:  # mere sampled actions are meant to differ
+        if exploration.inputs is not None:  # sampled actions alone are meant to differ
             note_gap(facts, "inference", "exploration", gap(exploration, inference))
             if inference.inputs is not None and inference.actions is not None:
                 best, chosen = exploration._replace(actions=None), inference._replace(inputs=None)

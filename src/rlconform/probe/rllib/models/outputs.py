@@ -151,7 +151,7 @@ def misfit(output: Output, space: Any, choices: list[Choice]) -> str:
             part = part_of(sample, keys) if keys == () or not torch.is_tensor(sample) else None
         except (LookupError, TypeError):
             part = None
-        if not torch.is_tensor(part):
+        if part is None or not torch.is_tensor(part):
             return "actions of another structure"
         is_integer = getattr(leaf.dtype, "kind", "f") in "iub"
         if part.is_floating_point() == is_integer and not isinstance(leaf, gym.spaces.MultiBinary):

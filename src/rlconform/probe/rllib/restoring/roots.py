@@ -21,10 +21,8 @@ def _variables(policy: Any) -> dict[str, Accessor]:
     session, tf = _session(policy), sys.modules["tensorflow"]
     accessors = {}
     for variable in session.graph.get_collection(tf.compat.v1.GraphKeys.GLOBAL_VARIABLES):
-        is_coefficient = not variable.trainable and not variable.shape.as_list()
-        part = (
-            COUNTERS if variable.dtype.is_integer else COEFFICIENTS if is_coefficient else WEIGHTS
-        )
+        is_setting = not variable.trainable and not variable.shape.as_list()
+        part = COUNTERS if variable.dtype.is_integer else COEFFICIENTS if is_setting else WEIGHTS
         read = functools.partial(session.run, variable)
         write = functools.partial(variable.load, session=session)
         accessors[variable.op.name] = Accessor(part, read, write)

@@ -59,17 +59,15 @@ def _for_this_machine(subject: Subject, algorithm_class: Any, config: Any) -> tu
     if isinstance(config, dict) and "class" in config:  # the state of an AlgorithmConfig
         config = config["class"].from_state(config)
     settings = settings_of(config)
-    wanted: dict[str, Any] = {**_ON_ONE_MACHINE, **{key: {} for key in _CUSTOM_RESOURCES}}
+    ours: dict[str, Any] = {**_ON_ONE_MACHINE, **{key: {} for key in _CUSTOM_RESOURCES}}
     # One remote runner shows what happens to all of them.
-    wanted.update({key: 1 for key in RUNNER_SETTINGS if settings.get(key)})
-    wanted.update(
+    ours.update({key: 1 for key in RUNNER_SETTINGS if settings.get(key)})
+    ours.update(
         {key: 1 for key in settings if key.startswith("num_cpus_") and settings[key] != "auto"}
     )
-    changed = [
-        key for key, value in wanted.items() if settings.get(key) not in (value, None, 0, -1)
-    ]
-    notes = [f"{key} from {settings[key]} to {wanted[key]}" for key in changed]
-    settings.update({key: wanted[key] for key in changed})
+    changed = [key for key, value in ours.items() if settings.get(key) not in (value, None, 0, -1)]
+    notes = [f"{key} from {settings[key]} to {ours[key]}" for key in changed]
+    settings.update({key: ours[key] for key in changed})
     if not subject.get("callbacks") and _drop_callbacks(algorithm_class, settings):
         notes.append("its callbacks are left out (--callbacks runs them)")
     return config, notes
