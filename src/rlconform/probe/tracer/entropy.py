@@ -27,6 +27,7 @@ from .frames import (
     place,
     whose,
 )
+from .hooks import patch
 
 _PINNED_PROCESS_ID = 4_194_999  # above any real one, so that a signal sent to it harms nobody
 _WATCHED_PER_LINE = 8
@@ -150,8 +151,8 @@ def install() -> None:
     random = importlib.import_module("random")  # first, as it copies os.urandom
     replace_method(random.Random, "seed", _python_seed)
     replace(random, "_urandom", _random_bytes("random._urandom"))
-    after_import("numpy.random.bit_generator", lambda m: replace(m, "randbits", _numpy_entropy))
-    after_import("numpy.random", lambda module: replace(module, "default_rng", _default_rng))
+    patch("numpy.random.bit_generator", "randbits", _numpy_entropy)
+    patch("numpy.random", "default_rng", _default_rng)
     after_import("torch", _watch_torch)
     for name in ("urandom", "getrandom"):
         replace(os, name, _random_bytes(f"os.{name}"))

@@ -12,6 +12,7 @@ from ..runtime.patching import after_import, watch_method
 from . import networks, optimizers, plan, writer
 from .digests import digest, fields, leaves
 from .frames import callers, in_gym, nearest_user, place
+from .hooks import patch
 
 #: These only pass calls on to environments that are recorded themselves.
 _GO_BETWEENS = {"Wrapper", "VectorWrapper", "VectorEnvWrapper", "SyncVectorEnv", "AsyncVectorEnv"}
@@ -151,7 +152,4 @@ def _unrecorded(check: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
 
 def install() -> None:
     on_creation(_made)
-    after_import(
-        "ray.rllib.utils.pre_checks.env",
-        lambda module: patching.replace(module, "check_multiagent_environments", _unrecorded),
-    )
+    patch("ray.rllib.utils.pre_checks.env", "check_multiagent_environments", _unrecorded)

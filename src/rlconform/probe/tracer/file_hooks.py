@@ -11,8 +11,8 @@ import threading
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from ..runtime.patching import after_import, replace
 from . import plan
+from .hooks import patch, patch_os
 from .journal import Journal
 
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -115,8 +115,5 @@ def guard_files(folder: str) -> None:
 
     sys.addaudithook(audited)
     for name, instead in (("open", opens), ("mkfifo", makes_node), ("mknod", makes_node)):
-        takes_folder = getattr(os, name, None) in os.supports_dir_fd
-        replace(os, name, instead)
-        if takes_folder:
-            os.supports_dir_fd.add(getattr(os, name))
-    after_import("torch.serialization", lambda m: replace(m, "_open_zipfile_writer", torch_saves))
+        patch_os(name, instead)
+    patch("torch.serialization", "_open_zipfile_writer", torch_saves)

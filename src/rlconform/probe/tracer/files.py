@@ -6,9 +6,10 @@ import os
 import sys
 from typing import Any
 
-from ..runtime.patching import after_import, replace, replace_method
+from ..runtime.patching import replace
 from . import plan
 from .frames import beyond_standard, owner, whose
+from .hooks import patch
 
 _MOST_PATHS = 2000
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -39,11 +40,6 @@ def _looked_for(real: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
     return real(path, *args, **kwargs)
 
 
-def _watch_pathlib(pathlib: Any) -> None:
-    for name in ("exists", "is_file"):
-        replace_method(pathlib.Path, name, _looked_for)
-
-
 def install() -> None:
     if plan.JOURNAL:
         from .file_hooks import guard_files
@@ -53,4 +49,5 @@ def install() -> None:
         sys.addaudithook(_opened)
         for name in ("exists", "isfile"):
             replace(os.path, name, _looked_for)
-        after_import("pathlib", _watch_pathlib)
+        for name in ("Path.exists", "Path.is_file"):
+            patch("pathlib", name, _looked_for)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any, Iterator
 
-from ..runtime.patching import replace
 from . import plan
 from .frames import beyond_standard, place, whose
+from .hooks import patch_os
 
 
 class _Entries:
@@ -47,7 +46,4 @@ def _listing(real: Any, *args: Any, **kwargs: Any) -> Any:
 
 def install() -> None:
     for name in ("listdir", "scandir") if plan.PINNING or plan.REVERSE_LISTINGS else ():
-        takes_descriptors = getattr(os, name) in os.supports_fd
-        replace(os, name, _listing)
-        if takes_descriptors:
-            os.supports_fd.add(getattr(os, name))
+        patch_os(name, _listing)

@@ -13,10 +13,11 @@ import sys
 import weakref
 from typing import Any, Iterator
 
-from ..runtime.patching import after_import, replace_method
+from ..runtime.patching import after_import
 from . import plan
 from .digests import is_tensor, tensor_digests
 from .frames import callers, whose
+from .hooks import on_new_instance
 from .writer import TraceWriter, writer_for
 
 _SEARCHED_FRAMES = 6
@@ -154,17 +155,11 @@ def check_at_exit() -> None:
         _record(writer, "final weights", changes)
 
 
-def _made(real: Any, module: Any, *args: Any, **kwargs: Any) -> None:
-    real(module, *args, **kwargs)
+def _made(module: Any) -> None:
     # What torch.compile builds for itself depends on what it has cached.
     internal = str(type(module).__module__).startswith(("torch._", "torch.fx"))
     if not internal and "_parameters" in vars(module) and "_buffers" in vars(module):
         _new.append(_Tracked(module))
-
-
-def _watch(torch: Any) -> None:
-    for name in ("__init__", "__setstate__"):  # a copy, or a loaded module, skips the first
-        replace_method(torch.nn.Module, name, _made)
 
 
 def keep_inherited() -> None:
@@ -182,6 +177,6 @@ def _forked() -> None:
 
 
 def install() -> None:
-    after_import("torch", _watch)
+    after_import("torch", lambda torch: on_new_instance(torch.nn.Module, _made))
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=_forked)

@@ -11,10 +11,11 @@ import weakref
 from typing import Any, Callable
 
 from ..runtime import patching
-from ..runtime.patching import after_import, replace_method, watch_method
+from ..runtime.patching import after_import, replace_method
 from . import digests, networks, plan, step_limit, writer
 from .digests import SteadyTensors, tensor_digests
 from .frames import nearest_user
+from .hooks import watch_optimizers
 
 #: Called after every optimizer step.
 AFTER_STEP: list[Callable[[], None]] = []
@@ -137,9 +138,7 @@ def _step(real: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
     return result
 
 
-def _made(real: Any, optimizer: Any, *args: Any, **kwargs: Any) -> None:
-    real(optimizer, *args, **kwargs)
-    watch_method(type(optimizer), "step", _step)
+def _made(optimizer: Any) -> None:
     if optimizer not in _watched:
         plan.note("optimizer")
         writer.forget(optimizer)
@@ -150,8 +149,7 @@ def _made(real: Any, optimizer: Any, *args: Any, **kwargs: Any) -> None:
 def _watch_torch(torch: Any) -> None:
     plan.note("torch")
     digests.PLAIN_TENSORS.update((torch.Tensor, torch.nn.Parameter))
-    for name in ("__init__", "__setstate__"):  # a copy, or a loaded optimizer, skips the first
-        replace_method(importlib.import_module("torch.optim").Optimizer, name, _made)
+    watch_optimizers(_made, _step)
 
 
 def _watch_compiler(dynamo: Any) -> None:

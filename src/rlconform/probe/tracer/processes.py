@@ -3,29 +3,28 @@
 from __future__ import annotations
 
 import atexit
-import contextlib
 import os
 import sys
 from typing import Any, Callable, Mapping
 
-from ..runtime.patching import after_import, replace, replace_method
 from . import networks, plan, writer
 from .frames import callers, module_of, nearest_user, owner, place, whose
+from .hooks import patch, patch_os
 
 #: Called when the process ends.
 AT_EXIT: list[Callable[[], None]] = []
 #: A worker gets these from its pipe when its parent has finished.
 _PARENT_GONE = (EOFError, BrokenPipeError, ConnectionResetError)
 _HOOK = f"{__file__.rpartition(f'{os.sep}tracer{os.sep}')[0]}{os.sep}trace_hook"
-#: Calls that take whichever result comes first: the module, the class and the function.
+#: Calls that take whichever result comes first.
 _FIRST_COME = (
-    ("multiprocessing.queues", "Queue", "get"),
-    ("multiprocessing.queues", "SimpleQueue", "get"),
-    ("multiprocessing.pool", "Pool", "imap_unordered"),
-    ("multiprocessing.connection", "", "wait"),
-    ("concurrent.futures", "", "wait"),
-    ("concurrent.futures", "", "as_completed"),
-    ("ray", "", "wait"),
+    ("multiprocessing.queues", "Queue.get"),
+    ("multiprocessing.queues", "SimpleQueue.get"),
+    ("multiprocessing.pool", "Pool.imap_unordered"),
+    ("multiprocessing.connection", "wait"),
+    ("concurrent.futures", "wait"),
+    ("concurrent.futures", "as_completed"),
+    ("ray", "wait"),
 )
 #: A pool's worker records no final weights: its tasks vary, and it may be killed before the end.
 _in_pool = False
@@ -171,21 +170,9 @@ def _execute(real: Any, path: Any, words: Any, *environment: Any) -> None:
     real(path, words, *map(_traced, environment))
 
 
-def _patch(module: str, cls: str, name: str, instead: Callable[..., Any]) -> None:
-    def change(loaded: Any) -> None:
-        if not cls:
-            replace(loaded, name, instead)
-            return
-        with contextlib.suppress(AttributeError):  # not every version has it
-            replace_method(getattr(loaded, cls), name, instead)
-
-    after_import(module, change)
-
-
 def install() -> None:
     atexit.register(_finish)
     sys.addaudithook(_uncaught)
-    takes_descriptors = os.execve in os.supports_fd
     for name, instead in (
         ("_exit", _exit),
         ("waitpid", _waited),
@@ -196,15 +183,13 @@ def install() -> None:
         ("execv", _execute),
         ("execve", _execute),
     ):
-        replace(os, name, instead)
-    if takes_descriptors:
-        os.supports_fd.add(os.execve)
-    _patch("threading", "", "excepthook", _thread_failed)
-    _patch("subprocess", "Popen", "__init__", _popen)
-    _patch("multiprocessing.process", "BaseProcess", "_bootstrap", _bootstrap)
-    _patch("multiprocessing.process", "BaseProcess", "start", _starts_process)
-    _patch("ray.actor", "ActorClass", "_remote", _starts_process)
-    _patch("ray.remote_function", "RemoteFunction", "_remote", _starts_process)
-    _patch("ray.tune.experiment.trial", "Trial", "handle_error", _trial_failed)
-    for call in _FIRST_COME:
-        _patch(*call, _takes_first)
+        patch_os(name, instead)
+    patch("threading", "excepthook", _thread_failed)
+    patch("subprocess", "Popen.__init__", _popen)
+    patch("multiprocessing.process", "BaseProcess._bootstrap", _bootstrap)
+    patch("multiprocessing.process", "BaseProcess.start", _starts_process)
+    patch("ray.actor", "ActorClass._remote", _starts_process)
+    patch("ray.remote_function", "RemoteFunction._remote", _starts_process)
+    patch("ray.tune.experiment.trial", "Trial.handle_error", _trial_failed)
+    for module, name in _FIRST_COME:
+        patch(module, name, _takes_first)

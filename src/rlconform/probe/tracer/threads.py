@@ -7,9 +7,10 @@ import threading
 from time import monotonic, sleep
 from typing import Any, Callable
 
-from ..runtime.patching import after_import, replace, replace_method
+from ..runtime.patching import replace_method
 from . import plan
 from .frames import beyond_standard, nearest_user, place, user_caller, whose
+from .hooks import patch
 
 #: A thread that neither ends nor waits for work in this time goes on beside the others.
 _PATIENCE_SECONDS = 10
@@ -69,11 +70,6 @@ def _as_completed(real: Any, futures: Any, *args: Any, **kwargs: Any) -> Any:
 
 def install() -> None:
     replace_method(threading.Thread, "start", _start)
-    after_import("queue", lambda module: replace_method(module.Queue, "put", _put))
-    after_import(
-        "concurrent.futures", lambda module: replace(module, "as_completed", _as_completed)
-    )
-    after_import(
-        "concurrent.futures.thread",
-        lambda module: replace_method(module.ThreadPoolExecutor, "submit", _submit),
-    )
+    patch("queue", "Queue.put", _put)
+    patch("concurrent.futures", "as_completed", _as_completed)
+    patch("concurrent.futures.thread", "ThreadPoolExecutor.submit", _submit)

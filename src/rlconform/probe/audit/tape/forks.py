@@ -20,9 +20,10 @@ from itertools import count
 from time import monotonic, sleep
 from typing import Any
 
-from ...runtime.patching import after_import, replace, replace_method
+from ...runtime.patching import replace_method
 from ...tracer import plan
 from ...tracer.frames import in_library_import
+from ...tracer.hooks import patch
 from .. import facts
 from . import normalisers, twin
 
@@ -90,18 +91,10 @@ def _begin_first(real: Any, *args: Any, **kwargs: Any) -> Any:
     return real(*args, **kwargs)
 
 
-def _before_jax_starts(bridge: Any) -> None:
-    replace(bridge, "backends", _begin_first)
-
-
 def install() -> None:
     replace_method(threading.Thread, "start", _begin_first)
-    after_import(
-        "multiprocessing.process", lambda m: replace_method(m.BaseProcess, "start", _begin_first)
-    )
-    after_import("multiprocessing.connection", lambda m: replace(m, "Pipe", _begin_first))
-    after_import(
-        "multiprocessing.synchronize", lambda m: replace_method(m.SemLock, "__init__", _begin_first)
-    )
-    after_import("torch.cuda", lambda cuda: replace(cuda, "_lazy_init", _begin_first))
-    after_import("jax._src.xla_bridge", _before_jax_starts)
+    patch("multiprocessing.process", "BaseProcess.start", _begin_first)
+    patch("multiprocessing.connection", "Pipe", _begin_first)
+    patch("multiprocessing.synchronize", "SemLock.__init__", _begin_first)
+    patch("torch.cuda", "_lazy_init", _begin_first)
+    patch("jax._src.xla_bridge", "backends", _begin_first)

@@ -9,8 +9,9 @@ import re
 import sys
 from typing import Any
 
-from ...runtime.patching import after_import, replace, replace_method
+from ...runtime.patching import replace_method
 from ...tracer.frames import callers, module_of
+from ...tracer.hooks import patch
 from . import twin
 
 _RUNNING = re.compile(r"Running(Mean|Stat)")
@@ -57,17 +58,8 @@ def _batch_statistic(fixed: float, real: Any, values: Any, *args: Any, **kwargs:
 _MEAN, _SPREAD = (functools.partial(_batch_statistic, fixed) for fixed in (0.0, 1.0))
 
 
-def _watch_torch(torch: Any) -> None:
-    for name, instead in (("mean", _MEAN), ("std", _SPREAD)):
-        replace_method(torch.Tensor, name, instead)
-
-
-def _watch_numpy(methods: Any) -> None:
-    replace(methods, "_mean", _MEAN)
-    replace(methods, "_std", _SPREAD)
-
-
 def install() -> None:
-    after_import("torch", _watch_torch)
-    for package in ("numpy.core", "numpy._core"):
-        after_import(f"{package}._methods", _watch_numpy)
+    for name, instead in (("mean", _MEAN), ("std", _SPREAD)):
+        patch("torch", f"Tensor.{name}", instead)
+        for package in ("numpy.core", "numpy._core"):
+            patch(f"{package}._methods", f"_{name}", instead)

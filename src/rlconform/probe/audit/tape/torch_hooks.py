@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import sys
 import weakref
 from typing import Any
 
-from ...runtime.patching import after_import, replace, replace_method, watch_method
+from ...runtime.patching import after_import, replace, replace_method
+from ...tracer.hooks import watch_optimizers
 from ..facts import where
 from . import recording, twin
 
@@ -90,15 +90,8 @@ def _step(real: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
     return result
 
 
-def _made(real: Any, optimizer: Any, *args: Any, **kwargs: Any) -> None:
-    real(optimizer, *args, **kwargs)
-    watch_method(type(optimizer), "step", _step)
-    recording.waiting.add(id(optimizer))
-
-
 def _watch(torch: Any) -> None:
-    for name in ("__init__", "__setstate__"):
-        replace_method(importlib.import_module("torch.optim").Optimizer, name, _made)
+    watch_optimizers(lambda optimizer: recording.waiting.add(id(optimizer)), _step)
     for name in ("linear", "embedding"):
         replace(torch.nn.functional, name, _layer)
     replace_method(torch.Tensor, "__matmul__", _layer)

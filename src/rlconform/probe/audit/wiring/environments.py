@@ -6,9 +6,10 @@ import threading
 import time
 from typing import Any
 
-from ...runtime.patching import after_import, replace_method, watch_method
+from ...runtime.patching import watch_method
 from ...tracer.environments import is_vector, on_creation, passes_calls_on
 from ...tracer.frames import is_users_class
+from ...tracer.hooks import patch
 from .. import facts
 from ..facts import where
 from . import observations  # noqa: F401
@@ -235,7 +236,4 @@ def _add_reward(env: Any, outcome: Any, is_base: bool) -> None:
 
 def install() -> None:
     on_creation(_made)
-    after_import(
-        "multiprocessing.connection",
-        lambda module: replace_method(module._ConnectionBase, "send", _sent),
-    )
+    patch("multiprocessing.connection", "_ConnectionBase.send", _sent)

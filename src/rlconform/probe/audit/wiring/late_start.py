@@ -7,8 +7,8 @@ import re
 import sys
 from typing import Any, Iterator
 
-from ...runtime.patching import after_import, replace_method
 from ...tracer.frames import callers, whose
+from ...tracer.hooks import patch
 from .. import facts
 from .events import on
 
@@ -57,6 +57,4 @@ def _search() -> None:
 
 
 def install() -> None:
-    after_import(
-        "argparse", lambda m: replace_method(m._ActionsContainer, "_add_action", _argument_added)
-    )
+    patch("argparse", "_ActionsContainer._add_action", _argument_added)

@@ -9,8 +9,8 @@ import sys
 import time
 from typing import Any
 
-from ...runtime.patching import after_import, replace_method
 from ...tracer.frames import user_caller
+from ...tracer.hooks import patch
 from .. import facts
 from ..facts import where
 from .events import Counts, emit, on
@@ -66,18 +66,10 @@ def _watch_output(stream: Any) -> None:
     stream.write = write
 
 
-def _patch(module: str, cls: str, method: str, instead: Any) -> None:
-    def change(loaded: Any) -> None:
-        with contextlib.suppress(AttributeError):  # not every version has it
-            replace_method(getattr(loaded, cls), method, instead)
-
-    after_import(module, change)
-
-
 def install() -> None:
-    _patch("torch.utils.tensorboard.writer", "SummaryWriter", "add_scalar", _scalar)
-    _patch("tensorboardX.writer", "SummaryWriter", "add_scalar", _scalar)
-    _patch("stable_baselines3.common.logger", "Logger", "record", _scalar)
-    _patch("wandb.sdk.wandb_run", "Run", "log", _table)
+    patch("torch.utils.tensorboard.writer", "SummaryWriter.add_scalar", _scalar)
+    patch("tensorboardX.writer", "SummaryWriter.add_scalar", _scalar)
+    patch("stable_baselines3.common.logger", "Logger.record", _scalar)
+    patch("wandb.sdk.wandb_run", "Run.log", _table)
     if sys.stdout is not None:
         _watch_output(sys.stdout)

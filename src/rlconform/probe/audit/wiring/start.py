@@ -8,8 +8,9 @@ import os
 import time
 from typing import Any, Iterator
 
-from ...runtime.patching import after_import, replace
+from ...runtime.patching import after_import
 from ...tracer import plan, processes
+from ...tracer.hooks import patch
 from .. import facts
 from ..facts import where
 from . import environments, late_start, logs
@@ -117,7 +118,7 @@ def install() -> None:
     for part in (environments, logs, late_start):
         part.install()
     after_import("torch", _watch_torch)
-    after_import("optax", lambda optax: replace(optax, "apply_updates", _optax_update))
+    patch("optax", "apply_updates", _optax_update)
     processes.AT_EXIT.append(lambda: _report(ended=True))
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=_forked)

@@ -7,7 +7,8 @@ from typing import Any
 
 import torch
 
-from ...runtime.patching import replace, replace_method, watch_method
+from ...runtime.patching import replace
+from ...tracer.hooks import on_new_instance, watch_optimizers
 from .. import facts
 from ..facts import where
 from .events import HANDLERS, Counts, emit
@@ -88,17 +89,6 @@ def _step(real: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
     return result
 
 
-def _optimizer_made(real: Any, optimizer: Any, *args: Any, **kwargs: Any) -> None:
-    real(optimizer, *args, **kwargs)
-    watch_method(type(optimizer), "step", _step)
-    emit("optimizer made", optimizer)
-
-
-def _module_made(real: Any, module: Any, *args: Any, **kwargs: Any) -> None:
-    real(module, *args, **kwargs)
-    emit("module made", module)
-
-
 def _module_called(module: Any, _: Any) -> None:
     with unwatched():
         emit("module called", module)
@@ -116,9 +106,8 @@ def _watch_operations() -> None:
 def install() -> None:
     for watcher in _WATCHERS:
         importlib.import_module(f"{__package__}.{watcher}")
-    for name in ("__init__", "__setstate__"):  # a copy skips the first
-        replace_method(importlib.import_module("torch.optim").Optimizer, name, _optimizer_made)
-        replace_method(torch.nn.Module, name, _module_made)
+    watch_optimizers(lambda optimizer: emit("optimizer made", optimizer), _step)
+    on_new_instance(torch.nn.Module, lambda module: emit("module made", module))
     replace(torch.autograd, "backward", _backward)
     torch.nn.modules.module.register_module_forward_pre_hook(_module_called)
     emit("torch imported")
