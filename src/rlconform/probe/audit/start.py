@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import importlib
-import sys
 from typing import Any
 
 from ..runtime.patching import after_import, replace, replace_method
 from ..tracer import files, plan, processes, writer
-from ..tracer.start import note_own_packages
+from ..tracer.start import announce
 from . import facts
 
 
@@ -26,8 +25,7 @@ def _stop_before_ray_starts() -> None:
 
 
 def start() -> None:
-    plan.note("python", text=sys.executable)
-    note_own_packages()
+    announce()
     for shared in (writer, processes, files):
         shared.install()
     _stop_before_ray_starts()

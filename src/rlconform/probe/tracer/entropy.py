@@ -17,6 +17,7 @@ from ..runtime.patching import after_import, replace, replace_method
 from . import global_generators, plan
 from .frames import (
     beyond_standard,
+    caller_of_gym,
     callers,
     held_for,
     in_gym,
@@ -54,7 +55,7 @@ def _private_seed(bits: int, call: str) -> int | None:
     if in_gym(maker):
         in_space = any(".spaces." in module_of(frame) for frame in itertools.islice(callers(), 4))
         kind, own = "space" if in_space else "environment", bool(user.file)
-        made = user if user.file else place(next((f for f in callers() if not in_gym(f)), None))
+        made = caller_of_gym()
     _last.key = key = plan.key_of(kind, made, user)
     holder = type(maker.f_locals["self"]).__name__ if "self" in maker.f_locals else ""
     if not plan.pinned(kind, made, user, own=own, call=call, text=holder):

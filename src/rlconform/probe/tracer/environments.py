@@ -11,7 +11,7 @@ from ..runtime import patching
 from ..runtime.patching import after_import, watch_method
 from . import networks, optimizers, plan, writer
 from .digests import digest, fields, leaves
-from .frames import callers, in_gym, nearest_user, place
+from .frames import caller_of_gym
 from .hooks import patch
 
 #: These only pass calls on to environments that are recorded themselves.
@@ -28,8 +28,8 @@ _checks = 0
 def _reset(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     outcome = real(env, *args, **kwargs)
     if not patching.is_compiling() and id(env) in _origins and id(env) not in _inside:
-        paired = type(outcome) is tuple and len(outcome) == 2 and isinstance(outcome[1], dict)
-        values = leaves("observation", outcome[0] if paired else outcome, {})
+        observation, _ = split_reset(outcome)
+        values = leaves("observation", observation, {})
         if plan.ZOOM:  # environments reuse their buffers
             values = {name: v.copy() if hasattr(v, "copy") else v for name, v in values.items()}
         _resets[id(env)] = kwargs.get("seed") is not None, fields(values), values
@@ -79,6 +79,12 @@ def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     return outcome
 
 
+def split_reset(outcome: Any) -> tuple[Any, dict[str, Any] | None]:
+    """The observation and the `info` that a reset returned. An old Gym returns no `info`."""
+    paired = type(outcome) is tuple and len(outcome) == 2 and isinstance(outcome[1], dict)
+    return outcome if paired else (outcome, None)
+
+
 def is_vector(env: Any) -> bool:
     return any(base.__name__ == "VectorEnv" for base in type(env).__mro__)
 
@@ -96,9 +102,7 @@ def _made(env: Any) -> None:
     # Not when the class is defined: one that is unpickled gets its methods after that.
     watch_method(cls, "reset", _reset)
     watch_method(cls, "step", _step)
-    made = nearest_user()
-    if not made.file:
-        made = place(next((frame for frame in callers() if not in_gym(frame)), None))
+    made = caller_of_gym()
     number = f"{crc32(ascii((made, cls.__name__)).encode()):x}"
     plan.note("environment", number, made=made, text=cls.__name__)
     _origins[id(env)] = f"@{number}"

@@ -13,8 +13,9 @@ from . import plan
 from .plan import Place
 
 _STANDARD = os.__file__.rpartition(os.sep)[0] + os.sep
-_OURS = __file__.rpartition(f"{os.sep}tracer{os.sep}")[0] + os.sep
-_TRACER = (f"{_OURS}trace", f"{_OURS}audit{os.sep}", f"{_OURS}runtime{os.sep}patching")
+PROBE_FOLDER = __file__.rpartition(f"{os.sep}tracer{os.sep}")[0] + os.sep
+#: The start of the path of each file that hooks into a program. "trace" covers trace_hook/ too.
+_TRACER = tuple(PROBE_FOLDER + s for s in ("trace", f"audit{os.sep}", f"runtime{os.sep}patching"))
 _CELL = re.compile(r"<ipython-input-(\d+)-|.*[/\\]ipykernel_\d+[/\\]\d+\.py$")
 #: These schedule work, name things and talk to other processes. Pinning their clocks and IDs would
 #: stop the program, so they are left alone even when installed packages are searched.
@@ -28,7 +29,7 @@ _PLUMBING = re.compile(
 @functools.lru_cache(maxsize=20_000)
 def owner(file: str) -> str:
     """Whose file this is: "user", "library", "standard" or "tracer"."""
-    if file.startswith(_OURS):
+    if file.startswith(PROBE_FOLDER):
         return "tracer" if file.startswith(_TRACER) else "library"
     if _CELL.match(file):
         return "user"
@@ -102,6 +103,12 @@ def nearest_user() -> Place:
     return place(next((frame for frame in callers() if whose(frame) == "user"), None))
 
 
+def caller_of_gym() -> Place:
+    """The user's nearest line, or else the nearest one outside Gym and Gymnasium."""
+    user = nearest_user()
+    return user if user.file else place(next((f for f in callers() if not in_gym(f)), None))
+
+
 def user_caller() -> Place | None:
     """The caller's place, if the user's own code made this very call."""
     frame = next(callers(), None)
@@ -124,7 +131,7 @@ def in_library_import() -> bool:
     """Whether a library is being imported, with none of the user's code in between."""
     for frame in callers():
         if whose(frame) == "user" or frame.f_code.co_name == "<module>":
-            return whose(frame) != "user" and frame.f_globals.get("__name__") != "__main__"
+            return whose(frame) != "user" and module_of(frame) != "__main__"
     return False
 
 

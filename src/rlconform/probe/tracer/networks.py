@@ -16,7 +16,7 @@ from typing import Any, Iterator
 from ..runtime.patching import after_import
 from . import plan
 from .digests import is_tensor, tensor_digests
-from .frames import callers, whose
+from .frames import callers, module_of, whose
 from .hooks import on_new_instance
 from .writer import TraceWriter, writer_for
 
@@ -39,9 +39,7 @@ _keeps_inherited = False
 def name_tensors() -> dict[int, str]:
     """Names for tensors, by their IDs, from the variables of the nearest callers."""
     module_type = sys.modules["torch"].nn.Module
-    outside = (
-        f for f in callers() if not str(f.f_globals.get("__name__")).startswith("torch.optim")
-    )
+    outside = (f for f in callers() if not module_of(f).startswith("torch.optim"))
     frames = list(itertools.islice(outside, _SEARCHED_FRAMES))
     scopes = [f.f_locals for f in frames] + [f.f_globals for f in frames if whose(f) == "user"]
     names: dict[int, str] = {}

@@ -8,14 +8,14 @@ import sys
 from typing import Any, Callable, Mapping
 
 from . import networks, plan, writer
-from .frames import callers, module_of, nearest_user, owner, place, whose
+from .frames import PROBE_FOLDER, callers, module_of, nearest_user, owner, place, user_caller, whose
 from .hooks import patch, patch_os
 
 #: Called when the process ends.
 AT_EXIT: list[Callable[[], None]] = []
 #: A worker gets these from its pipe when its parent has finished.
 _PARENT_GONE = (EOFError, BrokenPipeError, ConnectionResetError)
-_HOOK = f"{__file__.rpartition(f'{os.sep}tracer{os.sep}')[0]}{os.sep}trace_hook"
+_HOOK = f"{PROBE_FOLDER}trace_hook"
 #: Calls that take whichever result comes first.
 _FIRST_COME = (
     ("multiprocessing.queues", "Queue.get"),
@@ -61,7 +61,7 @@ def _crashed(error: BaseException) -> None:
         plan.note("signalled", str(plan.process_id()))
     elif not isinstance(error, SystemExit) and (users or writer.thread_has_written()):
         parts = traceback.format_exception(type(error), error, error.__traceback__)
-        plan.note("crashed", text="".join(part for part in parts if _HOOK[:-10] not in part))
+        plan.note("crashed", text="".join(part for part in parts if PROBE_FOLDER not in part))
 
 
 def _uncaught(event: str, arguments: tuple[Any, ...]) -> None:
@@ -133,9 +133,8 @@ def _starts_process(real: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def _takes_first(real: Any, *args: Any, **kwargs: Any) -> Any:
-    caller = next(callers(), None)
-    if caller and whose(caller) == "user":
-        plan.note("first come", made=place(caller))
+    if caller := user_caller():
+        plan.note("first come", made=caller)
     return real(*args, **kwargs)
 
 
@@ -158,9 +157,8 @@ def _put_variable(real: Any, name: Any, value: Any) -> None:
 def _popen(real: Any, *args: Any, **kwargs: Any) -> None:
     if kwargs.get("env") is not None:
         kwargs["env"] = _traced(kwargs["env"])
-    caller = next(callers(), None)
-    if caller and whose(caller) == "user":  # `run` and `check_output` wait, so nothing can race
-        plan.note("starts processes", "user", made=place(caller))
+    if caller := user_caller():  # `run` and `check_output` wait, so nothing can race
+        plan.note("starts processes", "user", made=caller)
     real(*args, **kwargs)
 
 

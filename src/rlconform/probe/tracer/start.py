@@ -27,15 +27,15 @@ def _note_user_files() -> None:
         plan.note("user file", os.path.abspath(file))  # noqa: PTH100
 
 
-def note_own_packages() -> None:
-    """For the driver to refuse a misspelt `--own`."""
+def announce() -> None:
+    """Notes this interpreter, and each `--own` package, so that a misspelt one can be refused."""
+    plan.note("python", text=sys.executable)
     for name in plan.OWN:
         after_import(name, lambda module: plan.note("own", module.__name__))
 
 
 def start() -> None:
-    plan.note("python", text=sys.executable)
-    note_own_packages()
+    announce()
     for part in (listings, writer, processes, files, optimizers, networks, environments, zoom):
         part.install()
     if plan.PINNING:

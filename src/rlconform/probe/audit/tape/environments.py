@@ -15,7 +15,7 @@ from time import monotonic
 from typing import Any
 
 from ...runtime.patching import watch_method
-from ...tracer.environments import is_vector, on_creation, passes_calls_on
+from ...tracer.environments import is_vector, on_creation, passes_calls_on, split_reset
 from .. import facts
 from ..facts import where
 from . import forks, normalisers, recording, twin
@@ -24,6 +24,8 @@ _SKIPS = ("_skip", "skip", "frame_skip", "_frame_skip", "_action_repeat", "actio
 _numbers = itertools.count()
 _wrappers: weakref.WeakSet[Any] = weakref.WeakSet()
 _players: dict[int, _Player] = {}
+#: The vector environments that the driver has been told about.
+_vectors: set[int] = set()
 _real_call = threading.local()
 
 
@@ -65,9 +67,8 @@ class _Player:
     """Stands in for a single environment."""
 
     def __init__(self, env: Any, first: Any) -> None:
-        paired = type(first) is tuple and len(first) == 2 and isinstance(first[1], dict)
-        self._reset_info = first[1] if paired else None
-        self._tape = _new_tape(env, "", first[0] if paired else first)
+        observation, self._reset_info = split_reset(first)
+        self._tape = _new_tape(env, "", observation)
         self._real_step: Any = None
 
     def reset(self) -> Any:
@@ -174,9 +175,6 @@ def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
         _tell_about_vector(env)
     recording.before_step()
     return _players[id(env)].step(real, env, *args, *kwargs.values())
-
-
-_vectors: set[int] = set()
 
 
 def _tell_about_vector(vector: Any) -> None:

@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 from ...runtime.patching import watch_method
-from ...tracer.environments import is_vector, on_creation, passes_calls_on
+from ...tracer.environments import is_vector, on_creation, passes_calls_on, split_reset
 from ...tracer.frames import is_users_class
 from ...tracer.hooks import patch
 from .. import facts
@@ -81,8 +81,7 @@ def _reset(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
         emit("resetting", env)
     outcome = _call(real, env, args, kwargs)
     if _is_outermost(env):
-        paired = type(outcome) is tuple and len(outcome) == 2 and isinstance(outcome[1], dict)
-        observation = outcome[0] if paired else outcome
+        observation, _ = split_reset(outcome)
         emit("observation", env, observation, "reset", where(), is_vector(env), ())
     return outcome
 

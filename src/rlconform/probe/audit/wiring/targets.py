@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import collections
 import re
-import sys
 from typing import Any, Iterator
 
 import torch
 
-from ...tracer.frames import callers, is_users_class, module_of, owner, place, whose
+from ...tracer.frames import callers, is_users_class, module_of, place, user_files, whose
 from .. import facts
 from ..facts import where
 from . import weights
@@ -183,11 +182,6 @@ def _is_in_doubt() -> bool:
     return bool(_frozen())
 
 
-def _user_files() -> list[str]:
-    files = (vars(m).get("__file__") for m in list(sys.modules.values()) if type(m) is type(sys))
-    return sorted({file for file in files if isinstance(file, str) and owner(file) == "user"})
-
-
 @on("report")
 def _report() -> None:
     pairs, frozen = _pairs(), _frozen()
@@ -211,5 +205,5 @@ def _report() -> None:
         frozen=frozen,
         given_gradient=given_gradient,
         writing_lines=sorted(_writing_lines),
-        user_files=_user_files(),
+        user_files=sorted(user_files()),
     )
