@@ -10,7 +10,7 @@ from .. import facts
 from ..facts import where
 from . import weights
 from .events import Counts, key_of, on
-from .graph import Graph, inputs_of, kind_of, leaves_of, mark, nodes_under
+from .graph import Graph, inputs_of, kind_of, leaves_of, mark
 
 _LAYERS = {"Addmm", "Mm", "Bmm", "Baddbmm", "Mv", "Addmv", "Linear"}
 #: A value passes through these on its way from the last layer to the loss.
@@ -66,7 +66,7 @@ def _examine(graph: Graph) -> None:
                 predicts.add(node)
             if backup is not None:
                 backup_in[node] = backup
-    under = weights.records_of(leaves_of(nodes_under(faulty)))
+    under = weights.under(faulty)
     _in_backups.update(under)
     _elsewhere.update(weights.records_of(_leaves_outside(graph, set(faulty))))
     for node in faulty:

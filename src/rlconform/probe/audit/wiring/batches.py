@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .. import facts
-from .events import Counts, on
+from .events import on
 from .graph import Graph, mark
 from .observations import Shown
 
@@ -52,7 +52,6 @@ def _backward(graph: Graph) -> None:
             "distinct": len(set(rows)),
             "shown": sum(history.count for history in histories),
             "shown_distinct": len(set().union(*(one.all() for one in histories))),
-            "environments": Counts.environments,
         }
 
 
@@ -78,4 +77,4 @@ def _is_in_doubt() -> bool:
 
 @on("report")
 def _report() -> None:
-    facts.tell("batches", rows=_rows, first=_first_batch, coverage=_coverage(), at=Shown.at)
+    facts.tell("batches", first=_first_batch, coverage=_coverage(), at=Shown.at)

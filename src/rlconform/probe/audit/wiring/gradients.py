@@ -9,7 +9,7 @@ from .. import facts
 from ..facts import where
 from . import backups, weights
 from .events import Counts, key_of, on
-from .graph import Graph, leaves_of, nodes_under, tensors_in
+from .graph import Graph, tensors_in
 from .weights import Weight, names_of
 
 
@@ -96,7 +96,7 @@ def _before_backward(graph: Graph) -> None:
         weight.remember()
         _notice_clearing(weight)
     for at, node in _cuts.values():
-        for weight in weights.records_of(leaves_of(nodes_under([node]))):
+        for weight in weights.under([node]):
             _cut_at.setdefault(weight, at)
     _cuts.clear()
 
@@ -183,7 +183,6 @@ def _unoptimised() -> list[dict[str, Any]]:
             {
                 "weights": names_of(group),
                 "at": nearest.made if nearest else last.at,
-                "made": group[0].made,
                 "held": bool(optimizer),
                 "steps": optimizer.steps if optimizer else 0,
                 "discarded": min(_flows[weight].discarded for weight in group),
@@ -217,7 +216,7 @@ def _without_gradient() -> list[dict[str, Any]]:
             cut = next((_cut_at[weight] for weight in group if weight in _cut_at), None)
             at = {"cut": cut, "unused": group[0].made, "frozen": group[0].made}.get(why)
             fact = {"weights": names_of(group), "why": why, "at": at or one.stepped_at}
-            found.append({**fact, "all": len(group) == len(held), "steps": one.steps})
+            found.append({**fact, "all": len(group) == len(held)})
     return found
 
 

@@ -17,16 +17,7 @@ from .. import facts
 from ..facts import where
 from . import weights
 from .events import Counts, emit, on
-from .graph import (
-    Graph,
-    inputs_of,
-    is_transformed,
-    kind_of,
-    leaves_of,
-    mark,
-    nodes_under,
-    unwatched,
-)
+from .graph import Graph, inputs_of, is_transformed, kind_of, mark, unwatched
 
 _DISTRIBUTIONS = ("Categorical", "Normal", "MultivariateNormal", "Beta", "Bernoulli")
 _RESHAPES = {"Sum", "View", "Squeeze", "Unsqueeze", "ReshapeAlias", "Gather", "Cat", "Stack"}
@@ -66,8 +57,7 @@ def _note_ratio(tensor: Any, logarithm: Any) -> None:
     if Counts.rounds or not Counts.stepped_at or len(_Seen.later) >= _RATIOS_EXAMINED:
         return
     gaps, at = logarithm.detach().abs().flatten(), where()
-    under = weights.records_of(leaves_of(nodes_under([tensor.grad_fn])))
-    if any(weight.has_changed() for weight in under):
+    if any(weight.has_changed() for weight in weights.under([tensor.grad_fn])):
         _Seen.later.append(not gaps.any())
         _Seen.later_at = at
     else:

@@ -18,9 +18,9 @@ from .weights import Weight, names_of
 
 _TARGET_NAME = re.compile(r"(?i)targ|tgt")
 _PASSES_EXAMINED = 16
-#: The hashes of each weight's inputs: all of them, and those of passes that a loss depends on.
+#: The hashes of each weight's inputs, and those of all inputs that a loss depends on.
 _inputs: dict[Weight, set[int]] = collections.defaultdict(set)
-_trained_inputs: dict[Weight, set[int]] = collections.defaultdict(set)
+_trained_inputs: set[int] = set()
 _used_at: dict[Weight, dict[str, Any]] = {}
 _reached: list[tuple[dict[str, Any], set[Weight]]] = []
 #: Copies that were once seen to differ from their originals.
@@ -40,7 +40,7 @@ def _layer(given: Any, tensor: Any, result: Any) -> None:
     if weight and is_batch and Counts.backward_passes < _PASSES_EXAMINED:
         digest = hash(given.detach().float().cpu().numpy().tobytes()) if given.any() else 0
         _inputs[weight].add(digest)
-        mark(result, "input", (weight, digest))
+        mark(result, "input", digest)
         if weight not in _used_at:
             _used_at[weight] = where()
 
@@ -48,8 +48,7 @@ def _layer(given: Any, tensor: Any, result: Any) -> None:
 @on("before backward")
 def _backward(graph: Graph) -> None:
     if Counts.backward_passes < _PASSES_EXAMINED:
-        for weight, digest in graph.marks("input"):
-            _trained_inputs[weight].add(digest)
+        _trained_inputs.update(graph.marks("input"))
         _reached.append((graph.at, set(weights.records_of(graph.leaves))))
 
 
@@ -165,8 +164,7 @@ def _pairs() -> list[tuple[Weight, Weight, bool]]:
 def _frozen() -> dict[str, Any] | None:
     pairs = [pair for pair in _pairs() if pair[1].has_changed() and not pair[0].has_changed()]
     # A network that gets the same batch as its original is a reference, as in distillation.
-    trained = set().union(*_trained_inputs.values())
-    same_batch = any((_inputs[copy] & trained) - {0} for copy, _, _ in pairs)
+    same_batch = any((_inputs[copy] & _trained_inputs) - {0} for copy, _, _ in pairs)
     if not pairs or (same_batch and not any(equal for _, _, equal in pairs)):
         return None
     first = min((copy for copy, _, _ in pairs), key=lambda copy: copy not in _used_at)
@@ -190,11 +188,10 @@ def _report() -> None:
     for at, reached in _reached:
         if both := [copy for copy, original in copies if {copy, original} <= reached]:
             given_gradient = {"weights": names_of(both), "at": _used_at.get(both[0], at)}
-    trained = set().union(*_trained_inputs.values())
     in_step = [
         copy
         for copy, original in copies
-        if copy not in _lagged and original.has_changed() and _inputs[copy] - trained
+        if copy not in _lagged and original.has_changed() and _inputs[copy] - _trained_inputs
     ]
     if in_step and len(in_step) == len(copies) and not _shared and Counts.updates > 4:
         _shared.append({"how": "equal", "weights": names_of(in_step), "at": _used_at[in_step[0]]})

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import collections
 import weakref
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterable
 
 import torch
 
 from ...tracer.networks import name_tensors
 from ..facts import where
 from .events import Counts, on
+from .graph import leaves_of, nodes_under
 
 _NAMED_UPDATES = 4
 
@@ -75,6 +76,11 @@ def records_of(tensors: Iterable[Any]) -> list[Weight]:
     return [weight for weight in map(record_of, tensors) if weight]
 
 
+def under(nodes: Iterable[Any]) -> list[Weight]:
+    """The weights that these nodes of autograd's graph depend on."""
+    return records_of(leaves_of(nodes_under(nodes)))
+
+
 def held_by(optimizer: Any) -> list[Weight]:
     return records_of(tensor for group in optimizer.param_groups for tensor in group["params"])
 
@@ -87,7 +93,7 @@ def names_of(weights: Iterable[Weight]) -> list[str]:
     return list(dict.fromkeys(weight.name or weight.label for weight in weights))
 
 
-def copies() -> Iterator[tuple[Weight, Weight]]:
+def copies() -> list[tuple[Weight, Weight]]:
     """Each weight that is not trained, with the trained one that it was equal to."""
     equal: dict[Any, list[Weight]] = collections.defaultdict(list)
     for weight in alive():
@@ -95,7 +101,7 @@ def copies() -> Iterator[tuple[Weight, Weight]]:
             equal[weight.initial].append(weight)
     pairs = [(w, equal[w.initial][0]) for w in alive() if not w.trained and w.initial in equal]
     # Biases that start at zero are equal in any two networks.
-    return iter(pairs if any(not weight.is_constant for weight, _ in pairs) else ())
+    return pairs if any(not weight.is_constant for weight, _ in pairs) else []
 
 
 def _used(tensor: Any) -> None:
