@@ -3,7 +3,6 @@
 AUDIT_SEEDS=5 repeats every case with five seeds.
 """
 
-import os
 import runpy
 import sys
 from collections import defaultdict
@@ -19,19 +18,14 @@ from rlconform.questions.audit.watch import Watched
 from rlconform.questions.reproducibility.runs import Request
 
 _HERE = Path(__file__).parent
-plant = runpy.run_path(str(_HERE / "planting.py"))["plant"]
+_PLANTING = runpy.run_path(str(_HERE / "planting.py"))
+plant, each, SEEDS = _PLANTING["plant"], _PLANTING["each"], _PLANTING["SEEDS"]
 _PLANTS = runpy.run_path(str(_HERE / "tape_plants.py"))
 FAULTS = _PLANTS["FAULTS"]
 SOUND = ("actor_critic", "dqn", "dqn_pixels", "ppo_gaussian", "ppo_vector", "sac", "td3")
 
 
-def each(table, quick=()):
-    slow = pytest.mark.slow
-    rows = [pytest.param(table[n], id=n, marks=[] if n in quick else [slow]) for n in table]
-    return pytest.mark.parametrize("row", rows)
-
-
-@pytest.fixture(params=range(1, 1 + int(os.environ.get("AUDIT_SEEDS", 1))))
+@pytest.fixture(params=SEEDS)
 def on_tape(bytecode, tmp_path, tmp_path_factory, monkeypatch, request):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
 

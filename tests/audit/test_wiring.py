@@ -3,7 +3,6 @@
 AUDIT_SEEDS=5 repeats every case with five seeds.
 """
 
-import os
 import runpy
 from collections import defaultdict
 from pathlib import Path
@@ -13,17 +12,12 @@ import pytest
 from rlconform.questions.audit.outcome import WIRING_KINDS
 
 _HERE = Path(__file__).parent
-plant = runpy.run_path(str(_HERE / "planting.py"))["plant"]
+_PLANTING = runpy.run_path(str(_HERE / "planting.py"))
+plant, each, SEEDS = _PLANTING["plant"], _PLANTING["each"], _PLANTING["SEEDS"]
 fork_server = runpy.run_path(str(_HERE / "wiring_forks.py"))["fork_server"]
 _PLANTS = runpy.run_path(str(_HERE / "wiring_plants.py"))
 FAULTS, SHORT = _PLANTS["FAULTS"], _PLANTS["SHORT"]
 _FIRST_OF_KIND = {row.kind: name for name, row in reversed(FAULTS.items())}.values()
-
-
-def each(table, quick=()):
-    slow = pytest.mark.slow
-    rows = [pytest.param(table[n], id=n, marks=[] if n in quick else [slow]) for n in table]
-    return pytest.mark.parametrize("row", rows)
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +26,7 @@ def server(tmp_path_factory):
         yield watch
 
 
-@pytest.fixture(params=range(1, 1 + int(os.environ.get("AUDIT_SEEDS", 1))))
+@pytest.fixture(params=SEEDS)
 def watch(server, tmp_path, request):
     def run(script, edits=(), arguments=()):
         path = plant(script, tmp_path, *edits)

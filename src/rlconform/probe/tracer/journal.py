@@ -4,7 +4,7 @@ An *original* is an inode that existed before the run. The journal's log says wh
 name led to, and what each original was like. An original is copied before it is written. Before it
 loses a name it gets a hard link in the journal, or a copy where that is on another file system.
 
-Paths are absolute, with no symbolic link before their last part. repro/guard/entries.py reads the
+Paths are absolute, with no symbolic link before their last part. target/guard/entries.py reads the
 log. Outside this file, the journal needs only copies.py, claims.py and the standard library.
 """
 # Paths are strings here: this runs for every changed file, and pathlib is several times slower.
@@ -30,7 +30,7 @@ from .copies import copy_bytes
 #: Files in the journal. The second and third are written over in place, which needs no free space.
 LOG, PROBLEM, ACTIVITY, NOTICE, SETTINGS = "log", "problem", "activity", "notice", "settings"
 MESSAGE_BYTES = 4000
-#: How the names begin of what the guard keeps among the user's files for a while.
+#: The prefix of the temporary files and folders that the guard puts among the user's.
 TEMPORARY = ".rlconform-"
 #: Devices, shared-memory segments, and what compilers cache. None of them holds a user's work.
 _UNWATCHED = re.compile(
@@ -56,7 +56,8 @@ class Hidden(Exception):
 
     def __init__(self, path: str, in_use: bool = False) -> None:
         super().__init__(path)
-        #: `in_use` says that the program is past that folder, by a descriptor or as its own folder.
+        #: `in_use` says that the program can reach the path all the same, through a descriptor or
+        #: its working directory.
         self.path, self.in_use = path, in_use
 
 
@@ -256,7 +257,7 @@ class Journal:
             self._update(original, altered=True)
 
     def before_metadata_changes(self, path: str) -> None:
-        """Its mode, owner, times or extended attributes."""
+        """The path's mode, owner, times or extended attributes may change."""
         found = look(path) if self.watches(path) else None
         original = found and self._original_at(path, found)
         if original and not original.get("altered"):
@@ -346,7 +347,7 @@ class Journal:
         return original
 
     def _original_at(self, path: str, found: os.stat_result | None) -> dict[str, Any] | None:
-        """What a name leads to when the run first touches it is an original."""
+        """The first time that the run touches a name, its inode is recorded as an original."""
         original = self._by_inode.get((found.st_dev, found.st_ino)) if found else None
         if path not in self._names:
             if found and not original:
@@ -391,7 +392,7 @@ class Journal:
                 link = spare
         if stat.S_ISREG(found.st_mode) and not (link and original["stable"]):
             self._copy(path, original)
-        if shared and not link:  # or its other names, which may be anywhere, would be cut off
+        if shared and not link:  # without a link, its other names could not be joined to it again
             store, name = os.path.split(self._folder)
             try:
                 link = keep_nearby(path, store, f"{name}-{original['id']}", hard_link)
@@ -434,13 +435,16 @@ class Journal:
         except OSError as error:
             with contextlib.suppress(OSError):
                 os.unlink(copy)
-            raise Unprotected(
-                f"no copy of that file could be saved in {os.path.dirname(self._folder)}: "
-                f"{path}: {error.strerror}. XDG_STATE_HOME chooses another place"
-            ) from None
+            raise self._not_saved(f"{path}: {error.strerror}") from None
         self._update(original, copy=copy)
         if size > _LARGE_BYTES:
             self._overwrite(ACTIVITY, "")
+
+    def _not_saved(self, reason: str | None) -> Unprotected:
+        return Unprotected(
+            f"no copy of that file could be saved in {os.path.dirname(self._folder)}: "
+            f"{reason}. XDG_STATE_HOME chooses another place"
+        )
 
     def _claim(self, path: str, key: str) -> None:
         if other := self._claims.claim(key):
@@ -460,10 +464,7 @@ class Journal:
             while data:
                 data = data[os.write(self._log.fileno(), data) :]
         except OSError as error:
-            raise Unprotected(
-                f"no copy of that file could be saved in {os.path.dirname(self._folder)}: "
-                f"{error.strerror}. XDG_STATE_HOME chooses another place"
-            ) from None
+            raise self._not_saved(error.strerror) from None
         self._apply(record)
 
     def _apply(self, record: dict[str, Any]) -> None:

@@ -53,8 +53,8 @@ def audit(
 def _ask(runner: AuditRunner) -> Answers:
     watched = watch(runner)
     answers = judge_wiring(watched)
-    if not watched.framework:
+    if watched.framework:
+        answers.extend(judge_on_tape(runner, watched))
+    else:
         answers.not_checked += [Coverage(kind, "no optimizer takes a step") for kind in TAPE_KINDS]
-        return answers
-    answers.extend(judge_on_tape(runner, watched))
     return answers

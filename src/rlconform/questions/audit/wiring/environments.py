@@ -14,6 +14,11 @@ _CHANCE = 1e-3
 _NO_ENVIRONMENT = NotChecked("no environment of Gymnasium or Gym takes a step")
 
 
+def _users_line(at: Fact | None) -> Fact | None:
+    """Leaves out the library's line where the user's is known, since the fault is not there."""
+    return {**at, "inside": None} if at and at["file"] else at
+
+
 def check_actions(facts: Facts) -> Result:
     if not facts.environment_steps:
         return _NO_ENVIRONMENT
@@ -29,7 +34,7 @@ def check_actions(facts: Facts) -> Result:
         problems.append(
             Problem(
                 f"{one['environment']} gets the action {one['problem']}.",
-                {**at, "inside": None} if at["file"] else at,
+                _users_line(at),
                 "Bring the action into the space before the step, as with "
                 "`np.clip(action, space.low, space.high)` or `gymnasium.wrappers.ClipAction`. "
                 "A policy gradient should still store the action as it was sampled.",
@@ -79,7 +84,5 @@ def check_observations(facts: Facts) -> Result:
         )
     elif shown["changed"] and not any(one["first_trained"] for one in batches["coverage"]):
         return NotChecked("observations change in place, and the update's rows cannot be traced")
-    at = {**at, "inside": None} if at and at["file"] else at
-    return Checked(
-        f"{shown['count']:,} observations", [Problem(message, at, _COPY)] * bool(message)
-    )
+    problems = [Problem(message, _users_line(at), _COPY)] if message else []
+    return Checked(f"{shown['count']:,} observations", problems)
