@@ -16,7 +16,7 @@ from typing import Any
 
 from ..runtime.patching import replace
 from . import plan
-from .frames import callers, held_for, is_searched, module_of, place, whose
+from .frames import callers, is_call_pinned, is_searched, module_of, place, whose
 
 _TICK_SECONDS = 0.001
 _CLOCKS = ("time", "monotonic", "perf_counter", "process_time")
@@ -77,14 +77,14 @@ def _pinned_seconds(function: str) -> float | None:
         return None
     caller = place(frame)
     if comparison := _deadlines(caller.file).get(caller.line or 0):
-        held = held_for(frame, "clock-bound", function, plan.Place(caller.file, comparison))
+        pinned = is_call_pinned(frame, "clock-bound", function, plan.Place(caller.file, comparison))
     else:
-        held = held_for(frame, "clock", function)
+        pinned = is_call_pinned(frame, "clock", function)
     # A released reading counts too, or releasing it would shift all the others. Each package has a
     # clock of its own, because how often it reads one may depend on what it reads.
     reader = "" if whose(frame) == "user" else module_of(frame).partition(".")[0]
     _ticks[reader] += 1
-    return plan.EPOCH + _ticks[reader] * _TICK_SECONDS if held else None
+    return plan.EPOCH + _ticks[reader] * _TICK_SECONDS if pinned else None
 
 
 def _seconds(real: Any) -> float:

@@ -19,9 +19,9 @@ from .frames import (
     beyond_standard,
     caller_of_gym,
     callers,
-    held_for,
     in_gym,
     in_library_import,
+    is_call_pinned,
     is_searched,
     module_of,
     nearest_user,
@@ -107,7 +107,7 @@ def _random_bytes(function: str) -> Callable[..., bytes]:
             seed = _private_seed(8 * count, "numpy")
             return real(count) if seed is None else seed.to_bytes(count, "little")
         searched = caller and is_searched(caller) and not _called_by_numpy()
-        if caller and searched and held_for(caller, "os-entropy", function):
+        if caller and searched and is_call_pinned(caller, "os-entropy", function):
             return _fixed_bytes(place(caller), count)
         return real(count, *args, **kwargs)
 
@@ -125,8 +125,8 @@ def _called_by_numpy() -> bool:
 
 def _process_id(real: Any) -> int:
     caller = next(callers(), None)
-    held = caller and is_searched(caller) and held_for(caller, "process-id", "os.getpid")
-    return _PINNED_PROCESS_ID if held else real()
+    pinned = caller and is_searched(caller) and is_call_pinned(caller, "process-id", "os.getpid")
+    return _PINNED_PROCESS_ID if pinned else real()
 
 
 def _watch_torch(torch: Any) -> None:

@@ -15,19 +15,25 @@ from .frames import caller_of_gym
 from .hooks import patch
 
 #: These only pass calls on to environments that are recorded themselves.
-_GO_BETWEENS = {"Wrapper", "VectorWrapper", "VectorEnvWrapper", "SyncVectorEnv", "AsyncVectorEnv"}
+_DELEGATING_CLASSES = {
+    "Wrapper",
+    "VectorWrapper",
+    "VectorEnvWrapper",
+    "SyncVectorEnv",
+    "AsyncVectorEnv",
+}
 #: For each environment, a number that stands for its class and the line that made it.
 _origins: dict[int, str] = {}
 #: The last reset of each environment that has not stepped since: whether it was seeded, its digests
 #: and its values. A reset that is thrown away is no part of the training.
 _resets: dict[int, tuple[bool, str, dict[str, Any]]] = {}
-_inside: set[int] = set()
-_checks = 0
+_stepping: set[int] = set()
+_running_checks = 0
 
 
 def _reset(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     outcome = real(env, *args, **kwargs)
-    if not patching.is_compiling() and id(env) in _origins and id(env) not in _inside:
+    if not patching.is_compiling() and id(env) in _origins and id(env) not in _stepping:
         observation, _ = split_reset(outcome)
         values = leaves("observation", observation, {})
         if plan.ZOOM:  # environments reuse their buffers
@@ -54,7 +60,12 @@ def _step_fields(outcome: tuple[Any, ...]) -> str:
 
 
 def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
-    if patching.is_compiling() or _checks or (key := id(env)) in _inside or key not in _origins:
+    if (
+        patching.is_compiling()
+        or _running_checks
+        or (key := id(env)) in _stepping
+        or key not in _origins
+    ):
         return real(env, *args, **kwargs)
     if optimizers.unrecorded:
         optimizers.record_initial_weights()
@@ -65,11 +76,11 @@ def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     action = args[0] if args else kwargs
     text = f"action={action}" if type(action) is int else fields(leaves("action", action, {}))
     step = out.add("action", text, lambda: leaves("action", action, {}).items(), origin)
-    _inside.add(key)
+    _stepping.add(key)
     try:
         outcome = real(env, *args, **kwargs)
     finally:
-        _inside.discard(key)
+        _stepping.discard(key)
     if isinstance(outcome, tuple) and len(outcome) >= 4:
         out.add("environment step", _step_fields(outcome), lambda: _parts(outcome).items(), origin)
     if out.root and not optimizers.steps_taken and not step & (step - 1):
@@ -92,7 +103,7 @@ def is_vector(env: Any) -> bool:
 def passes_calls_on(env: Any) -> bool:
     """Whether this is a wrapper, or a vector of other environments."""
     bases = (base.__name__ for base in type(env).__mro__ if base.__module__.startswith("gym"))
-    return bool(_GO_BETWEENS.intersection(bases))
+    return bool(_DELEGATING_CLASSES.intersection(bases))
 
 
 def _made(env: Any) -> None:
@@ -146,12 +157,12 @@ def on_creation(made: Callable[[Any], None]) -> None:
 
 def _unrecorded(check: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     """RLlib tries an environment with unseeded actions. Those steps are no part of the training."""
-    global _checks
-    _checks += 1
+    global _running_checks
+    _running_checks += 1
     try:
         return check(env, *args, **kwargs)
     finally:
-        _checks -= 1
+        _running_checks -= 1
 
 
 def install() -> None:

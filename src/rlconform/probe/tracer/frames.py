@@ -19,7 +19,7 @@ _TRACER = tuple(PROBE_FOLDER + s for s in ("trace", f"audit{os.sep}", f"runtime{
 _CELL = re.compile(r"<ipython-input-(\d+)-|.*[/\\]ipykernel_\d+[/\\]\d+\.py$")
 #: These schedule work, name things and talk to other processes. Pinning their clocks and IDs would
 #: stop the program, so they are left alone even when installed packages are searched.
-_PLUMBING = re.compile(
+_INFRASTRUCTURE = re.compile(
     r"(ray(?!\.rllib)|torch|numpy|grpc|psutil|filelock|zmq|tornado|ipykernel|IPython|jupyter_\w+"
     r"|nbclient|nbconvert|nbformat|traitlets|debugpy|urllib3|requests|aiohttp|wandb|tqdm|joblib"
     r"|tensorboardX?|_?pytest|rlconform_\w+)(\.|$)"
@@ -78,7 +78,7 @@ def module_of(frame: FrameType) -> str:
 
 
 @functools.lru_cache(maxsize=None)
-def _lasting_name(file: str) -> str:
+def _stable_name(file: str) -> str:
     """A notebook's cell has a file name that holds the process ID, so it goes by its number."""
     cell = _CELL.match(file)
     if not cell or "IPython" not in sys.modules:
@@ -96,7 +96,7 @@ def _lasting_name(file: str) -> str:
 def place(frame: FrameType | None) -> Place:
     if frame is None:
         return Place()
-    return Place(_lasting_name(frame.f_code.co_filename), frame.f_lineno)
+    return Place(_stable_name(frame.f_code.co_filename), frame.f_lineno)
 
 
 def nearest_user() -> Place:
@@ -140,13 +140,13 @@ def is_searched(frame: FrameType) -> bool:
     if whose(frame) != "library":
         return whose(frame) == "user"
     module = module_of(frame)
-    if _PLUMBING.match(module):
+    if _INFRASTRUCTURE.match(module):
         return False
     plan.note("package", module.partition(".")[0])
     return plan.WIDE
 
 
-def held_for(frame: FrameType, kind: str, function: str, made: Place | None = None) -> bool:
+def is_call_pinned(frame: FrameType, kind: str, function: str, made: Place | None = None) -> bool:
     """Report that the frame calls `function`, such as "time.time". Say whether that is pinned."""
     if whose(frame) == "user":
         return plan.pinned(kind, made or place(frame), own=True)

@@ -46,8 +46,8 @@ class Watched:
         seed = args[0] if args else next(iter(kwargs.values()), None)
         made = place(beyond_standard())
         if seed is None:
-            held = plan.PINNING and plan.pinned("os-entropy", made, nearest_user(), own=True)
-            args, kwargs = ((plan.PINNED_SEED,), {}) if held else (args, kwargs)
+            pinned = plan.PINNING and plan.pinned("os-entropy", made, nearest_user(), own=True)
+            args, kwargs = ((plan.PINNED_SEED,), {}) if pinned else (args, kwargs)
         else:
             self._count_reseeding(made, repr(seed))
         if plan.PINNING and not self.seeded:
@@ -105,7 +105,7 @@ def _watch_torch(torch: Any) -> None:
         replace(torch.cuda, name, on_cuda.given_seed)
 
 
-def _check_all() -> None:
+def _check_after_step() -> None:
     if (
         optimizers.steps_taken < 64
         or optimizers.steps_taken % 16 == 0
@@ -133,6 +133,6 @@ def install() -> None:
     after_import("numpy.random", _watch_numpy)
     after_import("torch", _watch_torch)
     if plan.PINNING:
-        optimizers.AFTER_STEP.append(_check_all)
+        optimizers.AFTER_STEP.append(_check_after_step)
         writer.WATCHERS.append(_check_in_worker)
         AT_EXIT.append(_check_now)

@@ -39,8 +39,8 @@ def _listing(real: Any, *args: Any, **kwargs: Any) -> Any:
     if not plan.PINNING:
         entries.reverse()
     elif len(entries) > 1:
-        held = plan.pinned("listing-order", place(caller), own=True)
-        entries.sort(key=lambda entry: getattr(entry, "name", entry), reverse=not held)
+        pinned = plan.pinned("listing-order", place(caller), own=True)
+        entries.sort(key=lambda entry: getattr(entry, "name", entry), reverse=not pinned)
     return entries if isinstance(listed, list) else _Entries(entries)
 
 

@@ -15,7 +15,7 @@ from .frames import user_caller
 _MOST_ELEMENTS = 8_000_000
 
 
-def _names_empty(caller: plan.Place) -> bool:
+def _line_calls_empty(caller: plan.Place) -> bool:
     """Compiled code has no frame, so its own calls of `empty` seem to come from the user's line."""
     line = linecache.getline(caller.file or "", caller.line or 0)
     return "empty" in line or not line
@@ -23,7 +23,7 @@ def _names_empty(caller: plan.Place) -> bool:
 
 def _empty(real: Any, *args: Any, **kwargs: Any) -> Any:
     block = real(*args, **kwargs)
-    if (caller := user_caller()) and _names_empty(caller):
+    if (caller := user_caller()) and _line_calls_empty(caller):
         tensor = hasattr(block, "numel")
         if (block.numel() if tensor else block.size) <= _MOST_ELEMENTS:
             value = int(not plan.pinned("uninitialised-memory", caller, own=True))

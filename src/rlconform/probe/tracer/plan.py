@@ -54,7 +54,7 @@ def note(topic: str, key: str = "", **fields: Any) -> None:
 
 
 def has_noted(topic: str) -> bool:
-    """Whether any process of the run has."""
+    """Whether any process of the run has made a note on this topic."""
     with open(f"{FOLDER}/notes", "rb") as file:  # noqa: PTH123
         return f'{{"topic": "{topic}",'.encode() in file.read()
 

@@ -13,11 +13,11 @@ from .frames import beyond_standard, nearest_user, place, user_caller, whose
 from .hooks import patch
 
 #: A thread that neither ends nor waits for work in this time goes on beside the others.
-_PATIENCE_SECONDS = 10
+_MOST_WAIT_SECONDS = 10
 
 
 def _wait_until(done: Callable[[], bool]) -> None:
-    deadline = monotonic() + _PATIENCE_SECONDS
+    deadline = monotonic() + _MOST_WAIT_SECONDS
     while not done() and monotonic() < deadline:
         sleep(0.0005)
 

@@ -11,7 +11,7 @@ from . import digests, plan, writer
 
 _NUMBERS_KEPT = 20_000
 _MOST_ENTRIES = 400
-_BEFORE = 2
+_RECORDS_BEFORE = 2
 #: What the modules saw since a few records before the target.
 _seen: list[_Entry] = []
 _hooks: list[Any] = []
@@ -41,7 +41,7 @@ def _module_ran(module: Any, inputs: Any, output: Any) -> None:
             )
 
 
-def _open(torch: Any) -> None:
+def _hook_modules(torch: Any) -> None:
     if not _hooks and not patching.compiler_in_use:  # a new hook would have it compile again
         _hooks.append(torch.nn.modules.module.register_module_forward_hook(_module_ran))
 
@@ -49,8 +49,8 @@ def _open(torch: Any) -> None:
 def _recorded(out: writer.TraceWriter, stage: str, values: writer.Values) -> None:
     assert plan.ZOOM
     wanted_stage, number = plan.ZOOM
-    if out.records == number - _BEFORE and "torch" in sys.modules:
-        _open(sys.modules["torch"])
+    if out.records == number - _RECORDS_BEFORE and "torch" in sys.modules:
+        _hook_modules(sys.modules["torch"])
     elif out.records == number:
         while _hooks:
             _hooks.pop().remove()
@@ -63,5 +63,5 @@ def _recorded(out: writer.TraceWriter, stage: str, values: writer.Values) -> Non
 def install() -> None:
     if plan.ZOOM:
         writer.WATCHERS.append(_recorded)
-        if plan.ZOOM[1] <= _BEFORE:
-            patching.after_import("torch", _open)
+        if plan.ZOOM[1] <= _RECORDS_BEFORE:
+            patching.after_import("torch", _hook_modules)

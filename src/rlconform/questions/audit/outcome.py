@@ -71,7 +71,7 @@ class Answers:
     """What one part of the audit has found."""
 
     findings: list[Finding] = field(default_factory=list)
-    #: What can be meant.
+    #: Findings that the user may have intended.
     warnings: list[Finding] = field(default_factory=list)
     checked: list[Coverage] = field(default_factory=list)
     not_checked: list[Coverage] = field(default_factory=list)

@@ -16,7 +16,7 @@ class Problem:
     #: The probe's "file" and "line", and "inside" where a library acts for that line.
     at: Fact | None
     fix: str
-    #: Such a problem is only a warning.
+    #: Whether the user may have intended it. It is then only a warning.
     can_be_meant: bool = False
 
 
@@ -35,7 +35,7 @@ Result = Checked | NotChecked
 
 
 def answers_of(results: Mapping[str, Result]) -> Answers:
-    """`results` are by kind."""
+    """The keys of `results` are the kinds of fault."""
     answers = Answers()
     for kind, result in results.items():
         if isinstance(result, NotChecked):

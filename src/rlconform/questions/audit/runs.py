@@ -76,7 +76,7 @@ class AuditRunner:
         self.say = say
 
     def is_running(self) -> bool:
-        """Whether the command of the present run is."""
+        """Whether the command of the present run is still running."""
         return self._runner.runs[-1].box.status() is None
 
     def run(

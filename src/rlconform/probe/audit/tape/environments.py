@@ -20,6 +20,7 @@ from .. import facts
 from ..facts import where
 from . import forks, normalisers, recording, twin
 
+#: The names under which wrappers keep their frame skip.
 _SKIPS = ("_skip", "skip", "frame_skip", "_frame_skip", "_action_repeat", "action_repeat", "repeat")
 _numbers = itertools.count()
 _wrappers: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -29,8 +30,8 @@ _vectors: set[int] = set()
 _real_call = threading.local()
 
 
-def _call(real: Any, *args: Any, **kwargs: Any) -> Any:
-    """What the real environment calls, such as another one inside it, is real too."""
+def _call_real(real: Any, *args: Any, **kwargs: Any) -> Any:
+    """Calls the real environment. One that it steps inside itself gets no tape either."""
     _real_call.active = True
     try:
         return real(*args, **kwargs)
@@ -49,12 +50,12 @@ def _new_tape(env: Any, prefix: str, observation: Any) -> Any:
 
 
 def _users_line() -> dict[str, Any]:
-    """Of the call to `step`. Gymnasium's own wrappers are not worth naming."""
+    """The user's line that calls `step`. Gymnasium's own wrappers are not worth naming."""
     at = where()
     return {**at, "inside": None} if at["inside"] and "/gym" in at["inside"].file else at
 
 
-def _tell_about(limit: int | None) -> None:
+def _tell_time_limit(limit: int | None) -> None:
     shows_time = any("TimeAware" in type(wrapper).__name__ for wrapper in _wrappers)
     facts.tell("environment", name=twin.settings.name, limit=limit, shows_time=shows_time)
 
@@ -76,16 +77,16 @@ class _Player:
         return observation if self._reset_info is None else (observation, dict(self._reset_info))
 
     def _first_step(self, real: Any, env: Any, action: Any) -> None:
-        self._real_step = _call(real, env, action)
-        self._tape.whole_rewards = hasattr(type(self._real_step[1]), "__index__") and (
+        self._real_step = _call_real(real, env, action)
+        self._tape.integer_rewards = hasattr(type(self._real_step[1]), "__index__") and (
             getattr(self._real_step[1], "ndim", 0) == 0 and not hasattr(self._real_step[1], "grad")
         )
         around = [vars(w) for w in list(_wrappers) if "env" in vars(w) and w.unwrapped is env]
         skips = [w[name] for w in around for name in _SKIPS if type(w.get(name)) is int]
-        self._tape.stretch = max([1, *skips])
+        self._tape.frame_skip = max([1, *skips])
         if twin.settings.surveys:
             limits = [w["_max_episode_steps"] for w in around if w.get("_max_episode_steps")]
-            _tell_about(min(limits, default=0) or _own_limit(real, env))
+            _tell_time_limit(min(limits, default=0) or _own_limit(real, env))
         if twin.settings.surveys and not _vectors:
             facts.tell("stepped", name=twin.settings.name, at=_users_line())
 
@@ -105,13 +106,13 @@ def _own_limit(real: Any, env: Any) -> int | None:
     actions, deadline, age = copy.deepcopy(env.action_space), monotonic() + 0.3, 1
     try:
         for _ in range(5000):
-            outcome, age = _call(real, env, actions.sample()), age + 1
+            outcome, age = _call_real(real, env, actions.sample()), age + 1
             if _truncates(outcome):
                 return age
             if monotonic() > deadline:
                 break
             if outcome[2]:
-                _call(env.reset)
+                _call_real(env.reset)
                 age = 0
     except Exception:  # it may refuse an action that the script would never take
         pass
@@ -127,7 +128,7 @@ class _VectorPlayer(_Player):
         self._tapes = [_new_tape(env, "single_", one) for one in observations]
         self._space, self._ended = env.single_observation_space, [False] * env.num_envs
         if twin.settings.surveys:
-            _tell_about(getattr(env, "max_episode_steps", None))
+            _tell_time_limit(getattr(env, "max_episode_steps", None))
 
     def _stack(self, observations: Any) -> Any:
         empty = self._utils.create_empty_array(self._space, len(self._tapes))
@@ -163,7 +164,7 @@ def _reset(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
             return real(env, *args, **kwargs)
         forks.begin()
         normalisers.hold_running_statistics()
-        first = _call(real, env, *args, **kwargs)
+        first = _call_real(real, env, *args, **kwargs)
         _players[id(env)] = (_VectorPlayer if is_vector(env) else _Player)(env, first)
     return _players[id(env)].reset()
 

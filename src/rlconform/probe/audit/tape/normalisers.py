@@ -1,4 +1,4 @@
-"""Holds normalisers still, since they carry every number of a tape into every other."""
+"""Freezes normalisers. Through them, a change of one step of a tape would change all steps."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def _is_held() -> bool:
 
 
 def _update(real: Any, statistics: Any, *args: Any, **kwargs: Any) -> Any:
-    """Statistics that start with no spread cannot be used as they are."""
+    """Skips the update, unless a variance is still zero, by which the script could not divide."""
     with contextlib.suppress(AttributeError, TypeError):
         usable = statistics.var > 0
         if _is_held() and (usable.all() if hasattr(usable, "all") else usable):

@@ -12,6 +12,7 @@ from . import spaces, twin
 #: Environments start at different places in these cycles, so that their episodes end apart.
 _LENGTHS = (5, 4, 6)
 _TERMINATES = (True, False, False, True)
+#: What a twin adds to the rewards that it changes.
 _BETTER = 0.25
 
 
@@ -29,20 +30,20 @@ class Tape:
         #: Where the script has stepped on past one kind of end, it may be waiting for the other.
         self._awaited = ""
         self._sum = self._squares = 0.0
-        #: Set these where the real environment's rewards are integers, and where a wrapper takes
-        #: several steps for each of the agent's.
-        self.whole_rewards = False
-        self.stretch = 1
+        #: Whether the real environment's rewards are integers.
+        self.integer_rewards = False
+        #: How many steps a wrapper takes for each of the agent's.
+        self.frame_skip = 1
 
     def _next_episode(self) -> None:
         self._episode += 1
         self._age, self._previous_end, self._end = 0, self._end, ""
 
     def _length(self, episode: int) -> int:
-        return self._twin.length or self.stretch * _LENGTHS[(episode + self._number) % 3]
+        return self._twin.length or self.frame_skip * _LENGTHS[(episode + self._number) % 3]
 
     def _is_marked(self) -> bool:
-        """Every second episode is, and among them the one after the forced end."""
+        """Every second episode is marked, such that the one after the forced end is among them."""
         cycles, rest = divmod(self._forced_end - 1, sum(map(self._length, range(3))))
         forced = 3 * cycles + sum(rest >= sum(map(self._length, range(n))) for n in (1, 2))
         return (self._episode - forced) % 2 == 1
@@ -54,7 +55,7 @@ class Tape:
         elif self._end:
             changed = change == f"final observation, {self._end}"
         elif change == "inner observations":
-            changed = age == self._length(self._episode) - self.stretch
+            changed = age == self._length(self._episode) - self.frame_skip
         elif change == "odd observations":
             changed = age % 2 == 1
         else:
@@ -75,8 +76,8 @@ class Tape:
 
     def _reward(self, action: float) -> float:
         if self._twin.prefers:
-            reward = self._twin.prefers * self._merit(action)
-            return round(reward) if self.whole_rewards else reward
+            reward = self._twin.prefers * self._action_score(action)
+            return round(reward) if self.integer_rewards else reward
         # Small rewards keep a Huber loss quadratic, and a change of sign survives clipping.
         reward = -0.05 - 0.1 * self._random.random_sample()
         change = self._twin.change
@@ -86,11 +87,11 @@ class Tape:
             better = self._steps <= self._twin.early
         else:
             better = change == f"last reward, {self._end}"
-        if self.whole_rewards:
+        if self.integer_rewards:
             return 1 if better else -1
         return reward + _BETTER * better
 
-    def _merit(self, action: float) -> float:
+    def _action_score(self, action: float) -> float:
         """Between -1 and 1, and centred, so that it says which action is better and no more."""
         if not self._continuous:
             return 2 * action - 1

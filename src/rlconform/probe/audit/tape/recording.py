@@ -18,9 +18,9 @@ from ...tracer import processes
 from ..facts import where
 from . import twin
 
-#: A twin ends once it has its rows of one layer or this many updates, and so many steps.
+#: A twin ends once it has `_UPDATES` updates or enough rows of one layer, and `_STEPS` steps.
 _UPDATES, _STEPS = 128, 60
-#: An optimizer may be kept for later, so it is waited for no longer than this.
+#: An optimizer may not step until much later. A twin waits this many updates for it at most.
 _MOST_UPDATES = 400
 _NUMBERS_OF_A_GRADIENT = 64
 #: A twin that learns takes steps of at least this size, so that few of them show in its actions.

@@ -6,9 +6,9 @@ from typing import Any, Callable
 
 import numpy as np
 
-#: Makes an observation from a generator. With a shift of 0.5 every number of it is another.
+#: Makes an observation from a generator. A shift of 0.5 changes every number in it.
 Maker = Callable[[Any, float], Any]
-#: A bound beyond this stands for no bound.
+#: A bound that is larger than this is treated as infinite.
 _WIDEST = 1000
 
 
@@ -51,11 +51,11 @@ def maker(space: Any, real: Any) -> Maker:
         return lambda random, shift: real
     like = np.asarray(real)
     low, width = bounds[0], bounds[1] - bounds[0]
-    whole = np.dtype(space.dtype).kind != "f"
+    is_integer = np.dtype(space.dtype).kind != "f"
 
     def make(random: Any, shift: float) -> Any:
         values = low + (random.random_sample(like.shape) + shift) % 1 * width
-        values = np.asarray(np.floor(values) if whole else values, like.dtype)
+        values = np.asarray(np.floor(values) if is_integer else values, like.dtype)
         if isinstance(real, (np.ndarray, np.generic)):
             return values if isinstance(real, np.ndarray) else values[()]
         return real.new_tensor(values) if hasattr(real, "new_tensor") else values.tolist()

@@ -37,7 +37,7 @@ def _add_rows(layer: Any, inputs: Any, gradient: Any) -> None:
 
 
 def _layer(real: Any, *args: Any, **kwargs: Any) -> Any:
-    """For functions of an input and a weight."""
+    """Stands in for each function of torch that takes an input and a weight."""
     if len(args) < 2 or not twin.joined() or twin.settings.prefers:
         return real(*args, **kwargs)
     inputs, weight, torch = args[0], args[1], sys.modules["torch"]

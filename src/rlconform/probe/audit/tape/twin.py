@@ -50,7 +50,7 @@ def total_steps() -> int:
 
 
 def latest_step() -> int:
-    """The count of the environment that stepped last. Before an update, that one is trained on."""
+    """The step count of the environment that stepped last: before an update, the trained one."""
     if not (total := total_steps()):
         return 0
     os.lseek(_open_log(), (total - 1) * _STEP.size, os.SEEK_SET)

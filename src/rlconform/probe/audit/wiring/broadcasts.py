@@ -43,7 +43,7 @@ _operations_seen = False
 
 
 def _is_grid(tensor: Any) -> bool:
-    """Such as the atoms of a distribution, whose number may happen to be the batch size."""
+    """Whether it is evenly spaced, like a distribution's atoms, which may be as many as rows."""
     if tensor.requires_grad or tensor.numel() < 3:
         return False
     gaps = tensor.flatten().double().diff()

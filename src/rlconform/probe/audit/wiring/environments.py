@@ -44,7 +44,7 @@ _told_episodes = 0
 
 
 def _is_outermost(env: Any) -> bool:
-    """Among the vectors if it is one, and otherwise among the single environments."""
+    """Whether no wrapper is calling it. A vector that calls its members does not count."""
     return not _calls.stack or is_vector(_calls.stack[-1]) > is_vector(env)
 
 
@@ -189,7 +189,7 @@ def _end(episode: _Episode, whole: bool) -> None:
 
 @on("resetting")
 def _resetting(env: Any) -> None:
-    """The program may end an episode itself."""
+    """The program may end an episode itself, by a reset with no flag before it."""
     _vector_totals.pop(id(env), None)
     if episode := _episodes.get(id(env)):
         _end(episode, whole=True)

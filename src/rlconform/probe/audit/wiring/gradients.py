@@ -131,7 +131,7 @@ def _before_step(optimizer: Any) -> None:
 
 @on("after step")
 def _after_step(optimizer: Any) -> None:
-    """Only now, since a closure does its backward pass inside the step."""
+    """Looks for old gradients only now, since a closure does its backward pass inside the step."""
     _made(optimizer)
     this, held = _optimizers[id(optimizer)], weights.held_by(optimizer)
     this.steps += 1
@@ -150,7 +150,7 @@ def _after_step(optimizer: Any) -> None:
 
 
 def _old_pass(optimizer: _Optimizer, passes: list[_Pass]) -> _Pass | None:
-    """One that this optimizer has used before, or another optimizer's from an earlier round."""
+    """A pass that this optimizer has used before, or another optimizer's of an earlier round."""
     for one in passes:
         foreign = one.used_by and one.round < passes[-1].round and one.at != passes[-1].at
         if optimizer in one.used_by or foreign:

@@ -9,7 +9,7 @@ from typing import Any, Iterator
 from .. import facts
 from .events import Counts, on
 
-#: So many more references to one changing observation show that it is being stored.
+#: An observation that changes this often, and gains this many references, is being stored.
 _HOLDERS = 6
 _WATCHED_PARTS, _MOST_STEPS, _MOST_NUMBERS = 24, 30_000, 4096
 
@@ -45,7 +45,7 @@ class _Part:
             self.changes += 1
 
 
-class Shown:
+class Observed:
     histories: dict[int, History] = collections.defaultdict(History)  # noqa: RUF012
     #: The number of values in an observation.
     sizes: set[int] = set()  # noqa: RUF012
@@ -85,7 +85,7 @@ def _remember(history: History, observation: Any, call: str, flags: Any) -> None
 
     is_numbers = isinstance(observation, np.ndarray) and observation.dtype.kind in "fiub"
     if is_numbers and observation.size <= _MOST_NUMBERS and history.count < _MOST_STEPS:
-        Shown.sizes.add(observation.size)
+        Observed.sizes.add(observation.size)
         history.count += 1
         ended = any(np.any(flag) for flag in flags)
         group = history.first if call == "reset" else history.final if ended else history.later
@@ -96,19 +96,19 @@ def _remember(history: History, observation: Any, call: str, flags: Any) -> None
 def _observed(
     env: Any, observation: Any, call: str, at: dict[str, Any], is_vector: bool, flags: Any
 ) -> None:
-    Shown.count += 1
+    Observed.count += 1
     if call == "step":
-        Shown.at = Shown.at or at
+        Observed.at = Observed.at or at
     if not is_vector:
-        _remember(Shown.histories[id(env)], observation, call, flags)
-    if Shown.stored or (Shown.count > 2000 * Counts.environments and not Shown.changed):
+        _remember(Observed.histories[id(env)], observation, call, flags)
+    if Observed.stored or (Observed.count > 2000 * Counts.environments and not Observed.changed):
         return
     first, latest = _parts.setdefault(id(env), ({}, {}))
     for part in [*first.values(), *latest.values()]:
         part.look()
-        Shown.changed |= part.changes > 0
+        Observed.changed |= part.changes > 0
         if part.changes >= _HOLDERS and part.holders - part.fewest_holders >= _HOLDERS:
-            Shown.stored = {"at": at, "holders": part.holders - part.fewest_holders}
+            Observed.stored = {"at": at, "holders": part.holders - part.fewest_holders}
     new = {id(v): v for v in _mutable_parts(observation) if id(v) not in {**first, **latest}}
     if call == "reset" and new:
         first.clear()
@@ -120,4 +120,6 @@ def _observed(
 
 @on("report")
 def _report() -> None:
-    facts.tell("observations", count=Shown.count, changed=Shown.changed, stored=Shown.stored)
+    facts.tell(
+        "observations", count=Observed.count, changed=Observed.changed, stored=Observed.stored
+    )

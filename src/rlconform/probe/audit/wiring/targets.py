@@ -141,7 +141,7 @@ def _aliases() -> Iterator[dict[str, Any]]:
 
 
 def _in_use(weight: Weight) -> bool:
-    """From the first updates until the last, so that it is not a copy that is made anew."""
+    """Whether it is used from the first updates to the last. A copy that is made anew is not."""
     if not weight.is_matrix or weight.first_use is None or weight.last_use is None:
         return False
     return weight.first_use <= 4 and weight.last_use >= 0.75 * Counts.updates - 4

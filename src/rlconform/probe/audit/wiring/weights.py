@@ -22,7 +22,7 @@ class Weight:
         self.reference = weakref.ref(tensor, lambda _: KNOWN.pop(key, None))
         self.is_parameter = isinstance(tensor, torch.nn.Parameter)
         self.is_matrix = tensor.dim() > 1
-        #: From the program's variables; and from its module, if no variable leads to it.
+        #: `name` comes from the program's variables. If none leads to it, `label` names its module.
         self.name, self.label = "", "a tensor"
         self.made: dict[str, Any] | None = None
         #: The number of updates before its first and its last use in a forward pass.
@@ -52,7 +52,7 @@ class Weight:
 
 KNOWN: dict[int, Weight] = {}
 _modules: list[tuple[Any, dict[str, Any]]] = []
-#: The weights at the latest update. The report may come after the program's `main` has returned.
+#: Keeps the weights alive, since the report may come after the program's `main` has returned.
 _kept: list[Any] = []
 
 
@@ -126,7 +126,7 @@ def _called(module: Any) -> None:
 
 @on("exp", "expand", "expand_as", "clamp", "softplus", "matmul", "__matmul__", "mm")
 def _used_directly(args: Any, kwargs: Any, result: Any) -> None:
-    """Such as a policy's `log_std`."""
+    """A weight may be used outside any layer, as a policy's `log_std` is."""
     for tensor in args:
         if isinstance(tensor, torch.nn.Parameter):
             _used(tensor)

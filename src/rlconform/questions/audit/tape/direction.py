@@ -13,7 +13,7 @@ from rlconform.questions.audit.tape import wording
 from rlconform.questions.audit.tape.influence import is_identical
 from rlconform.questions.audit.tape.twins import Play, Recording, Twin
 
-#: The second number is for a script whose first tape shows no direction.
+#: The updates of a twin: at first, and once a tape has shown no direction.
 _UPDATES = (40, 160)
 #: The epochs on one rollout are enough, as long as every tape shows the right direction.
 _UPDATES_IN_A_ROW = 16
@@ -21,7 +21,7 @@ _UPDATES_IN_A_ROW = 16
 _CLEAR = 3.5
 #: One tape's result may be luck. So many must agree, and none may disagree.
 TAPES_FOR, TAPES_AGAINST, MOST_TAPES = 2, 4, 6
-#: So many different numbers are not equal in two twins by chance.
+#: Two twins cannot agree on this many different actions by chance.
 _DISTINCT_ACTIONS = 8
 
 

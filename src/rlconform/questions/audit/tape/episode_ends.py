@@ -23,7 +23,7 @@ _MOST_NEW_INPUTS = 0.75
 
 
 def _steps_at_first_update(survey: Recording) -> dict[int, int]:
-    """For each environment. The one that stepped last comes last."""
+    """The step count of each environment. The one that stepped last comes last."""
     counts: dict[int, int] = {}
     for number, step, _ in survey.steps[: survey.notes["first_update"]].astype(int).tolist():
         counts.pop(number, None)
@@ -72,11 +72,11 @@ class EpisodeEnds:
         return rows
 
     def _judged_layers(self, rewarded: Rows) -> set[int]:
-        """Those that read the observation, and learn from the reward."""
+        """The layers that read the observation, and learn from the reward."""
         seeing = self.of.layers(self.of.new_inputs("inner observations"))
         return seeing & self.of.layers(rewarded)
 
-    def _is_throughout(self, rows: Rows, rewarded: Rows, control: str) -> bool:
+    def _is_in_every_layer(self, rows: Rows, rewarded: Rows, control: str) -> bool:
         """Whether each judged layer has some of these rows. Raises unless all or none do."""
         if not (layers := self._judged_layers(rewarded)):
             raise Unanswerable("no layer both reads the observation and learns from the reward")
@@ -99,20 +99,20 @@ class EpisodeEnds:
         return self._last_steps_moved_by(f"final observation, {end}", end)
 
     def _bootstraps_from_final(self, end: str) -> bool:
-        return self._is_throughout(self._final(end), self._rewarded(end), "observations")
+        return self._is_in_every_layer(self._final(end), self._rewarded(end), "observations")
 
     def _bootstraps_from_next(self, end: str) -> bool:
         rows = self._last_steps_moved_by(f"observations after {end}", end)
         for one in self._ends:  # a reset step that is trained on is a fault of another kind
             rows &= ~self.of.new_inputs(f"final observation, {one}")
-        return self._is_throughout(rows, self._rewarded(end), "observations")
+        return self._is_in_every_layer(rows, self._rewarded(end), "observations")
 
     @cached_property
     def _crosses(self) -> bool:
         marked, other = (self.of.moved_by_reward(f"{m} rewards") for m in ("marked", "other"))
         if not (marked.any() and other.any()):
             raise Unanswerable("no update depends on the rewards of two episodes")
-        return self._is_throughout(marked & other, marked, "rewards")
+        return self._is_in_every_layer(marked & other, marked, "rewards")
 
     def _has_critic(self) -> bool:
         """Whether some step learns from a later observation."""
@@ -125,7 +125,7 @@ class EpisodeEnds:
             return NotChecked("it steps on after a truncation, with no reset")
         covered = Checked("what the last steps of truncated episodes learn from")
         if self._bootstraps_from_final(TRUNCATED):
-            if self._final(TERMINATED).any() and not self.after_end_is_a_fault:
+            if self._final(TERMINATED).any() and not self._bootstraps_after_end:
                 raise Unanswerable(wording.SHAPED)
             return covered
         if self._bootstraps_from_next(TRUNCATED):
@@ -163,7 +163,7 @@ class EpisodeEnds:
         raise Unanswerable(f"no update learns from the step at its time limit of {limit}")
 
     @cached_property
-    def after_end_is_a_fault(self) -> bool:
+    def _bootstraps_after_end(self) -> bool:
         if not self._bootstraps_from_final(TERMINATED):
             return False
         blind = Influences(self._play, replace(self.of.twin, blind=True))
@@ -180,11 +180,11 @@ class EpisodeEnds:
     def after_end(self) -> Result:
         problem = Problem(wording.AFTER_END, self._loss, wording.AFTER_END_FIX)
         covered = "what the last steps of terminated episodes learn from"
-        return Checked(covered, [problem] * self.after_end_is_a_fault)
+        return Checked(covered, [problem] * self._bootstraps_after_end)
 
     def next_episode(self) -> Result:
         ends = [end for end in self._ends if self._bootstraps_from_next(end)]
-        # A return that runs on takes the next episode's values along, whatever the bootstrap is.
+        # A return that crosses episodes includes the next one's values, whatever the bootstrap is.
         is_plain = TRUNCATED in ends and not self._final(TRUNCATED).any()
         if ends and not is_plain and self._crosses:
             return NotChecked("a return that crosses episodes hides it")
@@ -201,6 +201,6 @@ class EpisodeEnds:
         if not any(fact.get("reset_step") for fact in self._survey.told["stepped"]):
             return NotChecked("no vector environment spends a step on its reset")
         rows = self.of.new_inputs(f"final observation, {TERMINATED}") & self.of.learnt_from
-        trains = self._is_throughout(rows, self._rewarded(TERMINATED), "observations")
+        trains = self._is_in_every_layer(rows, self._rewarded(TERMINATED), "observations")
         problem = Problem(wording.RESET_STEP, self._step, wording.RESET_STEP_FIX)
         return Checked("whether a final observation is trained on", [problem] * trains)

@@ -49,15 +49,15 @@ class Twin:
     after: int = 0
     updates: int = 0
     rows: int = 512
-    #: It also tells the real environment's time limit, and where it is stepped.
+    #: Whether it also tells the real environment's time limit, and where it is stepped.
     surveys: bool = False
     #: The networks' layers get zeros in place of their inputs.
     blind: bool = False
     #: With 1 the reward grows with the action and with -1 it falls. Only such a twin learns.
     prefers: int = 0
-    #: It has also learnt enough after so many updates with no step between them, unless this is 0.
+    #: Unless this is 0, learning also ends after this many updates with no step between them.
     updates_in_a_row: int = 0
-    #: It gets those rewards, but keeps its weights.
+    #: Whether it keeps its weights in spite of `prefers`.
     frozen: bool = False
     #: Seeds the tape's observations.
     variant: int = 0
