@@ -15,20 +15,15 @@ from .frames import caller_of_gym
 from .hooks import patch
 
 #: These only pass calls on to environments that are recorded themselves.
-_DELEGATING_CLASSES = {
-    "Wrapper",
-    "VectorWrapper",
-    "VectorEnvWrapper",
-    "SyncVectorEnv",
-    "AsyncVectorEnv",
-}
+_DELEGATORS = {"Wrapper", "VectorWrapper", "VectorEnvWrapper", "SyncVectorEnv", "AsyncVectorEnv"}
 #: For each environment, a number that stands for its class and the line that made it.
 _origins: dict[int, str] = {}
 #: The last reset of each environment that has not stepped since: whether it was seeded, its digests
 #: and its values. A reset that is thrown away is no part of the training.
 _resets: dict[int, tuple[bool, str, dict[str, Any]]] = {}
 _stepping: set[int] = set()
-_running_checks = 0
+#: How many of RLlib's checks of an environment are running.
+_checks = 0
 
 
 def _reset(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
@@ -60,12 +55,7 @@ def _step_fields(outcome: tuple[Any, ...]) -> str:
 
 
 def _step(real: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
-    if (
-        patching.is_compiling()
-        or _running_checks
-        or (key := id(env)) in _stepping
-        or key not in _origins
-    ):
+    if patching.is_compiling() or _checks or (key := id(env)) in _stepping or key not in _origins:
         return real(env, *args, **kwargs)
     if optimizers.unrecorded:
         optimizers.record_initial_weights()
@@ -103,7 +93,7 @@ def is_vector(env: Any) -> bool:
 def passes_calls_on(env: Any) -> bool:
     """Whether this is a wrapper, or a vector of other environments."""
     bases = (base.__name__ for base in type(env).__mro__ if base.__module__.startswith("gym"))
-    return bool(_DELEGATING_CLASSES.intersection(bases))
+    return bool(_DELEGATORS.intersection(bases))
 
 
 def _made(env: Any) -> None:
@@ -157,12 +147,12 @@ def on_creation(made: Callable[[Any], None]) -> None:
 
 def _unrecorded(check: Any, env: Any, *args: Any, **kwargs: Any) -> Any:
     """RLlib tries an environment with unseeded actions. Those steps are no part of the training."""
-    global _running_checks
-    _running_checks += 1
+    global _checks
+    _checks += 1
     try:
         return check(env, *args, **kwargs)
     finally:
-        _running_checks -= 1
+        _checks -= 1
 
 
 def install() -> None:

@@ -33,7 +33,7 @@ def patch_os(name: str, instead: Callable[..., Any]) -> None:
             functions.add(getattr(os, name))
 
 
-def on_new_instance(cls: type, made: Callable[[Any], None]) -> None:
+def on_new_instance(cls: type, made: Callable[[Any], Any]) -> None:
     """`made` gets each instance once `cls` has initialised it."""
 
     def initialise(real: Any, instance: Any, /, *args: Any, **kwargs: Any) -> None:
@@ -44,7 +44,7 @@ def on_new_instance(cls: type, made: Callable[[Any], None]) -> None:
         replace_method(cls, name, initialise)
 
 
-def watch_optimizers(made: Callable[[Any], None], step: Callable[..., Any]) -> None:
+def watch_optimizers(made: Callable[[Any], Any], step: Callable[..., Any]) -> None:
     """`made` gets each new optimizer of torch, and its steps go to `step(real, optimizer, ...)`."""
 
     def watch(optimizer: Any) -> None:
