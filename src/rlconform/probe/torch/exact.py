@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, Callable
 
@@ -40,13 +39,8 @@ class TrainerTraining(Training):
         self._file = load(recipe["algorithm"])
         kind = type("Trainer", (self._file.Trainer,), dict(recipe["config"]))
         self.trainer = kind(env, seed, torch_name(recipe.get("device", "cpu")))
-        nets = self.nets = self.trainer.nets
-        self.log, self.modules, self.optimizers = (
-            StepLog(recipe["env_config"]),
-            [nets],
-            self.trainer.optimizers,
-        )
-        self.parts = {name: list(nets[name].parameters()) for name in self.optimizers}
+        self.nets, self.optimizers = self.trainer.nets, self.trainer.optimizers
+        self.log, self.modules = StepLog(recipe["env_config"]), [self.nets]
 
     def rate(self, optimizer: str) -> float:
         return self.trainer.learning_rates()[optimizer]
@@ -109,6 +103,7 @@ class OffPolicyTraining(TrainerTraining):
         self.targets = Targets(pairs, self.trainer.follow_rate, delay, "updates")
         self.replay = Replay(self.trainer.gamma)
         self.delays, self.networks = {"actor": delay}, self._networks()
+        self.networks.parts = {name: list(nets[name].parameters()) for name in self.optimizers}
 
     def run(self, before_update: Callable[[Batch], None]) -> None:
         stack = self.trainer.stack
@@ -116,7 +111,7 @@ class OffPolicyTraining(TrainerTraining):
         def watched(steps: Any) -> Any:
             rows = stack(steps)
             discounts = torch.full_like(rows.reward, self.trainer.gamma)
-            before_update(replace(Batch(*rows[:5]), discounts=discounts))
+            before_update(Batch(*rows[:5], discounts=discounts))
             return rows
 
         self.trainer.stack = watched

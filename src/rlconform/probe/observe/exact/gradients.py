@@ -57,14 +57,15 @@ class StepGradient:
         return list(rule.terms(training.networks, update.batch, noise))
 
     def gradient(self, terms: Sequence[Term]) -> list[Any]:
-        """None for a weight that none of the terms reaches."""
+        """The gradient of each weight of this step. None for one that no term reaches."""
+        weights_of = self._recording.training.networks.parts
         weights = [self._recording.tensors[name] for name in self.names]
         total: dict[int, Any] = {}
         # An optimizer may also hold a shared layer, which only another part trains.
         parts, own_part = {term.trains for term in terms}, self._step.optimizer
-        is_named = own_part in self._recording.training.parts and "all" not in parts
+        is_named = own_part in weights_of and "all" not in parts
         for part in parts & {own_part} if is_named else parts:
-            trained = set(map(id, self._recording.training.parts.get(part, weights)))
+            trained = set(map(id, weights_of.get(part, weights)))
             own = [w for w in weights if id(w) in trained and w.requires_grad]
             loss: Any = sum(term.loss for term in terms if term.trains == part)
             if own and loss.requires_grad:

@@ -48,8 +48,6 @@ class Training(ABC):
     extras: Mapping[str, Any] = {}
     networks: Networks
     optimizers: Mapping[str, Any]
-    #: For each part that a term trains, except "all": its weights.
-    parts: Mapping[str, Sequence[Any]] = {}
     #: For a part that is not trained in every update: its period.
     delays: Mapping[str, int] = {}
     #: Whether an optimizer's gradient is computed after the earlier optimizers have stepped.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Callable, ClassVar, Dict, Iterable, Iterator, NamedTuple, Sequence, TypeVar
 
 import torch
@@ -72,8 +72,8 @@ class Networks:
     streams: Any = None
     target_streams: Any = None
     log_temperature: Any = None
-    #: For weight decay: the weights of the "actor" and of the "critic".
-    parts: Any = None
+    #: The weights of each part that a `Term` may train, except "all".
+    parts: dict[str, Sequence[Any]] = field(default_factory=dict)
 
     def policy(self, observations: Any) -> Any:
         return self.distribution(self.outputs(observations, None).inputs, None)

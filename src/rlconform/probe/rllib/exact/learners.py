@@ -121,10 +121,10 @@ class LearnerParts:
         module = learner.module[name].unwrapped()
         self.modules = [module]
         self.extras: dict[str, Any] = {}
-        self.pairs = module.get_target_network_pairs() if _has_targets(module) else []
+        has_targets = hasattr(module, "get_target_network_pairs")
+        self.pairs = module.get_target_network_pairs() if has_targets else []
         self.optimizers = dict(learner.get_optimizers_for_module(name))
         self.rates = {key: settings[_RATES.get(key, "lr")] for key in self.optimizers}
-        self.parts: dict[str, list[Any]] = {}
         if hasattr(module, "af"):
             self.networks = _q_network(module, settings)
         elif hasattr(module, "qf"):
@@ -134,12 +134,13 @@ class LearnerParts:
             self.networks = _stochastic_policy(module, space)
 
     def _name_parts(self, module: Any) -> None:
+        parts = self.networks.parts
         for part, start in {"actor": "pi", "critic": "qf", "value": "vf"}.items():
-            self.parts[part] = [w for key, w in module.named_parameters() if key.startswith(start)]
+            parts[part] = [w for key, w in module.named_parameters() if key.startswith(start)]
         if "alpha" in self.optimizers:
             self.networks.log_temperature = self._learner.curr_log_alpha[self._name]
             self.extras = {"log_alpha": self.networks.log_temperature}
-            self.parts["temperature"] = [self.networks.log_temperature]
+            parts["temperature"] = [self.networks.log_temperature]
 
     def coefficients(self) -> dict[str, float]:
         """Those that training itself changes."""
@@ -166,7 +167,3 @@ class LearnerParts:
             return results[0]
 
         learner._update = watched
-
-
-def _has_targets(module: Any) -> bool:
-    return hasattr(module, "get_target_network_pairs")

@@ -67,7 +67,6 @@ class PolicyParts:
         self.modules = [model, target] if target else [model]
         self.extras: dict[str, Any] = {}
         self.pairs = [(model, target)] * bool(target)
-        self.parts: dict[str, list[Any]] = {}
         rates = {"policy": settings["lr"]}
         if hasattr(model, "get_q_values"):
             rates = self._use_critics(model, target, settings, space)
@@ -83,20 +82,19 @@ class PolicyParts:
 
     def _use_critics(self, model: Any, target: Any, settings: Settings, space: Any) -> Settings:
         """Returns each optimizer's rate, in the order of the policy's optimizers."""
-        critics = {
+        shared = {
             "critics": _critics(model, settings),
             "target_critics": _critics(target, settings),
+            "parts": {"actor": model.policy_variables(), "critic": model.q_variables()},
         }
-        self.parts = {"actor": model.policy_variables(), "critic": model.q_variables()}
         if not hasattr(model, "log_alpha"):
             self.networks = Networks(
-                _actor(model), lambda actions, _: Deterministic(actions), _actor(target), **critics
+                _actor(model), lambda actions, _: Deterministic(actions), _actor(target), **shared
             )
-            self.networks.parts = self.parts
             return {"actor": settings["actor_lr"], "critic": settings["critic_lr"]}
-        self.networks = Networks(_actor(model), squashed(space, _EPSILON), **critics)
+        self.networks = Networks(_actor(model), squashed(space, _EPSILON), **shared)
         self.networks.log_temperature = model.log_alpha
-        self.parts["temperature"] = [model.log_alpha]
+        self.networks.parts["temperature"] = [model.log_alpha]
         rates = {key.partition("_")[0]: rate for key, rate in settings["optimization"].items()}
         twin = {"second critic": rates["critic"]} if settings["twin_q"] else {}
         first = {"actor": rates["actor"], "critic": rates["critic"]}

@@ -35,17 +35,13 @@ class LearnerTraining(Training):
         self, recipe: Recipe, settings: Settings, parts: LearnerParts | PolicyParts
     ) -> None:
         """`settings` are the recipe's and the defaults. None is read from the algorithm."""
-        self.recipe, self.settings, self._parts, self.name = (
-            recipe,
-            settings,
-            parts,
-            recipe["algorithm"],
-        )
+        self.recipe, self.settings, self._parts = recipe, settings, parts
+        self.name = recipe["algorithm"]
         self.log = StepLog(recipe["env_config"])
         self.log.forget()
         self.space = make_space(self.log.script.actions)
         self.modules, self.extras, self.networks = parts.modules, parts.extras, parts.networks
-        self.optimizers, self.parts = parts.optimizers, parts.parts
+        self.optimizers = parts.optimizers
         self.asynchronous, self.begun = self.name in _ON_VTRACE, 0
         self._rules: list[Rule] = []
         if self.name in ("PPO", "A2C", "MARWIL"):
@@ -89,7 +85,7 @@ class LearnerTraining(Training):
     def compare_more(self, tally: Tally, batches: Sequence[Batch]) -> None:
         if "saved_with" in self.recipe:
             return
-        if "temperature" in self.parts:
+        if "temperature" in self.networks.parts:
             found = vars(self._rules[0])["temperature"]
             tally.compare("first temperature", "", found, self.settings["initial_alpha"])
         if self.name == "PPO":  # the recipes' targets are far from any KL that occurs

@@ -83,6 +83,7 @@ def _with_critics(policy: Any, settings: Settings, networks: Networks) -> Networ
     is_shared = (settings["policy_kwargs"] or {}).get("share_features_extractor")
     networks.critics = _critics(policy.critic, not is_shared)
     networks.target_critics = _critics(policy.critic_target, True)
+    networks.parts = {name: [*getattr(policy, name).parameters()] for name in ("actor", "critic")}
     return networks
 
 

@@ -100,22 +100,13 @@ class DQNTraining(OffPolicyTraining):
         tally.compare("exploration rate", "the last step", self.model.exploration_rate, last)
 
 
-class _ActorCriticTraining(OffPolicyTraining):
-    def __init__(self, recipe: Recipe, model: Any, settings: Settings) -> None:
-        super().__init__(recipe, model, settings)
-        named = {"actor": model.policy.actor, "critic": model.policy.critic}
-        self.optimizers = {name: network.optimizer for name, network in named.items()}
-        self.parts = {name: list(network.parameters()) for name, network in named.items()}
-
-
-class TD3Training(_ActorCriticTraining):
+class TD3Training(OffPolicyTraining):
     def __init__(self, recipe: Recipe, model: Any, settings: Settings) -> None:
         super().__init__(recipe, model, settings)
         policy, delay = model.policy, settings.get("policy_delay", 1)
-        self.networks, self.delays = (
-            networks.deterministic_actor(policy, settings),
-            {"actor": delay},
-        )
+        self.networks = networks.deterministic_actor(policy, settings)
+        self.optimizers = {"actor": policy.actor.optimizer, "critic": policy.critic.optimizer}
+        self.delays = {"actor": delay}
         pairs = [(policy.actor, policy.actor_target), (policy.critic, policy.critic_target)]
         self.targets = Targets(pairs, settings["tau"], delay, "updates", buffer_rate=1)
 
@@ -133,17 +124,18 @@ class TD3Training(_ActorCriticTraining):
         return np.clip(action + (noise.after(step.number + 1) if noise else 0), -1, 1)
 
 
-class SACTraining(_ActorCriticTraining):
+class SACTraining(OffPolicyTraining):
     def __init__(self, recipe: Recipe, model: Any, settings: Settings) -> None:
         super().__init__(recipe, model, settings)
         self.networks, policy = networks.soft_actor(model, settings), model.policy
+        self.optimizers = {"actor": policy.actor.optimizer, "critic": policy.critic.optimizer}
         pairs, period = [(policy.critic, policy.critic_target)], settings["target_update_interval"]
         self.targets = Targets(pairs, settings["tau"], period, "updates", buffer_rate=1)
         self._is_learnt = isinstance(settings["ent_coef"], str)
         if self._is_learnt:
             self.extras = {"log_ent_coef": model.log_ent_coef}
             self.optimizers = {**self.optimizers, "temperature": model.ent_coef_optimizer}
-            self.parts = {**self.parts, "temperature": [model.log_ent_coef]}
+            self.networks.parts["temperature"] = [model.log_ent_coef]
             self._first_temperature = self._temperature()
 
     def _temperature(self) -> float:
