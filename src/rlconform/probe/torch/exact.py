@@ -12,13 +12,7 @@ from ..envs.probe_environments import plain_space
 from ..observe.exact.training import Replay, Targets, Training
 from ..observe.rules import actor_critic, policy_gradient, q_learning
 from ..observe.rules.advantages import GAE
-from ..observe.rules.distributions import (
-    Categorical,
-    Deterministic,
-    Gaussian,
-    Squashed,
-    from_inputs,
-)
+from ..observe.rules.distributions import Deterministic, Gaussian, Squashed, from_inputs
 from ..observe.rules.rule import Batch, Networks, Outputs, Rule
 from ..protocol import Recipe
 from ..runtime.devices import torch_name
@@ -120,9 +114,7 @@ class OffPolicyTraining(TrainerTraining):
     def _networks(self) -> Networks:
         nets = self.nets
         if "actor" not in nets:
-            return Networks(
-                lambda seen, state: Outputs(nets["critic"](seen)),
-                lambda values, masks: Categorical(values),
+            return q_learning.q_networks(
                 streams=lambda seen: (nets["critic"](seen), None),
                 target_streams=lambda seen: (nets["slow_critic"](seen), None),
             )

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Iterator
 
 import torch
 
-from .distributions import Noise
-from .rule import Batch, Mistakes, Networks, Rule, Term, huber
+from .distributions import Categorical, Noise
+from .rule import Batch, Mistakes, Networks, Outputs, Rule, Term, huber
 
 
 @dataclass
@@ -132,3 +132,14 @@ class DQN(Bootstrapping):
     def td_errors(self, networks: Networks, batch: Batch) -> Any:
         chosen, ahead = self.chosen_and_ahead(networks, batch)
         return (batch.rewards + self.discounts(batch) * ahead - chosen).abs()
+
+
+def q_networks(streams: Any, target_streams: Any, atoms: int = 1) -> Networks:
+    """The networks of a DQN, whose policy is to take the action with the highest value."""
+    rule = DQN(atoms=atoms)
+    return Networks(
+        lambda observations, state: Outputs(rule.expected(rule.combined(*streams(observations)))),
+        lambda values, masks: Categorical(values),
+        streams=streams,
+        target_streams=target_streams,
+    )

@@ -6,8 +6,8 @@ from typing import Any, Callable, Mapping
 
 import torch
 
-from ...observe.rules.distributions import Categorical, Gaussian, Squashed, from_inputs
-from ...observe.rules.q_learning import DQN
+from ...observe.rules.distributions import Gaussian, Squashed, from_inputs
+from ...observe.rules.q_learning import q_networks
 from ...observe.rules.rule import Networks, Outputs
 from ...protocol import Settings
 
@@ -66,17 +66,7 @@ def _q_network(module: Any, settings: Settings) -> Networks:
 
         return both
 
-    return q_networks(streams(""), streams("_target_"), settings)
-
-
-def q_networks(streams: Any, target_streams: Any, settings: Settings) -> Networks:
-    rule = DQN(atoms=settings.get("num_atoms", 1))
-    return Networks(
-        lambda observations, state: Outputs(rule.expected(rule.combined(*streams(observations)))),
-        lambda values, masks: Categorical(values),
-        streams=streams,
-        target_streams=target_streams,
-    )
+    return q_networks(streams(""), streams("_target_"), settings.get("num_atoms", 1))
 
 
 def squashed(space: Any, epsilon: float = 0) -> Any:

@@ -9,9 +9,10 @@ from typing import Any, Callable, Mapping
 import torch
 
 from ...observe.rules.distributions import Deterministic, from_inputs
+from ...observe.rules.q_learning import q_networks
 from ...observe.rules.rule import Networks, Outputs
 from ...protocol import Settings
-from .learners import q_networks, squashed
+from .learners import squashed
 
 #: What RLlib adds inside the logarithm of the squashing.
 _EPSILON = 1e-6
@@ -71,9 +72,8 @@ class PolicyParts:
         if hasattr(model, "get_q_values"):
             rates = self._use_critics(model, target, settings, space)
         elif "replay_buffer_config" in settings and target and "vtrace" not in settings:
-            self.networks = q_networks(
-                _streams(model, settings), _streams(target, settings), settings
-            )
+            atoms = settings.get("num_atoms", 1)
+            self.networks = q_networks(_streams(model, settings), _streams(target, settings), atoms)
         else:
             self.networks = Networks(
                 _actor_critic(model), from_inputs(space), _actor_critic(target)

@@ -7,13 +7,13 @@ from typing import Any
 import torch
 
 from ...observe.rules.distributions import (
-    Categorical,
     Deterministic,
     Gaussian,
     Squashed,
     StateDependentGaussian,
     from_inputs,
 )
+from ...observe.rules.q_learning import q_networks
 from ...observe.rules.rule import Networks, Outputs
 from ...protocol import Settings
 
@@ -61,12 +61,7 @@ def q_network(policy: Any) -> Networks:
     def streams(network: Any) -> Any:
         return lambda seen: (network.q_net(_features(network.features_extractor, seen)), None)
 
-    return Networks(
-        lambda observations, state: Outputs(streams(policy.q_net)(observations)[0]),
-        lambda values, masks: Categorical(values),
-        streams=streams(policy.q_net),
-        target_streams=streams(policy.q_net_target),
-    )
+    return q_networks(streams(policy.q_net), streams(policy.q_net_target))
 
 
 def _critics(critic: Any, trains_features: bool) -> Any:
