@@ -108,7 +108,7 @@ def _compare_step(given: Given, step: Step, has_reward: bool, log: StepLog, tall
     start = log.script.observation(step.copy, step.episode + 1, 0)
     usual = {"it is the first observation of the next episode": start}
     tally.compare("observation", step.place, given.observation, step.observation)
-    tally.compare("next observation", step.place, given.following, step.following, usual.copy)
+    tally.compare("next observation", step.place, given.following, step.following, usual)
     tally.compare("action", step.place, step.action, given.action)
     if has_reward:
         tally.compare("reward", step.place, given.reward, step.reward)
@@ -125,9 +125,9 @@ def _compare_statistics(given: Given, step: Step, episode: list[Step], tally: Ta
         return tally.expect("reported returns", found == right, step.place, found, right)
     total, missed = sum(one.reward for one in episode), "an episode's first step is left out"
     usual = {missed: total - episode[0].reward}
-    tally.compare("reported returns", step.place, reported["r"], total, usual.copy)
+    tally.compare("reported returns", step.place, reported["r"], total, usual)
     usual = {missed: len(episode) - 1}
-    tally.compare("reported lengths", step.place, reported["l"], len(episode), usual.copy)
+    tally.compare("reported lengths", step.place, reported["l"], len(episode), usual)
 
 
 def _normalised_together(calls: list[list[Any]], log: StepLog) -> list[list[Any]]:

@@ -153,7 +153,7 @@ def _compare_stored_states(
                 for n, one in enumerate(again):
                     for name, at, right in (("policy", 0, one.inputs), ("value", 1, one.value)):
                         quantity, usual = f"{name} from the stored state", {_LOST: anew[at][n]}
-                        tally.compare(quantity, one.step.place, outputs[at][n], right, usual.copy)
+                        tally.compare(quantity, one.step.place, outputs[at][n], right, usual)
 
 
 def compare_evaluation(recording: Recording, evaluation: Evaluation, tally: Tally) -> None:

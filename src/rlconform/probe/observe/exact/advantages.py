@@ -102,7 +102,7 @@ def _compare_scale(rollout: _Rollout, standardised: bool, where: str, tally: Tal
     found, plain = rollout.advantages, rollout.targets - rollout.values
     if not standardised:
         usual = {"the value is not taken off": rollout.targets}
-        return tally.compare("advantages", where, found, plain, lambda: usual)
+        return tally.compare("advantages", where, found, plain, usual)
 
     def usual_scales() -> dict[str, Any]:
         slope, offset = np.polyfit(plain, found, 1)

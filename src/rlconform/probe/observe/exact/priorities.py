@@ -46,7 +46,7 @@ def compare_priorities(
             where = f"update {update.number}, as shares of the first row's"
             weights = _shares(update.batch.weights.numpy()[known])
             right = _shares(last[known] ** -exponent)
-            tally.compare("importance weights", where, weights, right, usual.copy)
+            tally.compare("importance weights", where, weights, right, usual)
         recording.load(update.weights, rule.training_mode, rule.target_training_mode)
         latest = rule.td_errors(recording.training.networks, update.batch).tolist()
         errors.update({step.key: error for step, error in zip(steps, latest) if step})

@@ -141,18 +141,15 @@ class _Rows:
                 break
         last, rewards = ahead[-1], [later.reward for later in ahead]
         where = step.place + f", with {len(ahead)} steps summed" * (n_step > 1)
-
-        def usual_rewards() -> dict[str, Any]:
-            earlier, later = self._steps.after(step, -1), self._steps.after(step)
-            return {
-                "only the first reward is counted": rewards[0],
-                "the rewards are summed with no discount": sum(rewards),
-                "the reward is a step late": earlier.reward if earlier else 0,
-                "the reward is a step early": later.reward if later else 0,
-            }
-
+        earlier, later = self._steps.after(step, -1), self._steps.after(step)
+        usual: dict[str, Any] = {
+            "only the first reward is counted": rewards[0],
+            "the rewards are summed with no discount": sum(rewards),
+            "the reward is a step late": earlier.reward if earlier else 0,
+            "the reward is a step early": later.reward if later else 0,
+        }
         total = sum(gamma**n * reward for n, reward in enumerate(rewards))
-        tally.compare("reward", where, batch.rewards[row], total, usual_rewards)
+        tally.compare("reward", where, batch.rewards[row], total, usual)
         is_terminated = bool(batch.terminated[row])
         mistake = "a time limit is taken for the end" * (is_terminated and last.truncated)
         mistake = mistake or "a terminated episode is bootstrapped" * last.terminated
@@ -165,14 +162,14 @@ class _Rows:
                 "it is only one step ahead": step.following,
                 _RAW: self._training.log.script.step(*last.key).following,
             }
-            tally.compare("next observation", where, following, last.following, lambda: usual)
+            tally.compare("next observation", where, following, last.following, usual)
         if batch.discounts is not None and not last.terminated:
             usual = {
                 "it is discounted n_step times, though fewer steps are summed": gamma**n_step,
                 "it is discounted once, though more steps are summed": gamma,
             }
             right = gamma ** len(ahead)
-            tally.compare("discount", where, batch.discounts[row], right, lambda: usual)
+            tally.compare("discount", where, batch.discounts[row], right, usual)
 
 
 def _compare_kinds_drawn(recording: Recording, found: Found, tally: Tally) -> None:

@@ -72,12 +72,16 @@ class Tally:
         where: str,
         found: Any,
         right: Any,
-        mistakes: Callable[[], Mapping[str, Any]] = dict,
+        mistakes: Mapping[str, Any] | Callable[[], Mapping[str, Any]] = dict,
     ) -> None:
-        """`mistakes` gives the value that each usual mistake would lead to."""
+        """`mistakes` has the value that each usual mistake would lead to.
+
+        Where those take long to compute, it is a function, which is called only for a mismatch.
+        """
         if (error := error_of(found, right)) <= TOLERANCE:
             return self.match(quantity, error)
-        fitting = (name for name, value in mistakes().items() if matches(found, value))
+        usual = mistakes() if callable(mistakes) else mistakes
+        fitting = (name for name, value in usual.items() if matches(found, value))
         self.mismatch(quantity, where, found, right, next(fitting, ""))
 
     def facts(self) -> Comparisons:

@@ -71,7 +71,7 @@ def _compare_latest(
     ends = [sum(step.reward for own in new[-1] for step in own[n:]) for n in range(1, 6)]
     mistake = "the rewards of an episode's earlier rollout fragments are left out"
     usual = {mistake: min(ends, key=lambda end: abs(end - found))}
-    tally.compare("reported returns", where, found, right, usual.copy)
+    tally.compare("reported returns", where, found, right, usual)
 
 
 def _compare_means(figures: dict[str, float], new: list[Episode], where: str, tally: Tally) -> None:
@@ -79,7 +79,7 @@ def _compare_means(figures: dict[str, float], new: list[Episode], where: str, ta
         if quantity := _QUANTITIES.get(name.partition(" of ")[0]):
             measure = _length_of if "length" in name else return_of
             right = np.mean([*map(measure, new)])
-            tally.compare(quantity, where, found, right, _usual_means(measure, new).copy)
+            tally.compare(quantity, where, found, right, _usual_means(measure, new))
 
 
 def _usual_means(measure: Callable[[Episode], float], episodes: list[Episode]) -> dict[str, Any]:
