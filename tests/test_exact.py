@@ -48,7 +48,7 @@ def test_a_misspelt_option_is_an_error(tmp_path):
 
 
 def test_every_quantity_of_the_probe_belongs_to_a_question():
-    call = re.compile(r'tally\.(?:compare|expect|mismatch|match)\(\s*"([^"]+)"')
+    call = re.compile(r'(?:tally\.(?:compare|expect|mismatch|match)|_compare_mode)\(\s*"([^"]+)"')
     used = {name for file in paths.PROBE.rglob("*.py") for name in call.findall(file.read_text())}
     assert len(used) > 30
     assert used - set(QUANTITIES) == set()

@@ -17,7 +17,6 @@ from .training import Evaluation
 
 #: The mean square of so many standard normal numbers lies within these bounds.
 _LEAST_DRAWS, _MEAN_SQUARES = 48, (0.3, 2.5)
-_MODE = "dropout and batch norm are switched on"
 _LOST = "the stored state is that of an episode's start"
 
 
@@ -25,7 +24,10 @@ class Acted(NamedTuple):
     """What the networks give for one step."""
 
     step: Step
+    #: The number of its rollout, and the weights that acted in that rollout.
     rollout: int
+    weights: dict[str, Any]
+    #: The inputs of the policy's distribution.
     inputs: Any
     value: Any
     next_value: Any
@@ -51,12 +53,13 @@ def act_again(
                 last = now if following is None else outputs(stacked([following]), now.state)
                 values = [*now.values.tolist(), *last.values.tolist()]
             for n, step in enumerate(piece):
-                acted[step.key] = Acted(step, number, now.inputs[n : n + 1], *values[n : n + 2])
+                inputs = now.inputs[n : n + 1]
+                acted[step.key] = Acted(step, number, weights, inputs, values[n], values[n + 1])
     return acted
 
 
 def rollouts_of(recording: Recording) -> list[tuple[list[Step], dict[str, Any]]]:
-    """The steps between two turns of the learner, with the weights that it then had."""
+    """The steps of each rollout, which ends where an update begins, and the weights that acted."""
     steps, rollouts, start = recording.training.as_acted(recording.steps), [], 0
     for update in recording.updates[: 1 if recording.training.asynchronous else None]:
         if update.taken > start:
@@ -75,10 +78,7 @@ def compare_acting(
 ) -> None:
     training = recording.training
     for step in recording.steps:
-        if step.training_mode is not None:
-            tally.expect(
-                "mode for acting", not step.training_mode, step.place, "training", "eval", _MODE
-            )
+        _compare_mode("mode for acting", step, tally)
         _compare_legal(step, recording, tally)
     for one in acted.values():
         if not hasattr(policy := _policy(recording, one), "action"):
@@ -109,10 +109,16 @@ def _compare_log_probs(
 
 @torch.no_grad()
 def _with_no_state(recording: Recording, acted: Acted, action: Any) -> dict[str, Any]:
-    recording.load(rollouts_of(recording)[acted.rollout][1], training=False)
+    recording.load(acted.weights, training=False)
     inputs = recording.training.networks.outputs(stacked([acted.step.observation]), None).inputs
     log_prob = _policy(recording, acted._replace(inputs=inputs)).log_prob(action)
     return {"the recurrent state is reset within an episode": log_prob}
+
+
+def _compare_mode(quantity: str, step: Step, tally: Tally) -> None:
+    if step.training_mode is not None:
+        mistake = "dropout and batch norm are switched on"
+        tally.expect(quantity, not step.training_mode, step.place, "training", "eval", mistake)
 
 
 def _compare_legal(step: Step, recording: Recording, tally: Tally) -> None:
@@ -130,9 +136,10 @@ def _compare_spread(deviations: list[Any], tally: Tally) -> None:
     spread, (least, most) = float((rows**2).mean()), _MEAN_SQUARES
     found = f"{spread**0.5:.2g} times the policy's"
     tally.expect("spread of the actions", least < spread < most, "", found, "the policy's")
-    free = rows[(rows.abs() < 1.9).all(1)]  # larger draws are cut, and so alike
-    twins = int((torch.pdist(free) < 1e-5).sum())
-    tally.expect("acting noise", twins == 0, "", f"the same in {twins} pairs of steps", "their own")
+    # `recording_draws` clamps larger draws, so those may be equal without any fault.
+    unclamped = rows[(rows.abs() < 1.9).all(1)]
+    equal = int((torch.pdist(unclamped) < 1e-5).sum())
+    tally.expect("acting noise", equal == 0, "", f"the same in {equal} pairs of steps", "their own")
 
 
 @torch.no_grad()
@@ -140,16 +147,16 @@ def _compare_stored_states(
     recording: Recording, found: Found, acted: dict[Any, Acted], tally: Tally
 ) -> None:
     """From the state that the batch holds, the weights that acted give the same policy again."""
-    rollouts, networks = rollouts_of(recording), recording.training.networks
+    networks = recording.training.networks
     for update, steps in zip(recording.updates, found):
         start = 0
         for length, state in update.batch.sequences or ():
             piece, start = steps[start : start + length], start + length
             again = [acted[step.key] for step in piece if step and step.key in acted]
             if again and piece[0] and len({one.rollout for one in again}) == 1:
-                recording.load(rollouts[again[0].rollout][1], training=False)
-                outputs = networks.outputs(stacked([one.step.observation for one in again]), state)
-                anew = networks.outputs(stacked([one.step.observation for one in again]), None)
+                recording.load(again[0].weights, training=False)
+                seen = stacked([one.step.observation for one in again])
+                outputs, anew = networks.outputs(seen, state), networks.outputs(seen, None)
                 for n, one in enumerate(again):
                     for name, at, right in (("policy", 0, one.inputs), ("value", 1, one.value)):
                         quantity, usual = f"{name} from the stored state", {_LOST: anew[at][n]}
@@ -159,9 +166,7 @@ def _compare_stored_states(
 def compare_evaluation(recording: Recording, evaluation: Evaluation, tally: Tally) -> None:
     tally.compare("evaluation's mean return", "", evaluation.reported, evaluation.right)
     for step in evaluation.steps:
-        if step.training_mode is not None:
-            holds = not step.training_mode
-            tally.expect("mode for evaluation", holds, step.place, "training", "eval", _MODE)
+        _compare_mode("mode for evaluation", step, tally)
     to_environment = recording.training.to_environment
     for one in act_again(recording, [(evaluation.steps, recording.final)]).values():
         policy = _policy(recording, one)
