@@ -31,13 +31,9 @@ class _Rollout:
     def _valued(acted: dict[Any, Acted], step: Any, is_last: bool) -> Valued:
         own, start = acted[step.key], acted.get((step.copy, step.episode + 1, 0))
         next_start = start.value if start and step.ended else own.next_value
-        ending = step.terminated, step.truncated
+        ending, values = (step.terminated, step.truncated), (own.value, own.next_value, next_start)
         later = acted.get((step.copy, step.episode, step.number + 1))
-        values, next_terminates = (
-            (own.value, own.next_value, next_start),
-            later and later.step.terminated,
-        )
-        return Valued(step.reward, *ending, *values, is_last, bool(next_terminates))
+        return Valued(step.reward, *ending, *values, is_last, bool(later and later.step.terminated))
 
     def right(self, mistakes: Sequence[str]) -> Any:
         gae = self._gae.making(mistakes)
@@ -73,12 +69,12 @@ def compare_advantages(
     if recording.training.steps_ahead:
         acted = _bootstrapped_later(recording, stored, acted)
     rollouts = [_Rollout(gae, rows, acted) for rows in stored.values()]
-    mistakes, unexplained = explain(rollouts, vars(GAE)["MISTAKES"], most=3)
+    mistakes, unexplained = explain(rollouts, GAE.MISTAKES, most=3)
     for mistake in mistakes:
         others = [other for other in mistakes if other != mistake]
         shown_by = max(rollouts, key=lambda rollout: rollout(others))
         tally.mismatch("value target", *shown_by.difference(others), mistake)
-    if isinstance(unexplained, _Rollout):
+    if unexplained:
         tally.mismatch("value target", *unexplained.difference(mistakes))
     for number, rollout in enumerate(rollouts, 1):
         if rollout(()) <= TOLERANCE:
@@ -106,10 +102,10 @@ def _compare_scale(rollout: _Rollout, standardised: bool, where: str, tally: Tal
 
     def usual_scales() -> dict[str, Any]:
         slope, offset = np.polyfit(plain, found, 1)
+        rescaled = abs(slope) * plain + offset
         return {
             "they are not standardised": plain,
-            "their mean and spread are not those of the rollout's steps": abs(slope) * plain
-            + offset,
+            "their mean and spread are not those of the rollout's steps": rescaled,
         }
 
     scaled = [(plain - plain.mean()) / plain.std(ddof=ddof) for ddof in (0, 1)]

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from typing import Callable, Iterable, Sequence
+from typing import Callable, Iterable, Sequence, TypeVar
 
 from ...protocol.exact import TOLERANCE
 
 #: Takes some mistakes, and gives the error that is left when the reference makes them.
-Error = Callable[[Sequence[str]], float]
+Error = TypeVar("Error", bound=Callable[[Sequence[str]], float])
 
 
 def explain(

@@ -44,9 +44,9 @@ class StepGradient:
         self._likely_order = likely_order
         self._recording, self._update, self._step = recording, update, step
         self.names, self.found = list(step.gradients), list(step.gradients.values())
-        self.where = f"update {update.number}" + f", for the {step.optimizer}'s optimizer" * (
-            len(recording.training.optimizers) > 1
-        )
+        self.where = f"update {update.number}"
+        if len(recording.training.optimizers) > 1:
+            self.where += f", for the {step.optimizer}'s optimizer"
         self._known: dict[tuple[str, ...], tuple[float, Noise]] = {}
 
     def terms(self, mistakes: Sequence[str], noise: Noise) -> list[Term]:
@@ -75,14 +75,17 @@ class StepGradient:
                         total[id(weight)] = gradient + total.get(id(weight), 0)
         return [total.get(id(weight)) for weight in weights]
 
-    def _filled(self, terms: Sequence[Term]) -> list[Any]:
+    def _gradient_or_zeros(self, terms: Sequence[Term]) -> list[Any]:
         pairs = zip(self.gradient(terms), self.found)
         return [torch.zeros_like(found) if right is None else right for right, found in pairs]
 
     def right(self, mistakes: Sequence[str], noise: Noise) -> list[Any]:
-        return self._update.rule.making(mistakes).clipped(self._filled(self.terms(mistakes, noise)))
+        return self._update.rule.making(mistakes).clipped(
+            self._gradient_or_zeros(self.terms(mistakes, noise))
+        )
 
     def _best(self, mistakes: Sequence[str]) -> tuple[float, Noise]:
+        """The smallest error over the orders of the library's random draws, and that order."""
         if (key := tuple(mistakes)) not in self._known:
             first, tried = Noise(self._update.draws, dict(self._likely_order)), []
             # The orders are known only once the first has been used.
@@ -104,10 +107,21 @@ class StepGradient:
         worst = errors.index(max(errors))
         return f"{self.names[worst]} in {self.where}", self.found[worst], right[worst]
 
+    def accumulation(self, steps: list[StepGradient], mistakes: Sequence[str]) -> str:
+        """Names the cause if this gradient is the right one plus its optimizer's last one."""
+        earlier = [other for other in steps[: steps.index(self)] if other.names == self.names]
+        if not earlier:
+            return ""
+        rule = self._update.rule.making(mistakes)
+        fresh = self._gradient_or_zeros(self.terms(mistakes, self._best(mistakes)[1]))
+        total = rule.clipped([new + old for new, old in zip(fresh, earlier[-1].found)])
+        fits = max(_errors(self.found, total)) <= TOLERANCE
+        return "the last step's gradient is not cleared" if fits else ""
+
     def term_at_fault(self, mistakes: Sequence[str]) -> str:
         """Fits a factor to each term. Failing that, names those that reach the wrong weights."""
         noise = self._best(mistakes)[1]
-        terms = {term.name: self._filled([term]) for term in self.terms(mistakes, noise)}
+        terms = {term.name: self._gradient_or_zeros([term]) for term in self.terms(mistakes, noise)}
         terms = {name: gradient for name, gradient in terms.items() if _joined(gradient).any()}
         if not terms or not _joined(self.found).isfinite().all():
             return ""
@@ -118,7 +132,9 @@ class StepGradient:
         if max(left) <= TOLERANCE:
             limit, length = self._update.rule.gradient_limit or 0, _joined(self.found).norm()
             if abs(length - limit) < TOLERANCE * limit:  # clipping has scaled every term alike
-                usual = max(factors, key=lambda f: (f > TOLERANCE, _alike(factors, f), -abs(f - 1)))
+                usual = max(
+                    factors, key=lambda f: (f > TOLERANCE, _count_near(factors, f), -abs(f - 1))
+                )
                 factors = factors / abs(usual)
             wrong = {name: float(f) for name, f in zip(terms, factors) if abs(f - 1) > 0.01}
             return ", and ".join(_with_factor(name, factor) for name, factor in wrong.items())
@@ -130,7 +146,7 @@ class StepGradient:
         return f"cause unknown, within the {' or the '.join(reaching)}" if reaching else ""
 
 
-def _alike(factors: Any, factor: Any) -> int:
+def _count_near(factors: Any, factor: Any) -> int:
     return int(((factors - factor).abs() < 0.01 * abs(factor)).sum())
 
 
@@ -170,22 +186,11 @@ def compare_gradients(recording: Recording, tally: Tally) -> list[str]:
         others = [other for other in mistakes if other != mistake]
         shown_by = next((step for step in steps if step(others) > TOLERANCE), steps[0])
         tally.mismatch("gradient", *shown_by.difference(()), mistake)
-    if isinstance(unexplained, StepGradient):
-        cause = _accumulated(steps, unexplained, mistakes) or unexplained.term_at_fault(mistakes)
+    if unexplained:
+        cause = unexplained.accumulation(steps, mistakes) or unexplained.term_at_fault(mistakes)
         tally.mismatch("gradient", *unexplained.difference(mistakes), cause)
     _compare_idle_weights(recording, steps, tally)
     return mistakes
-
-
-def _accumulated(steps: list[StepGradient], step: StepGradient, mistakes: Sequence[str]) -> str:
-    earlier = [other for other in steps[: steps.index(step)] if other.names == step.names]
-    if not earlier:
-        return ""
-    rule = step._update.rule.making(mistakes)
-    fresh = step._filled(step.terms(mistakes, step._best(mistakes)[1]))
-    total = rule.clipped([new + old for new, old in zip(fresh, earlier[-1].found)])
-    fits = max(_errors(step.found, total)) <= TOLERANCE
-    return "the last step's gradient is not cleared" if fits else ""
 
 
 def _compare_idle_weights(recording: Recording, steps: list[StepGradient], tally: Tally) -> None:

@@ -32,7 +32,7 @@ def _pairs(recording: Recording, targets: Targets, tally: Tally) -> list[_Pair]:
 
 
 def compare_targets(recording: Recording, tally: Tally) -> None:
-    if not (targets := recording.training.targets) or not recording.updates:
+    if not (targets := recording.training.targets):
         return
     pairs, updates = _pairs(recording, targets, tally), recording.updates
     for pair in pairs:
