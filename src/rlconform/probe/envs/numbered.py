@@ -101,6 +101,10 @@ class Script:
             for name, part in parts.items()
         }
 
+    def next_start(self, step: Step) -> Any:
+        """The first observation of the episode after this step's."""
+        return self.observation(step.copy, step.episode + 1, 0)
+
     def mask(self, copy: int, episode: int, number: int) -> Any:
         """With `masks`, one choice in each part of the action is illegal."""
         sizes, turn = np.reshape(self.actions.get("n", []), -1), copy + episode + number
@@ -111,7 +115,7 @@ class Script:
         return _LENGTHS[(episode + 2 * copy) % len(_LENGTHS)]
 
     def taken_before(self, step: Step) -> int:
-        """By its own copy."""
+        """How many steps its copy has taken before it."""
         return step.number + sum(self.length(step.copy, n) for n in range(step.episode))
 
     def step(
@@ -206,6 +210,11 @@ class StepLog:
         """Leaves out the steps so far, such as those of a library's own check."""
         self.steps()
         self._steps.clear()
+
+
+def for_evaluation(config: Mapping[str, Any], folder: str) -> dict[str, Any]:
+    """The config for evaluation, whose copies have a log and numbers of their own."""
+    return {**config, "log": folder, "copy": 10}
 
 
 def by_copy(steps: list[Step]) -> list[list[Step]]:

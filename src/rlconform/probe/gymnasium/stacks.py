@@ -105,8 +105,7 @@ def _compare_calls(
 
 
 def _compare_step(given: Given, step: Step, has_reward: bool, log: StepLog, tally: Tally) -> None:
-    start = log.script.observation(step.copy, step.episode + 1, 0)
-    usual = {"it is the first observation of the next episode": start}
+    usual = {"it is the first observation of the next episode": log.script.next_start(step)}
     tally.compare("observation", step.place, given.observation, step.observation)
     tally.compare("next observation", step.place, given.following, step.following, usual)
     tally.compare("action", step.place, step.action, given.action)
@@ -136,10 +135,9 @@ def _normalised_together(calls: list[list[Any]], log: StepLog) -> list[list[Any]
     moments.add(raw := [step.observation for step in latest])
     for steps in calls:
         seen = moments.standardised(np.array(raw))
-        starts = [log.script.observation(step.copy, step.episode + 1, 0) for step in latest]
-        moments.add(
-            raw := [step.following if step else start for step, start in zip(steps, starts)]
-        )
+        starts = map(log.script.next_start, latest)
+        raw = [step.following if step else start for step, start in zip(steps, starts)]
+        moments.add(raw)
         pairs = zip(steps, seen, moments.standardised(np.array(raw)))
         result.append([s and s._replace(observation=now, following=then) for s, now, then in pairs])
         latest = [step or earlier for step, earlier in zip(steps, latest)]

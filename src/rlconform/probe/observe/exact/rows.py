@@ -7,7 +7,7 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from ...envs.numbered import Script, Step, by_episode, flat, mapped
+from ...envs.numbered import Script, Step, by_copy, by_episode, flat, mapped
 from .recording import Recording, Update
 from .tally import Tally, matches
 
@@ -16,11 +16,12 @@ Found = Sequence[Sequence["Step | None"]]
 _RAW = "it is raw, and not normalised or stacked"
 
 
-def row_of(column: Any, row: int) -> Any:
+def _row_of(column: Any, row: int) -> Any:
     return mapped(lambda part: part[row].numpy(), column)
 
 
 def _signature(observation: Any) -> Any:
+    """The numbers by which a row's step is recognised."""
     if isinstance(observation, dict):  # its goal may have been replaced
         observation = observation.get("observation", observation)
     return flat(observation)
@@ -37,9 +38,9 @@ class _Steps:
         self._rewards = np.array([step.reward for step in self.all])
         self._table = np.stack([_signature(s.observation) for s in known]) if known else None
 
-    def nearest(self, observation: Any, reward: float | None) -> Step:
+    def nearest(self, observation: Any, reward: float) -> Step:
         """The reward decides where observations are alike or unknown, as behind a filter."""
-        distances = 1e-4 * np.abs(self._rewards - (reward or 0))
+        distances = 1e-4 * np.abs(self._rewards - reward)
         signature = _signature(observation)
         if self._table is not None and signature.shape == self._table.shape[1:]:
             distances += np.abs(self._table - signature).sum(1)
@@ -51,9 +52,7 @@ class _Steps:
 
     def next_start(self, step: Step) -> Any:
         first = self.by_key.get((step.copy, step.episode + 1, 0))
-        return (
-            first.observation if first else self._script.observation(step.copy, step.episode + 1, 0)
-        )
+        return first.observation if first else self._script.next_start(step)
 
 
 def compare_rows(recording: Recording, tally: Tally) -> Found:
@@ -75,44 +74,36 @@ class _Rows:
     def __init__(self, recording: Recording, update: Update, steps: _Steps, tally: Tally) -> None:
         self._training, self._update, self._batch = recording.training, update, update.batch
         self._steps, self._tally, self._raw = steps, tally, recording.steps
-        turns = {other.taken for other in recording.updates} | {*self._training.iteration_starts}
-        turns = {taken for taken in turns if taken <= update.taken}
-        #: The last step of each copy at each time that the learner had its turn.
-        self._pauses = {
-            key
-            for taken in turns
-            for key in {
-                step.copy: step.key for step in self._training.handed_over(recording.steps[:taken])
-            }.values()
-        }
+        #: The keys of the steps with which a copy has ended a rollout, up to this update.
+        self._rollout_ends: set[tuple[int, int, int]] = set()
+        for taken in {*(one.taken for one in recording.updates), *self._training.iteration_starts}:
+            if taken <= update.taken:
+                copies = by_copy(self._training.handed_over(recording.steps[:taken]))
+                self._rollout_ends.update(copy[-1].key for copy in copies)
 
     def compare(self, row: int) -> Step | None:
         batch, tally = self._batch, self._tally
         if batch.is_step is not None and not batch.is_step[row]:
             return None
-        observation = row_of(batch.observations, row)
-        step = self._steps.nearest(
-            observation, None if batch.rewards is None else float(batch.rewards[row])
-        )
+        observation = _row_of(batch.observations, row)
+        reward = 0 if batch.rewards is None else float(batch.rewards[row])
+        step = self._steps.nearest(observation, reward)
         episode = self._steps.episodes[step.key[:2]]
         step = self._training.relabelled(step, episode, observation, tally)
         if step.observation is not None and not matches(observation, step.observation):
-            self._stray(row, observation, step)
+            self._report_unknown(row, observation, step)
             return None
         tally.match("observation")
-        tally.compare(
-            "action",
-            step.place,
-            self._training.to_environment(row_of(batch.actions, row)),
-            step.action,
-        )
+        action = self._training.to_environment(_row_of(batch.actions, row))
+        tally.compare("action", step.place, action, step.action)
         if batch.masks is not None:
             tally.compare("action mask", step.place, batch.masks[row].numpy(), step.mask)
         if batch.rewards is not None:
             self._compare_outcome(row, step)
         return step
 
-    def _stray(self, row: int, observation: Any, nearest: Step) -> None:
+    def _report_unknown(self, row: int, observation: Any, nearest: Step) -> None:
+        """Reports a row whose observation is that of no step, and says what it is instead."""
         ends = [s for s in self._steps.all if s.ended and s.following is not None]
         ends = [step for step in ends if matches(observation, step.following)]
         where = f"row {row + 1} of update {self._update.number}"
@@ -132,11 +123,11 @@ class _Rows:
         batch, tally, replay = self._batch, self._tally, self._training.replay
         gamma, n_step = (replay.gamma, replay.n_step) if replay else (1.0, 1)
         ahead = [step, *(later for n in range(1, n_step) if (later := self._steps.after(step, n)))]
-        following = batch.next_observations is not None and row_of(batch.next_observations, row)
+        following = batch.next_observations is not None and _row_of(batch.next_observations, row)
         # The sum may end early where the later steps had not been taken when it was stored.
         for count, last in enumerate(ahead, 1):
-            is_there = last.following is None or matches(following, last.following)
-            if last.key in self._pauses and is_there and last.following is not None:
+            may_end = last.key in self._rollout_ends and last.following is not None
+            if may_end and matches(following, last.following):
                 ahead = ahead[:count]
                 break
         last, rewards = ahead[-1], [later.reward for later in ahead]

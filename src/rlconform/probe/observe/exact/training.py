@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 from ...envs.numbered import Step, StepLog, by_copy
+from ...protocol import Recipe
 from ..rules.advantages import GAE
 from ..rules.rule import Batch, Networks, Rule
 from .tally import Tally
@@ -17,7 +18,8 @@ class Targets(NamedTuple):
     #: Each source module with its target.
     pairs: Sequence[tuple[Any, Any]]
     rate: float
-    #: They move once in each `period` of `unit`, which is "updates" or "steps". None for a race.
+    #: They move once in each `period` of `unit`, which is "updates" or "steps". The period is
+    #: None where it depends on the timing of threads.
     period: int | None
     unit: str
     #: The rate for buffers, such as those of batch norm, if it is another.
@@ -37,6 +39,13 @@ class Evaluation(NamedTuple):
     #: The mean return that the library reports, and the true one.
     reported: float
     right: float
+
+
+def recipe_to_save(recipe: Recipe, **changes: Any) -> Recipe:
+    """For a row with `saved_with`: the recipe of the checkpoint. Its steps are not logged."""
+    unlogged = {key: value for key, value in recipe["env_config"].items() if key != "log"}
+    config = {**recipe["config"], **recipe["saved_with"], **changes}
+    return {**recipe, "config": config, "env_config": unlogged}
 
 
 class Training(ABC):
@@ -63,7 +72,7 @@ class Training(ABC):
     uses: range | None = None
     #: It samples while it learns, so only the first rollout's weights are known.
     asynchronous = False
-    #: Each copy takes one more step before the learner has its turn, which a later batch gets.
+    #: Each copy takes one step beyond the end of a rollout. A later batch gets that step.
     steps_ahead = False
     #: The steps that had been taken as each iteration began, where one may bring no update.
     iteration_starts: Sequence[int] = ()

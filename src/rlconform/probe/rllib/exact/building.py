@@ -8,7 +8,8 @@ import re
 import tempfile
 from typing import Any, Iterator
 
-from ...observe.exact.training import Training
+from ...envs.numbered import for_evaluation
+from ...observe.exact.training import Training, recipe_to_save
 from ...protocol import Recipe, Settings
 from ...runtime.exceptions import stage
 from .. import learner_threads
@@ -41,7 +42,7 @@ def build_to_watch(recipe: Recipe, seed: int) -> Iterator[Training]:
         return
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as checkpoint:
         if "varied" not in recipe:
-            evaluated = {"env_config": {**recipe["env_config"], "log": folder, "copy": 10}}
+            evaluated = {"env_config": for_evaluation(recipe["env_config"], folder)}
             evaluated.update(recipe["evaluation"].get("evaluation_config", {}))
             evaluation = {**recipe["evaluation"], "evaluation_config": evaluated}
             recipe = {**recipe, "config": {**recipe["config"], **evaluation}}
@@ -58,9 +59,7 @@ def build_to_watch(recipe: Recipe, seed: int) -> Iterator[Training]:
 
 
 def _saved(recipe: Recipe, seed: int, folder: str) -> str:
-    unlogged = {key: value for key, value in recipe["env_config"].items() if key != "log"}
-    config = {**recipe["config"], **recipe["saved_with"], "evaluation_interval": None}
-    earlier: Recipe = {**recipe, "config": config, "env_config": unlogged}
+    earlier = recipe_to_save(recipe, evaluation_interval=None)
     with built(earlier, config_of(earlier, seed)) as algorithm, stage("save"):
         return adapter().save(algorithm, folder)
 

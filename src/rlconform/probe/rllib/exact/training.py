@@ -6,7 +6,7 @@ from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
-from ...envs.numbered import Step, StepLog, by_copy, by_episode, flat
+from ...envs.numbered import Script, Step, StepLog, by_copy, by_episode, flat
 from ...envs.spaces import make_space
 from ...observe.exact.preprocessing import changed, with_frames
 from ...observe.exact.tally import Tally
@@ -34,7 +34,7 @@ class LearnerTraining(Training):
     def __init__(
         self, recipe: Recipe, settings: Settings, parts: LearnerParts | PolicyParts
     ) -> None:
-        """`settings` are the recipe's and the defaults. None is read from the algorithm."""
+        """`settings` come from the recipe and the defaults, and never from the algorithm."""
         self.recipe, self.settings, self._parts = recipe, settings, parts
         self.name = recipe["algorithm"]
         self.log = StepLog(recipe["env_config"])
@@ -100,7 +100,7 @@ class AlgorithmTraining(LearnerTraining):
         self._agent = RllibAgent(algorithm, recipe.get("policies"))
         name = recipe.get("policies", ["default_policy"])[0]
         learner = getattr(getattr(algorithm, "learner_group", None), "_learner", None)
-        space = make_space(StepLog(recipe["env_config"]).script.actions)
+        space = make_space(Script(recipe["env_config"]).actions)
         parts = (
             LearnerParts(learner, name, settings, space)
             if learner
@@ -175,14 +175,15 @@ class AlgorithmTraining(LearnerTraining):
         steps = self.log.steps()
         if self._config.get("normalize"):
             self._compare_statistics(self.handed_over(steps), tally)
-        if self.asynchronous or "saved_with" in self.recipe:  # its figures lag, or count on
+        # An asynchronous algorithm's figures lag, and a restored one's go on from its checkpoint.
+        if self.asynchronous or "saved_with" in self.recipe:
             return
         smoothing = self.recipe["config"].get("metrics_num_episodes_for_smoothing")
         compare_figures(self._reports, self._agents, smoothing, tally)
 
     def _compare_statistics(self, steps: list[Step], tally: Tally) -> None:
         lasts = [copy[-1] for copy in by_copy(steps)]
-        starts = [self.log.script.observation(s.copy, s.episode + 1, 0) for s in lasts if s.ended]
+        starts = [self.log.script.next_start(step) for step in lasts if step.ended]
         if not self.recipe["runners"]:
             return self._filters.compare_counts(steps, starts, tally)
         least = len(steps) + len(by_episode(steps))

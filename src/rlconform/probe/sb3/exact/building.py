@@ -10,6 +10,7 @@ from typing import Any, Iterator
 
 from stable_baselines3.common.logger import Logger
 
+from ...observe.exact.training import recipe_to_save
 from ...protocol import Recipe
 from ...runtime.exceptions import stage
 from ...runtime.named import resolve
@@ -46,9 +47,7 @@ def build_to_watch(recipe: Recipe, seed: int) -> Iterator[Sb3Training]:
 
 def _restored(recipe: Recipe, seed: int, env: Any, changes: dict[str, Any]) -> Any:
     """The manual says that the keywords of `load` change the saved model."""
-    unlogged = {key: value for key, value in recipe["env_config"].items() if key != "log"}
-    config = {**recipe["config"], **recipe["saved_with"]}
-    saved: Recipe = {**recipe, "config": config, "env_config": unlogged}
+    saved = recipe_to_save(recipe)
     with built(saved, seed) as earlier, tempfile.TemporaryDirectory() as folder, stage("restore"):
         earlier.model.save(f"{folder}/model")
         model = type(earlier.model).load(f"{folder}/model", env, "cpu", **changes)

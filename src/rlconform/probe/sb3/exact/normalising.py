@@ -23,12 +23,7 @@ class Normaliser:
         for together in zip(*copies):
             seen = [self.observation(step.observation) for step in together]
             # After an episode's end, the next one's first observation is counted, and not the last.
-            self._add(
-                [
-                    script.observation(s.copy, s.episode + 1, 0) if s.ended else s.following
-                    for s in together
-                ]
-            )
+            self._add([script.next_start(s) if s.ended else s.following for s in together])
             returns = returns * settings["gamma"] + [step.reward for step in together]
             self.returns.add(returns)
             returns = returns * [not step.ended for step in together]

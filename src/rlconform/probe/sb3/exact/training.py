@@ -7,7 +7,7 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from ...envs.numbered import Step, StepLog, by_copy, by_episode, mapped
+from ...envs.numbered import Step, StepLog, by_copy, by_episode, for_evaluation, mapped
 from ...observe.exact.preprocessing import changed, with_frames
 from ...observe.exact.tally import Tally
 from ...observe.exact.training import Evaluation, Training
@@ -22,14 +22,14 @@ _EVALUATED_EPISODES = 5
 
 class Sb3Training(Training):
     def __init__(self, recipe: Recipe, model: Any, settings: Settings) -> None:
-        """`settings` are the recipe's and the signature's defaults. None is read from the model."""
+        """`settings` come from the recipe and the signature's defaults, never from the model."""
         self.recipe, self.model, self.settings = recipe, model, settings
         self.log, self.modules = StepLog(recipe["env_config"]), [model.policy]
         self.copies = recipe["runners"] or settings["n_envs"]
         self.total = settings["n_timesteps"] * self.copies
 
     def now(self, setting: str) -> Any:
-        """A schedule takes the share of the training that is left."""
+        """The setting's value now. A schedule takes the share of the training that is left."""
         value = self.settings[setting]
         return value(1 - len(self.log.steps()) / self.total) if callable(value) else value
 
@@ -65,7 +65,7 @@ class Sb3Training(Training):
         settings = {**self.settings, "n_envs": self.copies}
         settings["normalize"] = normalize and {**normalize, "training": False, "norm_reward": False}
         with tempfile.TemporaryDirectory() as folder:
-            config = {**self.recipe["env_config"], "log": folder, "copy": 10}
+            config = for_evaluation(self.recipe["env_config"], folder)
             env = vectors.make(
                 {**self.recipe, "env_config": config, "runners": 0}, settings, masked
             )
