@@ -7,8 +7,8 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from ..envs.numbered import Step, by_copy, by_episode, flat
-from ..observe.exact.preprocessing import Moments, changed
+from ..envs.numbered import Step, by_copy, flat
+from ..observe.exact.preprocessing import Moments, changed, changed_by_episode
 
 GAMMA, _FRAMES, _LIMIT = 0.8, 3, 4
 
@@ -22,17 +22,7 @@ class Wrapper(NamedTuple):
 
 
 def _each_episode(change: Callable[[list[Any]], list[Any]]) -> Any:
-    """`change` takes all observations of one episode, and gives them as they should be seen."""
-
-    def reference(steps: list[Step]) -> list[Step]:
-        result = []
-        for episode in by_episode(steps):
-            seen = change([episode[0].observation, *(step.following for step in episode)])
-            pairs = zip(episode, seen, seen[1:])
-            result += [step._replace(observation=now, following=then) for step, now, then in pairs]
-        return result
-
-    return reference
+    return functools.partial(changed_by_episode, change=change)
 
 
 def _stacked(padding: float) -> Any:
@@ -55,7 +45,7 @@ def _normalised(steps: list[Step]) -> list[Step]:
 
     result = []
     for copy in by_copy(steps):
-        result += _each_episode(functools.partial(change, Moments()))(copy)
+        result += changed_by_episode(copy, functools.partial(change, Moments()))
     return result
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
@@ -42,16 +42,24 @@ def changed(steps: list[Step], change: Any) -> list[Step]:
     ]
 
 
+def changed_by_episode(steps: list[Step], change: Callable[[list[Any]], list[Any]]) -> list[Step]:
+    """`change` takes all observations of one episode, and gives them as they should be seen."""
+    new = {}
+    for episode in by_episode(steps):
+        seen = change([episode[0].observation, *(step.following for step in episode)])
+        for step, now, then in zip(episode, seen, seen[1:]):
+            new[step.key] = step._replace(observation=now, following=then)
+    return [new[step.key] for step in steps]
+
+
 def with_frames(steps: list[Step], count: int) -> list[Step]:
     """Each observation becomes the last `count` of its episode along the last axis, or zeros."""
-    stacks = {}
-    for episode in by_episode(steps):
-        frames = [episode[0].observation, *(step.following for step in episode)]
-        frames = [mapped(np.zeros_like, frames[0])] * (count - 1) + frames
-        joined = [
-            mapped(lambda *parts: np.concatenate(parts, -1), *frames[n : n + count])
-            for n in range(len(episode) + 1)
+
+    def stacks(frames: list[Any]) -> list[Any]:
+        padded = [mapped(np.zeros_like, frames[0])] * (count - 1) + frames
+        return [
+            mapped(lambda *parts: np.concatenate(parts, -1), *padded[n : n + count])
+            for n in range(len(frames))
         ]
-        for n, step in enumerate(episode):
-            stacks[step.key] = step._replace(observation=joined[n], following=joined[n + 1])
-    return [stacks[step.key] for step in steps]
+
+    return changed_by_episode(steps, stacks)
