@@ -36,7 +36,7 @@ class _Rollout:
         return Valued(step.reward, *ending, *values, is_last, bool(later and later.step.terminated))
 
     def right(self, mistakes: Sequence[str]) -> Any:
-        gae = self._gae.making(mistakes)
+        gae = self._gae.with_mistakes(mistakes)
         return self.values + np.concatenate([gae.advantages(steps) for steps in self._sequences])
 
     def __call__(self, mistakes: Sequence[str]) -> float:

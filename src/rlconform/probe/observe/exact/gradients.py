@@ -51,7 +51,7 @@ class StepGradient:
 
     def terms(self, mistakes: Sequence[str], noise: Noise) -> list[Term]:
         training, update = self._recording.training, self._update
-        rule = update.rule.making(mistakes)
+        rule = update.rule.with_mistakes(mistakes)
         weights = self._step.weights if training.steps_in_turn else update.weights
         self._recording.load(weights, rule.training_mode, rule.target_training_mode)
         return list(rule.terms(training.networks, update.batch, noise))
@@ -80,7 +80,7 @@ class StepGradient:
         return [torch.zeros_like(found) if right is None else right for right, found in pairs]
 
     def right(self, mistakes: Sequence[str], noise: Noise) -> list[Any]:
-        return self._update.rule.making(mistakes).clipped(
+        return self._update.rule.with_mistakes(mistakes).clipped(
             self._gradient_or_zeros(self.terms(mistakes, noise))
         )
 
@@ -112,7 +112,7 @@ class StepGradient:
         earlier = [other for other in steps[: steps.index(self)] if other.names == self.names]
         if not earlier:
             return ""
-        rule = self._update.rule.making(mistakes)
+        rule = self._update.rule.with_mistakes(mistakes)
         fresh = self._gradient_or_zeros(self.terms(mistakes, self._best(mistakes)[1]))
         total = rule.clipped([new + old for new, old in zip(fresh, earlier[-1].found)])
         fits = max(_errors(self.found, total)) <= TOLERANCE

@@ -31,7 +31,7 @@ def compare_priorities(
     trained: set[Any] = set()
     highest = 1.0
     for update, steps in zip(recording.updates, found):
-        if not isinstance(rule := update.rule.making(mistakes), DQN) or rule.atoms > 1:
+        if not isinstance(rule := update.rule.with_mistakes(mistakes), DQN) or rule.atoms > 1:
             return
         for new in recording.training.handed_over(recording.steps[: update.taken]):
             errors.setdefault(new.key, highest)

@@ -51,49 +51,53 @@ class GAE(Rule):
         "the end of a rollout is bootstrapped from the step's own observation": {
             "at_rollout_end": lambda rule, step: step.value
         },
-        "a terminated episode is bootstrapped": {"at_end": lambda rule, step: step.next_value},
+        "a terminated episode is bootstrapped": {
+            "at_termination": lambda rule, step: step.next_value
+        },
         "an episode that terminates just at its time limit is bootstrapped": {
-            "at_end": lambda rule, step: step.next_value * step.truncated
+            "at_termination": lambda rule, step: step.next_value * step.truncated
         },
         "an episode's end is overlooked in a rollout's last step": {
-            "ahead": lambda rule, step: (
-                GAE.ahead(rule, step)
+            "bootstrap": lambda rule, step: (
+                GAE.bootstrap(rule, step)
                 + step.next_start_value
                 * (step.ends_rollout and (step.terminated or step.truncated))
             )
         },
         "the value of a terminated episode's last step is taken as 0 in the step before": {
-            "within": lambda rule, step: step.next_value * (rule.lam if step.next_terminates else 1)
+            "mid_episode": lambda rule, step: (
+                step.next_value * (rule.lam if step.next_terminates else 1)
+            )
         },
-        "advantages run on into the next episode": {"goes_on": lambda rule, step: True},
+        "advantages run on into the next episode": {"continues": lambda rule, step: True},
         "advantages run on through a time limit": {
-            "goes_on": lambda rule, step: not step.terminated
+            "continues": lambda rule, step: not step.terminated
         },
     }
 
     def advantages(self, steps: Sequence[Valued]) -> list[float]:
         """For the steps of one environment in one rollout."""
-        advantages, later = [], 0.0
+        advantages, advantage = [], 0.0
         for step in reversed(steps):
-            surprise = step.reward + self.gamma * self.ahead(step) - step.value
-            later = surprise + self.gamma * self.lam * later * self.goes_on(step)
-            advantages.append(later)
+            delta = step.reward + self.gamma * self.bootstrap(step) - step.value
+            advantage = delta + self.gamma * self.lam * advantage * self.continues(step)
+            advantages.append(advantage)
         return advantages[::-1]
 
-    def goes_on(self, step: Valued) -> bool:
+    def continues(self, step: Valued) -> bool:
         return not (step.terminated or step.truncated)
 
-    def ahead(self, step: Valued) -> float:
+    def bootstrap(self, step: Valued) -> float:
         if step.terminated:
-            return self.at_end(step)
+            return self.at_termination(step)
         if step.truncated:
             return self.at_time_limit(step)
-        return self.at_rollout_end(step) if step.ends_rollout else self.within(step)
+        return self.at_rollout_end(step) if step.ends_rollout else self.mid_episode(step)
 
-    def within(self, step: Valued) -> float:
+    def mid_episode(self, step: Valued) -> float:
         return step.next_value
 
-    def at_end(self, step: Valued) -> float:
+    def at_termination(self, step: Valued) -> float:
         return 0.0
 
     def at_time_limit(self, step: Valued) -> float:

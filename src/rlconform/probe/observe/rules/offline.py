@@ -26,19 +26,19 @@ class MARWIL(Rule):
 
     MISTAKES: ClassVar[Mistakes] = {
         "the advantages' running norm is not updated": {"mean_square_rate": 0},
-        "every action is copied alike, whatever its advantage": {"emphasis": lambda rule, a: 1},
+        "every action is copied alike, whatever its advantage": {"row_weights": lambda rule, a: 1},
     }
 
     def terms(self, networks: Networks, batch: Batch, noise: Noise) -> Iterator[Term]:
         policy, values = networks.read(batch)
-        emphasis = 1
+        row_weights = 1
         if self.beta:
             advantages = batch.value_targets - values
-            emphasis = self.emphasis(advantages.detach())
+            row_weights = self.row_weights(advantages.detach())
             yield Term("value loss", self.value_weight * (advantages**2).mean() / 2)
-        yield Term("policy loss", -(emphasis * policy.log_prob(batch.actions)).mean())
+        yield Term("policy loss", -(row_weights * policy.log_prob(batch.actions)).mean())
 
-    def emphasis(self, advantages: Any) -> Any:
+    def row_weights(self, advantages: Any) -> Any:
         change = self.mean_square_rate * ((advantages**2).mean() - self.mean_square)
         return (self.beta * advantages / (self.mean_square + change).sqrt()).exp()
 
@@ -58,16 +58,16 @@ class IQL(TwinCritics):
 
     def terms(self, networks: Networks, batch: Batch, noise: Noise) -> Iterator[Term]:
         policy, values = networks.read(batch)
-        worth = self.lower(self.target_critics(networks)(batch.observations, batch.actions))
-        advantages = worth.detach() - values
+        q = self.target_q(self.target_critics(networks)(batch.observations, batch.actions))
+        advantages = q.detach() - values
         yield Term("value loss", (self.asymmetry(advantages) * advantages**2).mean(), "value")
 
-        emphasis = (self.beta * advantages.detach()).exp().clamp(max=100)
-        yield Term("actor loss", -(emphasis * policy.log_prob(batch.actions)).mean(), "actor")
+        row_weights = (self.beta * advantages.detach()).exp().clamp(max=100)
+        yield Term("actor loss", -(row_weights * policy.log_prob(batch.actions)).mean(), "actor")
 
-        ahead = networks.outputs(batch.next_observations, None).values
+        next_value = networks.outputs(batch.next_observations, None).values
         critics = networks.critics(batch.observations, batch.actions)
-        yield from self.critic_terms(critics, ahead, batch)
+        yield from self.critic_terms(critics, next_value, batch)
 
     def asymmetry(self, advantages: Any) -> Any:
         return (self.expectile - (advantages < 0).double()).abs()
@@ -83,18 +83,18 @@ class CQL(SAC):
     draws: int = 10
     #: Whether the target has no entropy bonus, and whether the actor still copies the data.
     deterministic_backup: bool = True
-    copies: bool = False
+    clones: bool = False
 
     MISTAKES: ClassVar[Mistakes] = {
         "the penalty values the next observation's actions at the next observation": {
-            "valued_at": lambda rule, now, then: then
+            "valued_at": lambda rule, seen, next_seen: next_seen
         },
-        "the actor still copies the data after bc_iters": {"copies": True},
+        "the actor still copies the data after bc_iters": {"clones": True},
     }
 
     def terms(self, networks: Networks, batch: Batch, noise: Noise) -> Iterator[Term]:
         for term in super().terms(networks, batch, noise):
-            if self.copies and term.name == "actor's value term":
+            if self.clones and term.name == "actor's value term":
                 log_prob = networks.policy(batch.observations).log_prob(batch.actions)
                 term = Term("actor's cloning term", -log_prob.mean(), "actor")
             yield term
@@ -103,23 +103,23 @@ class CQL(SAC):
         yield Term("conservative penalty", self.penalty_weight * gaps.mean(1).sum(), "critic")
 
     def soft_maximum(self, networks: Networks, batch: Batch, noise: Noise) -> Any:
-        now, then = (
+        seen, next_seen = (
             mapped(lambda part: part.repeat_interleave(self.draws, 0), observations)
             for observations in (batch.observations, batch.next_observations)
         )
-        own, own_log_prob = self.sample(networks.policy(now), noise, "penalty now")
-        later, later_log_prob = self.sample(networks.policy(then), noise, "penalty next")
+        own, own_log_prob = self.sample(networks.policy(seen), noise, "penalty now")
+        later, later_log_prob = self.sample(networks.policy(next_seen), noise, "penalty next")
         uniform = 2 * noise("uniform", own.shape, uniform=True) - 1
         values = [
-            networks.critics(now, uniform) + own.shape[1] * math.log(2),
-            networks.critics(now, own) - own_log_prob,
-            networks.critics(self.valued_at(now, then), later) - later_log_prob,
+            networks.critics(seen, uniform) + own.shape[1] * math.log(2),
+            networks.critics(seen, own) - own_log_prob,
+            networks.critics(self.valued_at(seen, next_seen), later) - later_log_prob,
         ]
         by_row = torch.cat([one.reshape(len(one), len(batch), -1) for one in values], 2)
         return self.penalty_temperature * (by_row / self.penalty_temperature).logsumexp(2)
 
-    def bonus(self, log_prob: Any) -> Any:
-        return 0 if self.deterministic_backup else super().bonus(log_prob)
+    def entropy_bonus(self, log_prob: Any) -> Any:
+        return 0 if self.deterministic_backup else super().entropy_bonus(log_prob)
 
-    def valued_at(self, now: Any, then: Any) -> Any:
-        return now
+    def valued_at(self, seen: Any, next_seen: Any) -> Any:
+        return seen

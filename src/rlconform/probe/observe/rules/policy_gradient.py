@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Iterator
 
 import torch
@@ -32,7 +32,7 @@ class A2C(Rule):
         "the critic learns the advantages in place of the value targets": {
             "value_loss": lambda rule, values, batch: (values - batch.advantages) ** 2
         },
-        "the action masks are not applied": {"masked": lambda rule, batch: _unmasked(batch)},
+        "the action masks are not applied": {"masked": lambda rule, b: replace(b, masks=None)},
     }
 
     def terms(self, networks: Networks, batch: Batch, noise: Noise) -> Iterator[Term]:
@@ -62,10 +62,6 @@ class A2C(Rule):
 
     def masked(self, batch: Batch) -> Batch:
         return batch
-
-
-def _unmasked(batch: Batch) -> Batch:
-    return Batch(**{**vars(batch), "masks": None})
 
 
 def clipped_gain(ratio: Any, advantages: Any, clip: float) -> Any:

@@ -18,7 +18,7 @@ class Bootstrapping(Rule):
     #: "huber" or "squared", and the constant that the library puts before it.
     loss: str = "squared"
     loss_factor: float = 1.0
-    #: Only for a mistake: the rule takes each row's own discount from the batch.
+    #: Only a mistake reads it. The right rule takes each row's own discount from the batch.
     gamma: float = 0.99
 
     MISTAKES: ClassVar[Mistakes] = {
@@ -28,7 +28,9 @@ class Bootstrapping(Rule):
         "the next value is discounted once, whatever n_step is": {
             "discounts": lambda rule, batch: (1 - batch.terminated) * rule.gamma
         },
-        "the gradient flows into the bootstrapped target": {"fixed": lambda rule, target: target},
+        "the gradient flows into the bootstrapped target": {
+            "stop_gradient": lambda rule, target: target
+        },
         "the loss is the squared error, and not Huber's": {"loss": "squared"},
         "the loss is Huber's, and not the squared error": {"loss": "huber"},
         "the importance weights are ignored": {"weighted": lambda rule, rows, batch: rows.mean()},
@@ -40,7 +42,7 @@ class Bootstrapping(Rule):
     def discounts(self, batch: Batch) -> Any:
         return (1 - batch.terminated) * batch.discounts
 
-    def fixed(self, target: Any) -> Any:
+    def stop_gradient(self, target: Any) -> Any:
         return target.detach()
 
     def errors(self, values: Any, targets: Any) -> Any:
@@ -49,14 +51,16 @@ class Bootstrapping(Rule):
     def weighted(self, rows: Any, batch: Batch) -> Any:
         return (rows if batch.weights is None else rows * batch.weights).mean()
 
-    def regression(self, values: Any, ahead: Any, batch: Batch) -> Any:
-        """The loss of one critic, whose target is the reward plus the discounted value ahead."""
-        errors = self.errors(values, self.fixed(batch.rewards + self.discounts(batch) * ahead))
+    def regression(self, values: Any, next_value: Any, batch: Batch) -> Any:
+        """The loss of one critic, whose target is the reward plus the discounted next value."""
+        errors = self.errors(
+            values, self.stop_gradient(batch.rewards + self.discounts(batch) * next_value)
+        )
         losses = huber(errors) if self.loss == "huber" else errors**2
         return self.loss_factor * self.weighted(losses, batch)
 
 
-def _of(rows: Any, actions: Any) -> Any:
+def _at_actions(rows: Any, actions: Any) -> Any:
     return rows[torch.arange(len(rows)), actions.long().reshape(-1)]
 
 
@@ -87,18 +91,20 @@ class DQN(Bootstrapping):
     }
 
     def terms(self, networks: Networks, batch: Batch, noise: Noise) -> Iterator[Term]:
-        chosen, ahead = self.chosen_and_ahead(networks, batch)
+        value, next_value = self.value_and_next_value(networks, batch)
         if self.atoms == 1:
-            yield Term("value loss", self.regression(chosen, ahead, batch))
+            yield Term("value loss", self.regression(value, next_value, batch))
         else:
-            target = self.fixed(self.projected(ahead.softmax(1), batch))
-            yield Term("value loss", self.weighted(-(target * chosen.log_softmax(1)).sum(1), batch))
+            target = self.stop_gradient(self.projected(next_value.softmax(1), batch))
+            yield Term("value loss", self.weighted(-(target * value.log_softmax(1)).sum(1), batch))
 
-    def chosen_and_ahead(self, networks: Networks, batch: Batch) -> tuple[Any, Any]:
-        ahead = self.combined(*self.target_streams(networks)(batch.next_observations))
-        judge = self.combined(*networks.streams(batch.next_observations)) if self.double else ahead
-        chosen = _of(self.combined(*networks.streams(batch.observations)), batch.actions)
-        return chosen, _of(ahead, self.best(self.expected(judge)))
+    def value_and_next_value(self, networks: Networks, batch: Batch) -> tuple[Any, Any]:
+        next_value = self.combined(*self.target_streams(networks)(batch.next_observations))
+        selector = (
+            self.combined(*networks.streams(batch.next_observations)) if self.double else next_value
+        )
+        value = _at_actions(self.combined(*networks.streams(batch.observations)), batch.actions)
+        return value, _at_actions(next_value, self.best(self.expected(selector)))
 
     def target_streams(self, networks: Networks) -> Any:
         return networks.target_streams
@@ -122,16 +128,18 @@ class DQN(Bootstrapping):
     def expected(self, combined: Any) -> Any:
         return combined if self.atoms == 1 else combined.softmax(2) @ self.support()
 
-    def projected(self, chances: Any, batch: Batch) -> Any:
-        """Each moved atom shares its chance between the two fixed atoms beside it."""
+    def projected(self, probabilities: Any, batch: Batch) -> Any:
+        """Each moved atom shares its probability between the two fixed atoms beside it."""
         atoms = self.support()
         moved = batch.rewards[:, None] + self.discounts(batch)[:, None] * atoms
         distances = (moved.clamp(self.lowest, self.highest)[:, :, None] - atoms).abs()
-        return (chances[:, :, None] * (1 - distances / (atoms[1] - atoms[0])).clamp(min=0)).sum(1)
+        return (
+            probabilities[:, :, None] * (1 - distances / (atoms[1] - atoms[0])).clamp(min=0)
+        ).sum(1)
 
     def td_errors(self, networks: Networks, batch: Batch) -> Any:
-        chosen, ahead = self.chosen_and_ahead(networks, batch)
-        return (batch.rewards + self.discounts(batch) * ahead - chosen).abs()
+        value, next_value = self.value_and_next_value(networks, batch)
+        return (batch.rewards + self.discounts(batch) * next_value - value).abs()
 
 
 def q_networks(streams: Any, target_streams: Any, atoms: int = 1) -> Networks:

@@ -11,7 +11,8 @@ import torch
 from ...envs.numbered import mapped
 from .distributions import Noise
 
-#: For each mistake in words, the settings or methods of the rule that it replaces.
+#: For each mistake in words, the settings or methods of the rule that it replaces. That is why the
+#: rules have many methods of one line: each is a place where a mistake can be put in.
 Mistakes = Dict[str, Dict[str, Any]]
 SomeRule = TypeVar("SomeRule", bound="Rule")
 
@@ -116,7 +117,7 @@ class Rule:
     }
 
     def terms(self, networks: Networks, batch: Batch, noise: Noise) -> Iterator[Term]:
-        """The loss, which is their sum."""
+        """The terms whose sum is the loss."""
         raise NotImplementedError
 
     def clipped(self, gradients: list[Any]) -> list[Any]:
@@ -133,7 +134,7 @@ class Rule:
         tables = [vars(base).get("MISTAKES", {}) for base in cls.__mro__]
         return {name: change for table in tables for name, change in table.items()}
 
-    def making(self: SomeRule, mistakes: Iterable[str]) -> SomeRule:
+    def with_mistakes(self: SomeRule, mistakes: Iterable[str]) -> SomeRule:
         """This rule as it would be with these mistakes."""
         table = self.mistakes()
         changes = {key: value for name in mistakes for key, value in table[name].items()}

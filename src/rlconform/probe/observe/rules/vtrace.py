@@ -29,10 +29,10 @@ class IMPALA(Rule):
 
     MISTAKES: ClassVar[Mistakes] = {
         "the row to bootstrap from is taken for a last step with no reward, which cancels it": {
-            "goes_on": lambda rule, batch: (1 - batch.terminated) * batch.is_step,
+            "continues": lambda rule, batch: (1 - batch.terminated) * batch.is_step,
         },
         "a time limit is bootstrapped from the next episode": {
-            "goes_on": lambda rule, batch: 1 - batch.terminated,
+            "continues": lambda rule, batch: 1 - batch.terminated,
             "next_values": lambda rule, networks, batch, values: rule.shifted(batch, values),
         },
         "a time limit is taken for the end": {
@@ -66,14 +66,14 @@ class IMPALA(Rule):
     ) -> tuple[Any, Any]:
         """The value targets, and the advantages for the policy."""
         rho, discounts = self.rho(log_prob, batch.old_log_prob), self.discounts(batch)
-        surprises = batch.rewards + discounts * self.next_values(networks, batch, values) - values
-        carried = discounts * self.goes_on(batch) * (1 - batch.ends_fragment)
-        own, traces = rho.clamp(max=self.rho_limit) * surprises, rho.clamp(max=self.trace_limit)
+        deltas = batch.rewards + discounts * self.next_values(networks, batch, values) - values
+        carried = discounts * self.continues(batch) * (1 - batch.ends_fragment)
+        own, traces = rho.clamp(max=self.rho_limit) * deltas, rho.clamp(max=self.trace_limit)
         backwards = [0.0]
         for correction, trace in reversed(list(zip(own.tolist(), (traces * carried).tolist()))):
             backwards.append(correction + trace * backwards[-1])
         corrections = values.new_tensor(backwards[::-1])
-        advantages = surprises + carried * corrections[1:]
+        advantages = deltas + carried * corrections[1:]
         return values + corrections[:-1], rho.clamp(max=self.policy_rho_limit) * advantages
 
     def rho(self, new: Any, old: Any) -> Any:
@@ -82,7 +82,7 @@ class IMPALA(Rule):
     def discounts(self, batch: Batch) -> Any:
         return self.gamma * (1 - batch.terminated) * batch.is_step
 
-    def goes_on(self, batch: Batch) -> Any:
+    def continues(self, batch: Batch) -> Any:
         """Whether the next row is the next step of the same episode."""
         return (1 - batch.terminated) * (1 - batch.truncated) * batch.is_step.roll(-1)
 

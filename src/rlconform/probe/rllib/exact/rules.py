@@ -97,7 +97,7 @@ def _cql(settings: Settings, now: Now) -> Rule:
         penalty_temperature=settings["temperature"],
         draws=settings["num_actions"],
         deterministic_backup=settings.get("deterministic_backup", True),
-        copies=now.update < settings["bc_iters"],
+        clones=now.update < settings["bc_iters"],
         **_soft(settings, now),
     )
 
