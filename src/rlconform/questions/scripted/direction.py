@@ -3,14 +3,15 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from rlconform.core.verdict import Decided, Judgement, Verdict, not_run
+from rlconform.core.verdict import Decided, Judgement, Verdict
 from rlconform.probe.protocol.scripted import AGAINST, FOR, Script, Trained
 from rlconform.questions.audit.tape import wording
 from rlconform.questions.audit.tape.direction import MOST_TAPES, TAPES_AGAINST, TAPES_FOR, sign_of
-from rlconform.questions.scripted.jobs import ScriptedTraining
+from rlconform.questions.scripted.jobs import ScriptedTraining, unanswered
 from rlconform.questions.scripted.rewards import FAULTY, learnt_rewards
 
-#: The second is for a setup whose first twins show no direction.
+_CODE = "wrong-direction"
+#: How long the twins train. The second is for a setup whose first twins show no direction.
 _LENGTHS = (Script(steps=256, updates=24), Script(steps=768, updates=96))
 
 
@@ -26,18 +27,10 @@ def _later_scores(facts: Trained) -> dict[str, dict[object, float]]:
     return scores
 
 
-def _failure(training: ScriptedTraining, message: str, fix: str) -> Judgement:
-    return Judgement(Verdict.FAIL, f"{training.name}: {message}", fix=fix, code="wrong-direction")
-
-
-def _not_run(reason: str) -> Judgement:
-    return not_run("learning", reason).judgement
-
-
 def check_direction(training: ScriptedTraining) -> Judgement:
     found, _ = learnt_rewards(training)
     if found and found.kind in FAULTY:
-        return _not_run("its learner does not get the rewards, as another case shows")
+        return unanswered("its learner does not get the rewards, as another case shows")
     seen: defaultdict[str, list[int]] = defaultdict(list)
     for variant in range(MOST_TAPES):
         is_long = any(0 in signs for signs in seen.values())
@@ -47,10 +40,10 @@ def check_direction(training: ScriptedTraining) -> Judgement:
         )
         if up["weights"] == down["weights"]:
             message = "The reward changes nothing in the training, but should."
-            return _failure(training, message, wording.NO_REWARD_FIX)
+            return training.failure(_CODE, message, wording.NO_REWARD_FIX)
         ups, downs = _later_scores(up), _later_scores(down)
         if is_long and up["continuous"] and ups == downs:
-            return _failure(training, wording.CUT_OFF, wording.CUT_OFF_FIX)
+            return training.failure(_CODE, wording.CUT_OFF, wording.CUT_OFF_FIX)
         for policy in sorted(ups):
             seen[policy].append(sign_of(ups[policy], downs.get(policy, {})))
             if seen[policy].count(-1) >= TAPES_AGAINST and 1 not in seen[policy]:
@@ -59,13 +52,13 @@ def check_direction(training: ScriptedTraining) -> Judgement:
                     f"Training makes {whose} with the better reward rarer, but should make them "
                     f"likelier. That was so for each of {TAPES_AGAINST} seeds."
                 )
-                return _failure(training, message, wording.DIRECTION_FIX)
+                return training.failure(_CODE, message, wording.DIRECTION_FIX)
         if seen and all(s.count(1) >= TAPES_FOR and -1 not in s for s in seen.values()):
             message = f"{training.name} learns opposite actions from opposite rewards."
             return Judgement(Verdict.PASS, message)
         if any({1, -1} <= set(signs) or signs.count(0) > 1 for signs in seen.values()):
             break
-    return _not_run(f"after {up['updates']} updates, its actions show no clear direction")
+    return unanswered(f"after {up['updates']} updates, its actions show no clear direction")
 
 
 def departure(training: ScriptedTraining) -> str:

@@ -1,27 +1,22 @@
 """Does a training treat the ends of episodes rightly? Twins differ in one thing each."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
-from rlconform.core.verdict import Judgement, Verdict, not_run
+from rlconform.core.verdict import Judgement, Verdict
 from rlconform.probe.protocol.scripted import CHANGED_EPISODES, TERMINATED, TRUNCATED, Trained
 from rlconform.questions.audit.tape import wording
 from rlconform.questions.scripted.episodes import Placed, placed_rows
-from rlconform.questions.scripted.jobs import ScriptedTraining
+from rlconform.questions.scripted.jobs import ScriptedTraining, unanswered
 
-#: If so many rows of other episodes all change, something mixes all rows.
+#: If so many rows of other episodes all change, something mixes all rows, as a normaliser does.
 _ALL_ROWS = 12
 _NO_CRITIC = "it has no critic, so a time limit ends its returns as a termination does"
 _TIME_LIMIT_FIX = wording.TIME_LIMIT_FIX.partition("End a sum")[0].strip()
 
 
-def _failure(training: ScriptedTraining, kind: str, message: str, fix: str) -> Judgement:
-    return Judgement(Verdict.FAIL, f"{training.name}: {message}", fix=fix, code=kind)
-
-
-def _learns_nothing_more(placed: Placed) -> bool | None:
-    """For an episode's last row. None if the row does not show it."""
+def _is_terminal(placed: Placed) -> bool | None:
+    """Whether an episode's last row bootstraps from nothing. None if the row does not show it."""
     row = placed.row
     if "terminal" in row or "target" not in row:
         return row.get("terminal")
@@ -29,36 +24,40 @@ def _learns_nothing_more(placed: Placed) -> bool | None:
     return math.isclose(row["target"], reward, rel_tol=1e-6, abs_tol=1e-6)
 
 
-def _last_rows(facts: Trained, end: str) -> set[bool]:
+def _terminal_flags(facts: Trained, end: str) -> set[bool]:
     rows = (placed for placed in placed_rows(facts) if placed.summed[-1]["end"] == end)
-    return {ends for ends in map(_learns_nothing_more, rows) if ends is not None}
+    return {ends for ends in map(_is_terminal, rows) if ends is not None}
 
 
-def _bootstraps(training: ScriptedTraining, base: Trained) -> Iterator[Judgement]:
-    terminated, truncated = _last_rows(base, TERMINATED), _last_rows(base, TRUNCATED)
+def _ignores_change(twin: Trained, base: Trained) -> bool:
+    """Whether the twin got other observations, and still ends with the same weights."""
+    return bool(twin["finals_changed"]) and twin["weights"] == base["weights"]
+
+
+def _bootstrap_failure(training: ScriptedTraining, base: Trained) -> Judgement | None:
+    terminated, truncated = _terminal_flags(base, TERMINATED), _terminal_flags(base, TRUNCATED)
     ignores_flag = training.run(swaps_ends=True)["weights"] == base["weights"]
-    other = training.run(changes_final=True)
-    ignores_final = bool(other["finals_changed"]) and other["weights"] == base["weights"]
+    ignores_final = _ignores_change(training.run(changes_final=True), base)
     is_inverted = terminated == {False} and truncated == {True}
     if is_inverted or (ignores_flag and (ignores_final or truncated == {True})):
-        yield _failure(training, "time-limit-is-end", wording.TIME_LIMIT, _TIME_LIMIT_FIX)
-    elif ignores_flag:
-        yield _failure(training, "bootstraps-after-end", wording.AFTER_END, wording.AFTER_END_FIX)
-    elif ignores_final:
+        return training.failure("time-limit-is-end", wording.TIME_LIMIT, _TIME_LIMIT_FIX)
+    if ignores_flag:
+        return training.failure("bootstraps-after-end", wording.AFTER_END, wording.AFTER_END_FIX)
+    if ignores_final:
         message = (
             "The last step of a truncated episode does not learn from the episode's final "
             "observation, but should."
         )
         fix = "Bootstrap from the observation that the step led to, and not from the reset's."
-        yield _failure(training, "bootstraps-from-next-episode", message, fix)
+        return training.failure("bootstraps-from-next-episode", message, fix)
+    return None
 
 
 def _is_blind(training: ScriptedTraining, base: Trained) -> bool:
-    other = training.run(changes_second=True)
-    return bool(other["finals_changed"]) and other["weights"] == base["weights"]
+    return _ignores_change(training.run(changes_second=True), base)
 
 
-def _given(placed: Placed) -> list[float]:
+def _rewards(placed: Placed) -> list[float]:
     return [step["reward"] for step in placed.summed]
 
 
@@ -73,7 +72,7 @@ def _crosses(base: Trained, other: Trained) -> bool | None:
         differs = [row.get(key) != twin.row.get(key) for key in ("target", "reward")]
         if placed.episode[0]["episode"] in CHANGED_EPISODES:
             changed |= any(differs)
-        elif _given(placed) != _given(twin):  # one was drawn before its episode had gone on
+        elif _rewards(placed) != _rewards(twin):  # one was drawn before its episode had gone on
             continue
         elif "target" in row and differs[1]:  # a normaliser has carried the change along
             return None
@@ -87,22 +86,20 @@ def check_ends(training: ScriptedTraining) -> Judgement:
     base = training.run()
     if not training.repeats():
         reason = "two runs on the same episodes differ, so no twins can be compared"
-        return not_run("learning", reason).judgement
+        return unanswered(reason)
     failures: list[Judgement] = []
     checked, unchecked = [], []
     if not base["bootstraps"]:
         unchecked.append(f"bootstraps: {_NO_CRITIC}")
     elif training.run(swaps_ends=True)["steps"] == base["steps"]:
         unchecked.append("bootstraps: its agents take turns, so their ends cannot be scripted")
-    elif (found := list(_bootstraps(training, base))) and _is_blind(training, base):
+    elif (found := _bootstrap_failure(training, base)) and _is_blind(training, base):
         unchecked.append("bootstraps: its networks learn nothing from any observation")
     else:
-        failures += found
+        failures += [found] if found else []
         checked.append("tells a time limit from a termination")
     if crosses := _crosses(base, training.run(changes_rewards=True)):
-        failures.append(
-            _failure(training, "crosses-episodes", wording.CROSSES, wording.CROSSES_FIX)
-        )
+        failures.append(training.failure("crosses-episodes", wording.CROSSES, wording.CROSSES_FIX))
     elif crosses is None:
         unchecked.append("returns that cross episodes: its rows do not show them apart")
     else:
@@ -111,5 +108,5 @@ def check_ends(training: ScriptedTraining) -> Judgement:
     if failures:
         return replace(failures[0].beside(failures), details=details)
     if not checked:
-        return not_run("learning", "; ".join(unchecked)).judgement
+        return unanswered("; ".join(unchecked))
     return Judgement(Verdict.PASS, f"{training.name} {', and '.join(checked)}.", details=details)

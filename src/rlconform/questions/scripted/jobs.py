@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Unpack
 
-from rlconform.core.verdict import Decided, Judgement, Verdict
+from rlconform.core.verdict import Decided, Judgement, Verdict, not_run
 from rlconform.probe.protocol import Recipe
 from rlconform.probe.protocol.scripted import SMALL, TRAIN_ON_SCRIPT, Script, ScriptRequest, Trained
 from rlconform.target.pool import Job, ProbePool
@@ -32,8 +32,15 @@ class ScriptedTraining:
         return self.probes.numbered(Job(TRAIN_ON_SCRIPT, self.request(variant, **changes)), 0)
 
     def repeats(self) -> bool:
-        """The control for twins."""
+        """Whether a second run gives the same facts. If not, twins cannot be compared."""
         return self.probes.numbered(Job(TRAIN_ON_SCRIPT, self.request()), 2) == self.run()
+
+    def failure(self, code: str, message: str, fix: str) -> Judgement:
+        return Judgement(Verdict.FAIL, f"{self.name}: {message}", fix=fix, code=code)
+
+
+def unanswered(reason: str) -> Judgement:
+    return not_run("learning", reason).judgement
 
 
 Check = Callable[[ScriptedTraining], Judgement]

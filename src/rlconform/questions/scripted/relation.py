@@ -44,7 +44,7 @@ def _close(a: float, b: float) -> bool:
     return math.isclose(a, b, rel_tol=1e-4, abs_tol=1e-4)
 
 
-def _is_steady(pairs: Sequence[tuple[float, float]]) -> bool:
+def _is_monotonic(pairs: Sequence[tuple[float, float]]) -> bool:
     """A larger reward never comes out smaller."""
     return all(b >= a or _close(a, b) for (_, a), (_, b) in itertools.pairwise(sorted(pairs)))
 
@@ -59,7 +59,7 @@ def _reshaping(pairs: Sequence[tuple[float, float]]) -> str:
         return " and ".join(scaled + [f"moved by {offset:.4g}"] * (abs(offset) > 1e-3))
     if all(got == math.copysign(1, given) for given, got in pairs):
         return "reduced to their signs"
-    if _is_steady(pairs):
+    if _is_monotonic(pairs):
         return "reshaped by a rising function"
     if all(given * got > 0 for given, got in pairs):
         return "scaled by a factor that changes, as by a running normaliser"
@@ -81,11 +81,11 @@ def relation(samples: Sequence[Sample]) -> Relation | None:
             steps = "a step" if abs(lag) == 1 else f"{abs(lag)} steps"
             return Relation("shifted", f"{steps} {'late' if lag > 0 else 'early'}")
     kept = [pair for pair in pairs if pair[1]]
-    if len(kept) < len(pairs) and _is_steady(kept) and not _is_steady(pairs):
+    if len(kept) < len(pairs) and _is_monotonic(kept) and not _is_monotonic(pairs):
         return Relation("partly-dropped", f"zero in {len(pairs) - len(kept)} of {len(pairs)} steps")
     if agreement < -_RELATED:
         return Relation("negated", "negated")
-    if agreement > _RELATED or (_is_steady(pairs) and len({got for _, got in pairs}) > 1):
+    if agreement > _RELATED or (_is_monotonic(pairs) and len({got for _, got in pairs}) > 1):
         return Relation("reshaped", _reshaping(pairs))
     return Relation("unrelated", "replaced by others")
 

@@ -2,21 +2,22 @@
 
 import itertools
 
-from rlconform.core.verdict import Judgement, Verdict, make_code, not_run
+from rlconform.core.verdict import Judgement, Verdict, make_code
 from rlconform.probe.protocol.scripted import OWN, WIDE, Trained
 from rlconform.questions.scripted.episodes import placed_rows
-from rlconform.questions.scripted.jobs import ScriptedTraining, with_cause
+from rlconform.questions.scripted.jobs import ScriptedTraining, unanswered, with_cause
 from rlconform.questions.scripted.relation import Relation, Sample, neighbours, relation
 
 FAULTY = ("dropped", "partly-dropped", "shifted", "negated")
 FIX = "Give each step the reward that `step` returned for that step's action."
-#: A critic climbs to a reward through smaller ones. It cannot cross so many times the value clip.
+#: A critic that ignores large errors can still reach a large reward by way of smaller ones, unless
+#: the gap between two sizes of reward is more than so many times the value clip.
 _GAP = 5
 _REAL_STEPS, _LEAST_ROWS = 600, 3
 
 
 def learnt_rewards(training: ScriptedTraining) -> tuple[Relation | None, int]:
-    """With the number of steps that this rests on."""
+    """How the learner's rewards relate to the environment's, and how many steps show that."""
     facts = training.run(rewards=WIDE)
     samples = [
         Sample(
@@ -33,8 +34,7 @@ def learnt_rewards(training: ScriptedTraining) -> tuple[Relation | None, int]:
 def _check_rewards(training: ScriptedTraining) -> Judgement:
     found, count = learnt_rewards(training)
     if not found or found.kind == "unrelated":
-        reason = "its learner's rewards cannot be traced to the environment's steps"
-        return not_run("learning", reason).judgement
+        return unanswered("its learner's rewards cannot be traced to the environment's steps")
     if found.kind in FAULTY:
         return Judgement(
             Verdict.FAIL,

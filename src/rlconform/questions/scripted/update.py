@@ -36,7 +36,7 @@ def _check_wiring(training: ScriptedTraining) -> Judgement:
     return replace(found, details={**found.details, "not checked": unchecked})
 
 
-def check_targets(training: ScriptedTraining) -> Judgement:
+def _check_targets(training: ScriptedTraining) -> Judgement:
     facts = training.run()
     targets = facts.get("targets", {})
     if not (frozen := [name for name, moves in targets.items() if not moves]):
@@ -52,7 +52,7 @@ def check_targets(training: ScriptedTraining) -> Judgement:
     )
 
 
-def check_density(training: ScriptedTraining) -> Judgement:
+def _check_density(training: ScriptedTraining) -> Judgement:
     density = training.run().get("density")
     if not density or abs(density["excess"]) < max(_LEAST_EXCESS, _ERRORS * density["error"]):
         is_sharp = density is not None and _ERRORS * density["error"] < 2 * _LEAST_EXCESS
@@ -70,7 +70,7 @@ def check_density(training: ScriptedTraining) -> Judgement:
 
 def check_update(training: ScriptedTraining) -> Judgement:
     """Each of the three checks passes with the names of the kinds that it has covered."""
-    others = [with_cause(check_targets, training), check_density(training)]
+    others = [with_cause(_check_targets, training), _check_density(training)]
     wiring = _check_wiring(training)
     if failures := [one for one in (wiring, *others) if one.verdict.is_red]:
         return failures[0].beside(failures)
