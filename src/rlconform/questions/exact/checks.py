@@ -30,7 +30,10 @@ _ESSENTIAL = {
     "evaluation": ("evaluation's mean return",),
     "figures": ("reported returns",),
 }
-_UNKNOWN = "cause unknown"
+
+
+def _no_evidence(message: str) -> Judgement:
+    return Judgement(Verdict.NOT_RUN, message, needs="evidence", code="no-evidence")
 
 
 def _failure(name: str, comparison: Comparison, mismatch: Mismatch) -> Judgement:
@@ -45,12 +48,12 @@ def _failure(name: str, comparison: Comparison, mismatch: Mismatch) -> Judgement
         fix=QUANTITIES[quantity].fix,
         details={"wrong": wrong},
         code=make_code("wrong", quantity.replace("'s", "")),
-        evidence=mistake or f"{_UNKNOWN}: {mismatch['where']}",
+        evidence=mistake or f"cause unknown: {mismatch['where']}",
     )
 
 
 def check_comparisons(name: str, facts: Comparisons, question: str | None = None) -> Judgement:
-    """Judges those that belong to the question, or else all."""
+    """Judges the comparisons that belong to the question, or else all."""
     if question == "evaluation" and "evaluation_error" in facts:
         return judge_error(facts["evaluation_error"])
     comparisons = [
@@ -64,8 +67,7 @@ def check_comparisons(name: str, facts: Comparisons, question: str | None = None
     seen = [one["quantity"] for one in comparisons]
     if not set(_ESSENTIAL[question] if question else seen) & set(seen):
         wanted = " or ".join(_ESSENTIAL[question]) if question else "value"
-        message = f"{name}: no {wanted} could be compared, so nothing is known."
-        return Judgement(Verdict.NOT_RUN, message, needs="evidence", code="no-evidence")
+        return _no_evidence(f"{name}: no {wanted} could be compared, so nothing is known.")
     counts = ", ".join(f"{one['quantity']} ({one['count']})" for one in comparisons)
     largest = max(one["error"] for one in comparisons)
     return Judgement(
@@ -81,8 +83,7 @@ def stack_name(row: StackRequest) -> str:
 def check_settings(name: str, facts: SettingEffects, exempt: Mapping[str, str]) -> Judgement:
     if not facts["repeats"] or not facts["tried"]:
         reason = "has no numeric setting" if facts["repeats"] else "does not repeat with one seed"
-        message = f"{name} {reason}, so no setting's effect can be seen."
-        return Judgement(Verdict.NOT_RUN, message, needs="evidence", code="no-evidence")
+        return _no_evidence(f"{name} {reason}, so no setting's effect can be seen.")
     listing = "If it is no setting of the update, list it with the reason under `exempt`."
     failures = [
         Judgement(

@@ -15,15 +15,7 @@ from rlconform.questions.checkpoints.rows import CheckpointRow
 #: For each question that a watched training answers, the argument that its test takes.
 QUESTION_ARGUMENTS = {
     question: f"{question}_row"
-    for question in (
-        "gradients",
-        "advantages",
-        "targets",
-        "steps",
-        "acting",
-        "evaluation",
-        "figures",
-    )
+    for question in ("gradients", "advantages", "targets", "steps", "acting", "evaluation")
 } | {"figures": "report_row"}
 ARGUMENTS = (*QUESTION_ARGUMENTS.values(), "settings_row", "learners_row")
 NUMBERED_ENV = "rlconform_probe.envs.numbered_gym:NumberedEnv"
@@ -90,15 +82,13 @@ def read_exact_file(path: Path, known: Collection[str]) -> dict[str, Any]:
 
 
 def _row(file: dict[str, Any], algorithm: str, options: Sequence[str], *more: Any) -> ExactRow:
-    changes, own_keys = Recipe(), {*_Option.__annotations__, *_Algorithm.__annotations__, "asks"}
-    own_keys -= set(Recipe.__annotations__)
-    for layer in [
-        file["algorithms"][algorithm],
-        *(file["options"][name] for name in options),
-        *more,
-    ]:
+    """The algorithm's entry, changed by each option and then by `more`."""
+    row_keys = {*_Option.__annotations__, *_Algorithm.__annotations__, "asks"}
+    row_keys -= set(Recipe.__annotations__)
+    changes, chosen = Recipe(), [file["options"][name] for name in options]
+    for layer in [file["algorithms"][algorithm], *chosen, *more]:
         remedies = [*changes.get("remedies", ()), *layer.get("remedies", ())]
-        changes = merged(changes, {k: v for k, v in layer.items() if k not in own_keys})
+        changes = merged(changes, {k: v for k, v in layer.items() if k not in row_keys})
         changes["remedies"] = remedies
     reason = changes.pop("not_run", "")
     return ExactRow(algorithm, changes, tuple(options), not_run=reason)
@@ -107,15 +97,13 @@ def _row(file: dict[str, Any], algorithm: str, options: Sequence[str], *more: An
 def exact_rows(
     path: Path, algorithms: Sequence[str], known: Collection[str]
 ) -> dict[str, dict[str, ExactRow]]:
-    """By test argument and case ID."""
+    """The rows by test argument and case ID."""
     file = read_exact_file(path, known)
     found: dict[str, dict[str, ExactRow]] = {argument: {} for argument in ARGUMENTS}
     for name in algorithms:
-        if name not in file["algorithms"]:
-            found["gradients_row"][case_name(name, "plain")] = ExactRow(name, not_run=None)
-            continue
-        entry, plain = file["algorithms"][name], _row(file, name, ())
-        if plain.not_run:
+        entry = file["algorithms"].get(name)
+        plain = ExactRow(name, not_run=None) if entry is None else _row(file, name, ())
+        if entry is None or plain.not_run:
             found["gradients_row"][case_name(name, "plain")] = plain
             continue
         for label in ["", *entry.get("covering", ()), *entry.get("rows", ())]:
