@@ -63,11 +63,16 @@ def _score(space: Any, action: Any) -> float:
     return 2 * (value - low) / (high - low) - 1 if 0 < high - low < 1e6 else float(np.tanh(value))
 
 
-class StepLog:
-    """The steps of all copies. A step has a ticket, which is issued with its observation."""
+class ScriptedLog:
+    """The steps of all copies.
+
+    A ticket is a serial number that is given out with an observation. It identifies the step that
+    acts on that observation, so that a row of the learner's batch can be traced to its step.
+    """
 
     def __init__(self, on_step: Callable[[], None]) -> None:
         self.steps: list[Step] = []
+        #: For each ticket, the index of its step in `steps`.
         self.places: dict[int, int] = {}
         self.tickets = self.finals_changed = 0
         self.on_step = on_step
@@ -77,7 +82,14 @@ class ScriptedEnv:
     """Takes over `step` and `reset` of one environment, outside all its wrappers."""
 
     def __init__(
-        self, env: Any, number: int, script: Script, seed: int, log: StepLog, longer: int, key: str
+        self,
+        env: Any,
+        number: int,
+        script: Script,
+        seed: int,
+        log: ScriptedLog,
+        longer: int,
+        key: str,
     ) -> None:
         """Each episode has `longer` more steps. With a `key`, the infos carry the tickets."""
         self.agents, self._number, self._script, self._log = Agents(env), number, script, log
@@ -114,7 +126,10 @@ class ScriptedEnv:
         return random_reward(self._rng, kind) + 2 * bool(is_changed)
 
     def _end(self, is_over: bool, shown: dict[Any, Any]) -> str:
-        """Agents that take turns have no common last observation, so their ends are kept."""
+        """The end that the script gives this step, if any. It may replace observations in `shown`.
+
+        Agents that take turns have no common last observation, so they keep their own ends.
+        """
         length, end = EPISODES[self._episode % len(EPISODES)]
         waiting = [a for a, step in self._latest.items() if not step["end"] and a not in shown]
         is_due = is_over or self._length >= length + self._longer

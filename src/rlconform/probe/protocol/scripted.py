@@ -73,6 +73,7 @@ class Density(TypedDict):
     draws: int
     #: The logarithm of how much too likely they make the middle of the distribution.
     excess: float
+    #: Its standard error.
     error: float
 
 
@@ -84,7 +85,7 @@ class _Trained(TypedDict):
     gamma: float
     bootstraps: bool
     continuous: bool
-    #: How many final observations were replaced by another.
+    #: How many observations `changes_final` or `changes_second` has replaced by a different one.
     finals_changed: int
     #: A digest of the trained weights.
     weights: str

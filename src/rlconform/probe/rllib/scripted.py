@@ -15,7 +15,7 @@ from rlconform.remedies.applying import missing_from
 from rlconform.remedies.catalogue import REPEATING
 
 from ..envs.gym_api import gym
-from ..envs.scripted import StepLog, seed_spaces
+from ..envs.scripted import ScriptedLog, seed_spaces
 from ..observe.scripted.learning import TARGET_PERIOD, Learning, Unfollowed, overridden
 from ..protocol import Recipe
 from ..protocol.scripted import Row, Script
@@ -55,18 +55,20 @@ class RllibLearning(Learning):
         self._inputs: dict[str, Any] = {}
         self._is_watching = self._has_learnt = False
 
-    def iterate(self, log: StepLog) -> None:
+    def iterate(self, log: ScriptedLog) -> None:
         if not self._is_watching:  # only now, so that the library's own may have been put in
             compute = self._learner.compute_losses
             self._learner.compute_losses = functools.partial(self._losses, compute, log)
             if self._replays:
-                tickets.through(self._algorithm.local_replay_buffer)
+                tickets.through_buffer(self._algorithm.local_replay_buffer)
             self._is_watching = True
         self.agent.train(0)
         wait_until_resting()
         self._has_learnt = bool(self._rows)
 
-    def _losses(self, compute: Any, log: StepLog, *, fwd_out: Any, batch: Any, **more: Any) -> Any:
+    def _losses(
+        self, compute: Any, log: ScriptedLog, *, fwd_out: Any, batch: Any, **more: Any
+    ) -> Any:
         with contextlib.ExitStack() as stack:
             for name, outputs in fwd_out.items():
                 self._inputs[name] = outputs.get("action_dist_inputs")
@@ -78,7 +80,7 @@ class RllibLearning(Learning):
                         stack.enter_context(patch.object(module, "compute_values", watched))
             return compute(fwd_out=fwd_out, batch=batch, **more)
 
-    def _new_rows(self, policy: str, columns: Any, log: StepLog) -> dict[int, Row]:
+    def _new_rows(self, policy: str, columns: Any, log: ScriptedLog) -> dict[int, Row]:
         """The rows of the steps that no earlier batch has had, by their places in this one."""
         column = columns[tickets.KEY].flatten().tolist()
         names = {**_COLUMNS, "is_real": "loss_mask"}
@@ -100,7 +102,7 @@ class RllibLearning(Learning):
                 row.update(step=place, policy=str(policy))
         return rows
 
-    def rows(self, log: StepLog) -> list[Row]:
+    def rows(self, log: ScriptedLog) -> list[Row]:
         return list(self._rows.values())
 
     def own_parts(self) -> dict[str, Callable[[], None]]:

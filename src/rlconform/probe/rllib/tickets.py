@@ -1,6 +1,7 @@
 """Carries each scripted step's ticket from its info to its row in the learner's batch.
 
-The ticket joins the step's model outputs, which RLlib's connectors turn into columns.
+A ticket is the serial number of a step. It is added to the step's model outputs, which RLlib's
+connectors turn into columns.
 """
 
 from __future__ import annotations
@@ -37,9 +38,8 @@ def in_episodes() -> Iterator[None]:
             outputs[KEY] = _NONE
         return of_all(episode, *given, **options)
 
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(patch.object(SingleAgentEpisode, "add_env_step", add_own))
-        stack.enter_context(patch.object(MultiAgentEpisode, "add_env_step", add_all))
+    single = patch.object(SingleAgentEpisode, "add_env_step", add_own)
+    with single, patch.object(MultiAgentEpisode, "add_env_step", add_all):
         yield
 
 
@@ -53,7 +53,7 @@ def _steps(episodes: Any) -> Iterator[tuple[Any, int, str]]:
                 yield episode, at, str(sorted(digests(step).values()))
 
 
-def through(buffer: Any) -> None:
+def through_buffer(buffer: Any) -> None:
     """A replay buffer drops model outputs, so a sampled step is known by what it saw and did."""
     add, sample = buffer.add, buffer.sample
     known: dict[str, Any] = {}

@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 from stable_baselines3.her import HerReplayBuffer
 
 from ..envs.numbered import flat, mapped
-from ..envs.scripted import StepLog, is_continuous
+from ..envs.scripted import ScriptedLog, is_continuous
 from ..observe.scripted.learning import TARGET_PERIOD, Learning, Unfollowed, overridden
 from ..protocol import Recipe
 from ..protocol.scripted import OWN, TRUNCATED, WIDE, Row, Script
@@ -52,12 +52,12 @@ class Sb3Learning(Learning):
             normalizer.training = False
         model._last_obs = None  # so that `learn` starts an episode of its own
 
-    def _places(self, log: StepLog) -> Any:
+    def _places(self, log: ScriptedLog) -> Any:
         """Each step's place in the log, by time and copy."""
         copies = range(len(self.envs))
         return np.array([[n for n, s in enumerate(log.steps) if s["copy"] == c] for c in copies]).T
 
-    def iterate(self, log: StepLog) -> None:
+    def iterate(self, log: ScriptedLog) -> None:
         def after_rollout() -> None:
             if self._replays or len(log.steps) != self.model.num_timesteps - self._start:
                 return
@@ -75,8 +75,8 @@ class Sb3Learning(Learning):
             self._start = self.model.num_timesteps
         iterate(self.model, self._horizon, after_rollout)
 
-    def rows(self, log: StepLog) -> list[Row]:
-        """The replay buffer is sampled with each step's place in that of its action."""
+    def rows(self, log: ScriptedLog) -> list[Row]:
+        """While the replay buffer is sampled, each action is replaced by its step's index."""
         buffer, places = self._buffer, self._places(log)
         if not self._replays or buffer.full or buffer.pos != len(places):
             return self._rows

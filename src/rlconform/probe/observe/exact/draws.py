@@ -83,7 +83,7 @@ class Noise:
         return self._draws[self.order[name]].numbers
 
     def other_orders(self) -> Iterator[Noise]:
-        """After one use: every other way to share out the draws, whose order is not fixed."""
+        """Every other way to assign the draws to the needs, which are known after one use."""
         for choice in itertools.product(*map(self._fitting, self._needs.values())):
             order = dict(zip(self._needs, choice))
             if len(set(choice)) == len(choice) and not order.items() <= self.order.items():

@@ -7,7 +7,7 @@ import inspect
 from abc import ABC, abstractmethod
 from typing import Any, Callable, Sequence
 
-from ...envs.scripted import StepLog
+from ...envs.scripted import ScriptedLog
 from ...protocol.scripted import Row
 from ...runtime.agent import Agent
 from ...runtime.exceptions import Missing
@@ -40,16 +40,16 @@ class Learning(ABC):
     ticket_key = ""
 
     @abstractmethod
-    def iterate(self, log: StepLog) -> None:
+    def iterate(self, log: ScriptedLog) -> None:
         """The user's own loop, until it has made at least one update or iteration."""
 
     @abstractmethod
-    def rows(self, log: StepLog) -> list[Row]:
-        """After the training. A step may have several."""
+    def rows(self, log: ScriptedLog) -> list[Row]:
+        """The rows that the learner has got, once the training is over. A step may have several."""
 
     @abstractmethod
     def own_parts(self) -> dict[str, Callable[[], None]]:
-        """For each part of the user's, what puts the library's own in its place."""
+        """For each of the user's own parts, a function that puts the library's in its place."""
 
     @abstractmethod
     def exploit(self, steps: int) -> None:

@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 import torch
 
-from ...envs.scripted import ScriptedEnv, StepLog, is_continuous
+from ...envs.scripted import ScriptedEnv, ScriptedLog, is_continuous
 from ...protocol import Recipe
 from ...protocol.scripted import AGAINST, FOR, WIDE, Script, Trained
 from ...protocol.setups import EXAMINATION
@@ -28,7 +28,10 @@ _EXPLOITED_STEPS = 64
 
 
 def _targets(learning: Learning, first: dict[str, str], last: dict[str, str]) -> dict[str, bool]:
-    """A target's source is the weight that it was equal to at first."""
+    """For each target matrix whose source has changed, whether it has changed too.
+
+    `first` and `last` are digests. A target's source is the weight that it was equal to at first.
+    """
     is_target = learning.agent.is_target
     moved = {first[name] for name in first if not is_target(name) and first[name] != last.get(name)}
     matrices = {name for name, weight in learning.agent.weights().items() if weight.ndim > 1}
@@ -36,8 +39,8 @@ def _targets(learning: Learning, first: dict[str, str], last: dict[str, str]) ->
     return {name: first[name] != last[name] for name in following}
 
 
-def _iterate(learning: Learning, script: Script, log: StepLog) -> int:
-    """Returns the steps of the optimizer that has made the most."""
+def _iterate(learning: Learning, script: Script, log: ScriptedLog) -> int:
+    """Trains as long as the script says. Returns the most steps that one optimizer has made."""
     updates: collections.Counter[int] = collections.Counter({0: 0})
 
     def before_step(optimizer: Any, *_: Any) -> None:
@@ -69,7 +72,7 @@ def train(
     recipe: Recipe, seed: int, script: Script, on_step: Callable[[], None] = lambda: None
 ) -> Trained:
     with backend_of(recipe).build_to_script(recipe, seed, script) as learning:
-        parts, log = learning.own_parts(), StepLog(on_step)
+        parts, log = learning.own_parts(), ScriptedLog(on_step)
         for name in script.get("stock", ()):
             parts[name]()
         envs = [

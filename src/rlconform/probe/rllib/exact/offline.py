@@ -44,7 +44,7 @@ def random_episodes(env: Any, rng: Any, steps: int) -> list[Any]:
 
 
 def update(learner: Any, **given: Any) -> None:
-    """Of a Learner or a LearnerGroup."""
+    """Updates a Learner or a LearnerGroup, whose method has another name in earlier versions."""
     (learner.update if hasattr(learner, "update") else learner.update_from_episodes)(**given)
 
 

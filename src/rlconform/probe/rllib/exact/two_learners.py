@@ -53,16 +53,12 @@ def compare(recipe: Recipe, seed: int) -> Comparisons:
             with stage("training step"):
                 update(group, episodes=copy.deepcopy(steps), timesteps={})
             results = group.foreach_learner(_gradients)
-            found.append(
-                [
-                    one.get() if hasattr(one, "get") and hasattr(one, "ok") else one
-                    for one in results
-                ]
-            )
+            found.append([one.get() if hasattr(one, "ok") else one for one in results])
         finally:
             group.shutdown()
-    for number, gradients in enumerate(found[1], 1):
-        for name, right in found[0][0].items():
+    of_one, of_two = found
+    for number, gradients in enumerate(of_two, 1):
+        for name, right in of_one[0].items():
             size = np.abs(right).max() or 1
             where = f"{name} on learner {number}, as a share of its largest entry"
             tally.compare("gradient of two learners", where, gradients[name] / size, right / size)

@@ -20,10 +20,8 @@ def relabelled(
     if matches(goal, step.observation["desired_goal"]):
         return step
     strategy = settings["goal_selection_strategy"]
-    allowed = {"future": episode[step.number :], "final": episode[-1:], "episode": episode}[
-        strategy
-    ]
-    holds = any(matches(goal, later.following["achieved_goal"]) for later in allowed)
+    allowed = {"future": episode[step.number :], "final": episode[-1:], "episode": episode}
+    holds = any(matches(goal, later.following["achieved_goal"]) for later in allowed[strategy])
     right = f"one that its episode reached, by the strategy {strategy!r}"
     tally.expect("hindsight goal", holds, step.place, goal, right)
     (step,) = changed([step], lambda seen: {**seen, "desired_goal": goal})
