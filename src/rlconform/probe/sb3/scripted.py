@@ -40,7 +40,8 @@ class Sb3Learning(Learning):
         self._replays = isinstance(model, OffPolicyAlgorithm)
         self._buffer = model.replay_buffer if self._replays else model.rollout_buffer
         self.n_step = getattr(self._buffer, "n_steps", 1)
-        # A target that is its source is the model case's to report, and would hide all else here.
+        # A target network that is the trained one would hide every other fault, so it gets a copy.
+        # The case on the setup's models reports that fault.
         if self._replays and not networks.separate_targets(model):
             self.target_period = "target_update_interval"
             if period := vars(model).get(self.target_period):

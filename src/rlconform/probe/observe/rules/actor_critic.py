@@ -35,9 +35,8 @@ class TwinCritics(Bootstrapping):
 
     def critic_terms(self, values: Any, next_value: Any, batch: Batch) -> Iterator[Term]:
         for number, own in enumerate(values, 1):
-            yield Term(
-                f"loss of critic {number}", self.regression(own, next_value, batch), "critic"
-            )
+            loss = self.regression(own, next_value, batch)
+            yield Term(f"loss of critic {number}", loss, "critic")
 
 
 @dataclass
@@ -69,11 +68,9 @@ class TD3(TwinCritics):
             smoothing = self.noise * self.row_noise(noise("smoothing", next_action.shape))
             next_action = next_action + smoothing.clamp(-self.noise_limit, self.noise_limit)
         next_action = next_action.clamp(-self.action_limit, self.action_limit)
-        next_value = self.target_q(
-            self.target_critics(networks)(batch.next_observations, next_action)
-        )
+        next_values = self.target_critics(networks)(batch.next_observations, next_action)
         values = networks.critics(batch.observations, batch.actions)
-        yield from self.critic_terms(values, next_value, batch)
+        yield from self.critic_terms(values, self.target_q(next_values), batch)
 
         action = networks.outputs(batch.observations, None).inputs
         q = self.actor_q(networks.critics(batch.observations, action))
@@ -119,9 +116,9 @@ class SAC(TwinCritics):
         "the actor climbs only the first critic": {"actor_q": lambda rule, values: values[0]},
         "no gradient flows through the sampled action": {"sample": _detached},
         "the target entropy has the wrong sign": {
-            "wanted_entropy": lambda rule: -rule.target_entropy
+            "entropy_goal": lambda rule: -rule.target_entropy
         },
-        "the target entropy is -1, whatever the action space": {"wanted_entropy": lambda rule: -1},
+        "the target entropy is -1, whatever the action space": {"entropy_goal": lambda rule: -1},
     }
 
     def terms(self, networks: Networks, batch: Batch, noise: Noise) -> Iterator[Term]:
@@ -141,7 +138,7 @@ class SAC(TwinCritics):
     def entropy_terms(self, networks: Networks, log_prob: Any) -> Iterator[Term]:
         yield Term("actor's entropy term", self.temperature * log_prob.mean(), "actor")
         if self.target_entropy is not None:
-            shortfall = self.wanted_entropy() + log_prob.detach().mean()
+            shortfall = self.entropy_goal() + log_prob.detach().mean()
             loss = -networks.log_temperature.sum() * shortfall
             yield Term("temperature's loss", loss, "temperature")
 
@@ -154,7 +151,7 @@ class SAC(TwinCritics):
     def actor_q(self, values: Any) -> Any:
         return values.amin(0)
 
-    def wanted_entropy(self) -> Any:
+    def entropy_goal(self) -> Any:
         return self.target_entropy
 
 

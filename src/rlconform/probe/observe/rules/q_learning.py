@@ -51,11 +51,12 @@ class Bootstrapping(Rule):
     def weighted(self, rows: Any, batch: Batch) -> Any:
         return (rows if batch.weights is None else rows * batch.weights).mean()
 
+    def td_target(self, next_value: Any, batch: Batch) -> Any:
+        return batch.rewards + self.discounts(batch) * next_value
+
     def regression(self, values: Any, next_value: Any, batch: Batch) -> Any:
-        """The loss of one critic, whose target is the reward plus the discounted next value."""
-        errors = self.errors(
-            values, self.stop_gradient(batch.rewards + self.discounts(batch) * next_value)
-        )
+        """The loss of one critic."""
+        errors = self.errors(values, self.stop_gradient(self.td_target(next_value, batch)))
         losses = huber(errors) if self.loss == "huber" else errors**2
         return self.loss_factor * self.weighted(losses, batch)
 
@@ -99,12 +100,12 @@ class DQN(Bootstrapping):
             yield Term("value loss", self.weighted(-(target * value.log_softmax(1)).sum(1), batch))
 
     def value_and_next_value(self, networks: Networks, batch: Batch) -> tuple[Any, Any]:
-        next_value = self.combined(*self.target_streams(networks)(batch.next_observations))
-        selector = (
-            self.combined(*networks.streams(batch.next_observations)) if self.double else next_value
-        )
+        next_q = self.combined(*self.target_streams(networks)(batch.next_observations))
+        selecting = next_q
+        if self.double:
+            selecting = self.combined(*networks.streams(batch.next_observations))
         value = _at_actions(self.combined(*networks.streams(batch.observations)), batch.actions)
-        return value, _at_actions(next_value, self.best(self.expected(selector)))
+        return value, _at_actions(next_q, self.best(self.expected(selecting)))
 
     def target_streams(self, networks: Networks) -> Any:
         return networks.target_streams
@@ -133,13 +134,12 @@ class DQN(Bootstrapping):
         atoms = self.support()
         moved = batch.rewards[:, None] + self.discounts(batch)[:, None] * atoms
         distances = (moved.clamp(self.lowest, self.highest)[:, :, None] - atoms).abs()
-        return (
-            probabilities[:, :, None] * (1 - distances / (atoms[1] - atoms[0])).clamp(min=0)
-        ).sum(1)
+        shares = (1 - distances / (atoms[1] - atoms[0])).clamp(min=0)
+        return (probabilities[:, :, None] * shares).sum(1)
 
     def td_errors(self, networks: Networks, batch: Batch) -> Any:
         value, next_value = self.value_and_next_value(networks, batch)
-        return (batch.rewards + self.discounts(batch) * next_value - value).abs()
+        return (self.td_target(next_value, batch) - value).abs()
 
 
 def q_networks(streams: Any, target_streams: Any, atoms: int = 1) -> Networks:
