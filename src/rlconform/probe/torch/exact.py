@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, Callable
 
@@ -105,7 +106,7 @@ class OffPolicyTraining(TrainerTraining):
         def watched(steps: Any) -> Any:
             rows = stack(steps)
             discounts = torch.full_like(rows.reward, self.trainer.gamma)
-            before_update(Batch(*rows[:5], discounts=discounts))
+            before_update(replace(Batch(*rows[:5]), discounts=discounts))
             return rows
 
         self.trainer.stack = watched
@@ -118,7 +119,7 @@ class OffPolicyTraining(TrainerTraining):
                 streams=lambda seen: (nets["critic"](seen), None),
                 target_streams=lambda seen: (nets["slow_critic"](seen), None),
             )
-        critics = {
+        critics: dict[str, Any] = {
             "critics": lambda *given: nets["critic"](*given).T,
             "target_critics": lambda *given: nets["slow_critic"](*given).T,
         }

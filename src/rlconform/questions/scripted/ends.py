@@ -9,7 +9,7 @@ from rlconform.questions.audit.tape import wording
 from rlconform.questions.scripted.episodes import Placed, placed_rows
 from rlconform.questions.scripted.jobs import ScriptedTraining, unanswered
 
-#: If so many rows of other episodes all change, something mixes all rows, as a normaliser does.
+#: If so many rows of other episodes all change, something mixes all rows.
 _ALL_ROWS = 12
 _NO_CRITIC = "it has no critic, so a time limit ends its returns as a termination does"
 _TIME_LIMIT_FIX = wording.TIME_LIMIT_FIX.partition("End a sum")[0].strip()
