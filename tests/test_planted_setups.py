@@ -85,6 +85,7 @@ def test_a_fault_in_a_module(warm_lab, module, code, words):
     ("module", "function", "price", "code"),
     [
         pytest.param("NoDeviations", "", True, "wrong-distribution", marks=slow),
+        ("NanInBatches", "", True, "disagrees:inference:training"),
         ("Sound", "body_in_no_optimizer", False, "no-gradient:actor:no-optimizer"),
         ("Sound", "unclipped", True, "action-outside-space"),
         ("Sound", "doubled_for_the_runner", False, "disagrees:exploration:training"),
@@ -93,6 +94,15 @@ def test_a_fault_in_a_module(warm_lab, module, code, words):
 def test_a_fault_around_a_module(warm_lab, module, function, price, code):
     found = with_module(warm_lab, module, function, price=price)
     assert (found.verdict, found.code) == ("fail", code), found.text()
+
+
+@pytest.mark.parametrize(
+    ("module", "code"),
+    [("ManyActions", ""), ("OneOfManyUnmasked", "mask-ignored:inference:exploration:training")],
+)
+def test_a_mask_must_hold_for_each_of_many_actions(warm_lab, module, code):
+    found = with_module(warm_lab, module, choices=200)
+    assert found.code == code, found.text()
 
 
 @pytest.mark.parametrize(

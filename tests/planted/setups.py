@@ -21,12 +21,14 @@ class Shop(gym.Env):
     """It raises on a masked action. With `price`, its action is a Box and it has no mask."""
 
     def __init__(self, config):
-        self.price = config.get("price")
+        self.price, self.choices = config.get("price"), config.get("choices", 4)
         parts = {"stock": gym.spaces.Box(0, 1, (3,))}
         if not self.price:
-            parts["action_mask"] = gym.spaces.Box(0, 1, (4,))
+            parts["action_mask"] = gym.spaces.Box(0, 1, (self.choices,))
         self.observation_space = gym.spaces.Dict(parts)
-        self.action_space = gym.spaces.Box(0, 1, (2,)) if self.price else gym.spaces.Discrete(4)
+        self.action_space = (
+            gym.spaces.Box(0, 1, (2,)) if self.price else gym.spaces.Discrete(self.choices)
+        )
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -34,7 +36,7 @@ class Shop(gym.Env):
         return self.show(), {}
 
     def show(self):
-        self.legal = np.float32([1, 1, *self.np_random.integers(2, size=2)])
+        self.legal = np.float32([1, 1, *self.np_random.integers(2, size=self.choices - 2)])
         mask = {} if self.price else {"action_mask": self.legal}
         return {"stock": self.np_random.random(3, np.float32), **mask}
 
@@ -230,6 +232,25 @@ class UnmaskedTraining(Sound):
 class UnmaskedInference(Sound):
     def _forward_inference(self, batch, **kwargs):
         return {LOGITS: self.logits(batch)}
+
+
+class ManyActions(Sound):
+    outputs = 200
+
+
+class OneOfManyUnmasked(ManyActions):
+    """Action 2 is seldom taken, but is a thousandth as likely as the others where it is masked."""
+
+    def masked(self, logits, batch):
+        masked = super().masked(logits, batch).clone()
+        masked[..., 2] = logits[..., 2] - 7
+        return masked
+
+
+class NanInBatches(Sound):
+    def _forward_inference(self, batch, **kwargs):
+        best = self.logits(batch)[..., :2]
+        return {"actions": best if len(best) == 1 else best * float("nan")}
 
 
 class RootOfZero(Sound):

@@ -65,9 +65,14 @@ def dropout_in(forward: Callable[[int], Any]) -> str:
     return ""
 
 
+def difference(ours: Any, theirs: Any) -> Any:
+    """Of two tensors. It is infinite where only one of them holds a NaN."""
+    return (ours - theirs).masked_fill(ours.isnan() != theirs.isnan(), float("inf"))
+
+
 def log_prob_difference(ours: Any, theirs: Any) -> Any:
     """Relative to `ours` where that is large, because its rounding error grows with it."""
-    return (ours - theirs) / ours.abs().clamp(1, 1e3)
+    return difference(ours, theirs) / ours.abs().nan_to_num().clamp(1, 1e3)
 
 
 def note_gap(facts: Behaviour, one: str, other: str, found: tuple[str, float] | None) -> None:

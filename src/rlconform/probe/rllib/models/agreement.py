@@ -62,7 +62,7 @@ def _note_masked(
         return
     chances = [0.0]
     if output.inputs is not None:
-        for place, chance in relative_probabilities(output, masks.choices):
+        for place, chance in relative_probabilities(output, masks.choices, legal):
             chances.append(largest(chance * ~legal[..., place], rows))
     for choice in masks.choices if output.actions is not None else ():
         taken = _chosen(output, choice)

@@ -11,14 +11,14 @@ import torch
 from ...envs.gym_api import gym
 from ...envs.masks import Choice
 from ...envs.spaces import part_of, replaced, space_leaves
-from ...observe.modes import log_prob_difference
+from ...observe.modes import difference, log_prob_difference
 from ...protocol import leaves
 from ...runtime.exceptions import in_one_line
 from .passes import INPUTS
 
 _REPEATS, _SAMPLES = 3, 8
-#: Of a discrete component that has more values, only so many are looked at.
-_MOST_VALUES = 64
+#: A Discrete action with more values than this has only some of them tried against a mask.
+_MANY_VALUES = 64
 
 
 class Output(NamedTuple):
@@ -49,7 +49,9 @@ def _inputs(outputs: dict[str, Any]) -> Any:
 
 
 def _flat(actions: Any) -> Any:
-    return torch.cat([torch.as_tensor(x).double().flatten() for x in leaves_in_order(actions)])
+    """Without NaN, which would seem to vary between calls, since it equals nothing."""
+    parts = [torch.as_tensor(part).double().flatten() for part in leaves_in_order(actions)]
+    return torch.cat(parts).nan_to_num()
 
 
 def leaves_in_order(nested: Any) -> list[Any]:
@@ -75,11 +77,12 @@ def read(module: Any, mode: str, forward: Callable[[], dict[str, Any]]) -> Outpu
     return Output(inputs, distribution_of(module, mode), actions, varying, vary)
 
 
-def largest(difference: Any, rows: Any) -> float:
-    difference = torch.nan_to_num(difference.abs().double(), nan=0.0, posinf=1e30)
-    if rows is not None and rows.shape == difference.shape[: rows.dim()]:
-        difference = difference[rows]
-    return float(difference.max()) if difference.numel() else 0.0
+def largest(values: Any, rows: Any) -> float:
+    """A NaN counts as zero, since it is the difference of two equal infinities."""
+    sizes = torch.nan_to_num(values.abs().double(), nan=0.0, posinf=1e30)
+    if rows is not None and rows.shape == sizes.shape[: rows.dim()]:
+        sizes = sizes[rows]
+    return float(sizes.max()) if sizes.numel() else 0.0
 
 
 def gap(one: Output, other: Output, rows: Any = None) -> tuple[str, float] | None:
@@ -115,7 +118,7 @@ def _gap_of_actions(one: Output, other: Output, rows: Any) -> tuple[str, float] 
         ours, theirs = torch.as_tensor(ours).double(), torch.as_tensor(theirs).double()
         if ours.numel() != theirs.numel():
             return None
-        sizes.append(largest(ours - theirs.reshape(ours.shape), rows))
+        sizes.append(largest(difference(ours, theirs.reshape(ours.shape)), rows))
     return "action", max(sizes)
 
 
@@ -126,15 +129,30 @@ def with_value(actions: Any, choice: Choice, value: int) -> Any:
     return replaced(actions, choice.keys, part)
 
 
-def relative_probabilities(output: Output, choices: list[Choice]) -> Iterator[tuple[int, Any]]:
-    """Yields a place in a flat mask, and that action's probability over the best action's."""
+def _values_to_try(logits: Any, choice: Choice, legal: Any) -> list[int]:
+    """All values. For a large Discrete: each row's likeliest masked one, and an even spread."""
+    sizes = {choice.size, logits.shape[-1], None if legal is None else legal.shape[-1]}
+    if choice.size <= _MANY_VALUES or len(sizes) > 1:
+        return list(range(choice.size))
+    likeliest = torch.where(legal, torch.full_like(logits, -np.inf), logits).argmax(-1)
+    spread = np.linspace(0, choice.size - 1, _MANY_VALUES).round().astype(int)
+    return sorted({*likeliest.flatten().tolist(), *spread.tolist()})
+
+
+def relative_probabilities(
+    output: Output, choices: list[Choice], legal: Any = None
+) -> Iterator[tuple[int, Any]]:
+    """Yields a place in a flat mask, and that action's probability over the best action's.
+
+    Given the flat masks in `legal`, it may leave out places that cannot show more than others do.
+    """
     built = output.built()
     best = built.to_deterministic().sample()
     top = built.logp(best)
     for choice in choices:
-        for value in np.unique(np.linspace(0, choice.size - 1, _MOST_VALUES).round().astype(int)):
-            chance = built.logp(with_value(best, choice, int(value)))
-            yield choice.places.start + int(value), (chance - top).exp()
+        for value in _values_to_try(output.inputs, choice, legal):
+            chance = built.logp(with_value(best, choice, value))
+            yield choice.places.start + value, (chance - top).exp()
 
 
 def misfit(output: Output, space: Any, choices: list[Choice]) -> str:
