@@ -103,6 +103,13 @@ cluster = (
     .rl_module(model_config={"use_lstm": True, "max_seq_len": 50, "lstm_cell_size": 8})
     .offline_data(output=str(Path(__file__).with_name("recorded")))
 )
+
+def evaluating(settings):
+    return base().evaluation(evaluation_interval=1, evaluation_config=settings)
+
+recorded = str(Path(__file__).with_name("recorded"))
+evaluated = evaluating({"output": recorded})
+evaluated_by_config = evaluating(base().offline_data(output=recorded))
 impala = base(IMPALAConfig()).training(train_batch_size_per_learner=500, minibatch_size=100)
 
 def stacked():
@@ -178,6 +185,14 @@ def test_a_config_for_a_cluster_is_shrunk_to_fit_and_its_workers_import_it(proje
     assert {"num_gpus_per_learner 1 -> 0", "num_learners 4 -> 0"} < set(changed)
     assert not (project.folder / "recorded").exists()
     assert models_of(warm_lab, training).verdict == "pass"
+
+
+@pytest.mark.parametrize("name", ["evaluated", "evaluated_by_config"])
+def test_an_evaluation_records_nothing_into_the_users_data(project, warm_lab, name):
+    found = trained(warm_lab, training_of(project, f"PACKAGE.configs:{name}"))
+    assert not (project.folder / "recorded").exists()
+    assert found.verdict == "pass", found.text()
+    assert "evaluation_config.output '" in found.details["settings changed"]
 
 
 @pytest.mark.parametrize("name", ["impala", "stacked"])

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from typing import Any, Iterator
 
 from ..protocol import Recipe, Settings
 from ..runtime.named import resolve
-from .adapter import Adapter
+from .adapter import Adapter, settings_of
 
 _ABSENT = object()
 _FRAGMENT = "rollout_fragment_length"
@@ -26,12 +27,14 @@ _RESOURCES = {
     "num_learners": 0,
     "num_aggregator_actors_per_learner": 0,
 }
-#: Emptied where they are set: they ask for other machines, or write into the user's folders.
+#: With these, the library would record episodes or videos into the user's folders.
+_RECORDING: Settings = {"output": None, "record_env": False}
+#: Emptied where they are set. The resources are those of other machines.
 _EMPTIED: Settings = {
     "custom_resources_per_env_runner": {},
     "custom_resources_per_worker": {},
     "custom_resources_per_learner": {},
-    "output": None,
+    **_RECORDING,
 }
 #: Settings that begin like this follow our budget even at full size. They shape no batch.
 _KEPT_SMALL = ("num_epochs", "num_sgd_iter", "min_time", "min_iter", "log_sys", "evaluation", "lr")
@@ -134,10 +137,25 @@ class Budget:
             _leave_out_connectors(self.config, module)
         touched = sorted(self.originals.items())
         lines = [line for key, was in touched for line in _changes(key, was, self.get(key))]
+        lines += self._spare_folders_in_tables()
         if self.get("seed") not in (None, seed):
             lines.append(f"seed {self.get('seed')!r} -> each case's own")
         self.adapter.updated(self.config, {"seed": seed})
         return lines
+
+    def _spare_folders_in_tables(self) -> Iterator[str]:
+        """Takes the user's folders out of the evaluation's and the logger's own settings."""
+        if (evaluation := self.get("evaluation_config")) not in (None, _ABSENT):
+            evaluation = copy.copy(evaluation)
+            for key, off in _RECORDING.items():
+                if folder := settings_of(evaluation).get(key):
+                    settings_of(evaluation)[key] = off
+                    self.adapter.replace(self.config, "evaluation_config", evaluation)
+                    yield f"evaluation_config.{key} {folder!r} -> {off!r}"
+        if isinstance(logger := self.get("logger_config"), dict) and "logdir" in logger:
+            others = {key: value for key, value in logger.items() if key != "logdir"}
+            self.adapter.replace(self.config, "logger_config", others)
+            yield f"logger_config.logdir {logger['logdir']!r} -> the run's own"
 
     def _prepare_to_examine(self) -> None:
         for key, value in _TO_EXAMINE.items():
