@@ -8,7 +8,9 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+from gymnasium import spaces
 
+from rlconform.probe.audit.wiring.actions import why_outside
 from rlconform.questions.audit.outcome import WIRING_KINDS
 
 _HERE = Path(__file__).parent
@@ -70,3 +72,20 @@ def test_what_only_resembles_a_fault_is_not_reported(watch, row):
     answers = watch(row.script, row.edits, row.arguments)
     assert (answers.findings, answers.warnings) == ([], [])
     assert row.kind in {one.kind for one in answers.checked}
+
+
+BOX, BITS = spaces.Box(-1, 1, (2,)), spaces.MultiBinary(2)
+
+
+@pytest.mark.parametrize(
+    ("space", "action", "answer"),
+    [
+        (spaces.Dict(move=BOX, keys=BITS), {"move": [0, 1], "keys": [0, 1]}, ""),
+        (spaces.Dict(keys=BITS), {"keys": [5, 5]}, "5, but should get 0 to 1"),
+        (spaces.Tuple([BOX]), ([9, 9, 9],), None),
+        (spaces.Tuple([spaces.Text(3), BOX]), ("abc", [0, 0]), None),
+        (spaces.Tuple([spaces.Text(3), BOX]), ("abc", [0, 9]), "9, but should get -1 to 1"),
+    ],
+)
+def test_a_composite_action_is_in_its_space_only_if_each_part_is_known_to_be(space, action, answer):
+    assert why_outside(space, action) == answer

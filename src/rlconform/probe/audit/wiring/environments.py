@@ -13,6 +13,7 @@ from ...tracer.hooks import patch
 from .. import facts
 from ..facts import where
 from . import observations  # noqa: F401
+from .actions import why_outside
 from .events import Counts, acted, emit, on
 
 _MOST_EPISODES = 5000
@@ -122,42 +123,11 @@ def _count(env: Any) -> None:
         facts.tell("stepped", at=_calls.at)
 
 
-def _why_outside(space: Any, action: Any) -> str | None:
-    """Returns "" for an action in the space, and None where that cannot be told."""
-    import numpy as np
-
-    kind, parts = type(space).__name__, getattr(space, "spaces", None)
-    if kind in ("Dict", "Tuple") and isinstance(action, (dict, tuple, list)):
-        keys = list(action) if isinstance(action, dict) else range(len(action))
-        return next(filter(None, (_why_outside(parts[key], action[key]) for key in keys)), "")  # type: ignore[index]
-    if kind == "Box":
-        low, high = space.low, space.high
-    elif kind in ("Discrete", "MultiDiscrete"):
-        low = np.asarray(getattr(space, "start", 0))
-        high = low + (space.n if kind == "Discrete" else space.nvec) - 1
-    else:
-        return None
-    try:
-        values = np.asarray(action.tolist() if hasattr(action, "tolist") else action, float).ravel()
-    except (TypeError, ValueError):  # such as the actions of several agents, by name
-        return None
-    low, high = (np.ravel(bound).astype(float) for bound in np.broadcast_arrays(low, high))
-    if values.size != low.size:
-        return None
-    inside = (values >= low - 1e-5 * (1 + abs(low))) & (values <= high + 1e-5 * (1 + abs(high)))
-    if kind != "Box":
-        inside &= values == values.round()
-    if inside.all():
-        return ""
-    i = int(inside.argmin())
-    return f"{values[i]:.4g}, but should get {low[i]:g} to {high[i]:g}"
-
-
 @on("action")
 def _check_action(env: Any, action: Any) -> None:
     Counts.environment_steps += env.num_envs if is_vector(env) else 1
     if id(env) not in _outside:
-        problem = _why_outside(getattr(env, "action_space", None), action)
+        problem = why_outside(getattr(env, "action_space", None), action)
         if problem is not None and Counts.environment_steps <= Counts.environments:
             facts.tell("actions checked")
         if problem:

@@ -28,7 +28,9 @@ _CHECKS = (
     _Check("softmax-over-batch", losses.check_softmax, "softmax", "operations"),
     _Check("target-shared", targets.check_separate, "weights gradients targets", "torch"),
     _Check("target-frozen", targets.check_follows, "weights gradients targets", "torch"),
-    _Check("gradient-into-target", targets.check_detached, "weights targets backups", "torch"),
+    _Check(
+        "gradient-into-target", targets.check_detached, "weights gradients targets backups", "torch"
+    ),
     _Check("log-prob-differs", losses.check_log_probs, "weights log_probs", "operations"),
     _Check("acts-in-training-mode", losses.check_acting_mode, "training_mode", "operations"),
     _Check("action-outside-space", environments.check_actions, "environments"),

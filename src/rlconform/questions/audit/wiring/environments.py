@@ -23,7 +23,7 @@ def check_actions(facts: Facts) -> Result:
     if not facts.environment_steps:
         return _NO_ENVIRONMENT
     if not (facts.of("actions checked") or facts.of("action outside")):
-        return NotChecked("the actions are not those of a Box, Discrete or MultiDiscrete space")
+        return NotChecked("the actions cannot be read as numbers in the shape of their space")
     problems = []
     for one in facts.of("action outside")[:1]:
         learner = facts.of("watched")[0]["process"]
