@@ -9,7 +9,7 @@ import pytest
 from rlconform.core import paths
 from rlconform.core.verdict import Judgement, Verdict
 from rlconform.libraries.interface import all_rows, recipe
-from rlconform.probe.runtime.exceptions import stage, watching_threads
+from rlconform.probe.runtime.exceptions import describe, stage, watching_threads
 from rlconform.project.config import Environment, Training
 from rlconform.project.trainings import trains_on
 from rlconform.questions import jobs
@@ -37,6 +37,15 @@ def test_a_tensor_in_the_wrong_place_is_red_with_its_line(warm_probes, fault):
     found = judged(warm_probes, fault)
     assert (found.verdict, found.code) == ("fail", "misplaced"), found.text()
     assert found.details["raised at"].endswith(f"misplaced.py:{line_with(FILE, f'# {fault}')}")
+
+
+def test_a_mix_of_devices_that_only_torch_has_seen_is_still_described():
+    inside = {"__name__": "torch.optim"}
+    exec(
+        "try: raise RuntimeError('to be on the same device')\nexcept Exception as e: mix = e",
+        inside,
+    )
+    assert "same device" in describe(inside["mix"])["message"]
 
 
 def test_one_in_our_own_probe_is_too(warm_probes):

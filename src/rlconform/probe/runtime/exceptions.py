@@ -109,7 +109,7 @@ def _steps(step: TracebackType | None) -> Iterator[TracebackType]:
 
 
 def _outside_torch(steps: list[TracebackType]) -> TracebackType:
-    """The last step of a traceback in the user's code, or else the last one outside torch."""
+    """The last step of a traceback in the user's code, else outside torch, else of all."""
     outside, users = [], []
     for step in steps:
         module = step.tb_frame.f_globals.get("__name__", "")
@@ -118,7 +118,7 @@ def _outside_torch(steps: list[TracebackType]) -> TracebackType:
             is_ours = module.startswith(("rlconform_probe", "contextlib", "threading", "__main__"))
             if not is_ours and "-packages" not in step.tb_frame.f_code.co_filename:
                 users.append(step)
-    return (users or outside)[-1]
+    return (users or outside or steps)[-1]
 
 
 def _plain_text(error: BaseException) -> str:
