@@ -7,10 +7,12 @@ import pytest
 from rlconform.project.config import load_project
 from rlconform.project.trainings import judged, learns
 from rlconform.questions import jobs
+from rlconform.questions.checkpoints.checks import _next_update
 from rlconform.questions.checkpoints.jobs import CheckpointJudge
 from rlconform.questions.reproducibility.checks import check_same_seed
 
 LINEAR = Path(__file__).parent / "planted/linear_agent.py"
+LAYERED = Path(__file__).parent / "planted/layered_agent.py"
 PPO = Path(__file__).parent.parent / "examples/own_agent/my_ppo.py"
 PROJECT = """[tool.rlconform]
 environments.world = "{env}"
@@ -54,6 +56,35 @@ def test_a_pass_names_the_members_that_it_has_not_compared(ask):
     found = ask("counters")
     assert found.message == "it keeps its counters: 1 values compared."
     assert found.details["notes"].endswith(": self.age, self.observation, self.rows, self.size")
+
+
+def test_a_count_of_steps_is_not_taken_for_a_buffers_position(ask):
+    found = ask("counters", {"self.steps": "self.frame_idx", ', "steps"': ""})
+    assert "self.frame_idx is 0, but should be 256" in found.message
+
+
+@pytest.mark.parametrize("question", ["coefficients", "counters", "next_update"])
+def test_buffers_and_logs_inside_other_objects_need_not_be_restored(ask, question):
+    found = ask(question, file=LAYERED)
+    assert found.verdict == "pass", found.text()
+
+
+@pytest.mark.parametrize(
+    ("question", "left_out", "line"),
+    [
+        ("coefficients", "self.memory.beta = beta", "self.memory.beta is 0.4, but should be 0.404"),
+        ("counters", "self.update_index = update_index", "self.update_index is 0, but should be 4"),
+    ],
+)
+def test_a_schedule_or_a_counter_beside_them_must_be(ask, question, left_out, line):
+    found = ask(question, {left_out: "pass"}, LAYERED)
+    assert found.verdict == "fail"
+    assert line in found.message
+
+
+def test_a_difference_with_no_lost_value_has_no_confirmed_cause():
+    facts = {"lost": [], "update": {"differs": "self.net.weight", "mended": True}}
+    assert _next_update("it", facts).cause.startswith("Unknown")
 
 
 @pytest.mark.parametrize(

@@ -78,6 +78,7 @@ class CustomAgent(Agent):
             raise InterfaceError(f"{self.name} has no method {absent}(), but should have.")
         new = all_members(self.object).items()
         self._lists = {p for p, m in new if isinstance(m.value, list) and not m.is_history}
+        self.initial_integers = {p: m.value for p, m in new if isinstance(m.value, int)}
 
     def has(self, method: str) -> bool:
         return callable(getattr(self.object, method, None))

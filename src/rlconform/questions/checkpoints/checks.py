@@ -140,7 +140,7 @@ def _next_update(name: str, facts: Restored) -> Judgement:
     lost = _worst_first(facts["lost"])
     suspects = [loss for loss in lost if loss["changes_update"]] or lost
     paths = [loss["path"] for loss in suspects]
-    if update["mended"]:
+    if update["mended"] and paths:
         verb = "is" if len(paths) == 1 else "are"
         cause = f"Confirmed: it is the same once {' and '.join(paths)} {verb} put back."
     elif suspects and suspects[0]["changes_update"]:
