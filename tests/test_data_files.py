@@ -24,7 +24,7 @@ MISSPELT = [
     ("recipes", "[[seed_remedy]]", "[[seed_remedies]]", "did you mean 'seed_remedy'"),
     ("recipes", "layouts =", "layout =", "did you mean 'layouts'"),
     ("recipes", 'algorithms = ["PPO"', 'algorithms = ["PPPO"', "algorithms has .* mean 'PPO'"),
-    ("learning", "lessons =", "lesons =", r"algorithms.PPO\]: .* mean 'lessons'"),
+    ("learning", "tasks =", "taks =", r"algorithms.PPO\]: .* mean 'tasks'"),
     ("learning", '"runners"', '"runers"', "nightly has .* mean 'runners'"),
     ("learning", "in.walks.steps", "in.walk.steps", "in has .* mean 'walks'"),
     ("learning", "in.walks.steps", "in.walks.step", r"PPO.in.walks\]: .* mean 'steps'"),

@@ -4,6 +4,7 @@ import ast
 import importlib
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -88,6 +89,14 @@ def test_every_old_module_of_the_driver_imports(released):
             importlib.import_module(".".join(parts))
 
 
+def test_every_released_fixture_is_there(run_pytest, released):
+    source = "".join(file.read_text() for file in (released / "src").rglob("*.py"))
+    names = set(re.findall(r"@pytest.fixture.*\n *def (\w+)", source))
+    listed = set(re.findall(r"(?m)^(\w+) ", run_pytest("--fixtures", "-q").stdout))
+    assert len(names) > 5
+    assert names - listed == set()
+
+
 def test_every_name_that_the_released_suites_and_examples_use_is_there(released):
     files = [*released.glob("suites/*/*.py"), *released.glob("examples/**/*.py")]
     used = 0
@@ -130,7 +139,7 @@ def test_the_released_suites_keep_every_case_id(run_pytest, released, checkout):
     then = collected(released)
     assert len(then) > 1000
     for folder in (checkout, ROOT):
-        # The lesson on lambda could not fail for the reason in its name, and `diff` says so.
+        # The case on lambda could not fail for the reason in its name, and `diff` says so.
         lost = then - collected(folder)
         assert {case for case in lost if "-lambda-" not in case} == set()
         assert all(why_retired(case.removeprefix("suites/"), "modules") for case in lost)

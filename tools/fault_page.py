@@ -85,7 +85,7 @@ def _values(entry: Expectation, case: CaseResult, results: Results) -> dict[str,
     )
     target = Target(Path(), results.versions, {"adapter": results.adapter, "algorithms": names})
     if case.suite == "learning":
-        recipe, more = fault_values.of_lesson(case, target)
+        recipe, more = fault_values.of_learning(case, target)
     elif case.suite == "checkpoints":
         recipe, more = fault_values.of_trip(entry, case, target)
     else:

@@ -26,7 +26,7 @@ def _row(case: CaseResult, target: Target, arguments: set[str]) -> Any:
     return next(rows[argument][name] for argument in arguments if name in rows[argument])
 
 
-def of_lesson(case: CaseResult, target: Target) -> tuple[Recipe, dict[str, object]]:
+def of_learning(case: CaseResult, target: Target) -> tuple[Recipe, dict[str, object]]:
     row = _row(case, target, {kind.argument for kind in ENVIRONMENTS.values()})
     recipe = learning_recipe(target, row, row.changes)
     moves = recipe["env_config"].get("moves") or ENVIRONMENTS["figures"].config["moves"]
@@ -35,7 +35,7 @@ def of_lesson(case: CaseResult, target: Target) -> tuple[Recipe, dict[str, objec
     replays = "target_network_update_freq" in config
     batch = config.get("train_batch_size_per_learner") or config["train_batch_size"]
     return recipe, {
-        "lesson": row.environment,
+        "task": row.environment,
         "moves": [tuple(move.values()) for move in moves],
         "right": {state: round(value, 2) for state, value in right.items()},
         "discrete": recipe["env_config"]["actions"] == "discrete",

@@ -51,3 +51,8 @@ def lab(probes: Any) -> Any:
 @pytest.fixture(scope="session")
 def warm_lab(warm_probes: Any) -> Any:
     return warm_probes
+
+
+@pytest.fixture(scope="session")
+def timing_lab(timing_probes: Any) -> Any:
+    return timing_probes

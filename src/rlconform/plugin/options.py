@@ -93,6 +93,7 @@ class RunSettings:
         return {package: versions for package, versions in found.items() if versions}
 
 
+Run = RunSettings  # its name in earlier releases
 RUN = pytest.StashKey[RunSettings]()
 
 

@@ -9,8 +9,8 @@ from rlconform.probe.protocol.learning import (
     GAMMA,
     LEARN_OFFLINE,
     LEARN_VALUES,
-    Lesson,
-    StudyRequest,
+    LearningRequest,
+    Task,
 )
 from rlconform.questions import jobs
 from rlconform.questions.learning.checks.actions import check_actions
@@ -22,10 +22,10 @@ _VALUE_BUDGETS, _ACTION_BUDGET = (4000, 16000, 64000), 16000
 _UNITS = "value() should be in the environment's units: undo any scaling of rewards or returns."
 
 
-def _request(recipe: Recipe, lesson: Lesson, gamma: float, seed: int, steps: int) -> StudyRequest:
+def _request(recipe: Recipe, task: Task, gamma: float, seed: int, steps: int) -> LearningRequest:
     config = {**recipe["config"], "gamma": gamma}
-    changes = Recipe(env=PROBE_ENV, env_config=dict(lesson), config=config)
-    return StudyRequest(recipe=recipe | changes, seed=seed, steps=steps)
+    changes = Recipe(env=PROBE_ENV, env_config=dict(task), config=config)
+    return LearningRequest(recipe=recipe | changes, seed=seed, steps=steps)
 
 
 def _judge_values(
@@ -36,11 +36,11 @@ def _judge_values(
     A failure stands at once only if that cannot explain it. Any other must last through the
     largest budget.
     """
-    name, lesson = recipe["algorithm"], ENVIRONMENTS["values"].config | {"actions": actions}
+    name, task = recipe["algorithm"], ENVIRONMENTS["values"].config | {"actions": actions}
     for steps in _VALUE_BUDGETS:
-        (facts,) = probes.each([Job(LEARN_VALUES, _request(recipe, lesson, GAMMA, seed, steps))])
-        found = check_values(name, lesson, facts, question)
-        bootstraps = check_values(name, lesson, facts, "discounting").verdict is Verdict.PASS
+        (facts,) = probes.each([Job(LEARN_VALUES, _request(recipe, task, GAMMA, seed, steps))])
+        found = check_values(name, task, facts, question)
+        bootstraps = check_values(name, task, facts, "discounting").verdict is Verdict.PASS
         is_named = found.code.startswith("wrong-value") and bool(found.fix)
         stands = is_named and (bootstraps or question == "termination")
         if found.verdict is Verdict.PASS or stands or facts["cut_short"] or "stall" in facts:
@@ -50,11 +50,11 @@ def _judge_values(
 
 def _judge_actions(probes: ProbePool, recipe: Recipe, seed: int, actions: str) -> Judgement:
     """Judges `act`. With one seed, an untrained policy would be right by chance too often."""
-    lesson = ENVIRONMENTS["discrete"].config | {"actions": actions}
+    task = ENVIRONMENTS["discrete"].config | {"actions": actions}
     for each in (seed, seed + 1):
-        request = _request(recipe, lesson, 0.1, each, _ACTION_BUDGET)
+        request = _request(recipe, task, 0.1, each, _ACTION_BUDGET)
         (facts,) = probes.each([Job(LEARN_OFFLINE, request)])
-        found = check_actions(recipe["algorithm"], lesson, facts)
+        found = check_actions(recipe["algorithm"], task, facts)
         if found.verdict is not Verdict.PASS:
             break
     return found

@@ -71,7 +71,7 @@ class RLlib(RegistryLibrary, FixesModels):
     def learning_recipe(self, target: Target, row: LearningRow, changes: Recipe) -> Recipe:
         if "second" in ENVIRONMENTS[row.environment].config:
             config = self.recipe(target, row.algorithm)["multi_agent"]
-            agents = Recipe(env="learning_envs.TwoLessons", config=config)
+            agents = Recipe(env="learning_envs.TwoAgents", config=config)
             changes = merged(agents | MULTI_AGENT["policy_each"], changes)
         return super().learning_recipe(target, row, changes)
 

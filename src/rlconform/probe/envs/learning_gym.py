@@ -9,9 +9,9 @@ from .probe_environments import world_of
 from .spaces import make_space
 
 
-class LessonEnv(gym.Env):
-    def __init__(self, lesson: Any, agent: str = "") -> None:
-        self.world = world_of(dict(lesson), agent)  # type: ignore[arg-type]
+class ProbeEnv(gym.Env):
+    def __init__(self, task: Any, agent: str = "") -> None:
+        self.world = world_of(dict(task), agent)  # type: ignore[arg-type]
         self.observation_space = make_space(self.world.observations)
         self.action_space = make_space(self.world.actions)
 
@@ -28,3 +28,6 @@ class LessonEnv(gym.Env):
             return outcome
         info = {"TimeLimit.truncated": True} if truncated else {}  # as Gym's own time limit says it
         return observation, reward, terminated or truncated, info
+
+
+LessonEnv = ProbeEnv  # its name in an earlier release, by which a recipe may ask for it

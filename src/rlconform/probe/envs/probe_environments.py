@@ -11,7 +11,7 @@ from typing import Any, Callable
 import numpy as np
 
 from ..protocol import Space
-from ..protocol.learning import FORGOTTEN, REMEMBERED, SEEN, Lesson
+from ..protocol.learning import FORGOTTEN, REMEMBERED, SEEN, Task
 
 #: The length of every vector observation. No layer has this width, so its weights can be found.
 WIDTH = 7
@@ -71,10 +71,10 @@ def plain_space(space: Space) -> Any:
 class World:
     """A probe environment. It logs its steps in a file, since it may live in another process."""
 
-    def __init__(self, lesson: Lesson, agent: str = "") -> None:
-        self.lesson, self.agent = lesson, agent
-        self.observations = OBSERVATIONS[lesson.get("shown", "vector")]
-        self.actions = ACTIONS[lesson["actions"]]
+    def __init__(self, task: Task, agent: str = "") -> None:
+        self.task, self.agent = task, agent
+        self.observations = OBSERVATIONS[task.get("shown", "vector")]
+        self.actions = ACTIONS[task["actions"]]
         self.observation_space = plain_space(self.observations)
         self.action_space = plain_space(self.actions)
         self.rng = np.random.RandomState(0)
@@ -112,10 +112,10 @@ class World:
         (chosen, fits), (situation, best) = self.scaled(action), self.situation()
         self.age += 1
         observation, reward, ending = self.advance(chosen)
-        if "log" in self.lesson:
+        if "log" in self.task:
             given = np.reshape(action, -1).tolist()
             row = [self.agent, self.age, situation, best, chosen, given, fits, reward, ending]
-            self._log = self._log or Path(self.lesson["log"], uuid.uuid4().hex).open("ab", 0)  # noqa: SIM115
+            self._log = self._log or Path(self.task["log"], uuid.uuid4().hex).open("ab", 0)  # noqa: SIM115
             self._log.write(json.dumps(row).encode() + b"\n")
         return observation, reward, ending == "terminated", ending == "truncated", {}
 
@@ -126,17 +126,17 @@ class WalkWorld(World):
     place = 0
 
     def observe(self, state: str) -> Any:
-        return one_hot([move["state"] for move in self.lesson["moves"]].index(state))
+        return one_hot([move["state"] for move in self.task["moves"]].index(state))
 
     def begin(self) -> Any:
-        moves = self.lesson["moves"]
+        moves = self.task["moves"]
         if not moves[self.place - 1]["ending"]:  # a reset in mid-episode
             self.place = 0
         return self.observe(moves[self.place]["state"])
 
     def advance(self, chosen: list[float]) -> tuple[Any, float, str]:
-        move = self.lesson["moves"][self.place]
-        self.place = (self.place + 1) % len(self.lesson["moves"])
+        move = self.task["moves"][self.place]
+        self.place = (self.place + 1) % len(self.task["moves"])
         ending = move["ending"] or ("truncated" if self.age >= _LONGEST_WALK else "")
         return self.observe(move["following"]), move["reward"], ending
 
@@ -145,12 +145,12 @@ class CueWorld(World):
     """Each step shows a new cue, and pays for the action that belongs to it."""
 
     def cues(self) -> list[tuple[int, ...]]:
-        if self.lesson.get("shown") in ("image_discrete", "dict_image"):
+        if self.task.get("shown") in ("image_discrete", "dict_image"):
             return [(band, number) for band in (0, 1) for number in (0, 1)]
         return [(0,), (1,), (2,)]
 
     def show(self, cue: tuple[int, ...]) -> Any:
-        self.cue, shown = cue, self.lesson.get("shown", "vector")
+        self.cue, shown = cue, self.task.get("shown", "vector")
         if shown == "image_discrete":
             return _image(cue[0]), cue[1]
         if shown == "dict_image":
@@ -162,7 +162,7 @@ class CueWorld(World):
     def situation(self) -> tuple[str, list[float]]:
         # The best action depends on the sum of a cue's parts, which even a linear head can learn.
         name = "image {} and number {}" if len(self.cue) == 2 else "cue {}"
-        return name.format(*self.cue), _BEST[self.lesson["actions"]][sum(self.cue)]
+        return name.format(*self.cue), _BEST[self.task["actions"]][sum(self.cue)]
 
     def reward(self, chosen: list[float]) -> float:
         misses = np.abs(np.subtract(chosen, self.situation()[1]))
@@ -201,9 +201,9 @@ class MemoryWorld(World):
         return one_hot(2), 1.0 if chosen == [self.cue] else -0.5, ending
 
 
-def world_of(lesson: Lesson, agent: str = "") -> Any:
+def world_of(task: Task, agent: str = "") -> Any:
     kinds = {"walk": WalkWorld, "cue": CueWorld, "memory": MemoryWorld}
-    return kinds[lesson["kind"]](lesson, agent)
+    return kinds[task["kind"]](task, agent)
 
 
 def play_episode(env: Any, number: int, start: Any, choose: Callable[[], Any]) -> dict[str, Any]:

@@ -33,7 +33,7 @@ class Move(TypedDict):
     ending: str
 
 
-class Lesson(TypedDict, total=False):
+class Task(TypedDict, total=False):
     """A tiny environment whose right answers are known. It is a recipe's `env_config`."""
 
     #: "walk", "cue" or "memory".
@@ -48,7 +48,7 @@ class Lesson(TypedDict, total=False):
     #: Most actions in an offline algorithm's data are the best ones.
     expert: bool
     #: A second agent's task.
-    second: Lesson
+    second: Task
     #: The folder in which each environment notes its steps.
     log: str
 
@@ -91,7 +91,7 @@ class Values(Progress, total=False):
     agents: list[Estimates]
 
 
-class Habit(TypedDict):
+class ActionStats(TypedDict):
     """What the environment was given in one situation. A Box's bounds are scaled to 0 and 1."""
 
     situation: str
@@ -104,8 +104,8 @@ class Habit(TypedDict):
 
 
 class Actions(Progress, total=False):
-    earlier: list[Habit]
-    later: list[Habit]
+    earlier: list[ActionStats]
+    later: list[ActionStats]
     #: The first action that lay outside the space.
     outside: str
     #: No action lay beyond -1 or 1.
@@ -140,7 +140,7 @@ class Remark(TypedDict):
     said: str
 
 
-class StudyRequest(SeededRequest):
+class LearningRequest(SeededRequest):
     #: The budget, in steps of the environment.
     steps: int
 
@@ -149,17 +149,22 @@ class RemarkRequest(RecipeRequest):
     word: str
 
 
-LEARN_VALUES = Operation[StudyRequest, Values]("learning.values", "observe.learning.values:learn")
-LEARN_ACTIONS = Operation[StudyRequest, Actions](
+LEARN_VALUES = Operation[LearningRequest, Values](
+    "learning.values", "observe.learning.values:learn"
+)
+LEARN_ACTIONS = Operation[LearningRequest, Actions](
     "learning.actions", "observe.learning.actions:learn"
 )
-LEARN_OFFLINE = Operation[StudyRequest, Actions](
+LEARN_OFFLINE = Operation[LearningRequest, Actions](
     "learning.offline", "observe.learning.actions:learn_offline"
 )
-COUNT_FIGURES = Operation[StudyRequest, Figures](
+COUNT_FIGURES = Operation[LearningRequest, Figures](
     "learning.figures", "observe.learning.figures:count"
 )
-MEASURE_MOVEMENT = Operation[StudyRequest, Movement](
+MEASURE_MOVEMENT = Operation[LearningRequest, Movement](
     "learning.movement", "observe.learning.settings:movement"
 )
 LISTEN = Operation[RemarkRequest, Remark]("learning.remark", "observe.learning.settings:remark")
+
+#: Their names in earlier releases.
+Lesson, Habit, StudyRequest = Task, ActionStats, LearningRequest

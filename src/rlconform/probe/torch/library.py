@@ -14,7 +14,7 @@ from ..envs.probe_environments import World, world_of
 from ..observe.digest import as_array
 from ..protocol import Recipe
 from ..protocol.checkpoints import REPLAY, Subject
-from ..protocol.learning import Lesson
+from ..protocol.learning import Task
 from ..runtime.agent import Agent, Backend
 from ..runtime.devices import torch_name
 from .trainers import load
@@ -29,7 +29,7 @@ class TrainerAgent(Agent):
         """A recipe's `algorithm` is the trainer's file. Its `config` replaces class attributes."""
         self.name = Path(recipe["algorithm"]).stem
         kind = type("Trainer", (load(recipe["algorithm"]).Trainer,), dict(recipe["config"]))
-        world, device = world_of(cast(Lesson, recipe["env_config"])), recipe.get("device", device)
+        world, device = world_of(cast(Task, recipe["env_config"])), recipe.get("device", device)
         self.trainer = kind(world, seed, torch_name(device))
 
     def train(self, steps: int) -> int:

@@ -7,7 +7,7 @@ from typing import cast
 from rlconform.core.verdict import Decided, Judgement, Verdict, not_run
 from rlconform.libraries.interface import learning_recipe
 from rlconform.probe.protocol import Answer, Operation, Recipe, learning
-from rlconform.probe.protocol.learning import Lesson, Movement, RemarkRequest, StudyRequest
+from rlconform.probe.protocol.learning import LearningRequest, Movement, RemarkRequest, Task
 from rlconform.questions import jobs
 from rlconform.questions.learning.checks import actions, figures, settings, values
 from rlconform.questions.learning.probe_environments import UNKNOWN_KEY
@@ -41,12 +41,12 @@ class LearningJudge:
         return recipe
 
     def _train(
-        self, operation: Operation[StudyRequest, Answer], row: LearningRow
-    ) -> tuple[Lesson, Answer]:
+        self, operation: Operation[LearningRequest, Answer], row: LearningRow
+    ) -> tuple[Task, Answer]:
         recipe = self._recipe(row, row.changes)
-        request = StudyRequest(recipe=recipe, seed=self.seed, steps=row.steps)
+        request = LearningRequest(recipe=recipe, seed=self.seed, steps=row.steps)
         (facts,) = self.probes.each([Job(operation, request)])
-        return cast(Lesson, recipe["env_config"]), facts
+        return cast(Task, recipe["env_config"]), facts
 
     def values(self, row: LearningRow) -> Judgement:
         if row.judge:
@@ -75,7 +75,7 @@ class LearningJudge:
         """Without the setting under test, and with it."""
         recipes = [self._recipe(row, changes) for changes in (row.baseline, row.changes)]
         steps = settings.SETTING_STEPS
-        requests = [StudyRequest(recipe=one, seed=self.seed, steps=steps) for one in recipes]
+        requests = [LearningRequest(recipe=one, seed=self.seed, steps=steps) for one in recipes]
         return self.probes.each([Job(learning.MEASURE_MOVEMENT, request) for request in requests])
 
     def schedule(self, row: LearningRow) -> Judgement:

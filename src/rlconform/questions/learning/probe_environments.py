@@ -4,15 +4,15 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rlconform.probe.protocol.learning import Lesson, Move
+from rlconform.probe.protocol.learning import Move, Task
 
 #: The `env` of a recipe for one agent, whose `env_config` describes the probe environment.
-PROBE_ENV = "rlconform_probe.envs.learning_gym:LessonEnv"
+PROBE_ENV = "rlconform_probe.envs.learning_gym:ProbeEnv"
 
 
-def _walk(*moves: tuple[str, float, str, str], actions: str = "discrete") -> Lesson:
+def _walk(*moves: tuple[str, float, str, str], actions: str = "discrete") -> Task:
     steps = [Move(state=s, reward=float(r), following=f, ending=e) for s, r, f, e in moves]
-    return Lesson(kind="walk", actions=actions, moves=steps)
+    return Task(kind="walk", actions=actions, moves=steps)
 
 
 #: Four episodes in turn. Each state that a mistake could bootstrap from has a different value.
@@ -25,11 +25,11 @@ _EPISODES = _walk(
     ("N", -1, "B", "terminated"),
     ("D", -0.5, "B", "truncated"),
 )
-_OPPOSITE = Lesson(moves=[{**move, "reward": -move["reward"]} for move in _EPISODES["moves"]])
-_INTEGER_REWARDS = Lesson(
+_OPPOSITE = Task(moves=[{**move, "reward": -move["reward"]} for move in _EPISODES["moves"]])
+_INTEGER_REWARDS = Task(
     moves=[{**move, "reward": int(move["reward"])} for move in _EPISODES["moves"][:-1]]
 )
-_INTEGER_TIME_LIMIT = Lesson(
+_INTEGER_TIME_LIMIT = Task(
     {**_EPISODES, "moves": [{**m, "reward": math.floor(m["reward"])} for m in _EPISODES["moves"]]}
 )
 #: One long episode. With rollout fragments of two steps, every fragment ends after Y.
@@ -50,7 +50,7 @@ class Kind:
     """A probe environment, and the test argument whose rows use it."""
 
     argument: str
-    config: Lesson
+    config: Task
     #: For a walk, the questions that one training answers. Each is a case.
     questions: tuple[str, ...] = ("",)
 
@@ -89,7 +89,7 @@ ENVIRONMENTS = {
 UNKNOWN_KEY = "fcnet_hidens"
 
 
-def environment_for(name: str, actions: object) -> Lesson:
+def environment_for(name: str, actions: object) -> Task:
     """An algorithm with continuous `actions` gets a Box, unless `name` is a kind of action."""
     config = ENVIRONMENTS[name].config.copy()
     if actions == "continuous" and config["actions"] != name:

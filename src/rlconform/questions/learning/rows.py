@@ -20,7 +20,7 @@ _FAMILIES = {
     "walks": ("value_row",),
     "cues": ("action_row", "memory_row", "schedule_row", "clipping_row"),
 }
-_NO_RECIPE_KEYS = ("lessons", "nightly", "not_run", "in", "steps")
+_NO_RECIPE_KEYS = ("tasks", "nightly", "not_run", "in", "steps")
 
 
 class _Changes(Recipe, total=False):
@@ -28,7 +28,7 @@ class _Changes(Recipe, total=False):
 
 
 class _Environments(TypedDict, total=False):
-    lessons: list[str]
+    tasks: list[str]
     nightly: list[str]
 
 
@@ -86,7 +86,7 @@ def _changes(layers: Sequence[dict[str, Any]]) -> Recipe:
 def _rows(algorithm: str, entry: dict[str, Any], remedy: dict[str, Any]) -> Iterator[LearningRow]:
     """Later layers win: the algorithm's entry, the environment's family, itself, the remedy."""
     table, inside, last = remedy or entry, entry.get("in", {}), remedy.get("changes", {})
-    for name in [*table.get("lessons", ()), *table.get("nightly", ())]:
+    for name in [*table.get("tasks", ()), *table.get("nightly", ())]:
         kind = ENVIRONMENTS[name]
         families = [inside.get(key, {}) for key in _FAMILIES if kind.argument in _FAMILIES[key]]
         layers = [entry, *families, inside.get(name, {}), last]
@@ -105,7 +105,7 @@ def learning_rows(
     path: Path, algorithms: Sequence[str], known: Collection[str]
 ) -> dict[str, dict[str, LearningRow]]:
     """The rows of `algorithms`, by test argument and case ID. The file may name all `known`."""
-    choices = {"lessons": ENVIRONMENTS, "nightly": ENVIRONMENTS}
+    choices = {"tasks": ENVIRONMENTS, "nightly": ENVIRONMENTS}
     file = read_data_file(path, _File, known, {**choices, "in": [*ENVIRONMENTS, *_FAMILIES]})
     found: dict[str, dict[str, LearningRow]] = {argument: {} for argument in ARGUMENTS}
     for name in algorithms:

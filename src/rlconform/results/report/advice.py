@@ -296,3 +296,6 @@ class _AlgorithmRun:
 def remedy_name(case: str) -> str:
     parsed = parse_case_id(case)
     return "flattening" if parsed.test == FLATTENED_MODEL else "-".join(parsed.row[2:])
+
+
+Standing = Candidate  # its name in an earlier release

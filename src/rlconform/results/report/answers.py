@@ -173,3 +173,6 @@ def answer_data(
             "passedOver": parts(_passed_over(library, one)),
         }
     return {"overview": overview, "choices": choices, "parts": parts.values}
+
+
+whereabouts = where_seen  # its name in an earlier release

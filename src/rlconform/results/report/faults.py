@@ -142,3 +142,6 @@ def _spans(names: Sequence[str | None]) -> str:
         named = list(filter(None, run))
         parts += [f"{named[0]} to {named[-1]}"] if is_plain and len(named) > 2 else named
     return ", ".join(parts)
+
+
+Library = LibraryHistory  # its name in an earlier release

@@ -9,7 +9,14 @@ import numpy as np
 
 from ...envs.probe_environments import ACTIONS, CueWorld, play_episode
 from ...protocol import Recipe
-from ...protocol.learning import ACTION_TOLERANCE, FORGOTTEN, LEARNT_SHARE, Actions, Habit, Lesson
+from ...protocol.learning import (
+    ACTION_TOLERANCE,
+    FORGOTTEN,
+    LEARNT_SHARE,
+    Actions,
+    ActionStats,
+    Task,
+)
 from ..digest import digests, nan_in
 from .training import LoggedStep, ProbeTraining, start_training
 
@@ -26,11 +33,11 @@ def _share(chosen: Any, action: list[float]) -> float:
     return float(np.mean(np.abs(chosen - action).max(axis=1) <= ACTION_TOLERANCE))
 
 
-def _is_continuous(task: Lesson) -> bool:
+def _is_continuous(task: Task) -> bool:
     return ACTIONS[task["actions"]]["kind"] == "Box"
 
 
-def _action_stats(task: Lesson, steps: Iterable[LoggedStep]) -> list[Habit]:
+def _action_stats(task: Task, steps: Iterable[LoggedStep]) -> list[ActionStats]:
     groups = defaultdict(list)
     for step in steps:
         groups[step.situation].append(step)
@@ -41,7 +48,7 @@ def _action_stats(task: Lesson, steps: Iterable[LoggedStep]) -> list[Habit]:
             usual = np.median(chosen, axis=0).tolist()
         else:
             usual = list(Counter(map(tuple, chosen.tolist())).most_common(1)[0][0])
-        entry = Habit(
+        entry = ActionStats(
             situation=situation,
             best=best,
             usual=usual,
@@ -53,7 +60,7 @@ def _action_stats(task: Lesson, steps: Iterable[LoggedStep]) -> list[Habit]:
     return stats
 
 
-def _learnt(task: Lesson, steps: Iterable[LoggedStep]) -> bool:
+def _learnt(task: Task, steps: Iterable[LoggedStep]) -> bool:
     stats = _action_stats(task, steps)
     return bool(stats) and all(
         np.abs(np.subtract(entry["usual"], entry["best"])).max() <= ACTION_TOLERANCE
@@ -64,7 +71,7 @@ def _learnt(task: Lesson, steps: Iterable[LoggedStep]) -> bool:
     )
 
 
-def _facts(task: Lesson, steps: Sequence[LoggedStep], window: int) -> Actions:
+def _facts(task: Task, steps: Sequence[LoggedStep], window: int) -> Actions:
     space = ACTIONS[task["actions"]]
     sizes = f"{space['low']}, {space['high']}" if _is_continuous(task) else space["n"]
     return {
@@ -118,7 +125,7 @@ def learn_offline(recipe: Recipe, seed: int, steps: int) -> Actions:
 
     This serves a user's class too, whose exploration is unknown. It gets no stored episodes.
     """
-    task = cast(Lesson, recipe["env_config"])
+    task = cast(Task, recipe["env_config"])
     world, answers = CueWorld(task), []
     window = _OFFLINE_WINDOW * len(world.cues())
     episodes = _stored_episodes(world, task["expert"], seed) if recipe["offline"] else None

@@ -14,7 +14,7 @@ from typing import Any, Callable, Iterator, NamedTuple, cast
 import numpy as np
 
 from ...protocol import Recipe
-from ...protocol.learning import Lesson, Progress
+from ...protocol.learning import Progress, Task
 from ...runtime.agent import Agent
 from ...runtime.exceptions import stage, watching_threads
 from ...runtime.library import backend_of
@@ -45,7 +45,7 @@ class LoggedStep(NamedTuple):
 class ProbeTraining:
     def __init__(self, agent: Agent, recipe: Recipe, reraise: Callable[[], None]) -> None:
         self.agent, self.recipe, self._reraise = agent, recipe, reraise
-        self.task = cast(Lesson, recipe["env_config"])
+        self.task = cast(Task, recipe["env_config"])
         #: The steps of all environments, and those of each.
         self.steps: list[LoggedStep] = []
         self.streams: dict[str, list[LoggedStep]] = {}

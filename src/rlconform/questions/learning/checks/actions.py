@@ -12,8 +12,8 @@ from rlconform.probe.protocol.learning import (
     REMEMBERED,
     SEEN,
     Actions,
-    Habit,
-    Lesson,
+    ActionStats,
+    Task,
 )
 from rlconform.questions.learning.checks.progress import learns_nothing, unfinished, unsettled
 
@@ -33,37 +33,37 @@ def _near(one: Sequence[float], other: Sequence[float]) -> bool:
     return all(abs(a - b) <= ACTION_TOLERANCE for a, b in zip(one, other, strict=True))
 
 
-def _learnt(habit: Habit, env: Lesson) -> bool:
+def _learnt(stats: ActionStats, env: Task) -> bool:
     if "box" in env["actions"]:
-        return _near(habit["usual"], habit["best"])
-    return habit["best_share"] >= LEARNT_SHARE
+        return _near(stats["usual"], stats["best"])
+    return stats["best_share"] >= LEARNT_SHARE
 
 
-def _at_chance(habits: Sequence[Habit], env: Lesson) -> bool:
+def _at_chance(per_cue: Sequence[ActionStats], env: Task) -> bool:
     """Whether it does no better than the best policy that takes one action for every cue."""
 
-    def miss(action: Sequence[float], habit: Habit) -> float:
-        return fmean(abs(a - b) for a, b in zip(action, habit["best"], strict=True))
+    def miss(action: Sequence[float], stats: ActionStats) -> float:
+        return fmean(abs(a - b) for a, b in zip(action, stats["best"], strict=True))
 
     if "box" in env["actions"]:
-        missed = fmean(miss(habit["usual"], habit) for habit in habits)
-        blind = min(fmean(miss(one["best"], habit) for habit in habits) for one in habits)
+        missed = fmean(miss(stats["usual"], stats) for stats in per_cue)
+        blind = min(fmean(miss(one["best"], stats) for stats in per_cue) for one in per_cue)
     else:
-        missed = 1 - fmean(habit["best_share"] for habit in habits)
-        blind = min(fmean(one["best"] != habit["best"] for habit in habits) for one in habits)
+        missed = 1 - fmean(stats["best_share"] for stats in per_cue)
+        blind = min(fmean(one["best"] != stats["best"] for stats in per_cue) for one in per_cue)
     return missed >= (1 - _AT_CHANCE) * blind
 
 
-def _written(action: Sequence[float], env: Lesson) -> str:
+def _written(action: Sequence[float], env: Task) -> str:
     if "box" in env["actions"]:
         return " and ".join(f"{part:.0%}" for part in action) + " of its range"
     return ", ".join(f"{part:g}" for part in action)
 
 
-def _shares(habits: Sequence[Habit], env: Lesson) -> str:
+def _shares(per_cue: Sequence[ActionStats], env: Task) -> str:
     if "box" in env["actions"]:
-        return "; ".join(f"{h['situation']}: {_written(h['usual'], env)}" for h in habits)
-    return ", ".join(f"{h['best_share']:.0%} for {h['situation']}" for h in habits)
+        return "; ".join(f"{s['situation']}: {_written(s['usual'], env)}" for s in per_cue)
+    return ", ".join(f"{s['best_share']:.0%} for {s['situation']}" for s in per_cue)
 
 
 def _out_of_bounds(name: str, facts: Actions) -> Judgement | None:
@@ -78,7 +78,7 @@ def _out_of_bounds(name: str, facts: Actions) -> Judgement | None:
     )
 
 
-def _mistake(habits: Sequence[Habit], env: Lesson, facts: Actions) -> str:
+def _mistake(per_cue: Sequence[ActionStats], env: Task, facts: Actions) -> str:
     """The usual mistake that explains the actions. Empty if none does.
 
     A wrong action is no proof: a sound algorithm too may get stuck on one for a single cue.
@@ -86,12 +86,12 @@ def _mistake(habits: Sequence[Habit], env: Lesson, facts: Actions) -> str:
 
     def alike(part: slice) -> bool:
         """Whether situations whose names share these words all get the same action."""
-        words = [(habit["situation"].split()[part], habit["usual"]) for habit in habits]
+        words = [(stats["situation"].split()[part], stats["usual"]) for stats in per_cue]
         return all(_near(a, b) for key, a in words for other, b in words if key == other)
 
     if env["actions"] == "box" and facts["within_unit"]:
         return "actions are not scaled from -1 and 1 to the bounds of the space"
-    if not any(_near(habit["usual"], habit["best"]) for habit in habits):
+    if not any(_near(stats["usual"], stats["best"]) for stats in per_cue):
         return "it never takes the best action, as if it were after the least reward"
     if alike(slice(0)):
         return "it takes one action whatever it observes"
@@ -100,49 +100,49 @@ def _mistake(habits: Sequence[Habit], env: Lesson, facts: Actions) -> str:
     return ""
 
 
-def check_actions(name: str, env: Lesson, facts: Actions) -> Judgement:
+def check_actions(name: str, env: Task, facts: Actions) -> Judgement:
     if early := _out_of_bounds(name, facts) or unfinished(name, facts):
         return early
-    habits = facts["later"]
-    if facts.get("weights_stood_still") or not habits:
-        return learns_nothing(name, facts, _STOOD_STILL if habits else "it has taken no action")
-    wrong = [habit for habit in habits if not _learnt(habit, env)]
-    if len(habits) > 1 and not wrong:
+    per_cue = facts["later"]
+    if facts.get("weights_stood_still") or not per_cue:
+        return learns_nothing(name, facts, _STOOD_STILL if per_cue else "it has taken no action")
+    wrong = [stats for stats in per_cue if not _learnt(stats, env)]
+    if len(per_cue) > 1 and not wrong:
         message = f"{name} learns the best action for each cue, within {facts['space']}"
-        return Judgement(Verdict.PASS, f"{message}: {_shares(habits, env)}.")
-    earlier = {habit["situation"]: habit["usual"] for habit in facts["earlier"]}
+        return Judgement(Verdict.PASS, f"{message}: {_shares(per_cue, env)}.")
+    earlier = {stats["situation"]: stats["usual"] for stats in facts["earlier"]}
     firm = [
-        habit
-        for habit in wrong
-        if habit["usual_share"] >= _FIRM_SHARE
-        and not _near(habit["usual"], habit["best"])
-        and _near(habit["usual"], earlier.get(habit["situation"], [math.inf] * len(habit["best"])))
+        stats
+        for stats in wrong
+        if stats["usual_share"] >= _FIRM_SHARE
+        and not _near(stats["usual"], stats["best"])
+        and _near(stats["usual"], earlier.get(stats["situation"], [math.inf] * len(stats["best"])))
     ]
     if env["actions"] == "discrete" and facts["earlier"]:  # the worse actions may tie
-        avoided = all(habit["best_share"] < _AVOIDED for habit in [*facts["earlier"], *habits])
-        firm = habits if avoided else firm
-    if not firm or not (mistake := _mistake(habits, env, facts)):
-        if _at_chance(habits, env):
-            return learns_nothing(name, facts, f"it is at chance, with {_shares(habits, env)}")
-        return unsettled(name, facts, _shares(habits, env))
+        avoided = all(stats["best_share"] < _AVOIDED for stats in [*facts["earlier"], *per_cue])
+        firm = per_cue if avoided else firm
+    if not firm or not (mistake := _mistake(per_cue, env, facts)):
+        if _at_chance(per_cue, env):
+            return learns_nothing(name, facts, f"it is at chance, with {_shares(per_cue, env)}")
+        return unsettled(name, facts, _shares(per_cue, env))
     taken, best = (_written(action, env) for action in (firm[0]["usual"], firm[0]["best"]))
     return Judgement(
         Verdict.FAIL,
         f"{name}: the action for {firm[0]['situation']} is {taken}, but should be {best}: "
         f"{mistake}.",
-        details={"best actions": _shares(habits, env)},
+        details={"best actions": _shares(per_cue, env)},
         code="wrong-action",
         evidence=mistake,
     )
 
 
-def _share(habits: Sequence[Habit], when: str) -> float:
+def _share(per_cue: Sequence[ActionStats], when: str) -> float:
     """The best action's share. Both cues count alike, so one action for both scores a half."""
-    shares = [habit["best_share"] for habit in habits if when in habit["situation"]]
+    shares = [stats["best_share"] for stats in per_cue if when in stats["situation"]]
     return sum(shares) / 2
 
 
-def check_memory(name: str, env: Lesson, facts: Actions) -> Judgement:
+def check_memory(name: str, env: Task, facts: Actions) -> Judgement:
     if early := _out_of_bounds(name, facts) or unfinished(name, facts):
         return early
     if facts.get("weights_stood_still"):
@@ -157,8 +157,8 @@ def check_memory(name: str, env: Lesson, facts: Actions) -> Judgement:
             fix="Reset the recurrent state whenever an episode begins.",
             code="memory-leaks",
         )
-    asked = [habit for habit in later if FORGOTTEN not in habit["situation"]]
-    if (len(asked), len(later)) == (4, 6) and all(_learnt(habit, env) for habit in asked):
+    asked = [stats for stats in later if FORGOTTEN not in stats["situation"]]
+    if (len(asked), len(later)) == (4, 6) and all(_learnt(stats, env) for stats in asked):
         return Judgement(
             Verdict.PASS,
             f"{name} names a cue of the same episode in {remembered:.0%} of its tries, and one of "
@@ -166,8 +166,8 @@ def check_memory(name: str, env: Lesson, facts: Actions) -> Judgement:
         )
     # The cue in view is the control: it shows that the training has had time to learn.
     if all(
-        _share(habits, SEEN) > 0.9 and _share(habits, REMEMBERED) < 0.65
-        for habits in (earlier, later)
+        _share(per_cue, SEEN) > 0.9 and _share(per_cue, REMEMBERED) < 0.65
+        for per_cue in (earlier, later)
     ):
         return Judgement(
             Verdict.FAIL,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Sequence
 
 from rlconform.core.verdict import Judgement, Verdict, make_code
-from rlconform.probe.protocol.learning import VALUE_TOLERANCE, Estimates, Lesson, Move, Values
+from rlconform.probe.protocol.learning import VALUE_TOLERANCE, Estimates, Move, Task, Values
 from rlconform.questions.learning.checks.mistakes import (
     FIXES,
     MISTAKES,
@@ -26,7 +26,7 @@ _CLOSER, _ROUNDING = 3, 0.005
 _FROZEN = "the target network is never updated"
 
 
-def check_values(name: str, environment: Lesson, facts: Values, question: str) -> Judgement:
+def check_values(name: str, environment: Task, facts: Values, question: str) -> Judgement:
     if early := unfinished(name, facts):
         return early
     names, walks = [name], [environment["moves"]]
