@@ -82,8 +82,24 @@ def test_a_schedule_or_a_counter_beside_them_must_be(ask, question, left_out, li
     assert line in found.message
 
 
+@pytest.mark.parametrize(
+    ("store", "rows", "read"),
+    [
+        ("self.kept = []", "self.kept", "- self.collector.shift"),
+        ("self.kept = {'seen': []}", "self.kept['seen']", ""),
+    ],
+)
+def test_so_must_a_running_mean_in_a_collector_that_stores_experience(ask, store, rows, read):
+    changes = {
+        "torch.zeros(ROLLOUT), 0": f"torch.zeros(ROLLOUT), 0; self.shift = torch.zeros(4); {store}",
+        "memory.add(": f"{rows}.append(seen); self.shift += torch.tensor(seen) / 99; memory.add(",
+        "as_tensor(observation)": f"as_tensor(observation) {read}",
+    }
+    assert "self.collector.shift is [0, ...]" in ask("coefficients", changes, LAYERED).message
+
+
 def test_a_difference_with_no_lost_value_has_no_confirmed_cause():
-    facts = {"lost": [], "update": {"differs": "self.net.weight", "mended": True}}
+    facts = {"saved": {}, "lost": [], "update": {"differs": "self.net.weight", "mended": True}}
     assert _next_update("it", facts).cause.startswith("Unknown")
 
 

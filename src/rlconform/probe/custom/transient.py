@@ -54,6 +54,10 @@ def _numbers(value: Any) -> Any:
     return np.concatenate([[], *(part for part in parts if part.dtype != object)])
 
 
+def _has_floats(value: Any) -> bool:
+    return any(_is_data(part) and as_array(part).dtype.kind == "f" for _, part in leaves(value))
+
+
 def _distance(one: Any, other: Any) -> float:
     one, other = _numbers(one), _numbers(other)
     return np.abs(one - other).max(initial=0) if one.shape == other.shape else np.inf
@@ -159,9 +163,16 @@ def _kept_with(stored: set[Path], positions: set[Path], members: Members) -> set
     owners = {path[:-1] for path in stored}
     networks = {p[:n] for p, m in members.items() if is_weight(m.value) for n in range(len(p))}
     # Without torch any array may be a weight, so no object is known to be a mere buffer.
-    buffers = owners | {_holder(path, members) for path in stored} if networks else set()
-    inside = {p for p in members if {p[:-1], _holder(p, members)} & (buffers - networks)}
-    return inside | {path for path in positions if path[:-1] in owners}
+    buffers = owners - networks if networks else set()
+    # An object that holds its experience in a table may be a collector, whose floats are state.
+    holders = {_holder(path, members) for path in stored} - networks if networks else set()
+    return {
+        path
+        for path, member in members.items()
+        if path[:-1] in buffers
+        or (_holder(path, members) in holders and not _has_floats(member.value))
+        or (path[:-1] in owners and path in positions)
+    }
 
 
 def _is_transient_by_place(path: Path, members: Members) -> bool:
@@ -197,9 +208,15 @@ def find_transient(agent: CustomAgent) -> set[Path]:
             return unused and left <= 1e-3 * _distance(_another(before[path]), before[path])
         return False
 
-    def is_schedule(path: Path) -> bool:
-        """Whether training changes the number, and changes it alike whatever it observes."""
-        return isinstance(before[path], float) and before[path] != usual[path] == other[path]
+    def is_state_in_a_buffer(path: Path) -> bool:
+        """Whether it follows a schedule, or is read by `act` or `value` as a normaliser is."""
+        if isinstance(before[path], float) and before[path] != usual[path] == other[path]:
+            return True
+        if data[path].is_history or not _has_floats(before[path]):
+            return False
+        with contextlib.suppress(Exception):  # it cannot work with another value
+            return bool(after(agent.answers, path)[0] != answers)
+        return True
 
     def needs_experiment(path: Path) -> bool:
         owner, value = data[path].owner, before[path]
@@ -218,8 +235,8 @@ def find_transient(agent: CustomAgent) -> set[Path]:
     answers, acted = after(agent.answers)
     stored = {path for path in data if _is_appended_to(before[path], usual[path], steps)}
     stored |= {p for p, m in data.items() if m.is_history and _holds_experience(usual[p])}
-    in_buffers = _kept_with(stored, positions, members) & data.keys()
-    found = stored | {path for path in in_buffers if not is_schedule(path)}
+    in_buffers = sorted((_kept_with(stored, positions, members) & data.keys()) - stored)
+    found = stored | {path for path in in_buffers if not is_state_in_a_buffer(path)}
     found.update(path for path in data if _is_transient_by_place(path, members))
     doubtful = [path for path in data if path not in found and needs_experiment(path)]
     found.update(filter(is_forgotten, doubtful[:_MOST_EXPERIMENTS]))
