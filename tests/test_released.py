@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import inspect
 import io
 import os
 import re
@@ -111,6 +112,54 @@ def test_every_name_that_the_released_suites_and_examples_use_is_there(released)
                 assert hasattr(imported[node.value.id], node.attr), ast.unparse(node)
                 used += 1
     assert used > 5
+
+
+def released_signatures(released):
+    """Today's function and its released arguments, for what the suites import and the judges do."""
+    wanted = {
+        "rlconform.libraries.tutor": {"Tutor"},
+        "rlconform.libraries.round_trips": {"Traveller"},
+        "rlconform.libraries.torch.learning": {"lesson_recipe"},
+    }
+    for file in released.glob("suites/*/*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("rlconform."):
+                wanted.setdefault(node.module, set()).update(alias.name for alias in node.names)
+    for module, names in wanted.items():
+        file = released / "src" / f"{module.replace('.', '/')}.py"
+        for node in ast.parse(file.read_text()).body if file.exists() else ():
+            if getattr(node, "name", "") not in names:
+                continue
+            today = getattr(importlib.import_module(module), node.name)
+            for part in node.body if isinstance(node, ast.ClassDef) else [node]:
+                if isinstance(part, ast.FunctionDef) and not part.name.startswith("_"):
+                    arguments = [a.arg for a in (*part.args.args, *part.args.kwonlyargs)]
+                    yield today if part is node else getattr(today, part.name), arguments
+
+
+def test_an_argument_keeps_its_released_name(released):
+    class Reached(BaseException):
+        pass
+
+    def stop_on_entry(frame, event, _):
+        if frame.f_code is inspect.unwrap(function).__code__:
+            raise Reached(dict(frame.f_locals))
+
+    renamed = 0
+    for function, old in released_signatures(released):
+        new = list(inspect.signature(function).parameters) if callable(function) else old
+        if new[: len(old)] == old:
+            continue
+        renamed += 1
+        tracer = sys.gettrace()
+        sys.settrace(stop_on_entry)
+        try:
+            with pytest.raises(Reached) as reached, function(**{name: name for name in old}):
+                pass
+        finally:
+            sys.settrace(tracer)
+        assert [reached.value.args[0][name] for name in new[: len(old)]] == old
+    assert renamed > 5
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,13 @@
 import contextlib
 import importlib
 import importlib.util
+import inspect
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from operator import attrgetter
 from types import ModuleType
 
+from rlconform.core.old_keywords import takes_old_keywords
 from rlconform.core.paths import PACKAGE
 
 _PACKAGE = "rlconform."
@@ -167,7 +169,8 @@ def attributes_of(old: str) -> Callable[[str], object]:
             module = importlib.import_module(new)
             for current in (RENAMED.get(name, name), name):
                 with contextlib.suppress(AttributeError):
-                    return attrgetter(current)(module)
+                    found = attrgetter(current)(module)
+                    return takes_old_keywords(found) if inspect.isroutine(found) else found
         raise AttributeError(f"module {old!r} has no attribute {name!r}")
 
     return find

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from rlconform.core.errors import InputError
+from rlconform.core.old_keywords import takes_old_keywords
 from rlconform.core.raised import judge_error
 from rlconform.core.tables import merged
 from rlconform.core.verdict import Judgement, Verdict, kind_of, not_run, outcome
@@ -97,6 +98,7 @@ def _taking_setups() -> list[TakesSetups]:
     return [library for library in libraries() if isinstance(library, TakesSetups)]
 
 
+@takes_old_keywords
 def library_for(probes: ProbePool, asked: Asked) -> TakesSetups:
     named = library_of(asked.algorithm)
     others = (library for library in _taking_setups() if library is not named)
@@ -133,6 +135,7 @@ def on_a_stand_in(recipe: Recipe, asked: Asked) -> Recipe:
     return recipe | {"env": recipe["showing"], "env_config": recipe["env_config"] | shown}
 
 
+@takes_old_keywords
 def fitted_to(probes: ProbePool, asked: Asked, recipe: Recipe) -> Fitted:
     (fitted,) = probes.each([Job(FIT, {"recipe": recipe})])
     if problem := fitted.get("problem"):
@@ -150,6 +153,7 @@ def for_any_space(recipe: Recipe) -> Recipe:
     return merged(recipe, {"config": smaller, "own": changes}) | {"models": {}}
 
 
+@takes_old_keywords
 def examine(probes: ProbePool, plan: Plan, recipe: Recipe | None = None, *, train: bool) -> Model:
     """The models of a plan, or of a changed `recipe` of it."""
     recipe, agents = recipe or plan.recipe, plan.fitted["agents"]
@@ -188,6 +192,7 @@ def _reclassified(asked: Asked, plan: Plan, found: Judgement) -> Judgement:
     return found
 
 
+@takes_old_keywords
 def judged(
     probes: ProbePool, asked: Asked, judge: Callable[[Plan], Judgement], *, examined: bool = False
 ) -> Judgement:

@@ -1,12 +1,13 @@
 """The fixtures and attributes that suites written for earlier releases use."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Any
 
 import pytest
 
+from rlconform.core.old_keywords import takes_old_keywords
 from rlconform.libraries.interface import Library, learning_recipe
 from rlconform.probe.protocol import Recipe
 from rlconform.questions.checkpoints.jobs import CheckpointJudge
@@ -14,15 +15,39 @@ from rlconform.questions.checkpoints.rows import CheckpointRow
 from rlconform.questions.learning.jobs import LearningJudge
 from rlconform.questions.learning.rows import LearningRow
 
+
+def _alias(name: str) -> property:
+    def get(owner: object) -> Any:
+        found = getattr(owner, name)
+        return takes_old_keywords(found) if inspect.ismethod(found) else found
+
+    return property(get)
+
+
 for _class, _names in {
-    Library: {"usual_way": "restore_method"},
-    CheckpointJudge: {"lab": "probes", "acts_alone": "acts_standalone"},
+    Library: {
+        "lesson_recipe": "learning_recipe",
+        "trip_recipe": "checkpoint_recipe",
+        "usual_way": "restore_method",
+    },
+    CheckpointJudge: {
+        "lab": "probes",
+        "act_alone": "act_standalone",
+        "acts_alone": "acts_standalone",
+    },
     CheckpointRow: {"way": "method"},
     LearningJudge: {"lab": "probes"},
     LearningRow: {"lesson": "environment", "plain": "baseline"},
 }.items():
     for _old, _new in _names.items():
-        setattr(_class, _old, property(attrgetter(_new)))
+        setattr(_class, _old, _alias(_new))
+
+for _class, _methods in {
+    CheckpointJudge: "keeps restore",
+    LearningJudge: "actions clipping figures memory offline schedule unknown_key values",
+}.items():
+    for _method in _methods.split():
+        setattr(_class, _method, takes_old_keywords(getattr(_class, _method)))
 
 
 @dataclass(frozen=True)

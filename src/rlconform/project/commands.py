@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rlconform.core.errors import InputError
+from rlconform.core.old_keywords import takes_old_keywords
 from rlconform.core.verdict import not_run
 from rlconform.libraries.interface import libraries
 from rlconform.project.config import LOGS, Command
@@ -53,11 +54,13 @@ def _request(probes: ProbePool, command: Command, subfolder: str) -> Iterator[tu
         yield request, Path(logs)
 
 
+@takes_old_keywords
 def repeated(probes: ProbePool, command: Command) -> Reproduction:
     with _request(probes, command, "{run}") as (request, _):
         return reproduce(request)
 
 
+@takes_old_keywords
 @contextlib.contextmanager
 def logs_of(probes: ProbePool, command: Command) -> Iterator[Path]:
     """Runs the command to its end, and yields the folder that it was given for its logs."""

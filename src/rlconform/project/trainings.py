@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rlconform.core.errors import InputError
+from rlconform.core.old_keywords import takes_old_keywords
 from rlconform.core.verdict import Judgement, Verdict, not_run
 from rlconform.libraries import setups
 from rlconform.libraries.custom.learning import judge_learning
@@ -40,10 +41,12 @@ def _request(probes: ProbePool, environment: Environment) -> EnvRequest:
     return setups.environment(environment.as_facts())
 
 
+@takes_old_keywords
 def episodes(probes: ProbePool, environment: Environment, seed: int) -> Job[PlayRequest, Run]:
     return Job(PLAY, {**_request(probes, environment), "seed": seed})
 
 
+@takes_old_keywords
 def checker(probes: ProbePool, environment: Environment) -> Job[EnvRequest, Checked]:
     return Job(RUN_CHECKER, _request(probes, environment))
 
@@ -67,6 +70,7 @@ def _asked(training: Training) -> Asked:
     )
 
 
+@takes_old_keywords
 def training_recipe(probes: ProbePool, training: Training, *, for_models: bool = False) -> Recipe:
     """The project's own setup, under a tiny budget. The cases choose the seed."""
     if training.agent:
@@ -77,6 +81,7 @@ def training_recipe(probes: ProbePool, training: Training, *, for_models: bool =
     return for_any_space(plan.recipe) if for_models else plan.recipe
 
 
+@takes_old_keywords
 def judged(
     probes: ProbePool,
     training: Training,
@@ -157,6 +162,7 @@ def learns(probes: ProbePool, training: Training, seed: int, question: str = "")
     )
 
 
+@takes_old_keywords
 def spaces_of(probes: ProbePool, environment: Environment) -> EnvSpaces:
     (found,) = probes.each([Job(READ_SPACES, _request(probes, environment))])
     if problem := found.get("problem"):

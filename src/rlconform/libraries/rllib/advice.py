@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import cast
 
+from rlconform.core.old_keywords import takes_old_keywords
 from rlconform.core.tables import merged
 from rlconform.libraries.rllib.fixes import PIECES, find_fix
 from rlconform.libraries.setups import Asked, Plan
@@ -32,6 +33,7 @@ class RLlibFix(EnvDescription, total=False):
     text: str
 
 
+@takes_old_keywords
 def answer(probes: ProbePool, asked: Asked, train: bool) -> Answer:
     def try_fixes(plan: Plan, facts: Model, examine: Examine) -> Fix | None:
         (known,) = probes.each([Job(SETTINGS, {"recipe": plan.recipe})])

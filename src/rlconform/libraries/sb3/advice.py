@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from rlconform.core.old_keywords import takes_old_keywords
 from rlconform.core.tables import merged
 from rlconform.core.verdict import kind_of
 from rlconform.libraries.sb3.fixes import candidates
@@ -36,6 +37,7 @@ class Sb3Fix(EnvDescription, total=False):
     text: str
 
 
+@takes_old_keywords
 def answer(probes: ProbePool, asked: Asked, train: bool) -> Answer:
     plan, found = answered(
         probes,

@@ -13,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from rlconform.core import paths
+from rlconform.core.old_keywords import takes_old_keywords
 from rlconform.core.verdict import Decided, Judgement, Verdict, not_run
 from rlconform.libraries.torch import jobs
 from rlconform.probe.protocol import COMPILER_FLAGS, Block, CompilerFlags, Event, Run
@@ -67,10 +68,12 @@ def _build(name: str, optimisation: str, flags: CompilerFlags) -> Path:
     return _cached(name, link, link)
 
 
+@takes_old_keywords
 def build_ddpg(probes: ProbePool, device: str) -> Path:
     return _build("ddpg", "-O0", _flags(probes, device))
 
 
+@takes_old_keywords
 def forward_blocks(
     probes: ProbePool, network: str, mode: str, batch: int, device: str
 ) -> Callable[[int, float], Block]:
@@ -91,6 +94,7 @@ def forward_blocks(
     return block
 
 
+@takes_old_keywords
 def trace_ddpg(
     probes: ProbePool, device: str, seeds: Sequence[int], options: Sequence[str] = ()
 ) -> list[Run]:
