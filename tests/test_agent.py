@@ -98,6 +98,64 @@ def test_so_must_a_running_mean_in_a_collector_that_stores_experience(ask, store
     assert "self.collector.shift is [0, ...]" in ask("coefficients", changes, LAYERED).message
 
 
+PRIORITISED = {
+    "class Memory": "class SumTree:\n    pass\n\n\nclass Memory",
+    "0, 0.4": "0, 0.4; self.max_priority, self.sums = 1.0, SumTree(); "
+    "self.sums.nodes = torch.ones(9)",
+    "self.rows += 1": "self.rows += 1; self.sums.nodes += abs(float(row['seen'][0])); "
+    "self.max_priority += abs(float(row['seen'][1]))",
+}
+
+
+def test_priorities_need_not_be_restored(ask):
+    found = ask("coefficients", PRIORITISED, LAYERED)
+    assert found.verdict == "pass", found.text()
+
+
+def test_a_schedule_that_is_named_like_a_priority_must_be(ask):
+    changes = PRIORITISED | {"self.memory.beta = beta": "pass", ".beta": ".beta_priority"}
+    assert "self.memory.beta_priority is 0.4" in ask("coefficients", changes, LAYERED).message
+
+
+def _unsaved(name, once, reader):
+    """A member that starts as None, that training takes from an observation, and save omits."""
+    assignment = f"self.{name} = torch.tensor(self.collector.result[0])"
+    if once:
+        assignment = f"if self.{name} is None: {assignment}"
+    readers = {
+        "nothing": {},
+        "act": {"as_tensor(observation)": f"as_tensor(observation) - 100 * self.{name}"},
+        "loss": {"self.net(seen)": f"self.net(seen - self.{name})"},
+    }
+    return readers[reader] | {
+        "Linear(4, 2), 0": f"Linear(4, 2), 0; self.{name} = None",
+        "self.logger = Logger()": f"self.logger = Logger()\n        {assignment}",
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "once", "reader"),
+    [
+        ("shift", True, "act"),
+        ("shift", True, "loss"),
+        ("shift", False, "act"),
+        ("last_obs", True, "act"),
+    ],
+)
+def test_a_value_that_starts_as_none_must_be_restored(ask, name, once, reader):
+    found = ask("coefficients", _unsaved(name, once, reader), LAYERED)
+    assert f"self.{name} is missing, but should be" in found.message
+
+
+@pytest.mark.parametrize(
+    ("name", "once", "reader"),
+    [("shift", False, "nothing"), ("shift", False, "loss"), ("last_obs", True, "nothing")],
+)
+def test_unless_it_is_made_anew_before_use_or_is_the_last_observation(ask, name, once, reader):
+    found = ask("coefficients", _unsaved(name, once, reader), LAYERED)
+    assert found.verdict == "pass", found.text()
+
+
 def test_a_difference_with_no_lost_value_has_no_confirmed_cause():
     facts = {"saved": {}, "lost": [], "update": {"differs": "self.net.weight", "mended": True}}
     assert _next_update("it", facts).cause.startswith("Unknown")

@@ -45,20 +45,21 @@ class SavedAgent(CustomAgent):
         usual = [(optimizer, optimizer.step) for optimizer in held]
         for optimizer in held:
             optimizer.step = lambda *_, **__: None
-        self._transient = find_transient(self)
+        self._transient, self.read_when_acting = find_transient(self)
         for optimizer, step in usual:
             optimizer.step = step
         shown = [(p, m.owner) for p, m in self._left_out().items() if m.value is not None]
         self.not_compared = [".".join(p) for p, owner in shown if not is_environment(owner)]
 
     def save(self, folder: pathlib.Path) -> None:
-        (folder / _TRANSIENT).write_bytes(pickle.dumps(self._transient))
+        (folder / _TRANSIENT).write_bytes(pickle.dumps((self._transient, self.read_when_acting)))
         (folder / "agent").mkdir(exist_ok=True)
         self.call("save", folder=folder / "agent")
 
     def restore(self, folder: pathlib.Path) -> None:
         self.call("restore", folder=folder / "agent")
-        self._transient, self.has_updated = pickle.loads((folder / _TRANSIENT).read_bytes()), True
+        self._transient, self.read_when_acting = pickle.loads((folder / _TRANSIENT).read_bytes())
+        self.has_updated = True
 
     def fixed_batch(self) -> bytes:
         return pickled(self._left_out())

@@ -31,6 +31,10 @@ from .members import Members, is_array, is_weight, reseed
 _POSITION = re.compile(r"(.*_)?(ptr|pos|position|cursor|head|idx|index|size|full|filled|cntr)")
 #: A name such as `frame_idx` ends alike, but counts the training's progress.
 _PROGRESS = re.compile(r"step|frame|episode|update|iter|epoch|global")
+_PRIORITY = re.compile(r"(.*_)?prio(s|rity|rities)?")
+_PRIORITY_TREES = ("SegmentTree", "SumSegmentTree", "MinSegmentTree", "SumTree", "MinTree")
+#: What the episode under way showed last. No experiment finds one that training sets only once.
+_LAST_SEEN = re.compile(r"_?last_(original_|raw_)?(obs|observations?|episode_starts?)")
 _LOGGERS = ("Logger", "BaseLogger", "SummaryWriter")
 #: At most so many members get an experiment each. Any others count as lasting.
 _MOST_EXPERIMENTS = 32
@@ -158,6 +162,13 @@ def _positions(agent: CustomAgent, data: Members) -> set[Path]:
     return {p for p in named if _distance(agent.initial_integers.get(p), data[p].value)}
 
 
+def _is_priority(path: Path, holders: set[Path], members: Members) -> bool:
+    """Whether it holds the priorities of stored experience, alone or in a tree."""
+    if path[:-1] in holders:
+        return bool(_PRIORITY.fullmatch(path[-1])) and _has_floats(members[path].value)
+    return path[:-2] in holders and is_one_of(members[path].owner, _PRIORITY_TREES)
+
+
 def _kept_with(stored: set[Path], positions: set[Path], members: Members) -> set[Path]:
     """The other members of the buffers that hold this stored experience."""
     owners = {path[:-1] for path in stored}
@@ -165,12 +176,14 @@ def _kept_with(stored: set[Path], positions: set[Path], members: Members) -> set
     # Without torch any array may be a weight, so no object is known to be a mere buffer.
     buffers = owners - networks if networks else set()
     # An object that holds its experience in a table may be a collector, whose floats are state.
-    holders = {_holder(path, members) for path in stored} - networks if networks else set()
+    holders = {_holder(path, members) for path in stored}
+    collectors = holders - networks if networks else set()
     return {
         path
         for path, member in members.items()
         if path[:-1] in buffers
-        or (_holder(path, members) in holders and not _has_floats(member.value))
+        or (_holder(path, members) in collectors and not _has_floats(member.value))
+        or _is_priority(path, holders, members)
         or (path[:-1] in owners and path in positions)
     }
 
@@ -183,8 +196,11 @@ def _is_transient_by_place(path: Path, members: Members) -> bool:
     return of_episode or of_logger or "seed" in path[-1]
 
 
-def find_transient(agent: CustomAgent) -> set[Path]:
-    """Trains several times from one state, to which it returns in the end."""
+def find_transient(agent: CustomAgent) -> tuple[set[Path], set[Path]]:
+    """Trains several times from one state, to which it returns in the end.
+
+    Also returns the lasting members that training changes and that `act` or `value` read.
+    """
     members, data, state = agent.members(), data_members(agent), walk_of(agent).state
     start, positions = pickled(data), _positions(agent, data)
     before = {path: value for path, (_, value) in pickle.loads(start).items()}
@@ -208,10 +224,11 @@ def find_transient(agent: CustomAgent) -> set[Path]:
             return unused and left <= 1e-3 * _distance(_another(before[path]), before[path])
         return False
 
-    def is_state_in_a_buffer(path: Path) -> bool:
-        """Whether it follows a schedule, or is read by `act` or `value` as a normaliser is."""
-        if isinstance(before[path], float) and before[path] != usual[path] == other[path]:
-            return True
+    def follows_a_schedule(path: Path) -> bool:
+        return isinstance(before[path], float) and before[path] != usual[path] == other[path]
+
+    def is_read(path: Path) -> bool:
+        """Whether `act` or `value` read its floats, as they do a normaliser's."""
         if data[path].is_history or not _has_floats(before[path]):
             return False
         with contextlib.suppress(Exception):  # it cannot work with another value
@@ -235,10 +252,14 @@ def find_transient(agent: CustomAgent) -> set[Path]:
     answers, acted = after(agent.answers)
     stored = {path for path in data if _is_appended_to(before[path], usual[path], steps)}
     stored |= {p for p, m in data.items() if m.is_history and _holds_experience(usual[p])}
-    in_buffers = sorted((_kept_with(stored, positions, members) & data.keys()) - stored)
-    found = stored | {path for path in in_buffers if not is_state_in_a_buffer(path)}
+    likely = _kept_with(stored, positions, members) & data.keys()
+    likely |= {path for path in data if _LAST_SEEN.fullmatch(path[-1])}
+    found = set(stored)
+    found.update(p for p in sorted(likely - stored) if not (follows_a_schedule(p) or is_read(p)))
     found.update(path for path in data if _is_transient_by_place(path, members))
     doubtful = [path for path in data if path not in found and needs_experiment(path)]
     found.update(filter(is_forgotten, doubtful[:_MOST_EXPERIMENTS]))
+    changing = [p for p in data if p not in found and _distance(before[p], usual[p])]
+    read = set(filter(is_read, changing[:_MOST_EXPERIMENTS]))
     rewind()
-    return found
+    return found, read

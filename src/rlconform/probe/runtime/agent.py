@@ -10,7 +10,7 @@ import contextlib
 import dataclasses
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any, Callable, ContextManager, Iterator, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, Container, ContextManager, Iterator, Mapping, NamedTuple, Sequence
 
 from ..protocol import Fitted, Logs, Model, Recipe, Registry, SettingNames
 from ..protocol.checkpoints import Saved, Subject
@@ -75,6 +75,8 @@ class Agent(ABC):
     hashed_names: Sequence[list[str]] = ()
     #: The members that `skip` leaves out, where the user should be told of them.
     not_compared: Sequence[str] = ()
+    #: The paths of values that acting reads. They are state even if each update overwrites them.
+    read_when_acting: Container[tuple[str, ...]] = ()
 
     @abstractmethod
     def train(self, steps: int) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 from ...protocol.checkpoints import COEFFICIENTS, WEIGHTS, Loss, Saved, Update
 from ...runtime.agent import Agent
 from .losses import changed, grouped, loss_of, no_longer_trainable
-from .walk import ATTRIBUTE, State, StateTree, same
+from .walk import ATTRIBUTE, Path, State, StateTree, Value, same
 
 #: At most so many groups of lost values get an experiment each.
 _MOST_EXPERIMENTS = 64
@@ -75,11 +75,19 @@ def try_updates(
         differing = changed({p: value for p, value in wanted.items() if p in stepped}, after)
         return ".".join(next(iter(differing), ()))
 
+    def is_rewritten(path: Path, value: Value, after: State) -> bool:
+        """Whether every update overwrites it before reading it, as it does a loss."""
+        if path not in restored and same(value, reference.get(path)):
+            # An update may set it only once, and no later experiment can take it away again.
+            return same(value, as_restored.get(path))
+        return same(reference.get(path, value), after.get(path))
+
     # The state after an update with all lost values put back. Each experiment leaves one group out.
     reference: State = {}
+    as_restored: State = {}
     losses = []
     if not record.problem:
-        reference = update_with({})
+        reference = as_restored = update_with({})
         update = Update(differs=first_difference({}, reference, record.updated), mended=True)
     if update.get("differs"):
         for put_back in (lost, {**lost, **doubtful}):
@@ -100,12 +108,11 @@ def try_updates(
             others = {path: value for path, value in lost.items() if path not in group}
             after = update_with(others)
             needed = bool(first_difference(others, after, reference))
-            # A value that every update overwrites before reading it, such as a loss, is not state.
-            rewritten = all(same(reference.get(p, v), after.get(p)) for p, v in group.items())
+            rewritten = all(is_rewritten(p, v, after) for p, v in group.items())
         # A network's other attributes count as state only if the update depends on them.
         only_if_needed = first.holder == ATTRIBUTE or path in doubtful
         is_output = rewritten and first.part == COEFFICIENTS and not first.holder
-        if needed or not (only_if_needed or is_output):
+        if needed or path in agent.read_when_acting or not (only_if_needed or is_output):
             losses.append((group, loss_of(group, restored, needed)))
     if update.get("mended") is False:  # a lost schedule shows only in the rate that it sets
         settings = {p: v for p, v in record.updated.items() if v.holder == COEFFICIENTS}
