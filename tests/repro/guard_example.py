@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 
 from rlconform.core.errors import InputError
-from rlconform.target.guard.files import FileGuard
+from rlconform.target.guard.files import FileGuard, FileInUse
 from rlconform.target.guard.launcher import Launch
 
 CHANGES = Path(__file__).with_name("random_changes.py")
@@ -88,6 +88,10 @@ def example(seed, top):
                     _kill_midway(launcher, journal, rng)
                 errors = launcher.stderr.read()  # which ends once all processes have
             assert not errors, errors.decode()
+    except FileInUse:
+        # A test beside this one has removed a file, whose inode number this tree has got. The run
+        # is then cut short and undone, so the tree must be as it was all the same.
+        pass
     except InputError as error:
         return [str(error)], True
     finally:
