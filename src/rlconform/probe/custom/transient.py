@@ -215,12 +215,16 @@ def find_transient(agent: CustomAgent) -> tuple[set[Path], set[Path]]:
         answer, copies = step(), pickle.loads(pickled(data_members(agent)))
         return answer, {path: copies.get(path, (None, None))[1] for path in data}
 
+    @functools.cache
+    def changes_answers(path: Path) -> bool:
+        return bool(after(agent.answers, path)[0] != answers)
+
     def is_forgotten(path: Path) -> bool:
         """Whether training overwrites it, and the answers of `act` and `value` do not need it."""
         with contextlib.suppress(Exception):  # it cannot work with another value
             left = _distance(after(train, path)[1][path], usual[path])
             rewritten = _distance(acted[path], before[path]) > 0  # as a recurrent state is
-            unused = rewritten or after(agent.answers, path)[0] == answers
+            unused = rewritten or not changes_answers(path)
             return unused and left <= 1e-3 * _distance(_another(before[path]), before[path])
         return False
 
@@ -232,7 +236,7 @@ def find_transient(agent: CustomAgent) -> tuple[set[Path], set[Path]]:
         if data[path].is_history or not _has_floats(before[path]):
             return False
         with contextlib.suppress(Exception):  # it cannot work with another value
-            return bool(after(agent.answers, path)[0] != answers)
+            return changes_answers(path)
         return True
 
     def needs_experiment(path: Path) -> bool:
